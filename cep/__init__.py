@@ -1,0 +1,1 @@
+"""A complex event processor that speaks SiddhiQL."""

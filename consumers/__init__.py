@@ -1,0 +1,1 @@
+"""CASes out: to a complex event processor, a file or a search engine."""

@@ -1,0 +1,1 @@
+"""Posts, the CAS, and the flow of annotators that fills it."""

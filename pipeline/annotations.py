@@ -1,0 +1,71 @@
+"""The type system: what annotators can say about a span of a post. Offsets count code points."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..transport.report import LEVELS as LEVELS
+from ..transport.report import Level as Level
+
+Role = Literal["at", "from", "to", "toward"]
+Cause = Literal["accident", "breakdown", "roadworks", "flood", "hazard", "event", "signal", "closure"]
+
+
+class Annotation(Struct, tag=True, gc=False):
+    start: int
+    end: int
+
+
+class Verdict(Annotation):
+    """Whether the post states the condition of a road. It covers the whole text."""
+
+    report: bool
+    confidence: float  # That `report` is right, from 0.5 to 1.
+    planned: bool = False  # Announced for later, so not a condition now.
+
+
+class Place(Annotation):
+    """A road, junction, town or landmark, as the post names it."""
+
+    role: Role = "at"
+    level: Level | None = None
+
+
+class Congestion(Annotation):
+    """The words that state a level. A post's level is the worst of these."""
+
+    level: Level
+
+
+class Incident(Annotation):
+    """The words that name the main cause."""
+
+    kind: Cause
+
+
+class Direction(Annotation):
+    """The way that the affected traffic is heading, such as "northbound", "inbound" or "both"."""
+
+    heading: str
+
+
+class Lanes(Annotation):
+    """The lanes that are affected, such as "1", "left" or "all"."""
+
+    lanes: str
+
+
+class Location(Annotation):
+    """Where a condition is on the map. It spans the places that it was made from, and the main one is added first."""
+
+    name: str  # The same for every post about this spot, however it is spelled.
+    lat: float
+    lon: float
+    precision_m: int  # How far from the point the condition may be.
+    level: Level | None = None
+    road: str | None = None  # The road that it lies on, when that is known.
+    shape: tuple[tuple[float, float], ...] = ()  # The (lon, lat) points of a road or a stretch.
+
+
+class UnknownPlace(Annotation):
+    """A place that the region does not know."""

@@ -1,0 +1,74 @@
+"""The queue between a publisher and a collection reader, and the one that serves when there is no broker."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+from ..pipeline.cas import Cas
+from ..pipeline.post import Message
+
+BATCH = 500
+"""The most posts that a collection reader hands on at once."""
+
+IDLE = 0.2
+"""Seconds after which a collection reader with nothing to read yields an empty batch."""
+
+Receipt = Callable[[], None]
+
+
+class Outlet(Protocol):
+    """The publisher's end of a queue."""
+
+    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
+        """Waits while the queue is full or away. Calls `receipt` once the messages would outlive a crash."""
+        ...
+
+
+class LocalQueue:
+    """Both ends of a bounded queue in memory. Its messages are safe only when the consumers have them."""
+
+    name = "reader"
+
+    def __init__(self, capacity: int = 4 * BATCH) -> None:
+        self._capacity = capacity
+        self._changed = threading.Condition()
+        self._waiting: deque[Message] = deque()
+        self._receipts: deque[tuple[int, Receipt]] = deque()
+        self._sent = self._acknowledged = 0
+        self._closed = False
+
+    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or len(self._waiting) < self._capacity)
+            if self._closed:
+                return
+            self._waiting.extend(messages)
+            self._sent += len(messages)
+            if receipt:
+                self._receipts.append((self._sent, receipt))
+            self._give_receipts()
+            self._changed.notify_all()
+
+    def batches(self) -> Iterator[list[Cas]]:
+        """Ends when the queue is closed and empty."""
+        while self._waiting or not self._closed:
+            with self._changed:
+                self._changed.wait_for(lambda: self._closed or self._waiting, IDLE)
+                messages = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
+                self._changed.notify_all()
+            yield [Cas(message.post, message.stamp) for message in messages]
+
+    def acknowledge(self, batch: Sequence[Cas]) -> None:
+        with self._changed:
+            self._acknowledged += len(batch)
+            self._give_receipts()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _give_receipts(self) -> None:
+        while self._receipts and self._receipts[0][0] <= self._acknowledged:
+            self._receipts.popleft()[1]()

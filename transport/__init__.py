@@ -1,0 +1,1 @@
+"""Stream definitions, and the wire formats that carry their events."""

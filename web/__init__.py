@@ -1,0 +1,1 @@
+"""The dashboard, its websocket and the REST API."""
