@@ -1,0 +1,50 @@
+"""From a URL to a consumer that publishes there."""
+
+import threading
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from ..pipeline.errors import SetupError
+from ..transport.access import Login
+from ..transport.tls import client_context
+from .http import FORMATS, HttpLink
+from .publisher import CepConsumer
+
+_SCHEMES = ("http", "https", "soap", "soaps", "thrift")
+
+
+def open_consumer(
+    url: str,
+    *,
+    format: str | None = None,
+    login: Login | None = None,
+    ca_file: Path | str | None = None,
+    stop: threading.Event | None = None,
+    name: str | None = None,
+) -> CepConsumer:
+    """A consumer for `http(s)://`, `soap(s)://` or `thrift://`. It connects when it has something to send.
+
+    Over HTTP, `format` is "json" (WSO2's, the default), "xml", "siddhi" (flat JSON) or "soap".
+    """
+    parts = _split(url)
+    scheme = parts.scheme
+    format = format or ("soap" if scheme.startswith("soap") else "json")
+    if format not in FORMATS:
+        raise SetupError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+    link = HttpLink(parts, format, login, client_context(ca_file) if scheme.endswith("s") else None)
+    return CepConsumer(name or ("soap" if format == "soap" else "http"), url, link, stop or threading.Event())
+
+
+def _split(url: str) -> SplitResult:
+    if "@" in url.partition("//")[2].partition("/")[0]:
+        raise SetupError("A consumer's URL holds a login, which would show in logs. Give it as user and password.")
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in _SCHEMES and parts.hostname and parts.hostname.encode("idna") and parts.port != 0:
+            return parts
+    except ValueError:
+        pass
+    raise SetupError(
+        f"{url!r} is not a receiver's URL. Write one such as http://127.0.0.1:9763, with a scheme from: "
+        f"{', '.join(_SCHEMES)}."
+    )

@@ -1,0 +1,82 @@
+"""A link to an HTTP or SOAP receiver."""
+
+import http.client
+import socket
+import ssl
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from urllib.parse import SplitResult, quote
+
+from ..transport import json_events
+from ..transport.access import Login
+from ..transport.errors import RoadpulseError, UnavailableError
+from ..transport.events import TooLargeError
+from ..transport.report import REPORT
+from ..transport.stream import Event, Stream
+from .publisher import CONNECT_SECONDS, REPLY_SECONDS, within_limit
+
+_MAX_REPLY = 2**16
+
+
+class Format(NamedTuple):
+    encode: Callable[[Stream, Sequence[Event]], bytes]
+    headers: dict[str, str]
+
+
+FORMATS = {
+    "json": Format(json_events.encode, {"Content-Type": "application/json"}),
+    "siddhi": Format(json_events.encode_flat, {"Content-Type": "application/json"}),
+}
+
+
+class HttpLink:
+    def __init__(self, url: SplitResult, format: str, login: Login | None, tls: ssl.SSLContext | None) -> None:
+        self._url = url.geturl()
+        default = "/services/Report/receive" if format == "soap" else "/endpoints/Report"
+        path = (url.path if url.path.strip("/") else default) + (f"?{url.query}" if url.query else "")
+        self._path = quote(path, safe="/?&=:%@+,;")
+        self._encode, headers = FORMATS[format]
+        self._headers = headers | ({"Authorization": login.header} if login else {})
+        host = url.hostname or ""
+        self._connection = (
+            http.client.HTTPSConnection(host, url.port or 443, timeout=CONNECT_SECONDS, context=tls)
+            if tls
+            else http.client.HTTPConnection(host, url.port or 80, timeout=CONNECT_SECONDS)
+        )
+
+    @property
+    def socket(self) -> socket.socket | None:
+        return self._connection.sock
+
+    def send(self, events: Sequence[Event]) -> None:
+        status, reply = self._post(within_limit(self._encode(REPORT, events)))
+        if status // 100 == 2:
+            return
+        said = f"{status} {' '.join(reply.decode(errors='replace').split())[:300]}".strip()
+        if status == 413:
+            raise TooLargeError
+        if status in (408, 429) or status >= 500:
+            raise UnavailableError(said)
+        advice = {
+            401: "Give the consumer the receiver's user name and password.",
+            404: "Check the URL's path, and that the receiver's rules define the Report stream.",
+        }.get(status, "Check the URL and the format, and that the receiver defines Report as this version does.")
+        raise RoadpulseError(f"{self._url} refused the events ({said.rstrip('.')}). {advice}")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _post(self, body: bytes) -> tuple[int, bytes]:
+        connection = self._connection
+        if not connection.sock:
+            connection.connect()
+            connection.sock.settimeout(REPLY_SECONDS)
+        try:
+            connection.request("POST", self._path, body, self._headers)
+            with connection.getresponse() as response:
+                reply = response.read(_MAX_REPLY)
+        except http.client.HTTPException as error:
+            raise UnavailableError(f"it gave no HTTP reply ({str(error)[:100]!r})") from None
+        if len(reply) == _MAX_REPLY:
+            self.close()
+        return response.status, reply

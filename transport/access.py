@@ -1,0 +1,70 @@
+"""Who may use a listener: logins, and the rule that only loopback goes without one."""
+
+import secrets
+from base64 import b64encode
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from .errors import RoadpulseError
+
+
+@dataclass(frozen=True)
+class Login:
+    user: str
+    password: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.user or not self.password:
+            raise RoadpulseError("A login needs both a user name and a password.")
+        if ":" in self.user:
+            raise RoadpulseError("A user name cannot hold a colon, since HTTP ends the name there. Choose another.")
+
+    @property
+    def header(self) -> str:
+        """The value of an Authorization header."""
+        return "Basic " + b64encode(_raw(f"{self.user}:{self.password}")).decode()
+
+    def matches(self, user: str, password: str) -> bool:
+        return _same(user, self.user) & _same(password, self.password)
+
+    def matches_header(self, authorization: str | None) -> bool:
+        scheme, _, token = (authorization or "").partition(" ")
+        return scheme.lower() == "basic" and _same(f"Basic {token.strip()}", self.header)
+
+
+def throwaway_login() -> Login:
+    return Login("roadpulse", secrets.token_urlsafe())
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach an address. No name is looked up, so "localhost" is the only one."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def is_loopback_header(host: str | None) -> bool:
+    """Whether a Host header names loopback. It does not when a site has pointed its own name at this machine."""
+    try:
+        return is_loopback(urlsplit(f"//{host or ''}").hostname or "")
+    except ValueError:
+        return False
+
+
+def require_login(what: str, host: str, login: object | None) -> None:
+    """Refuses to let `what`, such as "The dashboard", be reached from other machines with no credentials."""
+    if not login and not is_loopback(host):
+        raise RoadpulseError(
+            f"{what} would be open to anyone who can reach {host or 'this machine'}. "
+            "Give it a user name and a password, or listen on 127.0.0.1."
+        )
+
+
+def _same(given: str, right: str) -> bool:
+    return secrets.compare_digest(_raw(given), _raw(right))
+
+
+def _raw(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

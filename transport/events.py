@@ -1,0 +1,112 @@
+"""What every wire format asks of the events that it carries."""
+
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import isfinite
+from typing import Annotated, Any, cast, get_type_hints
+
+import msgspec
+from msgspec import Meta
+
+from .errors import RoadpulseError
+from .report import LEVELS, REPORT, Report
+from .stream import Attribute, Event, Stream
+
+MAX_BYTES = 4 * 2**20
+"""The largest request that a receiver takes."""
+
+MAX_DEPTH = 32
+"""The deepest nesting in a value of type `object`, or in a Thrift message."""
+
+_LONG = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+_FINITE = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_TYPES: dict[str, Any] = {"string": str, "int": _LONG, "long": _LONG, "float": _FINITE, "double": _FINITE, "bool": bool}
+
+
+class MalformedError(RoadpulseError):
+    """A request that cannot be read, or whose events do not fit their stream. Sending it again will not help."""
+
+
+class TooLargeError(MalformedError):
+    def __init__(self) -> None:
+        super().__init__(f"A request may hold {MAX_BYTES // 2**20} MiB at most. Send fewer events at a time.")
+
+
+class UnknownStreamError(MalformedError):
+    """The rules define no such stream."""
+
+
+def find_stream(streams: Mapping[str, Stream], name: str) -> Stream:
+    """The stream that a sender means. SiddhiQL names have no dots, so `a.b.C:1.0.0` is `a_b_C`, or else `C`."""
+    bare = name.partition(":")[0]
+    for candidate in (bare, bare.replace(".", "_"), bare.rpartition(".")[2]):
+        if stream := streams.get(candidate):
+            return stream
+    raise UnknownStreamError(f"There is no stream {name[:100]!r}. The rules define: {', '.join(streams) or 'none'}.")
+
+
+@lru_cache(256)
+def sections(stream: Stream) -> dict[str, dict[str, int]]:
+    """WSO2's sections in their order, less the empty ones: each attribute's name there, and its index in an event."""
+    found: dict[str, dict[str, int]] = {"metaData": {}, "correlationData": {}, "payloadData": {}}
+    for index, (name, _) in enumerate(stream.attributes, 1):
+        prefix, _, rest = name.partition("_")
+        if rest and prefix in ("meta", "correlation"):
+            found[f"{prefix}Data"][rest] = index
+        else:
+            found["payloadData"][name] = index
+    return {section: names for section, names in found.items() if names}
+
+
+def arrival() -> int:
+    """The time of an event whose format carries none."""
+    return time.time_ns() // 1_000_000
+
+
+def checked(stream: Stream, rows: Sequence[Sequence[Any]]) -> list[Event]:
+    """The rows as events of the stream, or a `MalformedError` that names the first value of a wrong type."""
+    hints, model = _model(stream)
+    try:
+        events: list[Event] = msgspec.convert(rows, model)
+    except msgspec.ValidationError as error:
+        number, index = map(int, str(error).rpartition("`$[")[2].rstrip("]`").split("]["))
+        raise wrong_value(stream, number, index, rows[number][index]) from None
+    for index in (index for index, hint in enumerate(hints) if hint is Any):
+        for number, event in enumerate(events):
+            if not _is_plain(event[index], MAX_DEPTH):
+                raise wrong_value(stream, number, index, event[index])
+    return events
+
+
+def wrong_value(stream: Stream, number: int, index: int, value: object) -> MalformedError:
+    name, kind = (Attribute("time", "long"), *stream.attributes)[index]
+    shown = "a nested value" if isinstance(value, list | dict) else "null" if value is None else repr(value)[:60]
+    limit = f", at most {MAX_DEPTH} levels deep" if kind == "object" else ""
+    return MalformedError(f"Event {number + 1}: {shown} is not a value for {stream.name}.{name} ({kind}{limit}).")
+
+
+@lru_cache(256)
+def _model(stream: Stream) -> tuple[list[Any], Any]:
+    hints: dict[str, Any] = {name: _TYPES[kind] | None if kind in _TYPES else Any for name, kind in stream.attributes}
+    if stream.name == REPORT.name:
+        # More than the rules read this stream, and they count on its own, narrower types.
+        narrow = {name: {int: _LONG, float: _FINITE}.get(hint, hint) for name, hint in get_type_hints(Report).items()}
+        narrow["level"] = Annotated[int, Meta(ge=0, le=len(LEVELS))]
+        hints = {name: narrow.get(name, hint) for name, hint in hints.items()}
+    row: list[Any] = [_LONG, *hints.values()]
+    return row, cast(Any, list)[cast(Any, tuple)[*row]]
+
+
+def _is_plain(value: Any, depth: int) -> bool:
+    match value:
+        case dict() | list():
+            inner = cast(Any, value.values() if isinstance(value, dict) else value)
+            return depth > 0 and all(_is_plain(item, depth - 1) for item in inner)
+        case int():
+            return -(2**63) <= value < 2**63
+        case float():
+            return isfinite(value)
+        case _:
+            return True
