@@ -1,0 +1,142 @@
+"""From the features of source files to a region."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+import numpy as np
+import shapely
+from msgspec import Struct
+
+from ...pipeline.errors import InputError
+from . import names, roads
+from .basemap import draw
+from .feature import USUAL, Feature
+from .file import KINDS, WELL_KNOWN, Crossings, Features, Stored
+from .geometry import Plane
+from .merge import Entry, merged
+from .roads import Shapes
+from .table import Pairs, pairs
+
+_CROSSING_M = 60
+_JUNCTION_M = 120
+_ROADSIDE_M = 150
+_NAMESAKE_M = 800
+
+
+class About(Struct, kw_only=True):
+    """What a region says of itself. The time zone and the bounds come from its coordinates unless they are given."""
+
+    name: str
+    credit: str = ""
+    timezone: str | None = None
+    bounds: tuple[float, float, float, float] | None = None
+    error_m: int = 0
+
+
+def build(features: Iterable[Feature], about: About, scenery: Sequence[tuple[str, Feature]] = ()) -> Stored:
+    """Scenery is land, water and rivers, each with that word. It is drawn, and never looked up."""
+    named = [feature for feature in features if names.key(feature.name)]
+    if not named:
+        raise InputError("There is no named road or place to build a region from.")
+    corners = np.array([line[at] for feature in named for line in feature.lines for at in (0, -1)])
+    lon, lat = np.median(corners, axis=0).tolist()
+    plane = Plane(lat, lon)
+    entries = sorted(merged(named, plane), key=lambda entry: (entry.rank, -entry.radius, entry.name))
+    centres = np.array([entry.centre for entry in entries])
+    points = np.asarray(shapely.points(centres.real, centres.imag))
+    _name_apart(entries, points)
+
+    road_numbers = np.array([at for at, entry in enumerate(entries) if entry.lines], np.intp)
+    road_shapes = roads.to_shapes([entry.pieces for entry in entries if entry.lines])
+    lines = [line for entry in entries for line in entry.lines]
+    west, south, east, north = np.percentile(corners, [1, 99], axis=0, method="nearest").ravel().tolist()
+    bounds = about.bounds or (west - 0.005, south - 0.005, east + 0.005, north + 0.005)
+    return Stored(
+        name=about.name,
+        timezone=about.timezone or _timezone(lat, lon),
+        credit=about.credit,
+        bounds=bounds,
+        origin=(lat, lon),
+        error_m=about.error_m,
+        features=Features(
+            names=[entry.name for entry in entries],
+            other_names=["\t".join(entry.other_names) for entry in entries],
+            kinds=bytes(KINDS.index(entry.kind) for entry in entries),
+            ranks=bytes(entry.rank for entry in entries),
+            centres=centres.astype("<c8").tobytes(),
+            radii=np.array([entry.radius for entry in entries], "<u4").tobytes(),
+            first_lines=np.array([0, *accumulate(len(entry.lines) for entry in entries)], "<u4").tobytes(),
+            line_starts=np.array([0, *accumulate(map(len, lines))], "<u4").tobytes(),
+            points=b"".join(line.astype("<c8").tobytes() for line in lines),
+        ),
+        crossings=_crossings(entries, points, road_numbers, road_shapes),
+        roads_by=_roads_by(entries, points, road_numbers, road_shapes),
+        basemap=draw(entries, plane, scenery),
+    )
+
+
+def _timezone(lat: float, lon: float) -> str:
+    from tzfpy import get_tz  # Its map of the world takes a second to load.
+
+    return get_tz(lon, lat) or "UTC"
+
+
+def _name_apart(entries: Sequence[Entry], points: Shapes) -> None:
+    """Gives each spot one name of its own, since rules count reports by name."""
+    areas = [at for at, entry in enumerate(entries) if entry.kind in ("town", "suburb")]
+    area_names = [entries[at].name for at in areas]
+    area_keys = [names.key(name) for name in area_names]
+    tree = shapely.STRtree(points[areas])
+    keys = [names.key(entry.name) for entry in entries]
+    counts = Counter(keys)
+    taken: Counter[str] = Counter()
+    for at, (entry, key) in enumerate(zip(entries, keys, strict=True)):
+        if counts[key] == 1:
+            continue
+        name = entry.name
+        # The best known of its name keeps it plain, unless it is too small for everyone to mean that one.
+        if areas and (taken[key] or entry.rank > WELL_KNOWN):
+            area = int(tree.query_nearest(points[at], exclusive=True).min(initial=len(areas) - 1))
+            name = name if area_keys[area] == key else f"{name} ({area_names[area]})"
+        taken[names.key(name)] += 1
+        number = taken[names.key(name)]
+        entry.other_names.append(entry.name)
+        entry.name = name if number == 1 else f"{name} ({number})"
+
+    # People say "Borella" and "Borella Junction" of the same jam.
+    by_key: dict[str, list[Entry]] = {}
+    for at, key in zip(areas, area_keys, strict=True):
+        by_key.setdefault(key, []).append(entries[at])
+    for entry in entries:
+        if entry.kind == "junction":
+            for area in by_key.get("".join(names.without(names.SPOT_WORDS, names.words(entry.name))), ()):
+                if abs(area.centre - entry.centre) <= _NAMESAKE_M:
+                    entry.other_names.append(entry.name)
+                    entry.name = area.name
+
+
+def _crossings(entries: Sequence[Entry], points: Shapes, numbers: roads.Numbers, shapes: Shapes) -> Crossings:
+    met, centres, spreads = roads.crossings(shapes)
+    junctions = np.array([at for at, entry in enumerate(entries) if entry.kind == "junction"], np.intp)
+    where = np.asarray(shapely.points(centres.real, centres.imag))
+    crossing, junction = shapely.STRtree(points[junctions]).query_nearest(where, _JUNCTION_M, all_matches=False)
+    named = np.full(len(met), -1, "<i4")
+    named[crossing] = junctions[junction]
+    return Crossings(
+        roads=(numbers[met[:, 0]] << 32 | numbers[met[:, 1]]).astype("<u8").tobytes(),
+        centres=centres.astype("<c8").tobytes(),
+        radii=(spreads + _CROSSING_M).astype("<u4").tobytes(),
+        junctions=named.tobytes(),
+    )
+
+
+def _roads_by(entries: Sequence[Entry], points: Shapes, numbers: roads.Numbers, shapes: Shapes) -> Pairs:
+    """The main roads that pass each place. Motorways come last, since they pass most places without serving them."""
+    main = np.array([entries[at].rank <= WELL_KNOWN for at in numbers], bool)
+    places = np.array([at for at, entry in enumerate(entries) if entry.kind != "road"], np.intp)
+    reach = [_ROADSIDE_M + min(entries[at].radius, USUAL["suburb"][1]) / 5 for at in places]
+    place, road = shapely.STRtree(shapes[main]).query(points[places], "dwithin", reach)
+    passing: list[tuple[int, int]] = list(zip(places[place].tolist(), numbers[main][road].tolist(), strict=True))
+    passing.sort(key=lambda pair: (entries[pair[1]].rank == 0, pair[1]))
+    return pairs([place for place, _ in passing], [road for _, road in passing])

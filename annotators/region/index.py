@@ -1,0 +1,110 @@
+"""From a name, as people write it, to the features that may bear it."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+
+from msgspec import Struct
+from rapidfuzz.distance import OSA
+
+from . import names
+from .table import Pairs, Table, hashed, pairs
+
+INDEX_VERSION = 1
+"""A region whose index has another version is indexed again as it loads."""
+
+_SHORTEST_RESPELLED = 5
+_SHORTEST_MISTYPED = 8
+_MOST_LOOKALIKES = 200
+
+
+class StoredIndex(Struct):
+    keys: list[str]
+    openings: list[str]  # The first words of longer names.
+    starts: bytes  # Where each key's features start in `features`.
+    features: bytes
+    short_forms: Pairs  # To features.
+    skeletons: Pairs  # To keys.
+
+
+def index_names(features: Iterable[tuple[Sequence[str], bool, bool]]) -> StoredIndex:
+    """Takes each feature's names, whether it is well known and whether it is a road, the best known first."""
+    full: dict[str, list[int]] = {}
+    bare: dict[str, list[int]] = {}
+    openings: set[str] = set()
+    well_known: set[str] = set()
+    forms, owners = array("I"), array("I")
+    for feature, (spellings, is_well_known, is_road) in enumerate(features):
+        spelled = {"".join(name): name for name in map(names.words, spellings) if name}
+        for key, name in spelled.items():
+            full.setdefault(key, []).append(feature)
+            openings.update(accumulate(name[:-1]))
+        if is_well_known:
+            well_known.update(spelled)
+        if is_well_known and is_road:
+            for key in {key for name in spelled.values() for key in _bare_forms(name)}:
+                bare.setdefault(key, []).append(feature)
+        short = sorted({hashed(form) for name in spelled.values() for form in names.short_forms(name)})
+        forms.extend(short)
+        owners.extend([feature] * len(short))
+
+    known = dict(sorted((bare | full).items()))
+    bones, slots = array("I"), array("I")
+    for slot, key in enumerate(known):
+        if len(key) >= _SHORTEST_RESPELLED:
+            found = sorted(map(hashed, names.skeletons(names.sound(key), clipped=key in well_known)))
+            bones.extend(found)
+            slots.extend([slot] * len(found))
+    return StoredIndex(
+        keys=list(known),
+        openings=sorted(openings - known.keys()),
+        starts=array("I", accumulate(map(len, known.values()), initial=0)).tobytes(),
+        features=array("I", chain.from_iterable(known.values())).tobytes(),
+        short_forms=pairs(forms, owners),
+        skeletons=pairs(bones, slots),
+    )
+
+
+def _bare_forms(road: Sequence[str]) -> set[str]:
+    """What a main road is called with no other hint: "Baseline", or an acronym too long to be chance."""
+    stem = road[:-1] if road[-1] in names.ROAD_WORDS else ()
+    forms = {form for form in names.acronyms(road) if len(form) > 3 or form[-1].isdigit()}
+    return forms | {"".join(stem)} if names.says_something(stem) else forms
+
+
+class NameIndex:
+    def __init__(self, stored: StoredIndex) -> None:
+        self.keys = stored.keys
+        self.slots = dict.fromkeys(stored.openings, -1)
+        """Each key's place in `keys`, or -1 for words that only begin a name."""
+        self.slots.update(zip(stored.keys, range(len(stored.keys)), strict=True))
+        self._starts = memoryview(stored.starts).cast("I")
+        self._features = memoryview(stored.features).cast("I")
+        self._short_forms = Table(stored.short_forms)
+        self._skeletons = Table(stored.skeletons)
+
+    def at(self, slot: int) -> Sequence[int]:
+        return self._features[self._starts[slot] : self._starts[slot + 1]]
+
+    def exact(self, key: str) -> Sequence[int]:
+        slot = self.slots.get(key, -1)
+        return self.at(slot) if slot >= 0 else ()
+
+    def shortened(self, key: str) -> Sequence[int]:
+        return self._short_forms[hashed(key)]
+
+    def misspelled(self, name: Sequence[str]) -> Sequence[int]:
+        """The one name that sounds like this or, if it is long, is one slip away. Two that fit are as good as none."""
+        core = "".join(names.without(names.GENERIC, name))
+        if len(core) < _SHORTEST_RESPELLED or not core.isalpha():
+            return ()
+        sound = names.sound("".join(name))
+        slips = int(len(core) >= _SHORTEST_MISTYPED)
+        alike = [self._skeletons[hashed(bones)] for bones in names.skeletons(sound, clipped=bool(slips))]
+        fits: list[dict[int, Sequence[int]]] = [{}, {}]
+        for slot in {slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots}:
+            distance = OSA.distance(sound, names.sound(self.keys[slot]), score_cutoff=slips)
+            if distance <= slips:
+                fits[distance][self.at(slot)[0]] = self.at(slot)
+        best = fits[0] or fits[1]
+        return best.popitem()[1] if len(best) == 1 else ()

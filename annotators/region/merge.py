@@ -1,0 +1,64 @@
+"""One entry for each real thing, from features that repeat it or hold a piece of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from . import names, roads
+from .feature import USUAL, Feature
+from .file import WELL_KNOWN, Kind
+from .geometry import Plane, middle
+from .roads import Course
+
+_GAP_M: dict[Kind, int] = {"road": 300, "junction": 400, "town": 3000, "suburb": 1500, "landmark": 300}
+_MAIN_ROAD_GAP_M = 1200
+_SMALLEST_M = 60
+
+
+class Entry(Struct, gc=False):
+    name: str
+    other_names: list[str]
+    kind: Kind
+    rank: int
+    centre: complex
+    radius: int
+    pieces: Sequence[Course] = ()  # A road as its source drew it.
+    lines: Sequence[Course] = ()  # The same, joined and simplified.
+
+
+def merged(features: Iterable[Feature], plane: Plane) -> Iterator[Entry]:
+    namesakes: dict[tuple[str, Kind], list[Feature]] = {}
+    for feature in features:
+        kind = "suburb" if feature.kind == "town" else feature.kind
+        namesakes.setdefault((names.key(feature.name), kind), []).append(feature)
+    for group in namesakes.values():
+        drawn = [[np.array([plane.point(lat, lon) for lon, lat in line]) for line in each.lines] for each in group]
+        best = min(group, key=_rank)
+        gap = _MAIN_ROAD_GAP_M if best.kind == "road" and _rank(best) <= WELL_KNOWN else _GAP_M[best.kind]
+        for cluster in roads.clusters(roads.to_shapes(drawn), gap) if len(group) > 1 else [[0]]:
+            yield _entry([group[at] for at in cluster], [line for at in cluster for line in drawn[at]])
+
+
+def _rank(feature: Feature) -> int:
+    return USUAL[feature.kind][0] if feature.rank is None else feature.rank
+
+
+def _entry(features: Sequence[Feature], pieces: Sequence[Course]) -> Entry:
+    best = min(features, key=_rank)
+    spellings = Counter(" ".join(feature.name.split()) for feature in features)
+    name = max(spellings, key=spellings.__getitem__)
+    others = {" ".join(other.split()) for feature in features for other in feature.other_names}
+    points: list[complex] = [point for piece in pieces for point in piece.tolist()]
+    courses = [piece for piece in pieces if len(piece) > 1] if best.kind == "road" else []
+    lines = roads.joined(courses) if courses else []
+    if lines:
+        centre = middle(lines[0].tolist())
+    else:
+        easts, norths = [point.real for point in points], [point.imag for point in points]
+        centre = complex(min(easts) + max(easts), min(norths) + max(norths)) / 2
+    extent = max(abs(point - centre) for point in points)
+    has_outline = any(len(piece) > 1 for piece in pieces)
+    least = best.radius_m or (_SMALLEST_M if has_outline else USUAL[best.kind][1])
+    return Entry(name, sorted(others), best.kind, _rank(best), centre, round(max(extent, least)), courses, lines)

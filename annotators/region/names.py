@@ -1,0 +1,81 @@
+"""How names are compared: their words, their short forms and their sound."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+_LISTS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+SPELLINGS: dict[str, str] = {form: word for word, forms in _LISTS["spellings"].items() for form in forms.split()}
+ROAD_WORDS, SPOT_WORDS, FACILITY_WORDS, FILLERS, TITLES, ORDINARY = (
+    frozenset[str](_LISTS[name].split()) for name in ("road", "spot", "facility", "filler", "title", "ordinary")
+)
+GENERIC = ROAD_WORDS | SPOT_WORDS | FACILITY_WORDS
+VAGUE = GENERIC | FILLERS | TITLES | ORDINARY
+
+# Not \w, which would cut Sinhala and Tamil words at their vowel signs.
+_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\u2010-\u206f]+")
+_MARKS = re.compile(r"[\u0300-\u036f\u200b-\u200d]")
+_SOUNDS = str.maketrans("wyzq", "visk")
+_SILENT = re.compile(r"(?<=[bdgkt])h|([^\d])(?=\1)")
+_VOWELS = str.maketrans("", "", "aeiou")
+
+
+def words(text: str) -> list[str]:
+    """The words of a name, with no case, accents or abbreviations. Joined with nothing between, they are its key."""
+    if not text.isascii():
+        text = _MARKS.sub("", unicodedata.normalize("NFKD", text))
+    return [SPELLINGS.get(word, word) for word in _WORD.findall(text.casefold())]
+
+
+def key(text: str) -> str:
+    return "".join(words(text))
+
+
+def without(endings: frozenset[str], name: Sequence[str]) -> Sequence[str]:
+    """The name without those words at its end. The first word always stays."""
+    end = len(name)
+    while end > 1 and name[end - 1] in endings:
+        end -= 1
+    return name[:end]
+
+
+def says_something(name: Sequence[str]) -> bool:
+    return any(len(word) > 1 and word not in VAGUE and not word.isdigit() for word in name)
+
+
+def acronyms(name: Sequence[str]) -> set[str]:
+    """Epifanio de los Santos Avenue is EDSA, the Commission on Audit COA, and Circumferential Road 5 is C5."""
+    if len(name) < 3:
+        return set()
+    if name[-1].isdigit():
+        return {name[0][0] + name[-1]} if name[1] in ROAD_WORDS else set()
+    fillers = [at for at, word in enumerate(name) if word in FILLERS]
+    forms = ("".join(word[0] for at, word in enumerate(name) if at not in out) for out in ((), fillers, fillers[1:]))
+    return {form for form in forms if len(form) >= 3}
+
+
+def short_forms(name: Sequence[str]) -> set[str]:
+    """The keys of what people may call a place when the road beside it makes their meaning plain."""
+    stem = without(ROAD_WORDS, name)
+    core = [word for word in without(GENERIC, name) if word not in TITLES]
+    pieces = [name[:end] for end in range(1, len(name))]
+    for start in range(len(core)):
+        initials = [word[0] for word in core[:start]]
+        pieces += core[start:], core[start : start + 1], core[start : start + 2]
+        if start and says_something(core[start:]):
+            pieces += [*initials, *core[start:]], [initials[0], *core[start:]]
+    forms = {"".join(piece) for piece in pieces if says_something(piece)}
+    return {form for form in {*forms, *acronyms(name), "".join(stem)} if len(form) > 1} - {"".join(name)}
+
+
+def sound(key: str) -> str:
+    """The same for the usual ways to write one name in Latin letters, such as Thalawathugoda and Talavatugoda."""
+    return _SILENT.sub("", key.replace("ee", "i").replace("oo", "u").translate(_SOUNDS))
+
+
+def skeletons(sound: str, *, clipped: bool) -> set[str]:
+    """A sound's consonants and, if clipped, those less any one. Sounds that are one slip apart share a skeleton."""
+    whole = sound[:1] + sound[1:].translate(_VOWELS)
+    return {whole, *(whole[:at] + whole[at + 1 :] for at in range(1, len(whole) if clipped else 0))}

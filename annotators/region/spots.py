@@ -1,0 +1,85 @@
+"""The spot that two places mark out together: a crossing, a part of a road, or a stretch."""
+
+from .atlas import Atlas, Spot
+from .geometry import middle
+
+_ROADSIDE_M = 300
+_LONGEST_STRAIGHT_M = 150_000
+
+
+def is_area(spot: Spot) -> bool:
+    return spot.kind in ("town", "suburb")
+
+
+def meet(atlas: Atlas, one: Spot, other: Spot) -> tuple[Spot, float] | None:
+    """The spot where both are, with the metres by which they miss each other, or None if they are apart."""
+    if other.kind == "road" and one.kind != "road":
+        one, other = other, one
+    if abs(one.centre - other.centre) > one.radius + _reach(atlas, other):
+        return None
+    if one.name == other.name:
+        return min(one, other, key=lambda spot: spot.radius), 0
+    if other.kind == "road":
+        crossing = atlas.crossing(one.feature, other.feature)
+        return (crossing, 0) if crossing else None
+    if one.kind == "road":
+        return _beside(atlas, one, other)
+    small, large = (one, other) if one.radius <= other.radius else (other, one)
+    gap = abs(small.centre - large.centre)
+    if is_area(large) and gap <= _reach(atlas, large) and (not is_area(small) or 3 * small.radius <= large.radius):
+        return small, gap / 4
+    return None
+
+
+def _reach(atlas: Atlas, spot: Spot) -> float:
+    return spot.radius * (1.5 if is_area(spot) else 1) + _ROADSIDE_M + atlas.error_m
+
+
+def _beside(atlas: Atlas, road: Spot, place: Spot) -> tuple[Spot, float] | None:
+    nearest = atlas.lines.nearest(road.feature, place.centre)
+    point = nearest[1] if nearest else place.centre
+    gap = abs(point - place.centre)
+    if gap > _reach(atlas, place):
+        return None
+    if road.radius <= place.radius:
+        return road, gap
+    if place.kind == "junction":
+        return Spot(place.name, "junction", place.centre, place.radius, place.rank, road=road.feature), gap
+    name = f"{road.name} at {place.name}"
+    radius = max(place.radius, gap) if is_area(place) else place.radius + gap / 2
+    return Spot(name, "junction", point, radius, place.rank, road=road.feature), gap
+
+
+def stretch(atlas: Atlas, start: Spot, end: Spot, road: int = -1) -> Spot | None:
+    """The way between two spots: along the given road, or a main road that passes both, or else straight."""
+    if start.name == end.name or abs(start.centre - end.centre) > _LONGEST_STRAIGHT_M:
+        return None
+    line: list[complex] = []
+    for candidate in [road] if road >= 0 else _shared_roads(atlas, start, end):
+        along = atlas.lines.between(candidate, start.centre, end.centre)
+        ends = zip(along[:: max(len(along) - 1, 1)], (start, end), strict=False)
+        if along and all(abs(point - spot.centre) <= _reach(atlas, spot) for point, spot in ends):
+            line, road = along, candidate
+            break
+    if not line and road >= 0:
+        return None
+    first, second = sorted((start.name, end.name))
+    name = f"{atlas.names[road]} between {first} and {second}" if line else f"{first} – {second}"
+    line = line or [start.centre, end.centre]
+    centre = middle(line)
+    radius = max([abs(point - centre) for point in line]) + min(start.radius, end.radius) / 2
+    return Spot(name, "road", centre, radius, min(start.rank, end.rank), road=road, line=line)
+
+
+def _shared_roads(atlas: Atlas, start: Spot, end: Spot) -> list[int]:
+    ones, others = (roads_of(atlas, spot) for spot in (start, end))
+    return [road for road in ones if road in others]
+
+
+def roads_of(atlas: Atlas, spot: Spot) -> list[int]:
+    """The roads that a spot lies on, the likeliest first."""
+    if spot.road >= 0:
+        return [spot.road]
+    if spot.feature < 0:
+        return []
+    return [spot.feature] if spot.kind == "road" else list(atlas.roads_by[spot.feature])
