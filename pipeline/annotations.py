@@ -1,14 +1,11 @@
 """The type system: what annotators can say about a span of a post. Offsets count code points."""
 
-from typing import Literal
-
 from msgspec import Struct
 
+from ..transport.line import Cause as Cause
+from ..transport.line import Role as Role
 from ..transport.report import LEVELS as LEVELS
 from ..transport.report import Level as Level
-
-Role = Literal["at", "from", "to", "toward"]
-Cause = Literal["accident", "breakdown", "roadworks", "flood", "hazard", "event", "signal", "closure"]
 
 
 class Annotation(Struct, tag=True, gc=False):

@@ -1,73 +1,10 @@
-"""A line of `annotate`: a CAS as plain JSON, which is also what the store keeps and the page shows."""
+"""A CAS as a line of `annotate`."""
 
-from datetime import datetime
-from typing import Any, Literal
-
-from msgspec import Struct
-
+from ..transport.line import Cue, Mention, Spot
+from ..transport.line import Line as Line
 from ..transport.report import LEVEL_NUMBERS
-from .annotations import (
-    Cause,
-    Congestion,
-    Direction,
-    Incident,
-    Lanes,
-    Level,
-    Location,
-    Place,
-    Role,
-    UnknownPlace,
-    Verdict,
-)
+from .annotations import Congestion, Direction, Incident, Lanes, Location, Place, UnknownPlace, Verdict
 from .cas import Cas
-
-
-class Mention(Struct, gc=False):
-    text: str
-    start: int
-    end: int
-    role: Role
-
-
-class Cue(Struct, gc=False):
-    """The words behind a level or an incident."""
-
-    start: int
-    end: int
-    kind: Literal["level", "incident"]
-    value: str
-
-
-class Spot(Struct, omit_defaults=True, gc=False):
-    name: str
-    lat: float
-    lon: float
-    precision_m: int
-    level: Level | None
-    road: str | None = None
-    shape: tuple[tuple[float, float], ...] = ()
-
-
-class Line(Struct, kw_only=True):
-    id: str
-    created_at: datetime | None = None
-    author: str | None = None
-    text: str
-    original_id: str | None = None
-    report: bool = False
-    confidence: float | None = None
-    planned: bool = False
-    level: Level | None = None
-    incident: Cause | None = None
-    direction: str | None = None
-    lanes: str | None = None
-    places: list[Mention] = []
-    locations: list[Spot] = []
-    unknown_places: list[str] = []
-    cues: list[Cue] = []
-    annotations: dict[str, Any] = {}
-    fields: dict[str, Any] = {}
-    error: str | None = None
 
 
 def to_line(cas: Cas) -> Line:

@@ -1,16 +1,15 @@
 """A post, and the message that carries it from a publisher to a collection reader."""
 
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from msgspec import Struct
 
+from ..transport.line import credit
+from ..transport.times import from_ms as from_ms
+from ..transport.times import to_ms as to_ms
+
 MAX_TEXT = 30_000
 """The most characters in a post. X's longest have 25,000."""
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
-_RETWEET = re.compile(r"""(?:["“]?[RM]T:? ?@([\w.-]*\w):?\s*)+""", re.IGNORECASE)
 
 
 class Post(Struct, kw_only=True, frozen=True, omit_defaults=True, gc=False):
@@ -23,9 +22,7 @@ class Post(Struct, kw_only=True, frozen=True, omit_defaults=True, gc=False):
     original_id: str | None = None  # The post that this one retweets or edits.
 
     def credit(self) -> tuple[str | None, str]:
-        """Who first wrote the words, and the words: "RT @a: MT @b: jam" gives ("b", "jam")."""
-        prefix = _RETWEET.match(self.text)
-        return (prefix[1], self.text[prefix.end() :]) if prefix else (self.author, self.text)
+        return credit(self.author, self.text)
 
 
 class Stamp(Struct, frozen=True, gc=False):
@@ -44,11 +41,3 @@ class Message(Struct, frozen=True, gc=False):
 def tick(time: datetime) -> Post:
     """A post with no id and no words, which only says that time has passed."""
     return Post(id="", created_at=time, text="")
-
-
-def to_ms(time: datetime) -> int:
-    return (time - _EPOCH) // _MILLISECOND
-
-
-def from_ms(milliseconds: int) -> datetime:
-    return _EPOCH + milliseconds * _MILLISECOND

@@ -6,7 +6,8 @@ from .stream import Attribute, Stream, Type
 
 Level = Literal["clear", "light", "moderate", "heavy", "standstill"]
 LEVELS: tuple[Level, ...] = get_args(Level)
-LEVEL_NUMBERS: dict[Level | None, int] = {level: number for number, level in enumerate((None, *LEVELS))}
+LEVEL_NAMES: dict[int, Level | None] = dict(enumerate((None, *LEVELS)))
+LEVEL_NUMBERS: dict[Level | None, int] = {level: number for number, level in LEVEL_NAMES.items()}
 
 Kind = Literal["report", "planned", "other", "failed", "tick"]
 

@@ -1,0 +1,116 @@
+"""A SiddhiQL app at work: log entries in, conditions and alerts out. No I/O, so a test or a trial can run one."""
+
+from collections.abc import Callable, Collection, Iterable
+from hashlib import blake2b
+from importlib.resources import files
+from itertools import groupby
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from msgspec import Struct
+
+from ..cep import App
+from ..store.alerts import Alert
+from ..store.log import Entry
+from ..transport.report import LEVEL_NAMES, REPORT
+from ..transport.stream import Attribute, Event, Stream
+from ..transport.times import from_ms
+from . import contract
+from .conditions import Board, Condition, post_ids
+from .contract import Values
+
+DEFAULT_RULES = files(__package__).joinpath("traffic.siddhi").read_text(encoding="utf-8")
+
+_PYTHON_TYPES = {"string": str, "int": int, "long": int, "float": float, "double": float, "bool": bool}
+
+
+class Snapshot(Struct):
+    engine: bytes
+    conditions: list[Condition]
+
+
+class Rules:
+    def __init__(self, text: str = DEFAULT_RULES, trusted: Collection[str] = ()) -> None:
+        self.text = text
+        self.trusted = sorted(trusted)
+        self.board = Board()
+        self._app = App(text)
+        self._alerts: list[Alert] = []
+        contract.check(self._app.streams)
+        outputs = {"Condition": self._note_condition, "Alert": self._raise_alert}
+        for name, handle in outputs.items():
+            if name in self._app.streams:
+                self._subscribe(self._app.streams[name], handle)
+        self.inputs = {name: self._app.streams[name] for name in self._app.inputs if name not in outputs}
+        self._getters = {name: self._getters_for(stream) for name, stream in self.inputs.items()}
+
+    def feed(self, entries: Iterable[Entry]) -> None:
+        for stream, run in groupby((entry for entry in entries if not entry.late), attrgetter("stream")):
+            if getters := self._getters.get(stream):
+                times, _, rows, *_ = zip(*run, strict=True)
+                self._app.send(stream, list(zip(times, *(map(get, rows) for get in getters), strict=True)))
+
+    def advance(self, time: int) -> None:
+        self._app.advance(time)
+
+    def take_alerts(self) -> list[Alert]:
+        alerts, self._alerts = self._alerts, []
+        return alerts
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self._app.snapshot(), list(self.board.conditions.values()))
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._app.restore(snapshot.engine)
+        self.board = Board(snapshot.conditions)
+
+    def _getters_for(self, stream: Stream) -> list[Callable[[Values], Any]]:
+        known: dict[str, Callable[[Values], Any]] = {}
+        if stream.name == REPORT.name:
+            known = {name: itemgetter(name) for name in contract.STORED} | contract.derived(self.trusted)
+        return [known.get(attribute.name) or _checked_getter(attribute) for attribute in stream.attributes]
+
+    def _subscribe(self, stream: Stream, handle: Callable[[int, dict[str, Any]], None]) -> None:
+        names = ["", *(attribute.name for attribute in stream.attributes)]
+
+        def receive(events: list[Event]) -> None:
+            for event in events:
+                row = dict(zip(names, event, strict=True))
+                handle(row.pop(""), row)
+
+        self._app.subscribe(stream.name, receive)
+
+    def _note_condition(self, time: int, row: dict[str, Any]) -> None:
+        self.board.note(time, row)
+
+    def _raise_alert(self, time: int, row: dict[str, Any]) -> None:
+        rule, message, place = row.pop("rule") or "", row.pop("message") or "", row.pop("place", None)
+        key = str(next(key for key in (row.pop("key", None), place, message) if key is not None))
+        alert = Alert(
+            id=blake2b(repr((rule, key, time)).encode(), digest_size=8).hexdigest(),
+            time=from_ms(time),
+            rule=rule,
+            key=key,
+            message=message,
+            place=place,
+            lat=row.pop("lat", None),
+            lon=row.pop("lon", None),
+            level=LEVEL_NAMES.get(row.pop("level", 0)),
+            incident=row.pop("incident", None),
+            posts=post_ids(row.pop("posts", None)),
+            fields=row,
+        )
+        self._alerts.append(alert)
+
+
+def _checked_getter(attribute: Attribute) -> Callable[[Values], Any]:
+    """For a value that was stored with no regard to these rules. One that is missing or of another type is null."""
+    name, kind = attribute.name, _PYTHON_TYPES.get(attribute.type)
+
+    def get(values: Values) -> Any:
+        value = values.get(name)
+        if kind is float and type(value) is int:
+            return float(value)
+        return value if kind is None or type(value) is kind else None
+
+    return get

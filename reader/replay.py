@@ -1,0 +1,53 @@
+"""Publishes recorded posts at the pace of their own times."""
+
+import math
+import threading
+import time
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from ..pipeline.post import Post, from_ms, tick, to_ms
+from .publisher import Publisher
+
+WATCHABLE = 600.0
+"""The speed when none is chosen: ten minutes a second."""
+
+_BEAT = 0.25  # Seconds between ticks, which let conditions fade while nobody posts.
+_LONGEST_SILENCE = 1.0
+
+
+class Replay:
+    """`speed` and `paused` may be set from any thread. With no speed chosen, it also hurries through silences."""
+
+    def __init__(self, speed: float | None = None) -> None:
+        self.speed = speed
+        self.paused = False
+        self.finished = False
+        self.position: int | None = None
+        """The recording's time that has been reached."""
+
+    def play(self, batches: Iterable[list[Post]], publisher: Publisher, stop: threading.Event) -> None:
+        """Takes posts in time order. A tick never passes the next post, so the speed changes no alert."""
+        then = time.monotonic()
+        for posts in batches:
+            times = [to_ms(post.created_at) for post in posts if post.created_at]
+            position = times[0] if self.position is None else self.position
+            done = 0
+            while done < len(posts):
+                if stop.is_set():
+                    return
+                now = time.monotonic()
+                elapsed, then = now - then, now
+                if self.paused:
+                    stop.wait(_BEAT)
+                    continue
+                rate = 1000 * (self.speed or WATCHABLE)
+                position = times[-1] if math.isinf(rate) else position + math.ceil(elapsed * rate)
+                due = bisect_right(times, position, lo=done)
+                publisher.publish(posts[done:due] or [tick(from_ms(position))])
+                self.position, done = position, due
+                if done < len(posts):
+                    if not self.speed:
+                        position = max(position, times[done] - round(_LONGEST_SILENCE * rate))
+                    stop.wait(min(_BEAT, (times[done] - position) / rate))
+        self.finished = True
