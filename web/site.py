@@ -1,0 +1,42 @@
+"""All that the dashboard and the API show and act on. A command puts one together."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from ..annotators.region import Region
+from ..desk.desk import Desk
+from ..pipeline.tally import Tally
+from ..reader.replay import Replay
+from ..transport.line import Line
+from .settings import WebSettings, token_from_environment
+
+Annotate = Callable[[str, Sequence[str] | None], Line]
+"""Takes a text and the names of the annotators to run, or None for all. It is called from any thread."""
+
+
+@dataclass(kw_only=True)
+class Site:
+    desk: Desk
+    region: Region | None = None
+    settings: WebSettings = field(default_factory=WebSettings)
+    token: str | None = field(default_factory=token_from_environment, repr=False)
+    source: str = ""
+    """Where the posts come from, such as "posts.jsonl" or "X and Bluesky"."""
+    invented: bool = False
+    replay: Replay | None = None
+    span: tuple[datetime, datetime] | None = None
+    """The times of a recording's first and last posts."""
+    troubles: Callable[[], list[str]] = list
+    """What is wrong outside the desk and its store, a sentence each."""
+    tally: Tally | None = None
+    """None when the pipeline runs in another process."""
+    sources: Callable[[], Mapping[str, Mapping[str, int]]] = dict
+    """Figures by live source, such as {"x": {"connected": 1, "posts": 12}}."""
+    alias_file: Path | None = None
+    annotate: Annotate | None = None
+
+    @property
+    def timezone(self) -> str:
+        return self.region.timezone if self.region else "UTC"
