@@ -5,11 +5,14 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing, contextmanager
 
 from ..cep.receivers.http import http_receiver
+from ..cep.receivers.thrift import thrift_receiver
 from ..consumers.cep import open_consumer
 from ..consumers.publisher import CepConsumer
 from ..transport.access import throwaway_login
 from ..transport.stream import Inlet
 from ..transport.tls import throwaway_certificate
+
+_FORMATS = {"http": "json", "soap": "soap", "thrift": "thrift"}
 
 
 @contextmanager
@@ -18,6 +21,7 @@ def connect_via(transport: str, inlet: Inlet, *, stop: threading.Event | None = 
     login = throwaway_login()
     with ExitStack() as stack:
         certificate = stack.enter_context(throwaway_certificate())
-        url = stack.enter_context(http_receiver(inlet, port=0, login=login, certificate=certificate)).url
-        consumer = open_consumer(url, login=login, ca_file=certificate.cert_file, stop=stop)
+        receiver = thrift_receiver if transport == "thrift" else http_receiver
+        url = stack.enter_context(receiver(inlet, port=0, login=login, certificate=certificate)).url
+        consumer = open_consumer(url, format=_FORMATS[transport], login=login, ca_file=certificate.cert_file, stop=stop)
         yield stack.enter_context(closing(consumer))

@@ -9,8 +9,9 @@ from ..transport.access import Login
 from ..transport.tls import client_context
 from .http import FORMATS, HttpLink
 from .publisher import CepConsumer
+from .thrift import ThriftLink
 
-_SCHEMES = ("http", "https", "soap", "soaps", "thrift")
+_SCHEMES = ("http", "https", "soap", "soaps", "thrift", "thrifts")
 
 
 def open_consumer(
@@ -22,17 +23,21 @@ def open_consumer(
     stop: threading.Event | None = None,
     name: str | None = None,
 ) -> CepConsumer:
-    """A consumer for `http(s)://`, `soap(s)://` or `thrift://`. It connects when it has something to send.
+    """A consumer for `http(s)://`, `soap(s)://` or `thrift(s)://`. It connects when it has something to send.
 
     Over HTTP, `format` is "json" (WSO2's, the default), "xml", "siddhi" (flat JSON) or "soap".
     """
     parts = _split(url)
-    scheme = parts.scheme
-    format = format or ("soap" if scheme.startswith("soap") else "json")
-    if format not in FORMATS:
-        raise SetupError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
-    link = HttpLink(parts, format, login, client_context(ca_file) if scheme.endswith("s") else None)
-    return CepConsumer(name or ("soap" if format == "soap" else "http"), url, link, stop or threading.Event())
+    kind = parts.scheme.removesuffix("s")
+    formats = {"http": [*FORMATS], "soap": ["soap"], "thrift": ["thrift"]}[kind]
+    format = format or formats[0]
+    if format not in formats:
+        raise SetupError(f"{parts.scheme}:// has no format {format!r}. Choose from: {', '.join(formats)}.")
+    if kind == "thrift":
+        link = ThriftLink(parts, login, client_context(ca_file))
+    else:
+        link = HttpLink(parts, format, login, client_context(ca_file) if parts.scheme.endswith("s") else None)
+    return CepConsumer(name or ("soap" if format == "soap" else kind), link, stop or threading.Event())
 
 
 def _split(url: str) -> SplitResult:
@@ -40,7 +45,13 @@ def _split(url: str) -> SplitResult:
         raise SetupError("A consumer's URL holds a login, which would show in logs. Give it as user and password.")
     try:
         parts = urlsplit(url)
-        if parts.scheme in _SCHEMES and parts.hostname and parts.hostname.encode("idna") and parts.port != 0:
+        if (
+            parts.scheme in _SCHEMES
+            and parts.hostname
+            and parts.hostname.encode("idna")
+            and parts.port != 0
+            and " " not in parts.netloc
+        ):
             return parts
     except ValueError:
         pass

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import SplitResult, quote
 
-from ..transport import json_events
+from ..transport import json_events, soap, xml_events
 from ..transport.access import Login
-from ..transport.errors import RoadpulseError, UnavailableError
+from ..transport.errors import UnavailableError
 from ..transport.events import TooLargeError
 from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
-from .publisher import CONNECT_SECONDS, REPLY_SECONDS, within_limit
+from .publisher import CONNECT_SECONDS, REPLY_SECONDS, refused, within_limit
 
 _MAX_REPLY = 2**16
 
@@ -26,12 +26,14 @@ class Format(NamedTuple):
 FORMATS = {
     "json": Format(json_events.encode, {"Content-Type": "application/json"}),
     "siddhi": Format(json_events.encode_flat, {"Content-Type": "application/json"}),
+    "xml": Format(xml_events.encode, {"Content-Type": "application/xml; charset=utf-8"}),
+    "soap": Format(soap.encode, {"Content-Type": "text/xml; charset=utf-8", "SOAPAction": f'"{soap.ACTION}"'}),
 }
 
 
 class HttpLink:
     def __init__(self, url: SplitResult, format: str, login: Login | None, tls: ssl.SSLContext | None) -> None:
-        self._url = url.geturl()
+        self.url = url._replace(query="").geturl()  # A query may hold a key.
         default = "/services/Report/receive" if format == "soap" else "/endpoints/Report"
         path = (url.path if url.path.strip("/") else default) + (f"?{url.query}" if url.query else "")
         self._path = quote(path, safe="/?&=:%@+,;")
@@ -52,16 +54,14 @@ class HttpLink:
         status, reply = self._post(within_limit(self._encode(REPORT, events)))
         if status // 100 == 2:
             return
-        said = f"{status} {' '.join(reply.decode(errors='replace').split())[:300]}".strip()
         if status == 413:
             raise TooLargeError
-        if status in (408, 429) or status >= 500:
+        fault = soap.decode_fault(reply)
+        reason = " ".join((fault.reason if fault else reply.decode(errors="replace")).split())
+        said = f"{status} {reason[:300]}".rstrip(". ")
+        if status in (408, 429) or (status >= 500 and not (fault and fault.senders)):
             raise UnavailableError(said)
-        advice = {
-            401: "Give the consumer the receiver's user name and password.",
-            404: "Check the URL's path, and that the receiver's rules define the Report stream.",
-        }.get(status, "Check the URL and the format, and that the receiver defines Report as this version does.")
-        raise RoadpulseError(f"{self._url} refused the events ({said.rstrip('.')}). {advice}")
+        raise refused(self.url, said, wrong_login=status == 401)
 
     def close(self) -> None:
         self._connection.close()

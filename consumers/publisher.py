@@ -6,14 +6,14 @@ import ssl
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from socket import SHUT_RDWR, socket
+from socket import socket
 from typing import Protocol
 
 from ..pipeline.cas import Cas
 from ..transport.errors import RoadpulseError, UnavailableError
 from ..transport.events import MAX_BYTES, TooLargeError
 from ..transport.stream import Event
+from ..transport.tls import cut_off
 from .reports import to_reports
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 CONNECT_SECONDS = 3
 REPLY_SECONDS = 60
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0
+_SILENT_SECONDS = 10
 _GRACE_SECONDS = 2  # After a stop, a receiver that is working may still answer.
 
 
@@ -30,6 +31,11 @@ class StoppedError(UnavailableError):
 
 class Link(Protocol):
     """A connection to a receiver. It opens when it is first needed, and again after `close`."""
+
+    @property
+    def url(self) -> str:
+        """The receiver's address, as messages may show it."""
+        ...
 
     @property
     def socket(self) -> socket | None: ...
@@ -47,19 +53,33 @@ def within_limit(request: bytes) -> bytes:
     return request
 
 
+def refused(url: str, said: str, *, wrong_login: bool = False) -> RoadpulseError:
+    advice = (
+        "Give the consumer the receiver's user name and password."
+        if wrong_login
+        else "Check the URL and the format, and that the receiver's rules define Report as this version does."
+    )
+    return RoadpulseError(f"{url} refused the events ({said.rstrip('.')}). {advice}")
+
+
 class CepConsumer:
     needs = ()
 
-    def __init__(self, name: str, url: str, link: Link, stop: threading.Event) -> None:
+    def __init__(self, name: str, link: Link, stop: threading.Event) -> None:
         self.name = name
-        self.url = url
-        self.trouble: str | None = None
-        """Why the receiver is not taking events, for as long as it is not."""
+        self.url = link.url
+        self._failure: str | None = None
         self._link = link
         self._stop = stop
         self._closed = threading.Event()
         self._waiting_since: float | None = None
         threading.Thread(target=self._watch, name=f"{name} consumer", daemon=True).start()
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the receiver is not taking events, for as long as it is not."""
+        silent = self._waited() > _SILENT_SECONDS
+        return self._failure or (f"{self.url} has not answered for {self._waited():.0f} seconds." if silent else None)
 
     def consume(self, batch: Sequence[Cas]) -> None:
         if batch:
@@ -67,16 +87,20 @@ class CepConsumer:
 
     def publish(self, posts: Sequence[Sequence[Event]]) -> None:
         """Sends each post's events, in as few requests as the receiver takes."""
+        self._waiting_since = time.monotonic()
         try:
             self._deliver([event for post in posts for event in post])
         except TooLargeError:
             if len(posts) == 1:
-                raise RoadpulseError(
-                    f"{self.url} finds a single post too large. Raise its limit on requests."
-                ) from None
+                raise RoadpulseError(f"{self.url} finds one post too large. Raise its limit on requests.") from None
             half = len(posts) // 2
             self.publish(posts[:half])
             self.publish(posts[half:])
+        finally:
+            self._waiting_since = None
+        if self._failure:
+            log.info("%s is taking events again.", self.url)
+            self._failure = None
 
     def close(self) -> None:
         self._closed.set()
@@ -88,19 +112,15 @@ class CepConsumer:
             return
         pause = _FIRST_PAUSE
         while cause := self._attempt(events):
-            known, self.trouble = self.trouble, f"{self.url} is not taking events: {cause.rstrip('.')}."
+            known, self._failure = self._failure, f"{self.url} is not taking events: {cause.rstrip('.')}."
             if not known:
-                log.warning("%s Posts are held back until it does.", self.trouble)
+                log.warning("%s Posts are held back until it does.", self._failure)
             if self._stop.wait(pause * random.uniform(0.5, 1)):
-                raise StoppedError(f"Stopped while {self.trouble} The last posts were not acknowledged.")
+                raise StoppedError(f"Stopped while {self._failure} The last posts were not acknowledged.")
             pause = min(2 * pause, _LONGEST_PAUSE)
-        if self.trouble:
-            log.info("%s is taking events again.", self.url)
-            self.trouble = None
 
     def _attempt(self, events: Sequence[Event]) -> str | None:
         """What went wrong, if it may pass."""
-        self._waiting_since = time.monotonic()
         try:
             return self._link.send(events)
         except (OSError, UnavailableError) as error:
@@ -113,13 +133,13 @@ class CepConsumer:
             if isinstance(error, ssl.SSLError) and error.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
                 raise RoadpulseError(f"{self.url} does not speak TLS. Check the URL's scheme and port.") from None
             return getattr(error, "strerror", None) or str(error)
-        finally:
-            self._waiting_since = None
 
     def _watch(self) -> None:
         """Cuts off a receiver that says nothing once the run is stopped, since a blocked read cannot see `stop`."""
         while not self._closed.wait(0.2):
-            since, connection = self._waiting_since, self._link.socket
-            if self._stop.is_set() and connection and since and time.monotonic() - since > _GRACE_SECONDS:
-                with suppress(OSError):
-                    socket.shutdown(connection, SHUT_RDWR)  # The base class's, which leaves TLS's state alone.
+            if self._stop.is_set() and self._waited() > _GRACE_SECONDS and (connection := self._link.socket):
+                cut_off(connection)
+
+    def _waited(self) -> float:
+        since = self._waiting_since
+        return 0 if since is None else time.monotonic() - since

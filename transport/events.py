@@ -20,6 +20,9 @@ MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 32
 """The deepest nesting in a value of type `object`, or in a Thrift message."""
 
+STALL_SECONDS = 30
+"""How long a receiver waits for the rest of a request."""
+
 _LONG = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 _FINITE = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _TYPES: dict[str, Any] = {"string": str, "int": _LONG, "long": _LONG, "float": _FINITE, "double": _FINITE, "bool": bool}
@@ -47,19 +50,6 @@ def find_stream(streams: Mapping[str, Stream], name: str) -> Stream:
     raise UnknownStreamError(f"There is no stream {name[:100]!r}. The rules define: {', '.join(streams) or 'none'}.")
 
 
-@lru_cache(256)
-def sections(stream: Stream) -> dict[str, dict[str, int]]:
-    """WSO2's sections in their order, less the empty ones: each attribute's name there, and its index in an event."""
-    found: dict[str, dict[str, int]] = {"metaData": {}, "correlationData": {}, "payloadData": {}}
-    for index, (name, _) in enumerate(stream.attributes, 1):
-        prefix, _, rest = name.partition("_")
-        if rest and prefix in ("meta", "correlation"):
-            found[f"{prefix}Data"][rest] = index
-        else:
-            found["payloadData"][name] = index
-    return {section: names for section, names in found.items() if names}
-
-
 def arrival() -> int:
     """The time of an event whose format carries none."""
     return time.time_ns() // 1_000_000
@@ -72,15 +62,19 @@ def checked(stream: Stream, rows: Sequence[Sequence[Any]]) -> list[Event]:
         events: list[Event] = msgspec.convert(rows, model)
     except msgspec.ValidationError as error:
         number, index = map(int, str(error).rpartition("`$[")[2].rstrip("]`").split("]["))
-        raise wrong_value(stream, number, index, rows[number][index]) from None
+        raise _wrong_value(stream, number, index, rows[number][index]) from None
     for index in (index for index, hint in enumerate(hints) if hint is Any):
         for number, event in enumerate(events):
             if not _is_plain(event[index], MAX_DEPTH):
-                raise wrong_value(stream, number, index, event[index])
+                raise _wrong_value(stream, number, index, event[index])
     return events
 
 
-def wrong_value(stream: Stream, number: int, index: int, value: object) -> MalformedError:
+def lacks(stream: Stream, number: int, missing: KeyError) -> MalformedError:
+    return MalformedError(f"Event {number + 1} lacks {missing}, which {stream.name} needs.")
+
+
+def _wrong_value(stream: Stream, number: int, index: int, value: object) -> MalformedError:
     name, kind = (Attribute("time", "long"), *stream.attributes)[index]
     shown = "a nested value" if isinstance(value, list | dict) else "null" if value is None else repr(value)[:60]
     limit = f", at most {MAX_DEPTH} levels deep" if kind == "object" else ""
@@ -92,7 +86,8 @@ def _model(stream: Stream) -> tuple[list[Any], Any]:
     hints: dict[str, Any] = {name: _TYPES[kind] | None if kind in _TYPES else Any for name, kind in stream.attributes}
     if stream.name == REPORT.name:
         # More than the rules read this stream, and they count on its own, narrower types.
-        narrow = {name: {int: _LONG, float: _FINITE}.get(hint, hint) for name, hint in get_type_hints(Report).items()}
+        numbers: dict[Any, Any] = {int: _LONG, float: _FINITE}
+        narrow = {name: numbers.get(hint, hint) for name, hint in get_type_hints(Report).items()}
         narrow["level"] = Annotated[int, Meta(ge=0, le=len(LEVELS))]
         hints = {name: narrow.get(name, hint) for name, hint in hints.items()}
     row: list[Any] = [_LONG, *hints.values()]

@@ -1,18 +1,18 @@
 """Events as JSON: WSO2's, in sections, and Siddhi's, which is flat."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any, cast
 
 import msgspec
 
-from .events import MalformedError, arrival, checked, sections
+from .events import MalformedError, arrival, checked, lacks
+from .sections import section_reader, sections
 from .stream import Event, Stream
 
 
 def encode(stream: Stream, events: Sequence[Event]) -> bytes:
-    layout = [(section, names.items()) for section, names in sections(stream).items()]
+    layout = [(section, list(names.items())) for section, names in sections(stream).items()]
     return msgspec.json.encode(
         [
             {"event": {section: {name: event[index] for name, index in names} for section, names in layout}}
@@ -34,31 +34,17 @@ def decode(stream: Stream, body: bytes) -> list[Event]:
         raise MalformedError(f"The body is not JSON in UTF-8: {error}.") from None
     except RecursionError:
         raise MalformedError("The JSON is nested too deeply.") from None
-    now, read = arrival(), _reader(stream)
+    now, read = arrival(), section_reader(stream)
+    names = [name for name, _ in stream.attributes]
+    marks = sections(stream).keys() - names
     rows: list[list[Any]] = []
     try:
         for item in cast(list[Any], parsed) if isinstance(parsed, list) else [parsed]:
-            rows.append([now, *read(item)])
+            inner = item.get("event")
+            fields = cast(dict[str, Any], inner) if isinstance(inner, dict) else item
+            rows.append([now, *map(fields.__getitem__, names)] if marks.isdisjoint(fields) else read(now, fields))
     except KeyError as error:
-        raise MalformedError(f"Event {len(rows) + 1} lacks {error}, which {stream.name} needs.") from None
+        raise lacks(stream, len(rows), error) from None
     except (TypeError, AttributeError):
         raise MalformedError(f"Event {len(rows) + 1}, or a section of it, is not a JSON object.") from None
     return checked(stream, rows)
-
-
-@lru_cache(256)
-def _reader(stream: Stream) -> Callable[[Any], list[Any]]:
-    layout = sections(stream)
-    places = {index: (section, name) for section, names in layout.items() for name, index in names.items()}
-    paths = [places[index] for index in sorted(places)]
-    names = [name for name, _ in stream.attributes]
-    marks = layout.keys() - names
-
-    def read(item: Any) -> list[Any]:
-        inner = item.get("event")
-        fields = cast(dict[str, Any], inner) if isinstance(inner, dict) else item
-        if marks.isdisjoint(fields):
-            return [fields[name] for name in names]
-        return [fields[section][name] for section, name in paths]
-
-    return read

@@ -25,6 +25,10 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
+class PortError(RoadpulseError):
+    """An address cannot be listened on."""
+
+
 @dataclass(frozen=True)
 class Listener:
     scheme: str
@@ -41,7 +45,7 @@ class Listener:
 def bind(host: str, port: int) -> socket.socket:
     """A listening socket whose connections send small replies at once. Port 0 picks a free one."""
     if not 0 <= port <= 65535:
-        raise RoadpulseError(f"{port} is not a port. Choose one from 1 to 65535, or 0 for any free one.")
+        raise PortError(f"{port} is not a port. Choose one from 1 to 65535, or 0 for any free one.")
     try:
         listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -49,7 +53,7 @@ def bind(host: str, port: int) -> socket.socket:
             errno.EADDRINUSE: "the port is in use. Stop the program that has it (another roadpulse?) or choose another",
             errno.EACCES: "this user may not use that port. Choose one above 1023",
         }.get(error.errno or 0, f"{error.strerror}. Give an address of this machine, such as 127.0.0.1")
-        raise RoadpulseError(f"Cannot listen on {host}:{port}: {advice}.") from None
+        raise PortError(f"Cannot listen on {host}:{port}: {advice}.") from None
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening
 

@@ -1,8 +1,9 @@
 """Certificates, for the side that listens and the side that connects."""
 
+import socket
 import ssl
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -40,9 +41,36 @@ def client_context(ca_file: Path | str | None) -> ssl.SSLContext:
         raise RoadpulseError(f"Cannot load certificates from {ca_file}: {error.strerror}. Give a PEM file.") from None
 
 
+def cut_off(connection: socket.socket, how: int = socket.SHUT_RDWR) -> None:
+    """Ends a connection beneath its TLS, if it has any, which wakes a thread that is reading it."""
+    with suppress(OSError):
+        socket.socket.shutdown(connection, how)
+
+
+def self_signed(folder: Path) -> Certificate:
+    """The folder's certificate for loopback, made on first use. A client trusts it by taking it as its `ca_file`."""
+    certificate = Certificate(folder / "cert.pem", folder / "key.pem")
+    if not certificate.cert_file.exists():
+        cert, key = _generate()
+        unfinished = folder / "cert.new"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            certificate.key_file.touch(0o600)
+            certificate.key_file.write_bytes(key)
+            unfinished.write_bytes(cert)
+            unfinished.replace(certificate.cert_file)
+        except OSError as error:
+            raise RoadpulseError(f"Cannot write a certificate in {folder}: {error.strerror}.") from None
+    return certificate
+
+
 @contextmanager
 def throwaway_certificate() -> Generator[Certificate]:
-    """A self-signed certificate for loopback. A client trusts it by taking `cert_file` as its `ca_file`."""
+    with TemporaryDirectory(prefix="roadpulse-") as folder:
+        yield self_signed(Path(folder))
+
+
+def _generate() -> tuple[bytes, bytes]:
     # Slow to import, and most runs need no certificate.
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
@@ -59,15 +87,11 @@ def throwaway_certificate() -> Generator[Certificate]:
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + timedelta(days=825))
+        .not_valid_after(now + timedelta(days=3650))
         .add_extension(x509.SubjectAlternativeName(hosts), critical=False)
         .sign(key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM
-    with TemporaryDirectory(prefix="roadpulse-") as folder:
-        certificate = Certificate(Path(folder, "cert.pem"), Path(folder, "key.pem"))
-        certificate.cert_file.write_bytes(signed.public_bytes(pem))
-        certificate.key_file.write_bytes(
-            key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        )
-        yield certificate
+    return signed.public_bytes(pem), key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )

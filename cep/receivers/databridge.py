@@ -1,0 +1,140 @@
+"""What the Thrift receiver answers to each Databridge call. It has no sockets."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ...transport import databridge
+from ...transport.access import Login
+from ...transport.errors import RoadpulseError, UnavailableError
+from ...transport.events import MalformedError, UnknownStreamError, find_stream
+from ...transport.stream import Inlet
+from ...transport.thrift import CALL, INTERNAL_ERROR, PROTOCOL_ERROR, REPLY, UNKNOWN_METHOD, Fields, Message
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+SESSION_SECONDS = 30 * 60
+MAX_SESSIONS = 1000
+
+
+class Sessions:
+    """Who is logged in. A session ends when it has been idle too long, or is the idlest of too many."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._last_used: dict[str, float] = {}
+        self._lock = threading.Lock()
+
+    def open(self) -> str:
+        session = secrets.token_hex(16)
+        with self._lock:
+            self._last_used[session] = self._clock()
+            if len(self._last_used) > MAX_SESSIONS:
+                del self._last_used[next(iter(self._last_used))]
+        return session
+
+    def use(self, session: str) -> bool:
+        with self._lock:
+            now, last = self._clock(), self._last_used.pop(session, None)
+            if last is None or now - last > SESSION_SECONDS:
+                return False
+            self._last_used[session] = now
+            return True
+
+    def close(self, session: str) -> None:
+        with self._lock:
+            self._last_used.pop(session, None)
+
+
+class Databridge:
+    def __init__(self, inlet: Inlet, login: Login | None) -> None:
+        self._inlet = inlet
+        self._login = login
+        self._sessions = Sessions()
+
+    def answer(self, call: Message, *, secure: bool) -> Message:
+        known = call.name in databridge.SESSION_EXPIRED or (secure and call.name in ("connect", "disconnect"))
+        if not known or call.kind != CALL:
+            advice = "Log in over TLS, at the data port plus 100."
+            return call.failure(UNKNOWN_METHOD, f"This port has no call {call.name!r}. {advice}")
+        try:
+            return Message(call.name, REPLY, call.seq, self._result(call.name, call.fields))
+        except UnavailableError as error:
+            return call.failure(INTERNAL_ERROR, str(error))
+        except MalformedError as error:
+            return call.failure(PROTOCOL_ERROR, str(error))
+        except Exception:
+            log.exception("A call to the Thrift receiver failed.")
+            return call.failure(INTERNAL_ERROR, "The receiver failed. Its log says why.")
+
+    def _result(self, name: str, arguments: Fields) -> Fields:
+        """Field 0 is what a call returns. Any other is an exception that databridge.thrift declares for it."""
+        if name == "publish":
+            arguments = _argument(arguments, 1, dict[int, Any])
+        first = _argument(arguments, 1, str)
+        if name == "connect":
+            return self._connect(first, _argument(arguments, 2, str))
+        if name == "disconnect":
+            self._sessions.close(first)
+            return {}
+        if not self._sessions.use(first):
+            return _thrown(databridge.SESSION_EXPIRED[name], "The session has ended, or never began. Connect again.")
+        match name:
+            case "publish":
+                return self._publish(arguments)
+            case "defineStream":
+                return self._define(_argument(arguments, 2, str))
+            case "findStreamId":
+                return self._find(_argument(arguments, 2, str), _argument(arguments, 3, str))
+            case _:
+                return {0: False}  # Only the rules can delete a stream.
+
+    def _connect(self, user: str, password: str) -> Fields:
+        if self._login and not self._login.matches(user, password):
+            return _thrown(1, "Wrong user name or password.")
+        return {0: self._sessions.open()}
+
+    def _publish(self, bundle: Fields) -> Fields:
+        try:
+            for stream, events in databridge.decode_bundle(self._inlet.streams, bundle):
+                self._inlet.accept(stream.name, events)
+        except UnavailableError:
+            raise
+        except RoadpulseError as error:
+            return _thrown(1, error)  # WSO2's client would send the bundle again after any other exception.
+        return {}
+
+    def _define(self, text: str) -> Fields:
+        try:
+            theirs = databridge.decode_definition(text)
+            ours = databridge.encode_definition(find_stream(self._inlet.streams, theirs.name))
+        except MalformedError as error:
+            return _thrown(3 if isinstance(error, UnknownStreamError) else 2, error)
+        if theirs.layout != databridge.decode_definition(ours).layout:
+            return _thrown(1, f"The rules define this stream differently: {ours}")
+        return {0: theirs.id}
+
+    def _find(self, name: str, version: str) -> Fields:
+        try:
+            find_stream(self._inlet.streams, name)
+        except UnknownStreamError as error:
+            return _thrown(1, error)
+        return {0: databridge.Definition(name, version).id}
+
+
+def _thrown(field: int, reason: object) -> Fields:
+    return {field: {1: str(reason)}}
+
+
+def _argument(arguments: Fields, number: int, kind: type[T]) -> T:
+    """An argument of a call. Thrift leaves out one that is null, which stands here as empty."""
+    empty = kind()
+    value = arguments.get(number, empty)
+    if not isinstance(value, type(empty)):
+        raise MalformedError(f"Argument {number} has the wrong type.")
+    return value
