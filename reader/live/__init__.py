@@ -1,0 +1,1 @@
+"""Posts as they are written: X and Bluesky. Start at `follow`."""

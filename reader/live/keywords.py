@@ -1,0 +1,34 @@
+"""Keywords matched here, for a service that cannot filter by them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_LAST_SPACED = "\u058f"  # Latin, Greek, Cyrillic and Armenian. Later scripts join words, or join endings to them.
+
+
+class Keywords:
+    """Matches a text that has every phrase of any one group, as whole words and in any case."""
+
+    def __init__(self, groups: Sequence[Sequence[str]]) -> None:
+        self._groups = [[_pattern(_fold(phrase)) for phrase in group] for group in groups]
+        # Nearly every post has none of the words, and a search for bare literals is the quickest way to know.
+        self._hint = re.compile("|".join(re.escape(_fold(group[0]).split()[0]) for group in groups))
+
+    def match(self, text: str) -> bool:
+        text = _fold(text)
+        return bool(self._hint.search(text)) and any(all(p.search(text) for p in group) for group in self._groups)
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("i\u0307", "i")
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    before = r"(?<!\w)" if _is_spaced(phrase[0]) else ""
+    after = r"(?!\w)" if _is_spaced(phrase[-1]) else ""
+    return re.compile(before + r"\s+".join(map(re.escape, phrase.split())) + after)
+
+
+def _is_spaced(character: str) -> bool:
+    return character.isalnum() and (character <= _LAST_SPACED or "\u1e00" <= character <= "\u1fff")

@@ -1,0 +1,74 @@
+"""What a source remembers between runs: small JSON files, each replaced whole."""
+
+import logging
+import os
+import threading
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from ...pipeline.errors import SetupError
+
+VERSION = 1
+
+log = logging.getLogger(__name__)
+
+
+class Versioned(Struct, kw_only=True, frozen=True):
+    version: int = VERSION
+
+
+class Cursor(Versioned, frozen=True):
+    through: int  # Every post up to this time, in milliseconds, is safe.
+    backfilled: dict[str, int] = {}  # How far back each account's timeline was asked for.
+
+
+T = TypeVar("T", bound=Versioned)
+
+
+class StateFile(Generic[T]):
+    def __init__(self, path: Path, first: T) -> None:
+        """A missing file starts as `first`, at once: a run that is killed early has still marked where it began."""
+        self.trouble: str | None = None
+        self._path = path
+        self._turn = threading.Lock()
+        try:
+            self.value = self._read(type(first)) if path.exists() else first
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._write()
+        except OSError as error:
+            raise SetupError(self._cannot_write(error)) from error
+
+    def save(self, value: T) -> None:
+        """Does not raise, since queues call it. The older value that stays on disk only causes repeats."""
+        with self._turn:
+            self.value = value
+            try:
+                self._write()
+                self.trouble = None
+            except OSError as error:
+                if not self.trouble:
+                    self.trouble = self._cannot_write(error)
+                    log.warning("%s", self.trouble)
+
+    def _read(self, kind: type[T]) -> T:
+        content = self._path.read_bytes()
+        try:
+            if msgspec.json.decode(content, type=Versioned).version > VERSION:
+                raise SetupError(f"{self._path} was written by a newer roadpulse. Upgrade this one.")
+            return msgspec.json.decode(content, type=kind)
+        except ValueError as error:
+            raise SetupError(f"{self._path} is damaged ({error}). Delete it to start from now.") from error
+
+    def _write(self) -> None:
+        draft = self._path.with_suffix(".new")
+        with draft.open("wb") as file:
+            file.write(msgspec.json.encode(self.value) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self._path)
+
+    def _cannot_write(self, error: OSError) -> str:
+        return f"Cannot keep {self._path}: {error.strerror}. Its folder must be writable and have room."
