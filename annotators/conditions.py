@@ -1,0 +1,64 @@
+"""Marks the words that state a report's level and its cause."""
+
+from collections.abc import Sequence
+
+from ..pipeline.annotations import LEVELS, Congestion, Incident, Level
+from ..pipeline.cas import Cas
+from .claims import Claim, Claims
+from .models import CAUSE, CAUSE_ANSWERS, LEVEL
+from .step import Step
+from .tokens import Tokens
+from .verdict import RANK, Opinion
+
+
+class LevelMarker(Step):
+    """The model gives the post's level, and the claims say which words state it and which state a lower one."""
+
+    name = "levels"
+    needs = ("tokens", "claims", "opinion")
+    gives = ("Congestion",)
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        for cas in batch:
+            opinion: Opinion | None = cas.scratch["opinion"]
+            if opinion and opinion.level:
+                tokens: Tokens = cas.scratch["tokens"]
+                for start, end, level in _levels(cas.scratch["claims"], opinion, opinion.level):
+                    cas.add(Congestion(tokens.starts[start], tokens.ends[end - 1], level))
+
+
+def _levels(claims: Claims, opinion: Opinion, level: Level) -> list[tuple[int, int, Level]]:
+    rank = RANK[level]
+    stated = [claim for claim in claims.levels if claim.mood == "stated"] or claims.levels
+    if not stated:
+        token = _strongest(opinion, LEVEL.start, rank)
+        return [(token, token + 1, level)]
+    nearest = min((RANK[claim.value] for claim in stated), key=lambda other: abs(other - rank))
+    return [
+        (claim.start, claim.end, level if RANK[claim.value] == nearest else LEVELS[RANK[claim.value] - 1])
+        for claim in stated
+        if RANK[claim.value] <= nearest
+    ]
+
+
+class IncidentMarker(Step):
+    name = "incidents"
+    needs = ("tokens", "claims", "opinion")
+    gives = ("Incident",)
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        for cas in batch:
+            opinion: Opinion | None = cas.scratch["opinion"]
+            if opinion and opinion.cause:
+                tokens: Tokens = cas.scratch["tokens"]
+                causes: list[Claim] = cas.scratch["claims"].causes
+                if claim := next((claim for claim in causes if claim.value == opinion.cause), None):
+                    first, last = claim.start, claim.end - 1
+                else:
+                    first = last = _strongest(opinion, CAUSE.start, CAUSE_ANSWERS.index(opinion.cause))
+                cas.add(Incident(tokens.starts[first], tokens.ends[last], opinion.cause))
+
+
+def _strongest(opinion: Opinion, none: int, answer: int) -> int:
+    """The token that did most for an answer that no term of the lexicon explains."""
+    return int((opinion.scores[:, none + answer] - opinion.scores[:, none]).argmax())

@@ -1,0 +1,1 @@
+"""Training the models on labelled posts, and scoring them."""

@@ -1,0 +1,105 @@
+"""What words and phrases mean, and how people spell them. The words themselves are in data/."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA
+
+DATA = Path(__file__).with_name("data")
+
+_STRETCHED = re.compile(r"(.)\1{2,}")
+_ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
+_ALIKE = {"&amp;": "&", "&gt;": ">", "&lt;": "<", "->": ">", "=>": ">", "…": ".", "–": "-", "？": "?"}
+
+
+class Sense(NamedTuple):
+    kind: str
+    value: str
+    number: int  # Counted from 1, in the order of the file.
+
+
+class Phrases(dict[str, "Phrases"]):
+    """The phrases that begin with some words, by their next word."""
+
+    sense: Sense | None = None
+
+
+class Lexicon:
+    def __init__(self) -> None:
+        self.phrases = Phrases()
+        self.senses: list[Sense] = []
+        for line in _lines("terms.txt"):
+            if line.startswith("["):
+                kind, _, value = line.strip("[]").partition(" ")
+                self.senses.append(Sense(kind, value, len(self.senses) + 1))
+                continue
+            for pattern in line.split(", "):
+                for words in _expand(pattern):
+                    self._add(words, self.senses[-1])
+        self._add([","], next(sense for sense in self.senses if sense.kind == "pause"))
+
+        self._spellings = dict(_ALIKE)
+        self._slippery: dict[str, list[str]] = {}
+        for line in _lines("spellings.txt"):
+            word, *others = re.split(r"\*?[:,] ?", line)
+            self._spellings |= {other: word for other in others if other}
+            if "*" in line:
+                self._slippery.setdefault(word[0], []).append(word)
+
+    def _add(self, words: Sequence[str], sense: Sense) -> None:
+        node = self.phrases
+        for word in words:
+            node = node.setdefault(word, Phrases())
+        node.sense = node.sense or sense
+
+    def normal(self, token: str) -> str:
+        """The form under which a token is looked up: "Traaaffic" and "trafic" are "traffic", and any number is "0"."""
+        word = token.lower() if token.isascii() else unicodedata.normalize("NFC", token).lower()
+        if word in self.phrases:
+            return word
+        if word in self._spellings:
+            return self._spellings[word]
+        if word.isalpha():
+            return self._respell(word)
+        if word.isspace():
+            return "¶" if "\n" in word else ""
+        if word[0] in ".?!":
+            return "?" if "?" in word else word[0]
+        if word[0] == "@":
+            return "@name"
+        if word.startswith("http"):
+            return "http"
+        if word.isdigit():
+            return "0"
+        return "0th" if _ORDINAL.fullmatch(word) else word.replace("'", "").replace("’", "") or "'"
+
+    def _respell(self, word: str) -> str:
+        if _STRETCHED.search(word):
+            doubled, word = _STRETCHED.sub(r"\1\1", word), _STRETCHED.sub(r"\1", word)
+            if doubled in self.phrases:
+                return doubled
+        for known in self._slippery.get(word[0], ()):
+            if OSA.distance(word, known, score_cutoff=1) <= 1:
+                return known
+        return self._spellings.get(word, word)
+
+
+@cache
+def lexicon() -> Lexicon:
+    return Lexicon()
+
+
+def _lines(name: str) -> list[str]:
+    lines = (DATA / name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _expand(pattern: str) -> Iterator[list[str]]:
+    parts = re.split(r"\((.*?)\)", pattern)
+    for choice in product(*(part.split("|") if odd % 2 else [part] for odd, part in enumerate(parts))):
+        yield "".join(choice).split()

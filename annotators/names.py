@@ -1,0 +1,102 @@
+"""Finds the names of places with a linear-chain CRF. A region's names are evidence, and not needed."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..pipeline.cas import Cas
+from .features import Features, Templates, Weights, carry, score
+from .models import FIRST, INSIDE, LAST, ONLY, OUTSIDE, Models
+from .step import Step
+from .tokens import MARGIN, Tokens, columns
+
+Span = tuple[int, int]  # The first token, and the token after the last.
+Matches = Sequence[tuple[int, int, str]]
+Matcher = Callable[[Sequence[str]], Matches]
+
+FORBIDDEN = np.full((5, 5), -1e4, np.float32)
+FORBIDDEN[np.ix_([OUTSIDE, LAST, ONLY], [OUTSIDE, FIRST, ONLY])] = 0
+FORBIDDEN[np.ix_([FIRST, INSIDE], [INSIDE, LAST])] = 0
+
+_TEMPLATES = Templates("""
+    word word-1 word+1 word-2 word+2 word-1,word word,word+1 word-2,word-1 word+1,word+2
+    prefix end2,rarity end3 end4 usage usage-1 usage+1 shape,case shape,usage,case
+    shape-1,shape,case shape,shape+1,case shape-1,shape,shape+1 glued,glued+1,shape,shape+1 glued,word-1,shape-2
+    sense sense-1,sense sense,sense+1 kind-2,kind-1,rarity kind+1,kind+2,rarity kind-1,kind,kind+1
+    word-1,rarity word+1,rarity word-1,shape word+1,shape word,shape word,rarity-1,shape-1 word,rarity+1,shape+1
+    rarity-1,rarity,rarity+1 kind-1,rarity,kind+1 before,rarity,shape after,rarity,shape before,after,kind
+    known known,rarity known-1,known,known+1 known,kind+1 known-1,kind,known known,word-1
+""")
+
+
+def name_features(posts: Sequence[Tokens], matches: Sequence[Matches]) -> tuple[Features, NDArray[np.intp]]:
+    """The features of every token, and where each post starts."""
+    table, bounds = columns(posts)
+    known = [OUTSIDE] * int(bounds[-1])
+    for offset, found in zip(bounds.tolist(), matches, strict=False):
+        for start, end, _ in found:
+            known[offset + start : offset + end] = tags_of(end - start)
+    table["known"] = np.array(known, np.uint32)
+
+    case = table["shape"] >> 2
+    lower, title, upper = (np.add.reduceat(case == one, bounds[:-1], dtype=np.intp) for one in (1, 2, 3))
+    style = np.select([lower + title < upper, title == 0, title > lower], [1, 2, 3])
+    table["case"] = np.repeat(style.astype(np.uint32), np.diff(bounds))
+
+    marked = (table["kind"] > 0) | (table["word"] == 0)
+    table["before"] = carry(table["sense"], marked)
+    table["after"] = carry(table["kind"][::-1], marked[::-1])[::-1]
+    return _TEMPLATES(table), bounds
+
+
+def tags_of(length: int) -> list[int]:
+    return [ONLY] if length == 1 else [FIRST, *[INSIDE] * (length - 2), LAST]
+
+
+def best_tags(scores: Weights, transitions: Weights, bounds: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Viterbi over all posts at once, a step for each token of the longest. A post ends in its margin, outside."""
+    lengths = np.diff(bounds) - MARGIN + 1
+    order = np.argsort(-lengths)
+    starts = bounds[order]
+    running: list[int] = np.searchsorted(-lengths[order], -np.arange(lengths.max())).tolist()
+    moves = (transitions + FORBIDDEN)[:, :, None]
+
+    steps = [scores[starts].T + moves[OUTSIDE]]
+    for step, count in enumerate(running[1:], 1):
+        steps.append((steps[-1][:, None, :count] + moves).max(axis=0) + scores.take(starts[:count] + step, axis=0).T)
+
+    tags, current = np.zeros(len(scores), np.intp), np.zeros(len(starts), np.intp)
+    for step in range(len(running) - 2, -1, -1):
+        count = running[step + 1]
+        current[:count] = (steps[step][:, :count] + moves[:, current[:count], 0]).argmax(axis=0)
+        tags[starts[:count] + step] = current[:count]
+    return tags
+
+
+class NameFinder(Step):
+    """Leaves the spans of a post's place names in `cas.scratch["names"]`."""
+
+    name = "names"
+    needs = ("tokens",)
+    gives = ("names",)
+
+    def __init__(self, models: Models, matcher: Matcher | None = None) -> None:
+        self._models = models
+        self._matcher = matcher
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        if not batch:
+            return
+        posts: list[Tokens] = [cas.scratch["tokens"] for cas in batch]
+        matches = [self._matcher(post.lower[:-MARGIN]) for post in posts] if self._matcher else ()
+        features, bounds = name_features(posts, matches)
+        tags = best_tags(score(self._models.names, features), self._models.transitions, bounds)
+
+        starts = np.flatnonzero((tags == FIRST) | (tags == ONLY))
+        ends = np.flatnonzero((tags == LAST) | (tags == ONLY)) + 1
+        owners = np.searchsorted(bounds, starts, "right") - 1
+        spans = list(zip((starts - bounds[owners]).tolist(), (ends - bounds[owners]).tolist(), strict=True))
+        cuts: list[int] = np.searchsorted(starts, bounds).tolist()
+        for index, cas in enumerate(batch):
+            cas.scratch["names"] = spans[cuts[index] : cuts[index + 1]]

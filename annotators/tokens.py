@@ -1,0 +1,150 @@
+"""The first annotator: splits posts into tokens with spaCy, and finds the lexicon's terms among them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+from spacy.attrs import IDS
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer as SpacyTokenizer
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..pipeline.cas import Cas
+from .features import Columns
+from .lexicon import Phrases, Sense, lexicon
+from .step import Step
+from .words import TOKEN, TRAITS, code, traits
+
+MAX_WORDS = 50_000
+"""spaCy never forgets a word, so past this many the tokenizer starts afresh. Old documents keep their vocabulary."""
+
+MARGIN = 2
+"""The blank tokens after each post, which keep a model from seeing into the next one."""
+
+COLUMNS = (*TRAITS, "kind", "sense", "glued")
+_ATTRIBUTES = [IDS["ORTH"], IDS["IDX"], IDS["LENGTH"]]
+
+Term = tuple[int, int, str, str]  # Its first token, the token after its last, its kind and its value.
+
+
+class Tokens(Struct, gc=False):
+    """A post's tokens as the models use them: without runs of spaces, and followed by the margin."""
+
+    words: list[str]  # In their normal forms.
+    lower: list[str]
+    starts: list[int]
+    ends: list[int]
+    terms: list[Term]
+    table: NDArray[np.uint32]  # A row for each of COLUMNS.
+
+
+def columns(posts: Sequence[Tokens]) -> tuple[Columns, NDArray[np.intp]]:
+    """The posts' tables end to end, and where each starts, with the total last."""
+    table = np.concatenate([post.table for post in posts], axis=1)
+    return dict(zip(COLUMNS, table, strict=True)), np.cumsum([0, *(len(post.words) for post in posts)])
+
+
+class _Words(dict[int, int]):
+    """A blank spaCy pipeline, and a row of facts for each word that it has met. Row 0 is the margin."""
+
+    def __init__(self, usage: Mapping[int, int]) -> None:
+        super().__init__({0: 0})
+        self.nlp = Language(Vocab(), create_tokenizer=self._tokenizer)
+        self.normal, self.lower = [""], [""]
+        self._usage = usage
+        self._table = np.zeros((1024, len(TRAITS)), np.uint32)
+        self._new: list[tuple[int, ...]] = []
+
+    @staticmethod
+    def _tokenizer(nlp: Language) -> Any:
+        return SpacyTokenizer(nlp.vocab, infix_finditer=TOKEN.finditer, max_cache_size=MAX_WORDS)
+
+    def __missing__(self, orth: int) -> int:
+        token = self.nlp.vocab.strings[orth]
+        word = lexicon().normal(token)
+        self[orth] = row = len(self.normal) if word else -1
+        if word:
+            self.normal.append(word)
+            self.lower.append(token.lower())
+            self._new.append(traits(token, word, self._usage))
+        return row
+
+    def table(self) -> NDArray[np.uint32]:
+        if self._new:
+            size = len(self.normal)
+            if size > len(self._table):
+                self._table = np.resize(self._table, (2 * size, len(TRAITS)))
+            self._table[size - len(self._new) : size] = self._new
+            self._new.clear()
+        return self._table
+
+
+class Tokenizer(Step):
+    """Leaves the spaCy document in `cas.scratch["doc"]`, and its `Tokens` in `cas.scratch["tokens"]`."""
+
+    name = "tokens"
+    gives = ("doc", "tokens")
+
+    def __init__(self, usage: Mapping[int, int]) -> None:
+        self._usage = usage
+        self._words = _Words(usage)
+        senses = lexicon().senses
+        self._senses = np.array([(0, 0), *((code(s.kind), code(s.kind + s.value)) for s in senses)], np.uint32).T
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        if len(self._words) > MAX_WORDS:
+            self._words = _Words(self._usage)
+        split = self._words.nlp.tokenizer
+        docs = [split(cas.post.text) for cas in batch]
+        for cas, doc, tokens in zip(batch, docs, self._tabulate(docs) if docs else (), strict=True):
+            cas.scratch["doc"], cas.scratch["tokens"] = doc, tokens
+
+    def _tabulate(self, docs: Sequence[Doc]) -> list[Tokens]:
+        known, margin = self._words, np.zeros((MARGIN, 3), np.uint64)
+        arrays = [array for doc in docs for array in (doc.to_array(_ATTRIBUTES), margin)]
+        orths, starts, lengths = np.concatenate(arrays).T
+        rows = np.fromiter(map(known.__getitem__, orths.tolist()), np.intp, len(orths))
+        kept = rows >= 0
+        rows, starts, ends = rows[kept], starts[kept], (starts + lengths)[kept]
+        bounds: list[int] = [0, *(np.flatnonzero(rows == 0)[MARGIN - 1 :: MARGIN] + 1).tolist()]
+
+        table = np.empty((len(COLUMNS), len(rows)), np.uint32)
+        table[: len(TRAITS)] = known.table()[rows].T
+        table[-1] = (starts == np.roll(ends, 1)) & (starts > 0)
+        order: list[int] = rows.tolist()
+        words, lower = [known.normal[row] for row in order], [known.lower[row] for row in order]
+        first, last, senses = starts.tolist(), ends.tolist(), [0] * len(order)
+        posts = [
+            Tokens(some := words[a:b], lower[a:b], first[a:b], last[a:b], _terms(some, senses, a), table[:, a:b])
+            for a, b in pairwise(bounds)
+        ]
+        table[-3:-1] = self._senses[:, senses]
+        return posts
+
+
+def _terms(words: list[str], senses: list[int], offset: int) -> list[Term]:
+    """The longest phrases from left to right. Each token's sense is written into `senses`, from `offset` on."""
+    terms: list[Term] = []
+    end = 0
+    node: Phrases | None
+    for start, node in enumerate(map(lexicon().phrases.get, words)):
+        if node is None or start < end:
+            continue
+        sense: Sense | None = node.sense
+        end = at = start + 1
+        while node:
+            at += 2 if words[at] == "-" else 1
+            if (node := node.get(words[at - 1])) is not None and node.sense:
+                sense, end = node.sense, at
+        if sense:
+            kind, value, number = sense
+            terms.append((start, end, kind, value))
+            if end - start == 1:
+                senses[offset + start] = number
+            else:
+                senses[offset + start : offset + end] = [number] * (end - start)
+    return terms
