@@ -41,8 +41,8 @@ def open_consumer(
 
 
 def _split(url: str) -> SplitResult:
-    if "@" in url.partition("//")[2].partition("/")[0]:
-        raise SetupError("A consumer's URL holds a login, which would show in logs. Give it as user and password.")
+    if "@" in url:
+        raise SetupError("A consumer's URL holds a login, which would show in logs. Give it apart, or write @ as %40.")
     try:
         parts = urlsplit(url)
         if (

@@ -1,10 +1,11 @@
 """Listening on a port, and serving an ASGI app there from a background thread."""
 
+import asyncio
 import errno
 import socket
 import threading
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +72,7 @@ def listen(
     config = uvicorn.Config(app, **(_DEFAULTS | options))
     config.load()
     config.ssl = certificate.context() if certificate else None
-    server = uvicorn.Server(config)
+    server = _Server(config)
     with bind(host, port) as listening:
         listener = Listener("https" if certificate else "http", host, listening.getsockname()[1])
         thread = threading.Thread(target=server.run, args=([listening],), name=listener.url, daemon=True)
@@ -85,3 +86,19 @@ def listen(
         finally:
             server.should_exit = True
             thread.join(5)
+
+
+class _Server(uvicorn.Server):
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        with suppress(SystemExit):  # How uvicorn says that an app did not start, after it has logged why.
+            super().run(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(0.05, self._drop_closing)
+        await super().shutdown(sockets)
+
+    def _drop_closing(self) -> None:
+        """Closing waits for the other side, and an idle TLS client or a stalled browser never answers."""
+        for connection in list(self.server_state.connections):
+            if connection.transport.is_closing():
+                connection.transport.abort()
