@@ -122,7 +122,6 @@ class Bluesky:
             close_timeout=0.2,
         ) as socket:
             self.feed.deliver(horizon=since, cursor=replace(self.feed.cursor, through=since))
-            self.feed.up()
             self._read(socket)
 
     def _wanted_dids(self) -> list[str]:
@@ -132,6 +131,7 @@ class Bluesky:
     def _read(self, socket: ClientConnection) -> NoReturn:
         opened = looked = heard = reported = self._clock.now()
         everyone, reached = not self._wanted_dids(), self.feed.cursor.through
+        self.feed.up()
         while True:
             try:
                 data = socket.recv(0.1, decode=False)

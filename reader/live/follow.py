@@ -104,7 +104,7 @@ class Live:
             if feed.horizon and now - feed.horizon > SLACK:
                 found.append(f"{feed.name} is catching up, {(now - feed.horizon) // MINUTE} minutes behind.")
             elif (silence := (now - feed.last_post) // MINUTE) >= source.settings.silence_minutes:
-                found.append(f"{feed.name} has been silent for {silence} minutes. Check its accounts and keywords.")
+                found.append(f"{feed.name} has been silent for {silence} min. Check its accounts and keywords.")
         return [trouble for trouble in found if trouble]
 
     def status(self) -> dict[str, dict[str, int]]:

@@ -31,7 +31,7 @@ class Following(Struct, kw_only=True, forbid_unknown_fields=True):
 
     def keyword_groups(self) -> list[list[str]]:
         groups = ([keyword] if isinstance(keyword, str) else keyword for keyword in self.keywords)
-        return [[" ".join(phrase.replace('"', " ").split()) for phrase in group] for group in groups]
+        return [[" ".join(re.sub(r'["\\]', " ", phrase).split()) for phrase in group] for group in groups]
 
     def follows_something(self) -> bool:
         return bool(self.accounts or self.keywords)

@@ -34,5 +34,5 @@ def queries(settings: XSettings) -> list[str]:
 
 
 def _all_of(phrases: list[str]) -> str:
-    terms = [phrase if _BARE.fullmatch(phrase) else '"{}"'.format(phrase.replace("\\", " ")) for phrase in phrases]
+    terms = [phrase if _BARE.fullmatch(phrase) else f'"{phrase}"' for phrase in phrases]
     return terms[0] if len(terms) == 1 else f"({' '.join(terms)})"

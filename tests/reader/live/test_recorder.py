@@ -1,0 +1,39 @@
+import pytest
+
+from roadpulse.pipeline.post import Post
+from roadpulse.reader.live.recorder import Recorder
+from roadpulse.transport.errors import RoadpulseError
+
+FIRST, SECOND, THIRD = (Post(id=key, text="Jam 🚗\nat the harbour") for key in "123")
+
+
+def recorded(path, *posts):
+    Recorder(path).append(posts)
+    return path.read_bytes()
+
+
+def test_a_recording_cut_at_any_byte_goes_on_with_whole_lines(tmp_path):
+    lines = recorded(tmp_path / "whole", FIRST, SECOND, THIRD).splitlines(keepends=True)
+    for size in range(len(lines[0] + lines[1]) + 1):
+        (tmp_path / "cut").write_bytes(b"".join(lines)[:size])
+        kept = (size + 1) // len(lines[0])  # A line that lacks only its end is kept.
+        assert recorded(tmp_path / "cut", THIRD) == b"".join([*lines[:kept], lines[2]])
+
+
+def test_zeros_from_a_power_cut_are_taken_off(tmp_path):
+    line = recorded(tmp_path / "posts", FIRST)
+    (tmp_path / "posts").write_bytes(line + bytes(100))
+    assert recorded(tmp_path / "posts", FIRST) == 2 * line
+
+
+@pytest.mark.parametrize("content", [b"id,text\n1,Jam", b"\x1f\x8b\x08", b'{"id": 1,\n"text": "Jam"\n}'])
+def test_another_kind_of_file_is_refused_and_left_as_it_is(tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(RoadpulseError, match="something other than a recording"):
+        Recorder(tmp_path / "other")
+    assert (tmp_path / "other").read_bytes() == content
+
+
+def test_a_missing_folder_is_said_at_once(tmp_path):
+    with pytest.raises(RoadpulseError, match=r"Cannot record to .*No such file"):
+        Recorder(tmp_path / "missing" / "posts.jsonl")
