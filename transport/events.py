@@ -57,13 +57,13 @@ def arrival() -> int:
 
 def checked(stream: Stream, rows: Sequence[Sequence[Any]]) -> list[Event]:
     """The rows as events of the stream, or a `MalformedError` that names the first value of a wrong type."""
-    hints, model = _model(stream)
+    objects, model = _model(stream)
     try:
-        events: list[Event] = msgspec.convert(rows, model)
+        events: list[Event] = msgspec.convert([rows], model).events
     except msgspec.ValidationError as error:
-        number, index = map(int, str(error).rpartition("`$[")[2].rstrip("]`").split("]["))
+        number, index = map(int, str(error).rpartition("`$[0][")[2].rstrip("]`").split("]["))
         raise _wrong_value(stream, number, index, rows[number][index]) from None
-    for index in (index for index, hint in enumerate(hints) if hint is Any):
+    for index in objects:
         for number, event in enumerate(events):
             if not _is_plain(event[index], MAX_DEPTH):
                 raise _wrong_value(stream, number, index, event[index])
@@ -82,7 +82,8 @@ def _wrong_value(stream: Stream, number: int, index: int, value: object) -> Malf
 
 
 @lru_cache(256)
-def _model(stream: Stream) -> tuple[list[Any], Any]:
+def _model(stream: Stream) -> tuple[list[int], Any]:
+    """The indexes of the values of type `object`, and the type of a list of events."""
     hints: dict[str, Any] = {name: _TYPES[kind] | None if kind in _TYPES else Any for name, kind in stream.attributes}
     if stream.name == REPORT.name:
         # More than the rules read this stream, and they count on its own, narrower types.
@@ -91,7 +92,9 @@ def _model(stream: Stream) -> tuple[list[Any], Any]:
         narrow["level"] = Annotated[int, Meta(ge=0, le=len(LEVELS))]
         hints = {name: narrow.get(name, hint) for name, hint in hints.items()}
     row: list[Any] = [_LONG, *hints.values()]
-    return row, cast(Any, list)[cast(Any, tuple)[*row]]
+    # msgspec works out a struct's types once, and any other type's on every call.
+    model = msgspec.defstruct("Events", [("events", cast(Any, list)[cast(Any, tuple)[*row]])], array_like=True)
+    return [index for index, hint in enumerate(row) if hint is Any], model
 
 
 def _is_plain(value: Any, depth: int) -> bool:

@@ -12,6 +12,7 @@ from .stream import Event, Stream
 Element = etree._Element  # pyright: ignore[reportPrivateUsage]
 
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
+_MAX_NAMESPACE = 256  # It is copied into the name of every element that it covers.
 
 
 def encode(stream: Stream, events: Sequence[Event]) -> bytes:
@@ -46,13 +47,18 @@ def decode(stream: Stream, body: bytes) -> list[Event]:
 
 def parse(body: bytes) -> Element:
     """The root of a document that has no DTD, and so no entities. libxml2 refuses more than 256 levels."""
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+    parser = etree.XMLPullParser(
+        ["start-ns"], resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
     try:
-        root = etree.fromstring(body, parser)
+        parser.feed(body)
+        root = parser.close()
     except etree.XMLSyntaxError as error:
         raise MalformedError(f"The body is not XML that can be read: {str(error.msg)[:200]}.") from None
     if root.getroottree().docinfo.doctype:
         raise MalformedError("XML with a DOCTYPE or entities is not taken. Leave them out.")
+    if any(len(namespace) > _MAX_NAMESPACE for _, (_, namespace) in parser.read_events()):
+        raise MalformedError(f"A namespace may hold {_MAX_NAMESPACE} characters at most.")
     return root
 
 

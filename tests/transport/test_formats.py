@@ -138,6 +138,7 @@ def test_xml_tells_empty_from_null():
         ("events>", "items>", "Expected <events>"),
         ("</events>", "", "not XML"),
         ("A1", "&#0;", "not XML"),
+        pytest.param("<events>", f'<events xmlns="{"u" * 1000}">', "namespace", id="long namespace"),
         pytest.param("A1", "<a>" * 100_000 + "</a>" * 100_000, "not XML", id="deep"),
     ],
 )
