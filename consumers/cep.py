@@ -6,6 +6,8 @@ from urllib.parse import SplitResult, urlsplit
 
 from ..pipeline.errors import SetupError
 from ..transport.access import Login
+from ..transport.report import REPORT
+from ..transport.stream import Stream
 from ..transport.tls import client_context
 from .http import FORMATS, HttpLink
 from .publisher import CepConsumer
@@ -22,10 +24,12 @@ def open_consumer(
     ca_file: Path | str | None = None,
     stop: threading.Event | None = None,
     name: str | None = None,
+    stream: Stream = REPORT,
 ) -> CepConsumer:
     """A consumer for `http(s)://`, `soap(s)://` or `thrift(s)://`. It connects when it has something to send.
 
     Over HTTP, `format` is "json" (WSO2's, the default), "xml", "siddhi" (flat JSON) or "soap".
+    With another `stream`, its events go through `publish`.
     """
     parts = _split(url)
     kind = parts.scheme.removesuffix("s")
@@ -34,9 +38,9 @@ def open_consumer(
     if format not in formats:
         raise SetupError(f"{parts.scheme}:// has no format {format!r}. Choose from: {', '.join(formats)}.")
     if kind == "thrift":
-        link = ThriftLink(parts, login, client_context(ca_file))
+        link = ThriftLink(parts, stream, login, client_context(ca_file))
     else:
-        link = HttpLink(parts, format, login, client_context(ca_file) if parts.scheme.endswith("s") else None)
+        link = HttpLink(parts, stream, format, login, client_context(ca_file) if parts.scheme.endswith("s") else None)
     return CepConsumer(name or ("soap" if format == "soap" else kind), link, stop or threading.Event())
 
 

@@ -11,7 +11,6 @@ from ..transport import json_events, soap, xml_events
 from ..transport.access import Login
 from ..transport.errors import UnavailableError
 from ..transport.events import TooLargeError
-from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
 from .publisher import CONNECT_SECONDS, REPLY_SECONDS, refused, within_limit
 
@@ -32,9 +31,12 @@ FORMATS = {
 
 
 class HttpLink:
-    def __init__(self, url: SplitResult, format: str, login: Login | None, tls: ssl.SSLContext | None) -> None:
+    def __init__(
+        self, url: SplitResult, stream: Stream, format: str, login: Login | None, tls: ssl.SSLContext | None
+    ) -> None:
         self.url = url._replace(query="").geturl()  # A query may hold a key.
-        default = "/services/Report/receive" if format == "soap" else "/endpoints/Report"
+        self.stream = stream
+        default = f"/services/{stream.name}/receive" if format == "soap" else f"/endpoints/{stream.name}"
         path = (url.path if url.path.strip("/") else default) + (f"?{url.query}" if url.query else "")
         self._path = quote(path, safe="/?&=:%@+,;")
         self._encode, headers = FORMATS[format]
@@ -51,7 +53,7 @@ class HttpLink:
         return self._connection.sock
 
     def send(self, events: Sequence[Event]) -> None:
-        status, reply = self._post(within_limit(self._encode(REPORT, events)))
+        status, reply = self._post(within_limit(self._encode(self.stream, events)))
         if status // 100 == 2:
             return
         if status == 413:
@@ -61,7 +63,7 @@ class HttpLink:
         said = f"{status} {reason[:300]}".rstrip(". ")
         if status in (408, 429) or (status >= 500 and not (fault and fault.senders)):
             raise UnavailableError(said)
-        raise refused(self.url, said, wrong_login=status == 401)
+        raise refused(self, said, wrong_login=status == 401)
 
     def close(self) -> None:
         self._connection.close()

@@ -12,7 +12,7 @@ from typing import Protocol
 from ..pipeline.cas import Cas
 from ..transport.errors import RoadpulseError, UnavailableError
 from ..transport.events import MAX_BYTES, TooLargeError
-from ..transport.stream import Event
+from ..transport.stream import Event, Stream
 from ..transport.tls import cut_off
 from .reports import to_reports
 
@@ -38,6 +38,9 @@ class Link(Protocol):
         ...
 
     @property
+    def stream(self) -> Stream: ...
+
+    @property
     def socket(self) -> socket | None: ...
 
     def send(self, events: Sequence[Event]) -> None:
@@ -53,13 +56,13 @@ def within_limit(request: bytes) -> bytes:
     return request
 
 
-def refused(url: str, said: str, *, wrong_login: bool = False) -> RoadpulseError:
+def refused(link: Link, said: str, *, wrong_login: bool = False) -> RoadpulseError:
     advice = (
         "Give the consumer the receiver's user name and password."
         if wrong_login
-        else "Check the URL and the format, and that the receiver's rules define Report as this version does."
+        else f"Check the URL and the format, and that the receiver's rules define {link.stream.name} as the sender does."
     )
-    return RoadpulseError(f"{url} refused the events ({said.rstrip('.')}). {advice}")
+    return RoadpulseError(f"{link.url} refused the events ({said.rstrip('.')}). {advice}")
 
 
 class CepConsumer:

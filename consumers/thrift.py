@@ -12,8 +12,7 @@ from ..transport import databridge, thrift
 from ..transport.access import Login
 from ..transport.errors import UnavailableError
 from ..transport.events import MalformedError
-from ..transport.report import REPORT
-from ..transport.stream import Event
+from ..transport.stream import Event, Stream
 from .publisher import CONNECT_SECONDS, REPLY_SECONDS, refused, within_limit
 
 _DATA_PORT = 7611
@@ -22,8 +21,9 @@ _DATA_PORT = 7611
 class ThriftLink:
     """`thrift://` names the data port, and only the login goes over TLS. `thrifts://` sends all to the TLS port."""
 
-    def __init__(self, url: SplitResult, login: Login | None, tls: ssl.SSLContext) -> None:
+    def __init__(self, url: SplitResult, stream: Stream, login: Login | None, tls: ssl.SSLContext) -> None:
         self.url = url.geturl()
+        self.stream = stream
         self.socket: socket.socket | None = None
         self._host = url.hostname or ""
         self._data_port = None if url.scheme == "thrifts" else url.port or _DATA_PORT
@@ -39,7 +39,7 @@ class ThriftLink:
     def send(self, events: Sequence[Event]) -> None:
         if not self.socket:
             self._log_in()
-        self._call("publish", databridge.encode_bundle(self._session, REPORT, events))
+        self._call("publish", databridge.encode_bundle(self._session, self.stream, events))
 
     def close(self) -> None:
         for resource in (self._replies, self.socket):
@@ -51,7 +51,7 @@ class ThriftLink:
         try:
             self._open(self._tls_port, self._tls)
             self._session = str(self._call("connect", self._login.user, self._login.password))
-            self._call("defineStream", self._session, databridge.encode_definition(REPORT))
+            self._call("defineStream", self._session, databridge.encode_definition(self.stream))
             if self._data_port:
                 self._open(self._data_port, None)
         except BaseException:
@@ -77,7 +77,7 @@ class ThriftLink:
         if reply.kind == thrift.EXCEPTION:
             said = str(reply.fields.get(1))
             if reply.fields.get(2) in (thrift.UNKNOWN_METHOD, thrift.PROTOCOL_ERROR):
-                raise refused(self.url, said)
+                raise refused(self, said)
             raise UnavailableError(said)
         if reply.kind != thrift.REPLY or reply.name != name:
             raise UnavailableError(f"it did not answer {name}")
@@ -86,5 +86,5 @@ class ThriftLink:
                 raise UnavailableError("the session ended")  # Trying again logs in again.
             if field:
                 said = cast(dict[int, Any], thrown).get(1) if isinstance(thrown, dict) else thrown
-                raise refused(self.url, str(said), wrong_login=name == "connect")
+                raise refused(self, str(said), wrong_login=name == "connect")
         return reply.fields.get(0)
