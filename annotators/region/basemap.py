@@ -1,23 +1,26 @@
 """The map that the dashboard draws when it has no tiles."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from .feature import Feature
+from .feature import Line
 from .geometry import Plane
 from .merge import Entry
 
 MOST_ROAD_POINTS = 40_000
 MOST_LABELS = 1_500
 
+Scenery = tuple[Literal["land", "water", "river"], str, Line]
+"""Something that is drawn and never looked up, with its name."""
 
-def draw(entries: Sequence[Entry], plane: Plane, scenery: Sequence[tuple[str, Feature]]) -> bytes:
+
+def draw(entries: Sequence[Entry], plane: Plane, scenery: Sequence[Scenery]) -> bytes:
     """GeoJSON in the order of drawing. The entries come best known first, so a large region keeps what matters most."""
     backdrop = [
-        _feature(kind, each.name, 0, "MultiLineString" if kind == "river" else "Polygon", each.lines)
-        for kind, each in scenery
+        _feature(kind, name, 0, "MultiLineString" if kind == "river" else "Polygon", [line])
+        for kind, name, line in scenery
     ]
     roads: list[dict[str, Any]] = []
     labels: dict[str, dict[str, Any]] = {}

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ...pipeline.errors import InputError
 from . import names, roads
-from .basemap import draw
+from .basemap import Scenery, draw
 from .feature import USUAL, Feature
 from .file import KINDS, WELL_KNOWN, Crossings, Features, Stored
 from .geometry import Plane
@@ -34,8 +34,7 @@ class About(Struct, kw_only=True):
     error_m: int = 0
 
 
-def build(features: Iterable[Feature], about: About, scenery: Sequence[tuple[str, Feature]] = ()) -> Stored:
-    """Scenery is land, water and rivers, each with that word. It is drawn, and never looked up."""
+def build(features: Iterable[Feature], about: About, scenery: Sequence[Scenery] = ()) -> Stored:
     named = [feature for feature in features if names.key(feature.name)]
     if not named:
         raise InputError("There is no named road or place to build a region from.")
