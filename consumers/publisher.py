@@ -60,7 +60,7 @@ def refused(link: Link, said: str, *, wrong_login: bool = False) -> RoadpulseErr
     advice = (
         "Give the consumer the receiver's user name and password."
         if wrong_login
-        else f"Check the URL and the format, and that the receiver's rules define {link.stream.name} as the sender does."
+        else f"Check the URL and the format, and that the receiver defines {link.stream.name} as the sender does."
     )
     return RoadpulseError(f"{link.url} refused the events ({said.rstrip('.')}). {advice}")
 

@@ -169,7 +169,7 @@ def test_a_mistake_says_what_to_do(receiver, sender):
         ({"login": Login(LOGIN.user, "guess")}, "user name and password"),
         ({"login": None}, "user name and password"),
         ({"ca_file": None}, "not trusted: self.signed certificate. Give the certificate"),
-        ({}, "no stream 'Report'.* define Report"),
+        ({}, "no stream 'Report'.* defines Report"),
     ]
     with receiver(inbox) as listener:
         for options, advice in mistakes:
