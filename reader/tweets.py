@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from ..pipeline.post import Post, from_ms
 from .decoding import decode
 
-_ID_EPOCH = 1288834974657
+ID_EPOCH = 1288834974657
 _FIRST_TIMED_ID = 30_000_000_000  # Until November 2010 ids were counted up from 1.
 _NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _MONTHS = {name: f"{number:02}" for number, name in enumerate(_NAMES, 1)}
@@ -131,7 +131,7 @@ def unescape(text: str) -> str:
 def time_of_id(key: str) -> datetime | None:
     """When X gave out this id, or None if it is not one that holds a time."""
     if len(key) <= 19 and key.isdecimal() and _FIRST_TIMED_ID < (number := int(key)) < 2**63:
-        return from_ms((number >> 22) + _ID_EPOCH)
+        return from_ms((number >> 22) + ID_EPOCH)
     return None
 
 

@@ -1,0 +1,173 @@
+"""From paths to bytes: folders, standard input, compression and zips."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, cast
+
+from ...pipeline.errors import InputError
+
+CHUNK = 1 << 18
+MAX_EXPANSION = 500
+"""How many times its own size a compressed file may hold, once that is more than FREE_EXPANSION bytes."""
+FREE_EXPANSION = 64 << 20
+MAX_NESTING = 3
+
+DAMAGE = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
+_COMPRESSIONS = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
+_BZIP_LEVEL = re.compile(rb"^BZh\d")
+_TWEETS = re.compile(r"(tweets?|community-tweet)(-part\d+)?\.js")
+
+
+class Meter(io.RawIOBase):
+    """Counts the bytes that are read from a file, which gives the progress and shows up a compression bomb."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = cast(io.BufferedReader, file)
+        self.packed = self._expanded = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._file.readinto1(buffer)
+        self.packed += size
+        return size
+
+    def expand(self, name: str, size: int) -> None:
+        self._expanded += size
+        check_expansion(name, self._expanded, self.packed)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    path: Path | zipfile.Path | None  # None for standard input.
+    found: bool = False  # In a folder or a zip, and not named by the user.
+
+    @property
+    def suffixes(self) -> set[str]:
+        return set(PurePosixPath(self.name.lower()).suffixes)
+
+    def beside(self, name: str) -> "File | None":
+        path = self.path and cast(Path, self.path.parent) / name
+        return File(str(path), path) if path and path.is_file() else None
+
+
+@dataclass(frozen=True)
+class Opened:
+    file: File
+    stream: io.BufferedReader
+    meter: Meter
+
+    def chunks(self) -> Iterator[bytes]:
+        """From a pipe, whatever has arrived. Raises EOFError after the last bytes of a compressed file that is cut."""
+        least = CHUNK if self.meter.seekable() else 1
+        chunk = b""
+        try:
+            while more := self.stream.read1(CHUNK):
+                self.meter.expand(self.file.name, len(more))
+                if len(chunk := chunk + more) >= least:
+                    yield chunk
+                    chunk = b""
+        except EOFError:
+            yield chunk
+            raise
+        yield chunk
+
+
+def list_files(paths: Iterable[str | Path]) -> list[File]:
+    files: list[File] = []
+    for name in map(str, paths):
+        path = Path(name)
+        if name == "-":
+            files.append(File("standard input", None))
+        elif path.is_dir():
+            names = _worth_reading(each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file())
+            if not names:
+                raise InputError(f"{name}: this folder has no files of posts in it.")
+            files += [File(str(path / each), path / each, found=True) for each in names]
+        elif path.exists():
+            files.append(File(name, path))
+        else:
+            raise InputError(f"{name}: there is no such file or folder.")
+    return files
+
+
+@contextmanager
+def open_file(file: File, meter: Meter | None = None) -> Generator[Opened]:
+    """The file's bytes, decompressed. A member of a zip shares the meter of its zip."""
+    with ExitStack() as stack:
+        try:
+            raw: Any = stack.enter_context(file.path.open("rb")) if file.path else sys.stdin.buffer
+        except (RuntimeError, NotImplementedError) as error:  # A password, or a method that zipfile lacks.
+            raise InputError(f"{file.name} cannot be unpacked: unzip it first.") from error
+        if meter is None:
+            raw = io.BufferedReader(meter := Meter(raw))
+        for _ in range(MAX_NESTING):
+            start = _BZIP_LEVEL.sub(b"BZh9", raw.peek(8)[:8])
+            if not (opener := next((each for magic, each in _COMPRESSIONS.items() if start.startswith(magic)), None)):
+                break
+            raw = stack.enter_context(opener(raw))
+        yield Opened(file, raw, meter)
+
+
+@contextmanager
+def seekable(opened: Opened) -> Generator[IO[bytes]]:
+    """A zip's index is at its end, so one that comes through a pipe or out of another is put on disk first."""
+    if type(opened.stream) is io.BufferedReader and opened.stream.seekable():
+        yield opened.stream
+    else:
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(opened.chunks())
+            yield copy
+
+
+def members(file: File, archive: zipfile.ZipFile) -> list[File]:
+    root = zipfile.Path(archive)
+    names = _worth_reading(each.filename for each in archive.infolist() if not each.is_dir())
+    for each in map(archive.getinfo, names):
+        check_expansion(file.name, each.file_size, each.compress_size)
+    return [replace(file, name=f"{file.name}/{name}", path=root / name, found=True) for name in names]
+
+
+def check_expansion(name: str, expanded: int, packed: int) -> None:
+    if expanded > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+        raise InputError(f"{name} expands to over {MAX_EXPANSION} times its size. If you trust it, unpack it first.")
+
+
+def _worth_reading(names: Iterable[str]) -> list[str]:
+    """In order, without hidden files, and without all that an account archive holds beside its posts."""
+    paths = [PurePosixPath(name) for name in names]
+    paths = [path for path in paths if not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)]
+    homes = {path.parent for path in paths if _TWEETS.fullmatch(path.name)}
+    roots = {home.parent for home in homes if home.name == "data"}
+
+    def is_archive_furniture(path: PurePosixPath) -> bool:
+        if path.parent in homes and (path.suffix == ".js" or path.name == "README.txt"):
+            return not _TWEETS.fullmatch(path.name)
+        folders = (each for each in path.parents if each.parent in homes or each.parent in roots)
+        return path.name == "Your archive.html" or any(each.name.endswith(("_media", "assets")) for each in folders)
+
+    return sorted((str(path) for path in paths if not is_archive_furniture(path)), key=_numbers_in_order)
+
+
+def _numbers_in_order(name: str) -> list[str]:
+    """Puts tweets.js before tweets-part2.js, and that before tweets-part10.js."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+|\W)", name.replace(".", "\0"))]

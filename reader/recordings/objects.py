@@ -1,0 +1,178 @@
+"""What a JSON value is: one of X's, a Jetstream frame, a notice, a flat row, or a wrapper around those."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+import msgspec
+
+from ..decoding import decode
+from ..skeets import Commit, Frame
+from ..tweets import Includes, Tweet, to_post, to_posts
+from .columns import Layout, cell, needs
+from .reading import CUT_OFF, NO_TEXT, NOTICE, NoPostsError, OnlyNoticesError, Reading
+from .rows import Batch
+from .values import BROKEN, Values
+
+_NOTICES = {
+    *("delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning", "control"),
+    *("errors", "meta", "search_metadata", "friends", "event"),
+}
+_WRAPPERS = ("data", "statuses", "tweets", "posts", "results", "items", "features", "tweet", "post", "properties")
+_MAX_WRAPPING = 5
+
+
+class Record(Tweet):
+    """The shapes that are worth reading without building the rest of the object."""
+
+    tweet: Tweet | str | None = None
+    data: Tweet | list[Tweet] | None = None
+    includes: Includes | None = None
+    did: str | None = None
+    time_us: int | None = None
+    commit: Commit | None = None
+
+
+_RECORD = msgspec.json.Decoder(Record)
+_ANYTHING = msgspec.json.Decoder()
+
+
+class Objects:
+    """Reads one file's values, which need not be all of one kind."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._batch: Batch = []
+        self._flat: dict[tuple[str, ...], Layout] = {}  # By keys, for objects known to be flat rows.
+        self._last_was_flat = False
+        self._stranger: Layout | None = None
+        self._notices = 0
+
+    def read(self, batches: Iterable[Values]) -> Iterator[Batch]:
+        empty = True
+        for values in batches:
+            for line, value in values:
+                try:
+                    self._value(line, value, 0)
+                except ValueError:
+                    self._broken(line, value)
+            batch, self._batch = self._batch, []
+            empty = empty and not batch
+            yield batch
+        if empty:
+            raise self._no_posts()
+
+    def _broken(self, line: int, value: str) -> None:
+        if bare := value.strip().strip("\ufeff,"):
+            try:
+                self._value(line, bare, 0)
+            except ValueError:
+                self._reading.skip(line, BROKEN if value.endswith("\n") and bare.endswith("}") else CUT_OFF)
+
+    def _value(self, line: int, value: str | bytes, depth: int) -> None:
+        if self._last_was_flat:
+            found = decode(value, _ANYTHING)
+            if type(found) is dict and (layout := self._flat.get(tuple(row := cast(dict[str, Any], found)))):
+                cells = [each if type(each) is str else cell(each) for each in row.values()]
+                self._batch.append(layout.row(line, cells))
+                return
+            self._last_was_flat = False
+        if self._reading.columns or not self._known_shape(line, value):
+            self._other(line, value, depth)
+
+    def _known_shape(self, line: int, value: str | bytes) -> bool:
+        try:
+            record = decode(value, _RECORD)
+        except msgspec.ValidationError:
+            return False
+        if record.data and record.includes:
+            posts = to_posts([record.data] if isinstance(record.data, Tweet) else record.data, record.includes)
+        elif record.did and record.time_us:
+            posts = [Frame(record.did, record.time_us, record.commit).post()]
+        else:
+            tweet = record.tweet if isinstance(record.tweet, Tweet) else record
+            post = to_post(tweet, {}, {}) if _is_from_x(tweet) else None
+            if not post or (not post.created_at and (tweet.created_at or tweet.date)):
+                return False
+            posts = [post]
+        for post in posts:
+            if post:
+                self._batch.append((line, post))
+            else:
+                self._notice(line)
+        return True
+
+    def _other(self, line: int, value: str | bytes, depth: int) -> None:
+        found = decode(value, _ANYTHING)
+        if isinstance(found, list):
+            return self._unwrap(line, cast(list[Any], found), depth)
+        if not isinstance(found, dict):
+            return self._reading.skip(line, "not a JSON object")
+        row = cast(dict[str, Any], found)
+        flat = dict(_flattened(row, "", 3))
+        layout = self._flat.get(tuple(flat)) or Layout(list(flat), self._reading.columns, json=True)
+        if self._reading.columns and layout.missing and self._known_shape(line, value):
+            return None
+        if "text" in layout.fields and not (row.keys() & _NOTICES and "id" not in layout.fields):
+            return self._row(line, flat, layout)
+        for key in _WRAPPERS:
+            if isinstance(inner := row.get(key), list | dict):
+                items = cast(list[Any], inner if isinstance(inner, list) else [inner])
+                if "includes" in row and len(items) > 1:  # A page in which something is not as X writes it.
+                    items = [{"data": each, "includes": row["includes"]} for each in items]
+                return self._unwrap(line, items, depth)
+        if row.keys() & _NOTICES:
+            return self._notice(line)
+        self._stranger = self._stranger or layout
+        return self._reading.skip(line, NO_TEXT)
+
+    def _row(self, line: int, flat: dict[str, Any], layout: Layout) -> None:
+        if layout.missing:
+            self._reading.warn("column", f"{self._reading.where(line)}: {needs(layout.header, layout.missing)}")
+        if len(self._flat) < 1000:
+            self._flat[tuple(flat)] = layout
+        self._last_was_flat = True
+        self._batch.append(layout.row(line, [cell(each) for each in flat.values()]))
+
+    def _unwrap(self, line: int, items: list[Any], depth: int) -> None:
+        if depth == _MAX_WRAPPING:
+            return self._reading.skip(line, "nested too deeply")
+        if not items:
+            self._notice(line)
+        for each in items:
+            self._value(line, msgspec.json.encode(each), depth + 1)
+        return None
+
+    def _notice(self, line: int) -> None:
+        self._notices += 1
+        self._reading.skip(line, NOTICE)
+
+    def _no_posts(self) -> NoPostsError:
+        name = self._reading.name
+        if self._stranger:
+            return NoPostsError(f"{name}: {needs(self._stranger.header, self._stranger.missing)}")
+        if self._notices:
+            return OnlyNoticesError(f"{name} has only notices, such as deletions, errors or empty pages, and no posts.")
+        return NoPostsError(f"{name} has no whole JSON object in it. A post is one such as " + '{"text": "…"}.')
+
+
+def _is_from_x(tweet: Tweet) -> bool:
+    """A flat row can have `id`, `text` and `created_at` too, and then names its author in some other way."""
+    user = tweet.user or tweet.author
+    return bool(
+        (user and (user.screen_name or user.username))
+        or tweet.edit_history_tweet_ids
+        or tweet.edit_history_post_ids
+        or tweet.referenced_tweets
+        or tweet.referenced_posts
+        or tweet.retweeted_status
+        or tweet.edit_info
+    )
+
+
+def _flattened(row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    """{"user": {"name": …}} gives "user.name". What annotators added to a line of ours is left alone."""
+    for key, value in row.items():
+        if depth and isinstance(value, dict) and key not in ("annotations", "fields") and not cell(value):
+            yield from _flattened(cast(dict[str, Any], value), f"{prefix}{key}.", depth - 1)
+        else:
+            yield prefix + key, value

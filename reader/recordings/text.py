@@ -1,0 +1,87 @@
+"""From bytes to text and lines, a chunk at a time."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from itertools import chain
+
+from ...pipeline.errors import InputError
+from .reading import CUT_OFF, Reading
+
+MAX_LINE = 16_000_000
+"""The most characters in a line, or in one value of a JSON array. A full page of 500 posts has about two million."""
+
+
+class EncodingError(InputError):
+    pass
+
+
+class Text:
+    """A file's text, to be read once. `head` is its start, to tell the format by."""
+
+    def __init__(self, chunks: Iterator[bytes], reading: Reading) -> None:
+        self._reading = reading
+        self.cut = False  # The bytes stopped within a character or within a compressed block.
+        self._rest = self._decoded(chunks)
+        self.head = ""
+        for chunk in self._rest:
+            self.head = (self.head + chunk).lstrip("\ufeff")
+            if len(self.head) > MAX_LINE or ("\n" in self.head.lstrip() or len(self.head) > 1000):
+                break
+        if "\0" in self.head[:4]:
+            raise self._wrong_encoding(1)
+
+    def chunks(self) -> Iterator[str]:
+        return chain([self.head], self._rest)
+
+    def lines(self) -> Iterator[tuple[int, list[str]]]:
+        """Lists of the whole lines at hand, with their ends, each after the number of its first line."""
+        number, rest = 1, ""
+        for chunk in self.chunks():
+            # A "\r" at the very end may be half of a "\r\n".
+            end = chunk.rfind("\n") + 1 or chunk.rfind("\r", 0, -1) + 1
+            if len(rest) + (chunk.find("\n") if end else len(chunk)) > MAX_LINE:
+                raise too_long(self._reading, number)
+            if not end:
+                rest += chunk
+                continue
+            block, rest = rest + chunk[:end], chunk[end:]
+            lines = io.StringIO(block, newline="").readlines() if "\r" in block else _split(block)
+            yield number, lines
+            number += len(lines)
+        if self.cut:
+            self._reading.skip(number, CUT_OFF)
+        elif rest:
+            yield number, io.StringIO(rest, newline="").readlines()
+
+    def _decoded(self, chunks: Iterator[bytes]) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(self._reading.encoding)()
+        line = 1
+        try:
+            for chunk in chunks:
+                text = decoder.decode(chunk)
+                line += text.count("\n")
+                yield text
+            self.cut = bool(decoder.getstate()[0])
+        except EOFError:
+            self.cut = True
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            raise self._wrong_encoding(line + before.count(b"\n")) from None
+
+    def _wrong_encoding(self, line: int) -> EncodingError:
+        return EncodingError(
+            f"{self._reading.where(line)}: this is not {self._reading.encoding.upper()} text. Name its encoding, as in "
+            "--encoding cp1252 (Excel's CSV in the West) or --encoding utf-16 (its Unicode Text), or save it as UTF-8."
+        )
+
+
+def too_long(reading: Reading, line: int) -> InputError:
+    return InputError(
+        f"{reading.where(line)}: a line or a JSON value may have {MAX_LINE:,} characters, and this has more. "
+        "Write a post a line, or a JSON array of posts."
+    )
+
+
+def _split(block: str) -> list[str]:
+    return [line + "\n" for line in block[:-1].split("\n")]

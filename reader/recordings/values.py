@@ -1,0 +1,130 @@
+"""JSON text, split into its values without holding it all: one a line, or arrays and objects in any layout."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from .reading import CUT_OFF, Reading
+from .text import MAX_LINE, Text, too_long
+
+Values = Iterable[tuple[int, str]]
+"""Pieces of JSON, each after its line number."""
+
+BROKEN = "broken JSON"
+_START = re.compile(r"""\s*(?:\[\s*)*\{\s*(?:["'}]|$)|\s*\[\s*(?:\]\s*)?$|\s*\[\s*["\[\d][^\n]*(?:,|\])\s*(?:\n|$)""")
+_OBJECT_LINE = re.compile(r'^\{ ?".*\}\s*$', re.MULTILINE)
+_LONG_LIST = re.compile(r'\s*\{(?:[^\[\]{}]|\{[^\[\]]{0,200}\}){0,500}?"features"\s*:\s*(?=\[)')
+_GAP = re.compile(r"[\s,;\[\]\ufeff]*")
+_OPENING = re.compile(r'\{\s*"[^"]{0,50}"')
+_SLOW = json.JSONDecoder(strict=False)
+_QUICK = msgspec.json.Decoder(msgspec.Raw)
+
+
+def is_json(head: str) -> bool:
+    """Also when the first lines are something else, such as a recorder's greeting or the end of a cut line."""
+    return bool(_START.match(head[:10_000])) or any(map(_OBJECT_LINE.match, head.split("\n", 4)[1:4]))
+
+
+def split(text: Text, reading: Reading) -> Iterator[Values]:
+    if collection := _LONG_LIST.match(text.head):
+        return Document(text, reading, start=collection.end(), one_array=True).values()
+    if _is_one_a_line(text.head.lstrip()):
+        return (enumerate(lines, number) for number, lines in text.lines())
+    return Document(text, reading).values()
+
+
+def _is_one_a_line(head: str) -> bool:
+    if not head.startswith("{"):
+        return not head.startswith("[")
+    first = re.split("[\r\n]", head, maxsplit=1)[0].rstrip()
+    try:
+        return _SLOW.raw_decode(first)[1] == len(first)
+    except (ValueError, RecursionError):
+        return len(first) == len(head.rstrip()) or not first.endswith(("{", "[", ","))
+
+
+class Document:
+    """The values in a text's outer arrays, or side by side in it."""
+
+    def __init__(self, text: Text, reading: Reading, *, start: int = 0, one_array: bool = False) -> None:
+        self._text, self._reading, self._one_array = text, reading, one_array
+        self._chunks = text.chunks()
+        self._buffer = next(self._chunks)
+        self._at = self._depth = 0
+        self._line = 1
+        self._move(start)
+
+    def values(self) -> Iterator[Values]:
+        more = True
+        while True:
+            yield list(self._at_hand(more))
+            if not more or (self._one_array and self._depth < 1):
+                break
+            more = self._fill()
+        if (self._at < len(self._buffer) and not self._one_array) or self._depth > 0 or self._text.cut:
+            self._reading.skip(self._line, CUT_OFF)
+
+    def _at_hand(self, more: bool) -> Iterator[tuple[int, str]]:
+        while self._pass_gap():
+            start = self._at
+            try:
+                end = self._guess_end() or _SLOW.raw_decode(self._buffer, start)[1]
+            except (ValueError, RecursionError) as error:
+                # A value that is merely unfinished fails in its last word or its last string.
+                if isinstance(error, json.JSONDecodeError) and (
+                    error.pos > len(self._buffer) - 10 or error.msg.startswith("Unterminated")
+                ):
+                    return
+                if not (end := self._next_start(len(self._buffer))):
+                    if more:
+                        return
+                    end, self._depth = len(self._buffer), 0
+                self._reading.skip(self._line, BROKEN)
+            else:
+                yield self._line, self._buffer[start:end]
+            self._move(end)
+
+    def _pass_gap(self) -> bool:
+        gap = _GAP.match(self._buffer, self._at)
+        assert gap
+        self._depth += gap[0].count("[") - gap[0].count("]")
+        self._move(gap.end())
+        return self._at < len(self._buffer) and not (self._one_array and self._depth < 1)
+
+    def _guess_end(self) -> int:
+        """Checking a guess is several times quicker than parsing to find the end."""
+        if start := self._next_start(self._at + 65_536):
+            value = self._buffer[self._at : start].rstrip(", \t\r\n")
+            try:
+                _QUICK.decode(value)
+            except (ValueError, RecursionError):
+                return 0
+            return self._at + len(value)
+        return 0
+
+    def _next_start(self, limit: int) -> int:
+        """Where an object opens just as this one does, after another."""
+        at = self._at
+        if opening := _OPENING.match(self._buffer, at):
+            while (at := self._buffer.find(opening[0], at + 1, limit)) > 0:
+                if self._buffer[max(0, at - 40) : at].rstrip().endswith((",", "}")):
+                    return at
+        return 0
+
+    def _move(self, to: int) -> None:
+        self._line += self._buffer.count("\n", self._at, to)
+        self._at = to
+
+    def _fill(self) -> bool:
+        """Whether there was more. A long value doubles the buffer, so that it is parsed only a few times."""
+        rest = self._buffer[self._at :]
+        if len(rest) > MAX_LINE:
+            raise too_long(self._reading, self._line)
+        self._buffer, self._at = rest, 0
+        for chunk in self._chunks:
+            self._buffer += chunk
+            if len(rest) < 65_536 or len(self._buffer) > min(2 * len(rest), MAX_LINE):
+                return True
+        return False
