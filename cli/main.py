@@ -22,6 +22,7 @@ COMMANDS = {
     "region": "Build a region from OpenStreetMap data.",
     "train": "Train the annotators on labelled posts.",
     "evaluate": "Score the annotators on labelled posts.",
+    "rules": "Print the default rules, to copy and change.",
     "cep": "Check or run a SiddhiQL app alone.",
 }
 

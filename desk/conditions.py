@@ -1,7 +1,7 @@
 """The state of each place now, as the rules' `Condition` stream tells it."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -89,5 +89,5 @@ class Board:
 
 def post_ids(selected: Any) -> list[str]:
     """A rule may select one id, or a list of them."""
-    ids: Any = selected if type(selected) is list else [selected]
+    ids = cast(list[Any], selected) if isinstance(selected, list) else [selected]
     return list(dict.fromkeys(str(post) for post in ids if post is not None))

@@ -36,7 +36,7 @@ _TYPES: dict[str, Mapping[str, tuple[str, ...]]] = {
     "Condition": {**_SPOT, **_STATE, **dict.fromkeys(("people", "level_lasts", "incident_lasts"), _WHOLE)},
     "Alert": {"rule": _TEXT, "message": _TEXT, **_SPOT, **_STATE},
 }
-_NEEDED = {"Condition": ("place", "lat", "lon"), "Alert": ("rule", "message")}
+_NEEDED = {"Condition": ("place", "lat", "lon"), "Alert": ("message",)}
 
 _LEVEL_WORDS = ("Traffic", "No traffic", "Light traffic", "Slow traffic", "Heavy traffic", "A standstill")
 _INCIDENT_WORDS = {
@@ -51,18 +51,21 @@ _INCIDENT_WORDS = {
 }
 
 
+def role(stream: str) -> str:
+    """Every stream whose name ends in `Alert` carries alerts, so each rule can select what it likes."""
+    return "Alert" if stream.endswith("Alert") else stream
+
+
 def check(streams: Mapping[str, Stream]) -> None:
-    if not _NEEDED.keys() & streams.keys():
-        raise RulesError("The rules insert into neither Alert nor Condition, so the desk would show nothing.")
-    for stream, allowed in _TYPES.items():
-        types = dict(streams[stream].attributes) if stream in streams else None
-        if types is None:
-            continue
-        if missing := [name for name in _NEEDED.get(stream, ()) if name not in types]:
-            raise RulesError(f"{stream} needs the attribute {missing[0]}. Select a value `as {missing[0]}`.")
-        for name, kind in types.items():
-            if kind not in allowed.get(name, (kind,)):
-                raise RulesError(f"{stream}.{name} is {kind} in the rules, and must be {' or '.join(allowed[name])}.")
+    if not _NEEDED.keys() & map(role, streams):
+        raise RulesError("The desk would show nothing. Insert into Condition, or a stream whose name ends in Alert.")
+    for name, stream in streams.items():
+        types = dict(stream.attributes)
+        if missing := [attribute for attribute in _NEEDED.get(role(name), ()) if attribute not in types]:
+            raise RulesError(f"{name} needs the attribute {missing[0]}. Select a value `as {missing[0]}`.")
+        for attribute, allowed in _TYPES.get(role(name), {}).items():
+            if types.get(attribute, allowed[0]) not in allowed:
+                raise RulesError(f"{name}.{attribute} is {types[attribute]}, and must be {' or '.join(allowed)}.")
 
 
 def derived(trusted: Collection[str]) -> dict[str, Callable[[Values], Any]]:
@@ -70,7 +73,7 @@ def derived(trusted: Collection[str]) -> dict[str, Callable[[Values], Any]]:
     accounts = {name.lstrip("@").lower() for name in trusted}
     return {
         "trusted": lambda report: report["author"] in accounts,
-        "level_words": lambda report: _LEVEL_WORDS[report["level"]],
+        "level_words": lambda report: _LEVEL_WORDS[int(report["level"])],
         "incident_words": lambda report: _INCIDENT_WORDS.get(report["incident"], report["incident"]),
         "place_words": _place_words,
     }

@@ -115,6 +115,11 @@ class Desk:
             watcher(self._whole())
             self._watchers.append(watcher)
 
+    def has_had(self, run: str, messages: int) -> bool:
+        """Whether the rules have had this many messages of a publisher's run, and the watchers their news."""
+        with self._turn, self.store.read() as db:
+            return inbox.expected(db).get(run, 0) >= messages
+
     def settle(self) -> None:
         """Returns once the rules have had every accepted event whose turn has come."""
         while not self._stop.is_set() and self._step():

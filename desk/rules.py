@@ -1,10 +1,11 @@
 """A SiddhiQL app at work: log entries in, conditions and alerts out. No I/O, so a test or a trial can run one."""
 
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from hashlib import blake2b
-from importlib.resources import files
 from itertools import groupby
 from operator import attrgetter, itemgetter
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from . import contract
 from .conditions import Board, Condition, post_ids
 from .contract import Values
 
-DEFAULT_RULES = files(__package__).joinpath("traffic.siddhi").read_text(encoding="utf-8")
+DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
 
 _PYTHON_TYPES = {"string": str, "int": int, "long": int, "float": float, "double": float, "bool": bool}
 
@@ -37,11 +38,12 @@ class Rules:
         self._app = App(text)
         self._alerts: list[Alert] = []
         contract.check(self._app.streams)
-        outputs = {"Condition": self._note_condition, "Alert": self._raise_alert}
-        for name, handle in outputs.items():
-            if name in self._app.streams:
-                self._subscribe(self._app.streams[name], handle)
-        self.inputs = {name: self._app.streams[name] for name in self._app.inputs if name not in outputs}
+        for name, stream in self._app.streams.items():
+            if contract.role(name) == "Condition":
+                self._subscribe(stream, self._note_condition)
+            elif contract.role(name) == "Alert":
+                self._subscribe(stream, partial(self._raise_alert, name.removesuffix("Alert").lower() or "alert"))
+        self.inputs = {name: self._app.streams[name] for name in self._app.inputs}
         self._getters = {name: self._getters_for(stream) for name, stream in self.inputs.items()}
 
     def feed(self, entries: Iterable[Entry]) -> None:
@@ -83,8 +85,8 @@ class Rules:
     def _note_condition(self, time: int, row: dict[str, Any]) -> None:
         self.board.note(time, row)
 
-    def _raise_alert(self, time: int, row: dict[str, Any]) -> None:
-        rule, message, place = row.pop("rule") or "", row.pop("message") or "", row.pop("place", None)
+    def _raise_alert(self, name: str, time: int, row: dict[str, Any]) -> None:
+        rule, message, place = row.pop("rule", None) or name, row.pop("message") or "", row.pop("place", None)
         key = str(next(key for key in (row.pop("key", None), place, message) if key is not None))
         alert = Alert(
             id=blake2b(repr((rule, key, time)).encode(), digest_size=8).hexdigest(),

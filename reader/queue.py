@@ -30,18 +30,19 @@ class LocalQueue:
 
     name = "reader"
 
-    def __init__(self, capacity: int = 4 * BATCH) -> None:
+    def __init__(self, capacity: int = 4 * BATCH, stop: threading.Event | None = None) -> None:
         self._capacity = capacity
         self._changed = threading.Condition()
         self._waiting: deque[Message] = deque()
         self._receipts: deque[tuple[int, Receipt]] = deque()
         self._sent = self._acknowledged = 0
-        self._closed = False
+        self._closed = stop or threading.Event()
 
     def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or len(self._waiting) < self._capacity)
-            if self._closed:
+            while len(self._waiting) >= self._capacity and not self._closed.is_set():
+                self._changed.wait(IDLE)
+            if self._closed.is_set():
                 return
             self._waiting.extend(messages)
             self._sent += len(messages)
@@ -52,9 +53,9 @@ class LocalQueue:
 
     def batches(self) -> Iterator[list[Cas]]:
         """Ends when the queue is closed and empty."""
-        while self._waiting or not self._closed:
+        while self._waiting or not self._closed.is_set():
             with self._changed:
-                self._changed.wait_for(lambda: self._closed or self._waiting, IDLE)
+                self._changed.wait_for(lambda: self._closed.is_set() or self._waiting, IDLE)
                 messages = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
                 self._changed.notify_all()
             yield [Cas(message.post, message.stamp) for message in messages]
@@ -66,7 +67,7 @@ class LocalQueue:
 
     def close(self) -> None:
         with self._changed:
-            self._closed = True
+            self._closed.set()
             self._changed.notify_all()
 
     def _give_receipts(self) -> None:

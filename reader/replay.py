@@ -23,13 +23,14 @@ class Replay:
         self.speed = speed
         self.paused = False
         self.finished = False
+        self.posts = 0
         self.position: int | None = None
         """The recording's time that has been reached."""
 
     def play(self, batches: Iterable[list[Post]], publisher: Publisher, stop: threading.Event) -> None:
         """Takes posts in time order. A tick never passes the next post, so the speed changes no alert."""
         then = time.monotonic()
-        for posts in batches:
+        for posts in filter(None, batches):
             times = [to_ms(post.created_at) for post in posts if post.created_at]
             position = times[0] if self.position is None else self.position
             done = 0
@@ -45,6 +46,7 @@ class Replay:
                 position = times[-1] if math.isinf(rate) else position + math.ceil(elapsed * rate)
                 due = bisect_right(times, position, lo=done)
                 publisher.publish(posts[done:due] or [tick(from_ms(position))])
+                self.posts += due - done
                 self.position, done = position, due
                 if done < len(posts):
                     if not self.speed:

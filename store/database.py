@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from collections.abc import Generator
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
 
 from ..transport.errors import RoadpulseError, UnavailableError
@@ -81,7 +80,7 @@ class Store:
     def _prepare(self, create: bool) -> None:
         db = self._writer
         if create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+            schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
             db.executescript(f"""
                 PRAGMA journal_mode = WAL;
                 BEGIN; PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; {schema} COMMIT""")

@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from ..reader.recordings import Recordings
+from ..reader.replay import Replay
+from .options import SERVING, configured, given, speed_option
+from .parts import Parts
+from .progress import say
+from .replay import play
+from .settings import Settings
+
+SAMPLE = Path(__file__).with_name("invented-morning.csv")
+
+
+@click.command()
+@speed_option
+@configured(*SERVING)
+def demo(speed: float | None, settings: Settings) -> None:
+    """Watch an invented Colombo morning on the map, at a minute a second."""
+    say("These posts are invented: none of this happened.")
+    # A roadpulse.toml in this folder is about a real desk, which invented posts must not reach.
+    desk = replace(Settings().desk, rules=settings.desk.rules if given("rules") else None)
+    with Parts(Settings(region="colombo", store=settings.store, desk=desk, web=settings.web)) as parts:
+        recordings = Recordings([str(SAMPLE)], timezone=parts.timezone)
+        play(parts, recordings, Replay(speed or 60), via="http", source="An invented morning", invented=True)

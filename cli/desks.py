@@ -1,0 +1,70 @@
+"""The serving half of a command: the store and its desk, the receivers before it, and the dashboard after."""
+
+from ..cep import AppError
+from ..cep.receivers.http import http_receiver
+from ..cep.receivers.thrift import thrift_receiver
+from ..desk.contract import RulesError
+from ..desk.desk import Desk
+from ..desk.rules import Rules
+from ..store.database import Store
+from ..transport.tls import Certificate
+from ..web.app import serve
+from ..web.site import Site
+from .flows import OnDemand
+from .parts import Parts, own_certificate
+from .progress import say
+from .settings import DeskSettings, ReceiverSettings, read_text
+
+
+def open_desk(parts: Parts, *, live: bool) -> Desk:
+    wanted = parts.settings.desk
+    rules = _rules(wanted)
+    store = parts.own(Store(parts.settings.store))
+    times = {"lateness_seconds": 60 * wanted.lateness_minutes, "gap_seconds": wanted.gap_seconds}
+    return parts.enter_context(Desk(store, rules, live=live, stop=parts.stop, **times))
+
+
+def open_receivers(parts: Parts, desk: Desk, wanted: ReceiverSettings) -> None:
+    login = wanted.login()
+    certificate = Certificate(wanted.certificate, wanted.key) if wanted.certificate and wanted.key else None
+    http = parts.enter_context(http_receiver(desk, wanted.host, wanted.http_port, login=login, certificate=certificate))
+    thrift = parts.enter_context(
+        thrift_receiver(
+            desk, wanted.host, wanted.thrift_port, login=login, certificate=certificate or own_certificate()
+        )
+    )
+    say(f"Receiving HTTP and SOAP at {http.url}, and Thrift at {thrift.url}")
+
+
+def new_site(parts: Parts, desk: Desk) -> Site:
+    region = parts.region
+    return Site(
+        desk=desk,
+        region=region,
+        settings=parts.settings.web,
+        troubles=parts.troubles,
+        alias_file=region.alias_file if region else None,
+        annotate=parts.own(OnDemand(parts.settings, region)),
+    )
+
+
+def open_dashboard(parts: Parts, site: Site) -> None:
+    say(f"The map is at {parts.enter_context(serve(site)).url} (Ctrl-C stops it)")
+
+
+def report_desk(desk: Desk) -> None:
+    done = desk.progress
+    say(f"The store has {done.reports:,} reports and {done.alerts:,} alerts. It passed over {done.repeats:,} repeats.")
+    if done.late:
+        say(f"{done.late:,} came too long after the rules' clock had passed them. They are stored, and raised nothing.")
+    if done.missed:
+        say(f"{done.missed:,} messages were awaited for too long, and the rules went on without them.")
+
+
+def _rules(wanted: DeskSettings) -> Rules:
+    if wanted.rules is None:
+        return Rules(trusted=wanted.trusted)
+    try:
+        return Rules(read_text(wanted.rules), wanted.trusted)
+    except (AppError, RulesError) as error:
+        raise RulesError(f"{wanted.rules}: {error}") from error

@@ -1,0 +1,88 @@
+import math
+import sys
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import msgspec
+from msgspec.structs import replace
+
+from ..desk.desk import Changes
+from ..reader.publisher import Publisher
+from ..reader.recordings import Recordings
+from ..reader.replay import Replay
+from .background import running, wait
+from .desks import new_site, open_dashboard, open_desk, report_desk
+from .inputs import Inputs, input_options
+from .options import ANNOTATING, SERVING, configured, given, speed_option, via_option
+from .parts import Parts
+from .progress import INTERRUPTED, report, report_skipped, say, watch
+from .settings import Settings
+from .via import connect_via
+
+
+@click.command()
+@input_options
+@speed_option
+@click.option("--no-serve", is_flag=True, help="Print alerts as JSON Lines and exit, with no dashboard.")
+@via_option
+@configured(*ANNOTATING, *SERVING, "broker")
+def replay(inputs: Inputs, speed: float | None, no_serve: bool, via: str, settings: Settings) -> None:
+    """Run recorded posts through the whole pipeline, in the order of their times.
+
+    With no --speed, the map plays ten minutes a second and hurries through silences, and --no-serve goes at
+    full speed. The speed changes no alert. A store or a broker is used only if it is named on the command line.
+    """
+    with Parts(settings if given("broker") else replace(settings, broker=None)) as parts:
+        pace = Replay(speed or (math.inf if no_serve else None))
+        source = ", ".join(Path(name).name for name in inputs.files[:3]) or "a query"
+        play(parts, inputs.open(parts.timezone), pace, via=via, source=None if no_serve else source)
+
+
+def play(
+    parts: Parts, recordings: Recordings, pace: Replay, *, via: str, source: str | None, invented: bool = False
+) -> None:
+    """`source` is what the dashboard calls the posts. With none, alerts are printed and nothing is served."""
+    if not given("store"):
+        folder = parts.enter_context(TemporaryDirectory(prefix="roadpulse-"))
+        parts.settings = replace(parts.settings, store=Path(folder, "replay.db"))
+    desk = open_desk(parts, live=False)
+    batches = recordings.in_time_order()
+    batches = chain(list(islice(batches, 1)), batches)  # This reads and sorts them all, so a bad file stops us here.
+    broker = parts.settings.broker
+    outlet, reader = parts.queue(broker and broker.for_replay(), patient=False)
+    publisher = Publisher(outlet)
+    pipeline = parts.pipeline(reader, [parts.enter_context(connect_via(via, desk, stop=parts.stop))])
+    if source is None:
+        desk.watch(_print_alerts)
+    else:
+        site = new_site(parts, desk)
+        site.source, site.invented, site.tally = source, invented, parts.tally
+        site.replay, site.span = pace, recordings.span
+        open_dashboard(parts, site)
+
+    def finished() -> bool:
+        return pace.finished and parts.tally.read >= pace.posts and desk.has_had(publisher.run, publisher.count)
+
+    with running(parts.stop, pipeline, partial(pace.play, batches, publisher, parts.stop)):
+        ended = watch(
+            parts.stop, finished, lambda: parts.tally.read, lambda: parts.tally.read / (recordings.count or 1)
+        )
+        if parts.stop.is_set():
+            return  # A part has failed, and says why as it is closed.
+        report_skipped(recordings.skipped)
+        report(parts.tally, parts.region, {"desk": desk.seconds})
+        report_desk(desk)
+        if source and ended:
+            say("The replay is over. The map stays up until Ctrl-C.")
+            wait(parts.stop)
+    if not (ended or source):
+        sys.exit(INTERRUPTED)
+
+
+def _print_alerts(changes: Changes) -> None:
+    if changes.alerts and not changes.whole:
+        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(changes.alerts))
+        sys.stdout.buffer.flush()

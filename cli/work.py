@@ -1,0 +1,35 @@
+from functools import partial
+
+import click
+
+from ..reader.activemq import BrokerReader
+from ..transport.broker import Broker
+from .background import running, wait
+from .options import ANNOTATING, configured
+from .parts import Parts
+from .progress import report, say
+from .settings import ConsumerSettings, ReceiverSettings, Settings
+
+
+@click.command()
+@click.option(
+    "--to", multiple=True, metavar="URL", help="A receiver: http://, soap:// or thrift://host:port. Repeatable."
+)
+@configured(*ANNOTATING, "broker")
+def work(to: tuple[str, ...], settings: Settings) -> None:
+    """Annotate posts from the broker, and send them to the CEP. Run as many as you like.
+
+    With no --to and no [[consumers]], they go to `roadpulse serve` on this machine.
+    """
+    serve = settings.receivers or ReceiverSettings()
+    at = partial(ConsumerSettings, user=serve.user, password_env=serve.password_env, ca_file=serve.certificate)
+    here = f"{'https://localhost' if serve.certificate else 'http://127.0.0.1'}:{serve.http_port}"
+    wanted = [at(url=url) for url in to] or settings.consumers or [at(url=here)]
+    broker = settings.broker or Broker()
+    with Parts(settings) as parts:
+        consumers = [parts.consumer(each) for each in wanted]
+        pipeline = parts.pipeline(parts.own(BrokerReader(broker, stop=parts.stop)), consumers)
+        say(f"Working from {broker.url} to {', '.join(each.url for each in wanted)} (Ctrl-C stops it)")
+        with running(parts.stop, pipeline):
+            wait(parts.stop)
+    report(parts.tally, parts.region)
