@@ -74,8 +74,9 @@ class Bluesky:
             except InvalidStatus as error:
                 self._refused(error.response.status_code, "url")
             except (OSError, WebSocketException, msgspec.MsgspecError) as error:
-                cause = f"no usable answer from {self.settings.resolver_url}" if self._unresolved else error
-                self.feed.down(f"Bluesky is disconnected: {cause}.", next(self._backoff.network))
+                url = self.settings.resolver_url if self._unresolved else self.settings.url
+                cause = "no usable answer" if self._unresolved else error  # requests' own words run to several lines.
+                self.feed.down(f"Bluesky is disconnected ({url}: {cause}).", next(self._backoff.network))
 
     def hang_up(self) -> None:
         """Its reads are short enough as they are."""

@@ -140,7 +140,7 @@ class _Adapter(HTTPAdapter):
             else:
                 response.content  # noqa: B018  Read here, where a reply that breaks off is caught.
         except requests.exceptions.SSLError as error:
-            raise Failure(f"the certificate of {self._url} could not be verified") from error
+            raise Failure(f"TLS with {self._url} failed, perhaps for its certificate") from error
         except requests.RequestException as error:
             raise Failure(f"no answer from {self._url}") from error
         return response

@@ -116,6 +116,18 @@ def test_a_firehose_that_sends_nothing_is_joined_anew(bluesky, follow, clock):
     assert run.trouble("Jetstream fell silent")
 
 
+def test_quiet_accounts_move_the_cursor_an_hour_behind_the_clock(bluesky, follow, clock):
+    run = follow().connected()
+    for _ in range(62):
+        clock.time += MINUTE
+        bluesky.send(b"{")  # No event, but it spares the wait for the read to time out.
+        eventually(lambda: run.live.status()["bluesky"]["lag_seconds"] == 0)
+    clock.skips, reached = SECOND, clock.time - HOUR
+    bluesky.cut()
+    eventually(lambda: len(bluesky.requests) == 2)
+    assert bluesky.requests[1]["cursor"] == [str((reached - 5 * SECOND) * 1000)]
+
+
 def test_refusals_are_tried_again_with_back_off(bluesky, follow, clock):
     bluesky.resolver_refusals.extend([502, 200])
     bluesky.refusals.extend([503, 429])

@@ -2,10 +2,13 @@ import logging
 import traceback
 
 import pytest
+from fastapi import FastAPI
 
 from roadpulse.reader.live.clock import DAY, MINUTE, SECOND
 from roadpulse.reader.live.x import api
 from roadpulse.transport.errors import RoadpulseError
+from roadpulse.transport.listener import listen
+from roadpulse.transport.tls import throwaway_certificate
 from tests.programs import eventually
 from tests.stand_ins.x import CROWDED, NO_CREDIT
 
@@ -129,6 +132,11 @@ def test_a_stream_with_no_blank_lines_counts_as_dead(x, follow, clock, monkeypat
     x.keep_alive, clock.skips = 3600, DAY
     follow()
     assert eventually(lambda: len(x.requests["stream"]) > 1)
+
+
+def test_the_token_is_not_sent_to_a_server_with_an_unknown_certificate(x, follow):
+    with throwaway_certificate() as certificate, listen(FastAPI(), "127.0.0.1", 0, certificate=certificate) as server:
+        assert follow(x={"url": server.url}).trouble("perhaps for its certificate")
 
 
 def test_rules_that_someone_deleted_are_put_back(x, follow, clock):

@@ -165,6 +165,14 @@ def test_nothing_is_lost_when_x_drops_us_for_a_full_queue(x, follow, clock, monk
     assert all(message.post.id for message in run.messages[ticks + 1 : last]), "no tick made the gap late"
 
 
+def test_blank_lines_that_waited_out_a_laptops_nap_prove_nothing(x, follow, clock):
+    run = follow().connected()
+    eventually(lambda: run.ticks)
+    clock.time += 60 * MINUTE
+    run.trouble("reading was held up")
+    assert len(run.ticks) == 1
+
+
 def test_stopping_frees_the_one_connection_without_waiting_for_a_line(x, follow):
     x.keep_alive = 3600
     follow().connected().stop()
