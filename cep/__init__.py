@@ -1,1 +1,6 @@
-"""A complex event processor that speaks SiddhiQL."""
+"""A complex event processor for SiddhiQL, the language of WSO2 CEP. It knows nothing of posts or roads."""
+
+from .app import App
+from .errors import AppError, EventError, SnapshotError
+
+__all__ = ["App", "AppError", "EventError", "SnapshotError"]

@@ -1,0 +1,141 @@
+"""A running SiddhiQL app."""
+
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate
+from operator import index
+from typing import Any
+
+from ..transport.stream import Event, Stream
+from . import snapshot
+from .compiler.program import compile_app
+from .errors import EventError, Mistake, suggest
+from .events import fault_in
+from .runtime.clock import NEVER, Clock
+
+Subscriber = Callable[[list[Event]], object]
+
+
+class App:
+    """Compiles an app's text, and runs it on event time. It has no threads and no locks, and never reads a clock.
+
+    With no `start_time`, the app starts at the time of the first `send` or `advance`. `functions` are Python
+    functions that expressions may call, by name; their annotations give their types.
+    """
+
+    def __init__(
+        self, text: str, start_time: int | None = None, functions: Mapping[str, Callable[..., Any]] | None = None
+    ) -> None:
+        try:
+            program = compile_app(text, functions or {})
+            module = compile(program.source, "<SiddhiQL app>", "exec")
+        except Mistake as mistake:
+            raise mistake.locate(text) from None
+        except (RecursionError, MemoryError, SyntaxError) as error:
+            raise Mistake(0, "the app is nested too deeply to compile: split its longest query").locate(text) from error
+        self.streams: Mapping[str, Stream] = {name: port.stream for name, port in program.ports.items()}
+        self.inputs: Mapping[str, Stream] = {name: p.stream for name, p in program.ports.items() if not p.outbox}
+        self.source = program.source
+        """The Python that the app was compiled to."""
+
+        self._text = text
+        self._start_time = start_time
+        self._state = program.state
+        self._globals = dict(program.constants)
+        exec(module, self._globals)
+        self._clock: Clock = self._globals["clock"]
+        self._senders = {name: self._globals[port.send] for name, port in program.ports.items()}
+        self._subscribers: dict[str, list[Subscriber]] = {name: [] for name in self.streams}
+        self._outboxes: list[tuple[list[Event], list[Subscriber]]] = [
+            (self._globals[port.outbox], self._subscribers[name]) for name, port in program.ports.items() if port.outbox
+        ]
+        self._echoes: dict[str, list[Event]] = {}
+        self._has_started = False
+
+    @property
+    def clock(self) -> int | None:
+        """The latest time that the app has seen, if any."""
+        return self._clock.now if self._has_started else self._start_time
+
+    def subscribe(self, stream: str, subscriber: Subscriber) -> None:
+        """The subscriber gets the stream's new events, in one list, as each `send` or `advance` ends."""
+        if stream not in self.streams:
+            raise self._unknown(stream)
+        self._subscribers[stream].append(subscriber)
+        if stream in self.inputs and stream not in self._echoes:
+            self._echoes[stream] = []
+            self._outboxes.insert(0, (self._echoes[stream], self._subscribers[stream]))
+
+    def send(self, stream: str, events: Iterable[Event]) -> None:
+        """Each event moves the clock to its time, or is taken at the clock's time if it is older."""
+        if stream not in self._senders:
+            raise self._unknown(stream)
+        if not isinstance(events, list):
+            events = list(events)
+        try:
+            if not self._has_started:
+                if not events:
+                    return
+                self._start(events[0][0])
+            before = self._clock.now
+            self._senders[stream](events)
+        except Exception as error:
+            raise self._explain(error, stream, events) from error
+        if stream in self._echoes:
+            times = accumulate((event[0] for event in events), max, initial=before)
+            next(times)
+            self._echoes[stream] += [(time, *event[1:]) for time, event in zip(times, events, strict=True)]
+        self._deliver()
+
+    def advance(self, time: int) -> None:
+        """Moves the clock forward, and rings each timer on the way at its own time."""
+        try:
+            if not self._has_started:
+                self._start(time)
+            self._run(max(time, self._clock.now))
+        except RecursionError as error:
+            raise self._explain(error, "", []) from error
+        self._deliver()
+
+    def snapshot(self) -> bytes:
+        """All that the app remembers, for `restore`."""
+        state = {name: self._globals[name] for name in self._state}
+        return snapshot.save(snapshot.fingerprint(self._text, self.source), state)
+
+    def restore(self, data: bytes) -> None:
+        """Takes up where a snapshot was taken, or raises `SnapshotError` and changes nothing."""
+        state = snapshot.load(snapshot.fingerprint(self._text, self.source), data)
+        self._globals.update({name: state[name] for name in self._state})
+        self._clock = state["clock"]
+        self._has_started = self._clock.now != -NEVER
+
+    def _start(self, first_time: int) -> None:
+        time = index(first_time if self._start_time is None else self._start_time)
+        self._has_started = True
+        self._clock.now = time
+        self._globals["start"](time)
+        self._run(time)
+
+    def _run(self, time: int) -> None:
+        if time >= self._clock.due:
+            self._clock.run(time, self._globals["handlers"])
+        self._clock.now = time
+
+    def _deliver(self) -> None:
+        for outbox, subscribers in self._outboxes:
+            if outbox:
+                events = outbox.copy()
+                outbox.clear()
+                for subscriber in subscribers:
+                    subscriber(events)
+
+    def _unknown(self, stream: str) -> EventError:
+        return EventError(f"The app has no stream '{stream}'{suggest(stream, self.streams)}")
+
+    def _explain(self, error: Exception, stream: str, events: Sequence[Event]) -> EventError:
+        if isinstance(error, RecursionError):
+            return EventError("The app's queries feed each other without end. Give the loop a filter that ends it.")
+        for event in events:
+            if fault := fault_in(event, self.streams[stream]):
+                return EventError(f"{reprlib.repr(event)} does not fit the stream {stream}: {fault}.")
+        raise error

@@ -1,0 +1,159 @@
+"""The aggregates, as the code that adds a value to a group, takes it out again, and reads the result.
+
+A group is a list. In the code below, `$` stands for the value.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
+from textwrap import dedent, indent
+
+from ...transport.stream import Type
+from ..functions.signature import NUMBERS
+from ..runtime.aggregates import Least, Moments
+from .code import Code
+from .values import Value
+
+
+@dataclass
+class Layout:
+    """The cells of a query's groups. While a group is in hand, `size` holds how many events it has."""
+
+    code: Code
+    group: str
+    size: str
+    cells: list[str] = field(default_factory=lambda: ["0"])
+
+    def cell(self, initial: str) -> str:
+        self.cells.append(initial)
+        return f"{self.group}[{len(self.cells) - 1}]"
+
+
+@dataclass(frozen=True)
+class Fold:
+    add: str
+    remove: str
+    result: Value
+    forever: bool = False  # The group must outlast its events.
+    by_key: bool = False  # `$` is to be a dictionary key for the value.
+
+
+def skipping_nulls(layout: Layout, add: str, remove: str) -> tuple[str, str, str]:
+    """Code to add and to remove, and for how many values are not null. Nulls are rarer, so it counts those."""
+    nulls = layout.cell("0")
+    add, remove = (indent(dedent(text), "    ") for text in (add, remove))
+    return (
+        f"if $ is None:\n    {nulls} += 1\nelse:\n{add}",
+        f"if $ is None:\n    {nulls} -= 1\nelse:\n{remove}",
+        f"{layout.size} - {nulls}",
+    )
+
+
+def running_sum(layout: Layout, kind: Type, leaving: str) -> tuple[str, str, str]:
+    """Code to add, to remove and to read. No float is ever subtracted, since the rounding errors would pile up."""
+    if kind in ("int", "long") or leaving == "never":
+        total = layout.cell("0" if kind in ("int", "long") else "0.0")
+        return f"{total} += $", f"{total} -= $", total
+    if leaving == "any order":
+        exact = layout.cell(f"{layout.code.use(Moments)}()")
+        return f"{exact}.change($, 1)", f"{exact}.change($, -1)", f"{exact}.sum()"
+    # Two stacks: the newer values with their sum, and for the older ones the sum that is left after each has gone.
+    newer, newer_sum, older, older_sum = map(layout.cell, ("[]", "0.0", "[]", "0.0"))
+    remove = f"""
+        if not {older}:
+            {newer}.append(0.0)
+            {older} = [*{layout.code.use(accumulate)}({newer}[:0:-1])]
+            {newer} = []
+            {newer_sum} = 0.0
+        {older_sum} = {older}.pop()
+    """
+    return f"{newer}.append($)\n{newer_sum} += $", remove, f"({older_sum} + {newer_sum})"
+
+
+def total(layout: Layout, kind: Type, leaving: str) -> Fold:
+    add, remove, read = running_sum(layout, kind, leaving)
+    add, remove, present = skipping_nulls(layout, add, remove)
+    return Fold(add, remove, Value(read, "long" if kind in ("int", "long") else "double", (f"{present} != 0",)))
+
+
+def average(layout: Layout, kind: Type, leaving: str) -> Fold:
+    add, remove, read = running_sum(layout, kind, leaving)
+    add, remove, present = skipping_nulls(layout, add, remove)
+    divisor = layout.code.name("divisor")
+    return Fold(add, remove, Value(f"({read} / {divisor})", "double", (f"({divisor} := {present}) != 0",)))
+
+
+def deviation(layout: Layout, kind: Type, leaving: str) -> Fold:
+    exact = layout.cell(f"{layout.code.use(Moments)}()")
+    add, remove = (f"if $ is not None:\n    {exact}.change($, {sign})" for sign in (1, -1))
+    return Fold(add, remove, Value(f"{exact}.deviation()", "double", (f"{exact}.count > 0",)))
+
+
+def count(layout: Layout, kind: Type, leaving: str) -> Fold:
+    return Fold("", "", Value(layout.size, "long"))
+
+
+def distinct_count(layout: Layout, kind: Type, leaving: str) -> Fold:
+    seen = layout.cell("{}")
+    remove = f"""
+        if {seen}.get($, 0) > 1:
+            {seen}[$] -= 1
+        else:
+            {seen}.pop($, None)
+    """
+    return Fold(f"{seen}[$] = {seen}.get($, 0) + 1", remove, Value(f"len({seen})", "long"), by_key=True)
+
+
+def extreme(beats: str, forever: bool, layout: Layout, kind: Type, leaving: str) -> Fold:
+    counts = "$ is not None and $ == $" if kind in ("float", "double") else "$ is not None"
+    if forever or leaving == "never":
+        best = layout.cell("None")
+        add = f"if {counts} and ({best} is None or $ {beats} {best}):\n    {best} = $"
+        return Fold(add, "", Value.at(best, kind), forever)
+    if leaving == "any order":
+        least, sign = layout.cell(f"{layout.code.use(Least)}()"), "-" if beats == ">" else ""
+        add, remove = (f"if {counts}:\n    {least}.{method}({sign}$)" for method in ("add", "remove"))
+        return Fold(add, remove, Value(f"({sign}{least}.heap[0])", kind, (f"len({least}.heap) > 0",)))
+    # A value that a newer one beats can never be the result again, so the queue stays sorted.
+    queue = layout.cell("deque()")
+    add = f"""
+        if {counts}:
+            contenders = {queue}
+            while contenders and $ {beats} contenders[-1]:
+                contenders.pop()
+            contenders.append($)
+    """
+    remove = f"if {counts} and {queue}[0] == $:\n    {queue}.popleft()"
+    return Fold(add, remove, Value(f"{queue}[0]", kind, (f"len({queue}) > 0",)))
+
+
+def logical(needs_all: bool, layout: Layout, kind: Type, leaving: str) -> Fold:
+    true, false = layout.cell("0"), layout.cell("0")
+    add, remove = (f"if $:\n    {true} {sign}= 1\nelif $ is not None:\n    {false} {sign}= 1" for sign in "+-")
+    return Fold(add, remove, Value(f"({true} > 0 and {false} == 0)" if needs_all else f"({true} > 0)", "bool"))
+
+
+def collect(layout: Layout, kind: Type, leaving: str) -> Fold:
+    values = layout.cell("deque()")
+    remove = f"if $ in {values}:\n    {values}.remove($)"
+    if leaving == "in order":
+        remove = f"if $ is not None:\n    {values}.popleft()"
+    return Fold(f"if $ is not None:\n    {values}.append($)", remove, Value(f"list({values})", "object"))
+
+
+ANY = None
+AGGREGATES: dict[str, tuple[Callable[[Layout, Type, str], Fold], tuple[Type, ...] | None]] = {
+    "sum": (total, NUMBERS),
+    "avg": (average, NUMBERS),
+    "stdDev": (deviation, NUMBERS),
+    "count": (count, ANY),
+    "distinctCount": (distinct_count, ANY),
+    "min": (partial(extreme, "<", False), NUMBERS),
+    "max": (partial(extreme, ">", False), NUMBERS),
+    "minForever": (partial(extreme, "<", True), NUMBERS),
+    "maxForever": (partial(extreme, ">", True), NUMBERS),
+    "and": (partial(logical, True), ("bool",)),
+    "or": (partial(logical, False), ("bool",)),
+    "list:collect": (collect, ANY),
+}

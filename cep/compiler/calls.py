@@ -1,0 +1,139 @@
+"""Compiles a call. Functions whose type depends on their arguments are here, and the others in `functions`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ...transport.stream import Type
+from ..errors import Mistake, suggest
+from ..functions import convert
+from ..functions.signature import NUMBERS, forgiving
+from ..language.tree import Call, Constant, Expression, InTable, Name, walk
+from .aggregates import AGGREGATES
+from .scope import Scope
+from .values import Value
+
+REFUSED = ("createSet", "sizeOfSet", "unionSet")
+
+
+def call(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    overloads = scope.context.functions.get(node.name)
+    if overloads is None:
+        if node.name in SPECIAL:
+            return SPECIAL[node.name](node, arguments, scope)
+        if node.name in REFUSED:
+            raise Mistake(node.at, f"{node.name}() is not supported: use list:collect and the list: functions")
+        near = suggest(node.name, [*SPECIAL, *AGGREGATES, *scope.context.functions])
+        raise Mistake(node.at, f"there is no function '{node.name}'{near}")
+    function = next((one for one in overloads if one.accepts([value.type for value in arguments])), None)
+    if function is None:
+        raise misuse(node, arguments, " or ".join(map(str, overloads)))
+    run = scope.code.constant(forgiving(function.run), "function")
+    passed = ["now"] * function.takes_clock + [value.code if function.takes_null else value.raw for value in arguments]
+    guards = () if function.takes_null else tuple(guard for value in arguments for guard in value.guards)
+    result = Value(f"{run}({', '.join(passed)})", function.returns, guards)
+    return Value.computed(scope.code, result.code, function.returns)
+
+
+def is_stable(expression: Expression, scope: Scope) -> bool:
+    """Whether it gives the same for the same events, whenever it is worked out."""
+    return not any(
+        isinstance(node, InTable)
+        or (isinstance(node, Call) and node.name in ("currentTimeMillis", "eventTimestamp"))
+        or (isinstance(node, Call) and not all(one.stable for one in scope.context.functions.get(node.name, ())))
+        for node in walk(expression)
+    )
+
+
+def misuse(node: Call, arguments: list[Value], usage: str) -> Mistake:
+    return Mistake(node.at, f"{node.name}({', '.join(value.type for value in arguments)}) does not fit {usage}")
+
+
+def alike(arguments: list[Value]) -> bool:
+    return len({value.type for value in arguments}) == 1
+
+
+def coalesce(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if not alike(arguments):
+        raise misuse(node, arguments, f"{node.name}(value, …) with values of one type")
+    last = next((at for at, value in enumerate(arguments) if not value.guards), len(arguments) - 1)
+    options = "".join(f"{value.raw} if {' and '.join(value.guards)} else " for value in arguments[:last])
+    chosen, kind = f"({options}{arguments[last].code})", arguments[0].type
+    return Value.computed(scope.code, chosen, kind) if arguments[last].guards else Value(chosen, kind)
+
+
+def default(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if len(arguments) != 2 or not isinstance(node.operands[1], Constant) or not alike(arguments):
+        raise misuse(node, arguments, "default(value, a constant of its type)")
+    return coalesce(node, arguments, scope)
+
+
+def if_then_else(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if len(arguments) != 3 or arguments[0].type != "bool" or not alike(arguments[1:]):
+        raise misuse(node, arguments, "ifThenElse(bool, value, a value of the same type)")
+    test, yes, no = arguments
+    chosen = f"({yes.code} if {test.holds} else {no.code})"
+    return Value.computed(scope.code, chosen, yes.type) if yes.guards or no.guards else Value(chosen, yes.type)
+
+
+def extreme(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if not alike(arguments) or arguments[0].type not in NUMBERS:
+        raise misuse(node, arguments, f"{node.name}(number, …) with numbers of one type")
+    run = scope.code.use(convert.maximum if node.name == "maximum" else convert.minimum)
+    return Value.computed(scope.code, f"{run}({', '.join(value.code for value in arguments)})", arguments[0].type)
+
+
+def change_type(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    named = (
+        str(node.operands[1].value).lower() if len(arguments) == 2 and isinstance(node.operands[1], Constant) else ""
+    )
+    to: Type | None = next((kind for kind in convert.CLASSES if kind == named), None)
+    if to is None:
+        raise misuse(
+            node, arguments, f"{node.name}(value, type), whose type is one of {', '.join(map(repr, convert.CLASSES))}"
+        )
+    value = arguments[0]
+    if node.name == "convert" and value.type == "object" and to != "string":
+        raise Mistake(node.at, f"an object can be converted only to a string: use cast(value, '{to}')")
+    run = scope.code.constant(forgiving(convert.convert if node.name == "convert" else convert.cast_object), "function")
+    return Value.computed(scope.code, Value(f"{run}({value.raw}, {to!r})", to, value.guards).code, to)
+
+
+def instance_of(kind: Type, node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if len(arguments) != 1:
+        raise misuse(node, arguments, f"{node.name}(value)")
+    if arguments[0].type == "object":
+        return Value(f"{scope.code.use(convert.is_instance)}({arguments[0].code}, {kind!r})", "bool")
+    return Value(f"({Value(str(arguments[0].type == kind), 'bool', arguments[0].guards).holds})", "bool")
+
+
+def event_timestamp(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if not arguments:
+        return Value(scope.time, "long")
+    if len(arguments) > 1 or not isinstance(node.operands[0], Name) or scope.find(node.operands[0])[1] is not None:
+        raise misuse(node, arguments, "eventTimestamp() or eventTimestamp(event)")
+    return Value(f"{arguments[0].raw}[0]", "long", arguments[0].guards)
+
+
+def current_time(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if arguments:
+        raise misuse(node, arguments, "currentTimeMillis()")
+    return Value("now", "long")
+
+
+SPECIAL: dict[str, Callable[[Call, list[Value], Scope], Value]] = {
+    "cast": change_type,
+    "coalesce": coalesce,
+    "convert": change_type,
+    "currentTimeMillis": current_time,
+    "default": default,
+    "eventTimestamp": event_timestamp,
+    "ifThenElse": if_then_else,
+    "instanceOfBoolean": partial(instance_of, "bool"),
+    "instanceOfDouble": partial(instance_of, "double"),
+    "instanceOfFloat": partial(instance_of, "float"),
+    "instanceOfInteger": partial(instance_of, "int"),
+    "instanceOfLong": partial(instance_of, "long"),
+    "instanceOfString": partial(instance_of, "string"),
+    "maximum": extreme,
+    "minimum": extreme,
+}

@@ -1,0 +1,91 @@
+"""Writes Python source.
+
+No word of an app's text enters the source. Variables are numbered, and strings are passed beside it as constants.
+"""
+
+import re
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from itertools import count
+from textwrap import dedent
+from typing import Any
+
+
+def all_of(conditions: Iterable[str]) -> str:
+    return " and ".join(dict.fromkeys(condition for condition in conditions if condition != "True")) or "True"
+
+
+def tuple_of(items: Iterable[str]) -> str:
+    return f"({''.join(f'{item}, ' for item in items).rstrip()})"
+
+
+class Code:
+    def __init__(self) -> None:
+        self.constants: dict[str, Any] = {}
+        self.variables: dict[str, str] = {}
+        self.functions: dict[str, list[str]] = {}
+        self.body: list[str] = []
+        self.depth = 0
+        self.numbers = count(1)
+
+    def name(self, hint: str) -> str:
+        return f"{hint}_{next(self.numbers)}"
+
+    def constant(self, value: Any, hint: str = "constant") -> str:
+        self.constants[name := self.name(hint)] = value
+        return name
+
+    def use(self, routine: Any) -> str:
+        """The name under which the source can call one of the engine's own functions or classes."""
+        self.constants[routine.__name__] = routine
+        return routine.__name__
+
+    def variable(self, hint: str, initial: str) -> str:
+        """A global, which is part of the app's state."""
+        self.variables[name := self.name(hint)] = initial
+        return name
+
+    def write(self, text: str) -> None:
+        self.body += ["    " * self.depth + line for line in dedent(text).splitlines() if line.strip()]
+
+    def let(self, expression: str, hint: str = "value") -> str:
+        """A new local that holds the expression's value."""
+        self.write(f"{(name := self.name(hint))} = {expression}")
+        return name
+
+    def once(self, expression: str, hint: str = "value") -> str:
+        """Something that can be read many times for the cost of once."""
+        return expression if expression.isidentifier() else self.let(expression, hint)
+
+    @contextmanager
+    def block(self, header: str) -> Generator[None]:
+        self.write(f"{header}:")
+        self.depth += 1
+        length = len(self.body)
+        yield
+        if len(self.body) == length:
+            self.write("pass")
+        self.depth -= 1
+
+    @contextmanager
+    def when(self, *conditions: str) -> Generator[None]:
+        if (condition := all_of(conditions)) == "True":
+            yield
+        else:
+            with self.block(f"if {condition}"):
+                yield
+
+    @contextmanager
+    def function(self, signature: str) -> Generator[None]:
+        """Writes a top-level function, or adds to it. The one that was being written goes on afterwards."""
+        outer = self.body, self.depth
+        self.body, self.depth = self.functions.setdefault(signature, []), 1
+        yield
+        self.body, self.depth = outer
+
+    def source(self) -> str:
+        lines = [f"{name} = {initial}" for name, initial in self.variables.items()]
+        for signature, body in self.functions.items():
+            used = sorted(self.variables.keys() & re.findall(r"\w+", "\n".join(body)))
+            lines += [f"\ndef {signature}:", f"    global {', '.join(used)}" if used else "    pass", *body]
+        return "\n".join(lines)

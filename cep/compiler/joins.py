@@ -1,0 +1,148 @@
+"""Joins. Each event that enters or leaves one side's window looks for partners among what the other side holds."""
+
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from ..errors import Mistake
+from ..language.tree import Expression, Join, Query
+from .calls import is_stable
+from .catalog import Catalog
+from .channels import NamedWindow
+from .conditions import plan_lookup
+from .expressions import condition, evaluate
+from .rows import MANY, Feed, Flow, Reader, Row, pass_on
+from .scope import Scope, Source
+from .selector import Selector
+from .values import key_of, probe_of
+from .windows import make_window
+from .windows.sliding import Instant
+
+
+class JoinQuery:
+    def __init__(self, catalog: Catalog, query: Query, join: Join) -> None:
+        self.context = catalog.context
+        self.join = join
+        self.sides = left, right = Side(self, catalog, 0), Side(self, catalog, 1)
+        if left.table and right.table:
+            raise Mistake(right.input.at, "two tables cannot be joined: one side must have events")
+        if left.name == right.name:
+            raise Mistake(right.input.at, f"both sides are called {left.name}: name each with 'as'")
+        scope = left.scope(Row.of("event", left.stream), Row.of("event", right.stream))
+        condition([join.condition] if join.condition else [], scope)
+        self.selector = Selector(catalog.home, query, scope, Flow("any order", windowed=True))
+        for side, other in ((left, right), (right, left)):
+            if side.triggers and not other.table:
+                side.plan_search(other, scope)
+        if left.input.name == right.input.name:
+            catalog.listen(left.input, Reader(self.write_both))
+        else:
+            for side in (side for side in self.sides if not side.table):
+                catalog.listen(side.input, Reader(side.write))
+
+    def write_both(self, feed: Feed) -> None:
+        with feed.rows() as row:
+            for side in self.sides:
+                side.write(replace(feed, arrival=row))
+
+
+class Side:
+    """One side of a join, and the sink of that side's window."""
+
+    def __init__(self, query: JoinQuery, catalog: Catalog, position: int) -> None:
+        self.query = query
+        self.code = catalog.context.code
+        self.position = position
+        self.input = source = query.join.sides[position]
+        self.name = source.alias or source.name
+        self.table = catalog.tables.get(source.name)
+        channel = None if self.table else catalog.channel(source.name, source.at)
+        self.stream = channel.stream if channel else catalog.tables[source.name].stream
+        self.triggers = query.join.triggers[position] and not self.table
+        self.is_shared = not channel or isinstance(channel, NamedWindow)
+        if self.is_shared and source.window:
+            raise Mistake(source.window.at, f"{source.name} holds its own events, and cannot have a window")
+        self.passes(Row.of("event", self.stream))
+        if isinstance(channel, NamedWindow):
+            self.window = channel.window
+        elif source.window:
+            self.window = make_window(
+                catalog.home, source.window, Scope.single(query.context, source.name, self.stream)
+            )
+        else:
+            self.window = Instant(catalog.home, self.stream)
+
+    @property
+    def other(self) -> "Side":
+        return self.query.sides[1 - self.position]
+
+    @property
+    def shows_expired(self) -> bool:
+        return self.query.selector.shows_expired
+
+    def passes(self, row: Row) -> str:
+        return condition(self.input.filters, Scope.single(self.query.context, self.input.name, self.stream, row))
+
+    def scope(self, own: Row, partner: Row) -> Scope:
+        sources = Source(self.name, self.stream, own), Source(self.other.name, self.other.stream, partner)
+        return Scope(self.query.context, sources[::-1] if self.position else sources, own.time)
+
+    def plan_search(self, other: "Side", scope: Scope) -> None:
+        """Has the other side's window file its events under what this side's events look for."""
+
+        def only(side: Side, part: Expression) -> bool:
+            return is_stable(part, scope) and scope.sources_of(part) == {side.position}
+
+        def key(row: Row) -> str:
+            scope = self.scope(Row.missing(self.stream), row)
+            return key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored])
+
+        self.lookup = plan_lookup([self.query.join.condition], lambda p: only(other, p), lambda p: only(self, p))
+        self.index = other.window.contents.index(key)
+
+    def search(self, scope: Scope) -> tuple[str, str]:
+        """Python for the other side's events that may fit, and for whether one does."""
+        if table := self.other.table:
+            rows, fits = table.search([self.query.join.condition], scope, self.other.position)
+            return f"{rows}.values()", fits
+        probe = probe_of([evaluate(part, scope) for part in self.lookup.sought])
+        return f"({replace(probe, raw=f'{self.index}.get({probe.raw})').code} or ())", condition(
+            self.lookup.rest, scope
+        )
+
+    def write(self, feed: Feed) -> None:
+        feed = replace(feed, condition=self.passes)
+        if self.is_shared:
+            pass_on(feed, self)
+        else:
+            self.window.write(feed, self)
+
+    def together(self, current: int, expired: int) -> AbstractContextManager[None]:
+        return self.query.selector.gathering()
+
+    def current(self, row: Row) -> None:
+        self.meet(row, expired=False)
+
+    def expired(self, row: Row) -> None:
+        self.meet(replace(row, time="now"), expired=True)
+
+    def reset(self) -> None:
+        if self.triggers:
+            self.query.selector.reset()
+
+    def meet(self, row: Row, expired: bool) -> None:
+        code, selector, is_outer = self.code, self.query.selector, self.query.join.outer[self.position]
+        is_shown = selector.shows_expired if expired else selector.shows_current
+        if not self.triggers or not (is_shown or selector.groups.folds):
+            return
+        partner = Row.of(code.name("partner"), self.other.stream)
+        scope = self.scope(row, partner)
+        candidates, fits = self.search(scope)
+        with selector.together(MANY * (not expired), MANY * expired):
+            alone = code.let("True", "alone") if is_outer else None
+            with code.block(f"for {partner.event} in {candidates}"):
+                with code.when(self.other.passes(partner) if self.other.is_shared else "True", fits):
+                    code.write(f"{alone} = False" if alone else "")
+                    selector.take(scope, expired)
+            if alone:
+                with code.when(alone):
+                    selector.take(self.scope(row, Row.missing(self.other.stream)), expired)

@@ -1,0 +1,193 @@
+"""Partitions. Each key has an instance: a list of the key and of all that its queries keep.
+
+An instance that looks like a new one is dropped, since making it again changes nothing.
+"""
+
+from collections.abc import Generator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+
+from ...transport.stream import Stream
+from ..language.tree import Input, Partition
+from ..runtime.batches import runs
+from .catalog import Catalog
+from .channels import Channel
+from .code import tuple_of
+from .expressions import condition, evaluate
+from .queries import plan_query
+from .rows import Feed, Reader, Row
+from .scope import Scope
+from .state import Home
+from .values import key_of
+
+FIRST_SWEEP = 256
+"""Idle keys are looked for when there are this many, and then whenever their number has doubled."""
+
+
+class Instances(Home):
+    instance = "instance"
+
+    def __init__(self, top: Home, purge: tuple[int, int] | None) -> None:
+        super().__init__(top.code, top.handlers)
+        self.top = top
+        self.purge = purge
+        self.initials: list[str] = []
+        self.tidying: list[str] = []
+        self.is_lasting = False  # When a key was first seen matters, so its instance is never idle.
+        self.by_key, self.blank = top.slot("instances", "{}"), top.slot("blank", "None")
+        self.sweep_at = top.slot("sweep_at", str(FIRST_SWEEP))
+        self.start, self.create = self.code.name("start"), self.code.name("create")
+        self.last_seen = self.slot("last_seen", "None") if purge else None
+
+    def slot(self, hint: str, initial: str) -> str:
+        self.initials.append(initial)
+        return f"instance[{len(self.initials)}]"
+
+    def on_start(self, reads_clock: bool) -> AbstractContextManager[None]:
+        self.is_lasting |= reads_clock
+        return self.code.function(f"{self.start}(now, instance)")
+
+    def on_tidy(self, call: str) -> None:
+        self.tidying.append(call)
+
+    def before_timer(self) -> None:
+        if self.purge:
+            self.code.write(f"if {self.by_key}.get(instance[0]) is not instance:\n    return")
+
+    def after_timer(self) -> None:
+        if not self.is_lasting:
+            with self.code.when(f"instance[1:] == {self.blank}", f"{self.by_key}.get(instance[0]) is instance"):
+                self.code.write(f"del {self.by_key}[instance[0]]")
+
+    def enter(self, key: str) -> None:
+        self.code.write(f"instance = {self.by_key}.get({key}) or {self.create}(now, {key})")
+        if self.last_seen:
+            self.code.write(f"{self.last_seen} = now")
+
+    def write(self) -> None:
+        code, new = self.code, f"[key, {', '.join(self.initials)}]"
+        with self.on_start(reads_clock=False):
+            pass
+        with code.function(f"{self.create}(now, key)"):
+            code.write(f"instance = {self.by_key}[key] = {new}\n{self.start}(now, instance)")
+            if self.purge:
+                self.write_purge(*self.purge)
+            elif not self.is_lasting:
+                self.write_sweep(new)
+            code.write("return instance")
+
+    def write_sweep(self, new: str) -> None:
+        """A timer does it, since then no query is at work on an instance."""
+        code, timer = self.code, self.top.timer()
+        with self.top.on_start(reads_clock=False):
+            code.write(f"key = None\ninstance = {new}\n{self.start}(now, instance)")
+            code.write("\n".join([*self.tidying, f"{self.blank} = instance[1:]"]))
+        with code.when(f"len({self.by_key}) >= {self.sweep_at}"):
+            code.write(f"{self.sweep_at} = NEVER")
+            timer.set("now")
+        with timer.handler():
+            with code.block(f"for instance in {self.by_key}.values()"):
+                code.write("\n".join(self.tidying))
+            self.keep(f"instance[1:] != {self.blank}")
+            code.write(f"{self.sweep_at} = {FIRST_SWEEP} + 2 * len({self.by_key})")
+
+    def write_purge(self, interval: int, idle: int) -> None:
+        timer = self.top.timer()
+        with self.code.when(f"len({self.by_key}) == 1"):
+            timer.set(f"now + {interval}")
+        with timer.handler():
+            self.keep(f"{self.last_seen} + {idle} >= now")
+            with self.code.when(self.by_key):
+                timer.set(f"now + {interval}")
+
+    def keep(self, test: str) -> None:
+        self.code.write(f"{self.by_key} = {{key: instance for key, instance in {self.by_key}.items() if {test}}}")
+
+
+class PartitionCatalog(Catalog):
+    """Adds the inner streams, and stands between the outer ones and the partition's queries."""
+
+    def __init__(self, outer: Catalog, partition: Partition) -> None:
+        self.instances = Instances(outer.home, partition.purge)
+        super().__init__(self.instances, outer.context, outer.tables, dict(outer.channels))
+        self.outer = outer
+        self.keys = partition.keys
+        self.readers: dict[str, list[Reader]] = {}
+        for key in self.keys:
+            stream = outer.channel(key.stream, key.at).stream
+            self.choices(stream, Row.of("event", stream))
+        for query in partition.queries:
+            plan_query(self, query)
+
+    def new_channel(self, stream: Stream, at: int) -> Channel:
+        is_inner = stream.name.startswith("#")
+        self.channels[stream.name] = Channel(self.home.code, stream) if is_inner else self.outer.new_channel(stream, at)
+        return self.channels[stream.name]
+
+    def listen(self, source: Input, reader: Reader) -> None:
+        if source.name.startswith("#"):
+            super().listen(source, reader)
+            return
+        if source.name not in self.readers:
+            is_keyed = any(key.stream == source.name for key in self.keys)
+            self.instances.is_lasting |= not is_keyed
+            readers = self.readers[source.name] = []
+            self.outer.listen(source, Reader(partial(self.route if is_keyed else self.broadcast, readers)))
+        self.readers[source.name].append(reader)
+
+    def write(self) -> None:
+        for channel in self.channels.values():
+            if channel.is_inner:
+                channel.write()
+        self.instances.write()
+
+    def choices(self, stream: Stream, row: Row) -> list[str]:
+        """Python for each key that an event may go to, or None."""
+        code, scope = self.home.code, Scope.single(self.context, stream.name, stream, row)
+        found: list[str] = []
+        for by in (key.by for key in self.keys if key.stream == stream.name):
+            if isinstance(by, tuple):
+                found += [f"({code.constant(label)} if {condition([test], scope)} else None)" for test, label in by]
+            else:
+                found.append(key_of(code, [evaluate(by, scope)]))
+        return found
+
+    @contextmanager
+    def each_key(self, readers: list[Reader], stream: Stream, row: Row) -> Generator[str]:
+        code, choices = self.home.code, self.choices(stream, row)
+        interests = [reader.interest(row) for reader in readers]
+        sees_all = "True" in interests or self.instances.is_lasting or self.instances.purge
+        with code.when("True" if sees_all else " or ".join(interests)):
+            if len(choices) == 1:
+                key = code.once(choices[0], "key")
+                with code.when(f"{key} is not None"):
+                    yield key
+            else:
+                key = code.name("key")
+                with code.block(f"for {key} in {tuple_of(choices)}"), code.when(f"{key} is not None"):
+                    yield key
+
+    def route(self, readers: list[Reader], feed: Feed) -> None:
+        code = self.home.code
+        if isinstance(feed.arrival, Row):
+            with self.each_key(readers, feed.stream, feed.arrival) as key:
+                self.instances.enter(key)
+                serve(readers, feed)
+            return
+        keyed, events = code.let("[]", "keyed"), code.name("events")
+        with feed.rows() as row, self.each_key(readers, feed.stream, row) as key:
+            code.write(f"{keyed}.append(({key}, {tuple_of((row.expired or 'now', *row.values))}))")
+        with code.block(f"for {(key := code.name('key'))}, {events} in {code.use(runs)}({keyed})"):
+            self.instances.enter(key)
+            serve(readers, replace(feed, arrival=events))
+
+    def broadcast(self, readers: list[Reader], feed: Feed) -> None:
+        """A stream that has no key goes to every instance that there is."""
+        with self.home.code.block(f"for instance in [*{self.instances.by_key}.values()]"):
+            serve(readers, feed)
+
+
+def serve(readers: list[Reader], feed: Feed) -> None:
+    for reader in readers:
+        reader.write(feed)

@@ -1,0 +1,5 @@
+"""Patterns and sequences. `query.py` runs matches through the stages of `stages.py`, which keep them in `steps.py`."""
+
+from .query import PatternQuery
+
+__all__ = ["PatternQuery"]

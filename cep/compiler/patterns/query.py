@@ -1,0 +1,202 @@
+"""A pattern or a sequence. An event is offered to the stages from last to first, so it moves a match only one on."""
+
+from dataclasses import replace
+from functools import partial
+
+from ...errors import Mistake
+from ...language import tree
+from ..catalog import Catalog
+from ..code import all_of
+from ..rows import Feed, Flow, Reader, Row
+from ..scope import Scope
+from ..selector import Selector
+from .stages import DEAD, Counted, Logical, Stage
+from .steps import Step
+
+ROOM = 16
+"""Dead matches are swept out when this many have been added, plus a few times as many as were left by the last sweep."""
+
+
+class PatternQuery:
+    def __init__(self, catalog: Catalog, query: tree.Query, pattern: tree.Pattern) -> None:
+        self.context = catalog.context
+        self.home = home = catalog.home
+        self.code = home.code
+        self.pattern = pattern
+        self.steps: list[Step] = []
+        self.stages: list[Stage] = []
+        for written in pattern.stages:
+            self.add_stage(catalog, written)
+        first = self.stages[0]
+        before_absence = pattern.is_sequence and len(self.stages) > 1 and all(s.absent for s in self.stages[1].steps)
+        self.repeats = first.written.restart == 0 or (before_absence and not first.steps[0].absent)
+        self.is_always_open = self.repeats and type(first) is Stage  # The first stage needs no match to wait in it.
+        # Under an `every` that opens the pattern there is one match at a time. If it runs out, another must start.
+        has_leader = any(stage.restart == 0 for stage in pattern.stages[self.is_always_open :])
+        has_leader &= pattern.within is not None and not self.is_always_open and not pattern.is_sequence
+        self.leader = home.slot("leader", "None") if has_leader else None
+        self.room = home.slot("room", str(ROOM))
+        self.begin, self.sweep, self.tidy = map(self.code.name, ("begin", "sweep", "tidy"))
+        home.on_tidy(f"{self.tidy}(now, instance)")
+        with home.on_start(reads_clock=self.opens_with_timer()):
+            self.code.write(f"{self.begin}(now, {home.instance})")
+        self.selector = Selector(home, query, self.scope("match"), Flow())
+        self.is_written = False
+        for name, source in {step.input.name: step.input for step in self.steps}.items():
+            catalog.listen(source, Reader(partial(self.write, name), partial(self.interest, name)))
+
+    def add_stage(self, catalog: Catalog, written: tree.Stage) -> None:
+        earlier = list(self.steps)
+        for step in written.steps:
+            if step.input.alias and any(other.input.alias == step.input.alias for other in self.steps):
+                raise Mistake(step.input.at, f"another step is already called '{step.input.alias}'")
+            stream = catalog.channel(step.input.name, step.input.at).stream
+            self.steps.append(Step(self.context, written, step, stream, len(self.steps)))
+        steps, index = self.steps[len(earlier) :], len(self.stages)
+        settled = {step.position for step in earlier if not step.is_counted and not self.pattern.is_sequence}
+        for step in steps:
+            step.plan(self.home, list(self.steps), settled)
+        if written.operator or steps[0].absent:
+            self.stages.append(Logical(self, index, steps, self.home))
+        else:
+            self.stages.append((Counted if written.count else Stage)(self, index, steps))
+
+    def opens_with_timer(self) -> bool:
+        first = next((stage for stage in self.stages if not stage.is_optional), None)
+        return first is None or any(step.wait for step in first.steps)
+
+    def scope(self, match: str) -> Scope:
+        sources = (step.source(match, type(stage) is Stage) for stage in self.stages for step in stage.steps)
+        return Scope(self.context, tuple(sources))
+
+    def interest(self, stream: str, row: Row) -> str:
+        wants = [step.wants(row) for step in self.steps if step.input.name == stream]
+        return "True" if self.pattern.is_sequence or "True" in wants else " or ".join(wants)
+
+    def new_match(self, *cells: str) -> str:
+        return self.code.let(f"[{', '.join([*cells, *['None'] * (len(self.steps) + 1 - len(cells))])}]", "match")
+
+    def open_first(self) -> None:
+        if not self.is_always_open:
+            match = self.new_match("NEVER")
+            self.code.write(f"{self.leader} = {match}" if self.leader else "")
+            self.stages[0].enter(match)
+
+    def wait(self, step: Step, match: str) -> None:
+        if self.pattern.is_sequence:
+            with self.code.when(f"not {step.waiting}"):  # A step of a sequence holds one match: the first to come.
+                step.add(match)
+            return
+        self.code.write(f"""
+            {self.room} -= 1
+            if {self.room} < 0:
+                {self.sweep}(now, {self.home.instance})
+        """)
+        step.add(match)
+
+    def advance(self, stage: Stage, match: str) -> None:
+        if stage is not self.stages[-1]:
+            self.stages[stage.index + 1].enter(match)
+            self.restart(stage, match)
+            return
+        self.restart(stage, match)
+        if any(isinstance(stage, Counted) for stage in self.stages):
+            self.code.write(f"{match}[0] = {DEAD}")
+        with self.selector.together(1, 0):
+            self.selector.take(self.scope(match), expired=False)
+
+    def restart(self, stage: Stage, match: str) -> None:
+        """At the end of an `every`, a match with the events from before it waits at its start."""
+        start = stage.written.restart
+        if start is None or stage.is_strict or all(one.is_optional for one in self.stages[start : stage.index + 1]):
+            return
+        if start == 0:
+            self.open_first()
+        else:
+            kept = (f"{match}[{at}]" for at in range(self.stages[start].steps[0].position + 1))
+            self.stages[start].enter(self.new_match(*kept))
+
+    def replace_leader(self) -> None:
+        if self.leader:
+            with self.code.when(f"{DEAD} < {self.leader}[0] < now"):
+                self.open_first()
+
+    def write(self, stream: str, feed: Feed) -> None:
+        if not self.is_written:
+            self.is_written = True
+            self.write_functions()
+        with feed.rows() as row:
+            row = replace(row, expired=None)
+            self.replace_leader()
+            steps = [(stage, step) for stage in reversed(self.stages) for step in stage.steps]
+            if self.is_always_open:
+                steps.pop()
+            (self.write_sequence if self.pattern.is_sequence else self.write_pattern)(steps, stream, row)
+            if self.is_always_open and self.steps[0].input.name == stream:
+                self.start_match(row)
+
+    def start_match(self, row: Row) -> None:
+        step, within = self.steps[0], self.pattern.within
+        with self.code.when(step.wants(row), step.fits("match", row)):
+            self.advance(self.stages[0], self.new_match("NEVER" if within is None else f"now + {within}", row.event))
+
+    def write_pattern(self, steps: list[tuple[Stage, Step]], stream: str, row: Row) -> None:
+        code = self.code
+        found = {(stage, step): code.name("found") for stage, step in steps if step.input.name == stream}
+        goes_back = any(
+            stage.written.restart is not None and (stage.written.restart < stage.index or len(stage.steps) > 1)
+            for stage in self.stages
+        )
+        if goes_back:  # The match that `every` starts must not meet the event that started it.
+            for (_, step), matches in found.items():
+                code.write(f"{matches} = None")
+                with code.when(step.wants(row)):
+                    step.take(matches, row)
+        for (stage, step), matches in found.items():
+            with code.when("True" if goes_back else step.wants(row)):
+                if not goes_back:
+                    step.take(matches, row)
+                self.offer(stage, step, matches, row)
+
+    def write_sequence(self, steps: list[tuple[Stage, Step]], stream: str, row: Row) -> None:
+        code, first = self.code, self.stages[0]
+        if self.repeats and not self.is_always_open and first.is_strict:
+            with code.when(*(f"not {step.waiting}" for step in first.steps)):
+                self.open_first()
+        found = {pair: code.name("found") for pair in steps if pair[0].is_strict or pair[1].input.name == stream}
+        for (_, step), matches in found.items():
+            step.take(matches, None)
+        for (stage, step), matches in found.items():
+            if step.input.name == stream:
+                self.offer(stage, step, matches, row, step.wants(row))
+        for (stage, step), matches in found.items():
+            if step.input.name != stream and stage.written.operator == "and":
+                partner = next(other for other in stage.steps if other is not step)
+                with code.block(f"for match in {matches} or ()"):
+                    with code.when(self.is_open(stage, step, "match"), f"{partner.cell('match')} is not None"):
+                        step.add("match")
+
+    def offer(self, stage: Stage, step: Step, matches: str, row: Row, *conditions: str) -> None:
+        code, match = self.code, self.code.name("match")
+        with code.when(matches), code.block(f"for {match} in {matches}"), code.when(self.is_open(stage, step, match)):
+            fits = all_of((*conditions, step.fits(match, row)))
+            with code.when(fits):
+                stage.hit(step, match, row)
+            if fits != "True":
+                with code.block("else"):
+                    stage.miss(step, match)
+
+    def is_open(self, stage: Stage, step: Step, match: str) -> str:
+        return all_of((f"{match}[0] >= now", *stage.is_open(step, match)))
+
+    def write_functions(self) -> None:
+        with self.code.function(f"{self.begin}(now, instance)"):
+            self.open_first()
+        with self.code.function(f"{self.sweep}(now, instance)"):
+            left = [step.sweep(self.is_open(stage, step, "match")) for stage in self.stages for step in stage.steps]
+            self.code.write(f"{self.room} = {ROOM} + 4 * ({' + '.join(left)})")
+        with self.code.function(f"{self.tidy}(now, instance)"):
+            self.replace_leader()
+            self.code.write(f"{self.sweep}(now, instance)")
+        for stage in self.stages:
+            stage.write_timers()

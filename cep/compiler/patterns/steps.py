@@ -1,0 +1,105 @@
+"""One step of a pattern: its conditions, and the matches that wait for it.
+
+A match is a list. Its first cell is the last time at which it is alive, and then it has a cell for each step.
+A match that has died or moved on is not looked for: it is skipped when it is next met, or swept out.
+"""
+
+from dataclasses import replace
+
+from ....transport.stream import Stream
+from ...language import tree
+from ..calls import is_stable
+from ..conditions import Lookup, conjuncts, plan_lookup
+from ..expressions import condition, evaluate
+from ..rows import Row
+from ..scope import Context, Scope, Source
+from ..state import Home
+from ..values import key_of, probe_of
+
+
+class Step:
+    def __init__(self, context: Context, stage: tree.Stage, step: tree.Step, stream: Stream, position: int) -> None:
+        self.context = context
+        self.code = context.code
+        self.input, self.absent, self.wait = step.input, step.absent, step.wait
+        self.is_counted = stage.count is not None
+        self.stream = stream
+        self.position = position
+        self.visible: list[Step] = []
+        self.own: list[tree.Expression] = []  # The conditions that need only the arriving event.
+        self.lookup = Lookup([], [], [])
+        self.waiting = ""
+
+    def cell(self, match: str) -> str:
+        return f"{match}[{self.position + 1}]"
+
+    def source(self, match: str, is_certain: bool = False) -> Source:
+        name, cell = self.input.alias or self.input.name, self.cell(match)
+        if self.absent:
+            return Source(name, self.stream, Row.missing(self.stream))
+        row = Row.of(cell, self.stream) if is_certain else Row.of(cell, self.stream, f"{cell} is not None")
+        return Source(name, self.stream, row, collected=cell if self.is_counted else None)
+
+    def scope(self, match: str, row: Row) -> Scope:
+        """A name with nothing before it is the arriving event's."""
+        sources = [replace(step.source(match), qualified=True) for step in self.visible]
+        sources[self.position] = replace(self.source(match), row=row, arriving=True)
+        return Scope(self.context, tuple(sources))
+
+    def plan(self, home: Home, visible: list["Step"], settled: set[int]) -> None:
+        """Matches are filed by what the step's event must equal in those of the `settled` steps."""
+        self.visible = visible
+        scope = self.scope("match", Row.of("event", self.stream))
+        condition(self.input.filters, scope)
+
+        def is_own(part: tree.Expression) -> bool:
+            indexed = any(isinstance(node, tree.Name) and node.index is not None for node in tree.walk(part))
+            return is_stable(part, scope) and not indexed and scope.sources_of(part) <= {self.position}
+
+        parts = list(conjuncts(self.input.filters))
+        self.own = [part for part in parts if is_own(part)]
+        self.lookup = plan_lookup(
+            (part for part in parts if not is_own(part)),
+            lambda part: is_stable(part, scope) and set() < scope.sources_of(part) <= settled,
+            is_own,
+        )
+        self.waiting = home.slot("waiting", "{}" if self.lookup.stored else "[]")
+
+    def wants(self, row: Row) -> str:
+        return condition(self.own, self.scope("match", row))
+
+    def fits(self, match: str, row: Row) -> str:
+        return condition(self.lookup.rest, self.scope(match, row))
+
+    def add(self, match: str) -> None:
+        if not self.lookup.stored:
+            self.code.write(f"{self.waiting}.append({match})")
+            return
+        scope = self.scope(match, Row.missing(self.stream))
+        key = self.code.once(key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored]), "key")
+        self.code.write(f"""
+            if {key} in {self.waiting}:
+                {self.waiting}[{key}].append({match})
+            else:
+                {self.waiting}[{key}] = [{match}]
+        """)
+
+    def take(self, found: str, row: Row | None) -> None:
+        """Moves the matches that the event may fit to `found`. Those that are to go on waiting are added again."""
+        if row and self.lookup.stored:
+            probe = probe_of([evaluate(part, self.scope("match", row)) for part in self.lookup.sought])
+            self.code.write(f"{found} = {replace(probe, raw=f'{self.waiting}.pop({probe.raw}, None)').code}")
+        else:
+            self.code.write(f"{found} = {self.waiting} or None\nif {found}:\n    {self.waiting} = []")
+
+    def sweep(self, is_open: str) -> str:
+        """Keeps each `match` that passes a test, and gives Python for how many are left."""
+        if not self.lookup.stored:
+            self.code.write(f"{self.waiting} = [match for match in {self.waiting} if {is_open}]")
+            return f"len({self.waiting})"
+        self.code.write(f"""
+            {self.waiting} = {{
+                key: kept for key, all in {self.waiting}.items() if (kept := [match for match in all if {is_open}])
+            }}
+        """)
+        return f"sum(map(len, {self.waiting}.values()))"

@@ -1,0 +1,121 @@
+"""What the names in an expression mean."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from ...transport.stream import Stream
+from ..errors import Mistake, suggest
+from ..functions.signature import Function
+from ..language.tree import Call, Expression, Name, walk
+from ..runtime.batches import nth
+from .code import Code
+from .rows import Row
+from .values import Value
+
+
+class Searchable(Protocol):
+    def contains(self, condition: Expression, scope: "Scope") -> Value: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is the same for every expression of an app."""
+
+    code: Code
+    functions: Mapping[str, list[Function]]
+    tables: Mapping[str, Searchable]
+
+
+@dataclass(frozen=True)
+class Source:
+    """An event that an expression can name."""
+
+    name: str
+    stream: Stream
+    row: Row
+    qualified: bool = False  # Its attributes are found only with its name before them.
+    collected: str | None = None  # For a step with a count: the list of its events, or None.
+    arriving: bool = False  # The row is being tested for a step, and is not yet one of its events.
+
+    def position(self, attribute: str) -> int | None:
+        return next((at for at, (name, _) in enumerate(self.stream.attributes) if name == attribute), None)
+
+    def pick(self, code: Code, index: int | None) -> Row:
+        if index is None and (self.arriving or not self.collected):
+            return self.row
+        if not self.collected:
+            return self.row if index == 0 or (index == -1 and not self.arriving) else Row.missing(self.stream)
+        events, event = self.collected, code.name("event")
+        index = -1 if index is None else index
+        if self.arriving and index >= 0:
+            events = f"[*({events} or ())[:{index + 1}], {self.row.event}]"
+        return Row.of(event, self.stream, f"({event} := {code.use(nth)}({events}, {index})) is not None")
+
+
+@dataclass(frozen=True)
+class Scope:
+    context: Context
+    sources: tuple[Source, ...]
+    time: str = "now"
+    outputs: Mapping[str, Value] = field(default_factory=dict[str, Value])  # What `having` can name.
+    aggregates: Callable[[Call], Value] | None = None
+    whole_lists: bool = False  # A step with a count gives all of its values, unless it has an index.
+
+    @staticmethod
+    def single(context: Context, name: str, stream: Stream, row: Row | None = None) -> "Scope":
+        """With no row, it serves only to check types."""
+        row = row or Row.of("event", stream)
+        return Scope(context, (Source(name, stream, row),), row.time)
+
+    @property
+    def code(self) -> Code:
+        return self.context.code
+
+    def plus(self, source: Source) -> "Scope":
+        return replace(self, sources=(*self.sources, source))
+
+    def find(self, name: Name) -> tuple[int, int | None]:
+        """The source's position and the attribute's, which is None if the name is that of a whole event."""
+        names = [source.name for source in self.sources]
+        if name.source is None:
+            open_sources = [at for at, source in enumerate(self.sources) if not source.qualified]
+            having = [
+                at for at in open_sources if name.index is None and self.sources[at].position(name.name) is not None
+            ]
+            if len(having) > 1:
+                options = " or ".join(f"{names[at]}.{name.name}" for at in having)
+                raise Mistake(name.at, f"'{name.name}' is ambiguous: write {options}")
+            if having:
+                return having[0], self.sources[having[0]].position(name.name)
+            if name.name in names:
+                return names.index(name.name), None
+            known = [*self.outputs, *(known for at in open_sources for known, _ in self.sources[at].stream.attributes)]
+            raise Mistake(name.at, f"there is no attribute '{name.name}' here{suggest(name.name, known)}")
+        if name.source not in names:
+            raise Mistake(name.at, f"there is no stream or event '{name.source}' here{suggest(name.source, names)}")
+        source = self.sources[names.index(name.source)]
+        if (position := source.position(name.name)) is None:
+            near = suggest(name.name, (known for known, _ in source.stream.attributes))
+            raise Mistake(name.at, f"{source.stream.name} has no attribute '{name.name}'{near}")
+        return names.index(name.source), position
+
+    def is_output(self, name: Name) -> bool:
+        return name.source is None and name.name in self.outputs
+
+    def sources_of(self, expression: Expression) -> set[int]:
+        names = (node for node in walk(expression) if isinstance(node, Name) and not self.is_output(node))
+        return {self.find(name)[0] for name in names}
+
+    def value(self, name: Name) -> Value:
+        if self.is_output(name):
+            return self.outputs[name.name]
+        at, position = self.find(name)
+        source = self.sources[at]
+        if self.whole_lists and source.collected and name.source and name.index is None and position is not None:
+            return Value(f"[event[{position + 1}] for event in {source.collected} or ()]", "object")
+        row = source.pick(self.code, 0 if self.whole_lists and source.collected and name.index is None else name.index)
+        if position is None:
+            return Value(row.event, "object", row.exists)
+        value = Value.at(row.values[position], source.stream.attributes[position].type)
+        return Value(value.raw, value.type, (*row.exists, *value.guards)) if row.exists else value

@@ -1,0 +1,179 @@
+"""`select`, `having`, `order by` and `limit`: from the events that reach them to a query's output."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Protocol
+
+from ...transport.stream import Attribute
+from ..errors import Mistake
+from ..language.tree import Column, Expression, Name, Query, walk
+from ..runtime.batches import ordered, rank
+from .code import tuple_of
+from .expressions import condition, evaluate
+from .groups import Groups
+from .rates import RateLimit
+from .rows import MANY, Flow, Row
+from .scope import Scope
+from .state import Home
+from .values import Value
+
+
+class Target(Protocol):
+    """Where a query's events go."""
+
+    @property
+    def is_passive(self) -> bool:
+        """Nothing in the app reacts to them, so it is the same whether they come together or one by one."""
+        ...
+
+    def one(self, row: Row) -> None: ...
+
+    def many(self, events: str) -> None: ...
+
+
+class Selector:
+    target: Target  # It is set once the attributes are known.
+
+    def __init__(self, home: Home, query: Query, scope: Scope, flow: Flow) -> None:
+        self.code = home.code
+        self.flow = flow
+        self.selection = selection = query.selection
+        self.shows_current = query.output.events != "expired"
+        self.shows_expired = query.output.events != "current"
+        self.columns = selection.columns or everything(scope, selection.at)
+        self.groups = Groups(home, selection, replace(scope, whole_lists=True), flow.leaving)
+        self.attributes = self.check(scope)
+        aggregated = [at + 1 for at, column in enumerate(self.columns) if column.expression in self.groups.folds]
+        self.rate = query.rate and RateLimit(home, query, flow, tuple(aggregated), len(self.columns))
+        self.is_snapshot = query.rate is not None and query.rate.kind == "snapshot"
+        self.is_ranked = bool(selection.order_by or selection.offset) or selection.limit is not None
+        self.uses_records = bool(self.rate or selection.order_by)
+        self.batch: str | None = None  # The list or dictionary in which events that travel together are collected.
+        self.last_only = False
+        self.gathered: str | None = None
+
+    def check(self, scope: Scope) -> tuple[Attribute, ...]:
+        outputs: dict[str, Value] = {}
+        for column, value in zip(self.columns, self.values(scope), strict=True):
+            if column.name in outputs:
+                raise Mistake(column.at, f"'{column.name}' is selected twice: give one another name with 'as'")
+            outputs[column.name] = value
+        for name, _ in self.selection.order_by:
+            if evaluate(name, self.after(scope, outputs)).type == "object":
+                raise Mistake(name.at, "objects have no order")
+        return tuple(Attribute(name, value.type) for name, value in outputs.items())
+
+    def values(self, scope: Scope) -> list[Value]:
+        scope = replace(scope, aggregates=self.groups.result, whole_lists=True)
+        return [evaluate(column.expression, scope) for column in self.columns]
+
+    def after(self, scope: Scope, outputs: dict[str, Value]) -> Scope:
+        """What `having` and `order by` see. Of a single stream, that is only what was selected."""
+        sources = scope.sources if len(scope.sources) > 1 else ()
+        return replace(scope, sources=sources, outputs=outputs, aggregates=self.groups.result)
+
+    @contextmanager
+    def together(self, current: int, expired: int, merge: bool = True) -> Generator[None]:
+        """Of the events that travel together, a query that aggregates or groups gives the last of each group."""
+        shown = current * self.shows_current + expired * self.shows_expired
+        self.last_only = merge and shown > 1 and bool(self.groups.folds or self.groups.by) and not self.is_snapshot
+        one_by_one = shown == 1 or self.gathered or self.target.is_passive or self.is_snapshot
+        if not shown or (one_by_one and not self.last_only and not self.is_ranked):
+            yield
+            return
+        self.batch = batch = self.code.let("{}" if self.last_only else "[]", "batch")
+        yield
+        self.batch = None
+        with self.code.when(batch):
+            if self.last_only:
+                self.code.write(f"{batch} = [*filter(None, {batch}.values())]")
+            if self.selection.order_by:
+                self.code.write(f"{batch} = {self.code.use(ordered)}({batch})")
+            if self.is_ranked:
+                offset, limit = self.selection.offset, self.selection.limit
+                self.code.write(f"{batch} = {batch}[{offset}:{'' if limit is None else offset + limit}]")
+            self.send(batch)
+
+    @contextmanager
+    def gathering(self) -> Generator[None]:
+        """All that is selected inside travels on together."""
+        if (self.target.is_passive and not self.rate) or self.is_snapshot:
+            yield
+            return
+        self.gathered = gathered = self.code.let("[]", "gathered")
+        yield
+        self.gathered = None
+        self.send(gathered)
+
+    def send(self, batch: str) -> None:
+        if self.gathered:
+            self.code.write(f"{self.gathered} += {batch}")
+            return
+        with self.code.when(batch):
+            if self.rate:
+                self.rate.take(batch, self.target.many)
+            else:
+                self.target.many(self.code.let(f"[record[0] for record in {batch}]") if self.uses_records else batch)
+
+    def take(self, scope: Scope, expired: bool) -> None:
+        shown = self.shows_expired if expired else self.shows_current
+        if not shown and not self.groups.folds:
+            return
+        key = self.code.once(self.groups.key(scope), "key")
+        if self.groups.folds:
+            (self.groups.remove if expired else self.groups.add)(key, replace(scope, whole_lists=True))
+        if shown:
+            self.select(scope, key, expired)
+
+    def reset(self) -> None:
+        self.groups.clear()
+        if self.rate:
+            self.rate.reset()
+
+    def select(self, scope: Scope, key: str, expired: bool) -> None:
+        values = self.values(scope)
+        if self.selection.having or self.selection.order_by:
+            values = [Value.at(self.code.once(value.code), value.type) for value in values]
+        after = self.after(scope, {column.name: value for column, value in zip(self.columns, values, strict=True)})
+        row = Row("now", tuple(value.code for value in values))
+        ranks = (
+            f"{self.code.use(rank)}({evaluate(name, after).code}, {down})" for name, down in self.selection.order_by
+        )
+        item = tuple_of((row.event, key, str(expired), tuple_of(ranks))) if self.uses_records else row.event
+        having = condition([self.selection.having] if self.selection.having else [], after)
+        if self.batch and self.last_only and self.flow.in_batches and self.groups.folds:
+            self.code.write(f"{self.batch}[{key}] = {item} if {having} else None")
+            return
+        with self.code.when(having):
+            if self.batch and self.last_only:
+                self.code.write(f"{self.batch}[{key}] = {item}")
+            elif self.batch or self.gathered:
+                self.code.write(f"{self.batch or self.gathered}.append({item})")
+            elif self.rate:
+                self.rate.take(f"[{item}]", self.target.many)
+            else:
+                self.target.one(row)
+
+    def reads_only_keys(self, scope: Scope) -> bool:
+        """Whether any event of a group gives the same output as its last."""
+        keys = {scope.find(name) for name in self.groups.by}
+        inside: set[Expression] = {node for call in self.groups.folds for node in walk(call)}
+        nodes = (node for column in self.columns for node in walk(column.expression) if node not in inside)
+        return all(
+            scope.find(node) in keys if isinstance(node, Name) else getattr(node, "name", "") != "eventTimestamp"
+            for node in nodes
+        )
+
+    @contextmanager
+    def each_group(self) -> Generator[str]:
+        with self.together(MANY, 0, merge=False), self.groups.drain() as key:
+            yield key
+
+
+def everything(scope: Scope, at: int) -> tuple[Column, ...]:
+    """The columns of `select *`."""
+    names = [name for source in scope.sources for name, _ in source.stream.attributes]
+    for twice in (name for name in names if len(scope.sources) > 1 and names.count(name) > 1):
+        raise Mistake(at, f"more than one input has '{twice}', so list what to select, with names that differ")
+    return tuple(Column(at, name, Name(at, name)) for name in names)

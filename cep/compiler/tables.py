@@ -1,0 +1,143 @@
+"""Tables: looks rows up for joins and for `in`, and changes them for a query's output."""
+
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ...transport.stream import Stream
+from ..errors import Mistake, suggest
+from ..functions.signature import NUMBERS
+from ..language.tree import Expression, InTable, Name, Output, TableDefinition, walk
+from ..runtime.table import Table
+from .code import Code, all_of, tuple_of
+from .conditions import plan_lookup
+from .expressions import condition, evaluate
+from .rows import Row
+from .scope import Context, Scope, Source
+from .values import Value, probe_of
+
+
+class TablePlan:
+    """Any set of columns that a condition tests with `==` gets an index, whether or not @Index names it."""
+
+    def __init__(self, code: Code, definition: TableDefinition) -> None:
+        self.code = code
+        self.stream = definition.stream
+        self.table = code.variable("table", "None")
+        self.key = annotated_columns(definition, "primarykey")
+        annotated_columns(definition, "index")
+        self.indexes = [self.key] if self.key else []
+
+    def write(self) -> None:
+        name = self.code.constant(self.stream.name)
+        self.code.variables[self.table] = f"{self.code.use(Table)}({name}, {self.indexes}, {bool(self.key)})"
+
+    def search(self, conditions: Iterable[Expression | None], scope: Scope, side: int) -> tuple[str, str]:
+        """Python for the rows that may fit, and for whether the one that is the scope's source `side` does."""
+        conditions = [part for part in conditions if part]
+        condition(conditions, scope)
+        lookup = plan_lookup(
+            conditions,
+            lambda part: isinstance(part, Name) and scope.sources_of(part) == {side},
+            lambda part: (
+                not any(isinstance(node, InTable) for node in walk(part)) and side not in scope.sources_of(part)
+            ),
+        )
+        positions = (scope.find(name)[1] for name in lookup.stored if isinstance(name, Name))
+        sought = {(position or 0) + 1: value for position, value in zip(positions, lookup.sought, strict=True)}
+        if not sought:
+            return f"{self.table}.rows", condition(conditions, scope)
+        columns = self.key if self.key and sought.keys() >= set(self.key) else tuple(sorted(sought))
+        if columns not in self.indexes:
+            self.indexes.append(columns)
+        probe = probe_of([evaluate(sought[column], scope) for column in columns])
+        found = f"{self.table}.indexes[{self.indexes.index(columns)}].find({probe.raw})"
+        rest = lookup.rest if len(columns) == len(lookup.sought) else conditions
+        return f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope)
+
+    def source(self, row: str) -> Source:
+        return Source(self.stream.name, self.stream, Row.of(row, self.stream), qualified=True)
+
+    def contains(self, condition: Expression, scope: Scope) -> Value:
+        row, rows = self.code.name("row"), self.code.name("rows")
+        found, fits = self.search([condition], scope.plus(self.source(row)), len(scope.sources))
+        if fits == "True":
+            return Value(f"(len({found}) > 0)", "bool")
+        return Value(f"(len({rows} := {found}) > 0 and any({fits} for {row} in {rows}.values()))", "bool")
+
+
+def annotated_columns(definition: TableDefinition, annotation: str) -> tuple[int, ...]:
+    """Positions in an event of the attributes that an annotation names."""
+    notes = [note for note in definition.annotations if note.name == annotation]
+    if annotation == "primarykey" and len(notes) > 1:
+        raise Mistake(notes[1].at, "a table has one @PrimaryKey: list all of the key's attributes in it")
+    known = {name: at + 1 for at, (name, kind) in enumerate(definition.stream.attributes) if kind != "object"}
+    columns: list[int] = []
+    for note in notes:
+        for name in [value.strip() for _, value in note.elements] or [""]:
+            if name not in known:
+                raise Mistake(note.at, f"the table has no attribute '{name}' to look rows up by{suggest(name, known)}")
+            if known[name] in columns:
+                raise Mistake(note.at, f"'{name}' is named twice")
+            columns.append(known[name])
+    return tuple(sorted(columns))
+
+
+@dataclass(frozen=True)
+class TableChange:
+    """The target of a query that inserts, updates or deletes rows."""
+
+    context: Context
+    plan: TablePlan
+    output: Output
+    selected: Stream
+    is_passive = False
+
+    def many(self, events: str) -> None:
+        event = self.plan.code.name("event")
+        with self.plan.code.block(f"for {event} in {events}"):
+            self.one(Row.of(event, self.selected))
+
+    def one(self, row: Row) -> None:
+        code, table, action = self.plan.code, self.plan.table, self.output.action
+        event = code.once(row.event, "event")
+        if action == "insert":
+            code.write(f"{table}.insert({event})")
+            return
+        missing = code.let("True", "missing")
+        with self.each_fitting(Row.of(event, self.selected)) as (number, scope):
+            code.write(f"{missing} = False")
+            change = f"delete({number})" if action == "delete" else f"update({number}, {self.updated(scope)})"
+            code.write(f"{table}.{change}")
+        if action == "update or insert":
+            code.write(f"if {missing}:\n    {table}.insert({event})")
+
+    @contextmanager
+    def each_fitting(self, selected: Row) -> Generator[tuple[str, Scope]]:
+        code = self.plan.code
+        number, row = code.name("number"), code.name("row")
+        scope = Scope.single(self.context, "", self.selected, selected).plus(self.plan.source(row))
+        found, fits = self.plan.search([self.output.condition], scope, 1)
+        with code.block(f"for {number}, {row} in [*{found}.items()]"), code.when(fits):
+            yield number, scope
+
+    def updated(self, scope: Scope) -> str:
+        """With no `set`, each selected attribute replaces the table's of the same name."""
+        at, table = self.output.at, scope.sources[1]
+        all_selected = [(Name(at, name), Name(at, name)) for name, _ in self.selected.attributes]
+        values = list(table.row.values)
+        for target, expression in self.output.assignments or all_selected:
+            side, position = scope.find(Name(target.at, target.name, target.source or table.name))
+            assert side == 1 and position is not None
+            value, wanted = evaluate(expression, scope), table.stream.attributes[position].type
+            if value.type != wanted != "object":
+                if (
+                    value.type not in NUMBERS
+                    or wanted not in NUMBERS
+                    or (value.type in NUMBERS[2:]
+                    and wanted in NUMBERS[:2])
+                ):
+                    raise Mistake(target.at, f"{table.name}.{target.name} is of type {wanted}, not {value.type}")
+                value = Value(f"float({value.raw})", wanted, value.guards) if wanted in NUMBERS[2:] else value
+            values[position] = value.code
+        return tuple_of(("now", *values))

@@ -1,0 +1,202 @@
+"""Windows that collect events and pass them on together. A batch expires when the next one ends."""
+
+from dataclasses import replace
+
+from ....transport.stream import Stream
+from ..rows import MANY, Feed, Flow, Folder, Row, Sink
+from ..state import Home
+from .arguments import Arguments
+from .base import Window
+from .sliding import Instant
+
+
+class BatchWindow(Window):
+    def __init__(self, home: Home, stream: Stream, streams: bool = False) -> None:
+        super().__init__(home, stream)
+        self.streams = streams  # Events are passed on as they come, and only expire together.
+        self.repeats = False  # A batch may be passed on again, with more events.
+        self.folder: Folder | None = None
+        self.held, self.passed = home.slot("held", "[]"), home.slot("passed", "[]")
+
+    def flow(self, shows_expired: bool) -> Flow:
+        return Flow("in order" if shows_expired else "never", in_batches=not self.streams, windowed=True)
+
+    def fold_into(self, folder: Folder) -> None:
+        if not self.streams and not self.repeats:
+            self.folder = folder
+
+    def remembers(self, sink: Sink) -> bool:
+        return sink.shows_expired or bool(self.contents.indexes) or self.repeats
+
+    def hold(self, row: Row) -> None:
+        if self.folder:
+            self.folder.fold(row)
+        else:
+            self.code.write(f"{self.held}.append({row.event})")
+
+    def stream_on(self, row: Row, sink: Sink) -> None:
+        if self.remembers(sink):
+            row = row.packed(self.code)
+            self.code.write(f"{self.passed}.append({row.event})")
+        self.enter(row, sink)
+
+    def expire(self, sink: Sink) -> None:
+        passed = self.code.let(self.passed, "passed")
+        self.code.write(f"{self.passed} = []")
+        self.contents.clear()
+        if sink.shows_expired:
+            with self.code.block(f"for {(event := self.code.name('event'))} in {passed}"):
+                sink.expired(self.stored(event))
+
+    def flush(self, sink: Sink) -> None:
+        if self.folder:
+            self.folder.release()
+            return
+        held = self.code.let(self.held, "held")
+        self.code.write(f"{self.held} = []")
+        with sink.together(MANY, MANY):
+            self.expire(sink)
+            with self.code.when(held):
+                sink.reset()
+                self.code.write(f"{self.passed} = {held}" if self.remembers(sink) else "")
+                with self.code.block(f"for {(event := self.code.name('event'))} in {held}"):
+                    self.enter(self.stored(event), sink)
+
+
+class TimeBatch(BatchWindow):
+    """All keys of a partition share the batches' edges, so that a key need not be kept for them."""
+
+    def __init__(self, home: Home, arguments: Arguments) -> None:
+        self.span, start = arguments.span(least=1), arguments.constant("int", "long")
+        super().__init__(home, arguments.stream, arguments.flag())
+        self.origin = self.code.variable("origin", repr(start))
+        self.is_set = home.slot("is_set", "False")
+        self.timer = home.timer()
+
+    def write(self, feed: Feed, sink: Sink) -> None:
+        code = self.code
+        with sink.together(feed.size * self.streams, 0), feed.rows() as row:
+            with code.when(f"not {self.is_set}"):
+                code.write(f"if {self.origin} is None:\n    {self.origin} = now")
+                self.wake()
+            if self.streams:
+                self.stream_on(row, sink)
+            else:
+                self.hold(row)
+        with self.timer.handler():
+            code.write(f"{self.is_set} = False")
+            if self.streams:
+                with sink.together(0, MANY):
+                    self.expire(sink)
+                    sink.reset()
+            else:
+                self.flush(sink)
+                with code.when(self.passed, f"not {self.is_set}"):
+                    self.wake()
+
+    def wake(self) -> None:
+        self.code.write(f"{self.is_set} = True")
+        self.timer.set(self.timer.next_tick(self.origin, self.span))
+
+
+class LengthBatch(BatchWindow):
+    def __init__(self, home: Home, stream: Stream, count: int, streams: bool) -> None:
+        super().__init__(home, stream, streams)
+        self.count = count
+        self.seen = home.slot("seen", "0")
+
+    def write(self, feed: Feed, sink: Sink) -> None:
+        code, seen = self.code, self.seen
+        with feed.rows() as row:
+            code.write(f"{seen} += 1")
+            if self.streams:
+                with sink.together(1, MANY):
+                    with code.when(f"{seen} > {self.count}"):
+                        code.write(f"{seen} = 1")
+                        self.expire(sink)
+                        sink.reset()
+                    self.stream_on(row, sink)
+            else:
+                self.hold(row)
+                with code.when(f"{seen} == {self.count}"):
+                    code.write(f"{seen} = 0")
+                    self.flush(sink)
+
+
+def length_batch(home: Home, arguments: Arguments) -> Window:
+    count, streams = arguments.count(), arguments.flag()
+    return LengthBatch(home, arguments.stream, count, streams) if count else Instant(home, arguments.stream)
+
+
+class Arrivals(BatchWindow):
+    """A batch is what an earlier query made together, cut to a count if one is given. A sent event is alone."""
+
+    def __init__(self, home: Home, arguments: Arguments) -> None:
+        super().__init__(home, arguments.stream)
+        self.count = arguments.count() if arguments.left else 0
+
+    def write(self, feed: Feed, sink: Sink) -> None:
+        code = self.code
+        arrived, start, event = code.let("[]", "arrived"), code.name("start"), code.name("event")
+        with feed.rows() as row:
+            code.write(f"{arrived}.append({row.event})")
+        size = self.count or f"(len({arrived}) or 1)"
+        with code.block(f"for {start} in range(0, len({arrived}), {size})"):
+            with code.block(f"for {event} in {arrived}[{start}:{start} + {size}]"):
+                self.hold(self.stored(event))
+            self.flush(sink)
+
+
+class ExternalTimeBatch(BatchWindow):
+    """After a timeout on the app's clock the batch so far is passed on, and again in full if more is added to it."""
+
+    def __init__(self, home: Home, arguments: Arguments) -> None:
+        super().__init__(home, arguments.stream)
+        self.position, self.span = arguments.attribute("long"), arguments.span(least=1)
+        self.start_position = arguments.attribute("long") if arguments.sees_attribute() else None
+        start = arguments.constant("int", "long") if self.start_position is None else None
+        self.has_start = start is not None
+        self.timeout = arguments.span() if arguments.left else 0
+        self.stamps = arguments.flag()
+        self.repeats = self.timeout > 0
+        self.start, self.end = home.slot("start", repr(start)), home.slot("end", "None")
+        self.deadline, self.is_early = home.slot("deadline", "None"), home.slot("is_early", "False")
+        self.timer = home.timer()
+
+    def write(self, feed: Feed, sink: Sink) -> None:
+        code = self.code
+        with feed.rows() as row, code.when(f"{(time := row.values[self.position])} is not None"):
+            edge = f"{time} - ({time} - {self.start}) % {self.span} + {self.span}"
+            with code.block(f"if {self.end} is None"):
+                if not self.has_start:
+                    given = time if self.start_position is None else row.values[self.start_position]
+                    code.write(f"{self.start} = {time} if {given} is None else {given}")
+                code.write(f"{self.end} = {edge if self.has_start else f'{self.start} + {self.span}'}")
+                self.wait(f"now + {self.timeout}")
+            with code.block(f"if {time} >= {self.end}"):
+                code.write(f"{self.end} = {edge}")
+                self.finish(sink, early=False)
+                self.wait(f"now + {self.timeout}")
+            if self.timeout:
+                with code.block(f"elif {self.is_early} and not {self.held}"):
+                    self.wait(self.timer.next_tick(self.deadline, self.timeout))
+            values = (self.end if self.stamps and at == self.position else one for at, one in enumerate(row.values))
+            self.hold(replace(row, values=tuple(values), whole=None))
+        if self.timeout:
+            with self.timer.handler(), code.when(f"now == {self.deadline}"):
+                self.finish(sink, early=True)
+
+    def wait(self, until: str) -> None:
+        if self.timeout:
+            self.code.write(f"{self.deadline} = {until}")
+            self.timer.set(self.deadline)
+
+    def finish(self, sink: Sink, early: bool) -> None:
+        if not self.timeout:
+            self.flush(sink)
+            return
+        was_early = self.code.let(self.is_early, "was_early")
+        self.code.write(f"{self.is_early} = {early}")
+        with self.code.when(f"{self.held} or not {was_early}"):
+            self.code.write(f"if {was_early}:\n    {self.held} = {self.passed} + {self.held}")
+            self.flush(sink)

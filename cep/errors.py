@@ -1,0 +1,56 @@
+"""What can go wrong with a SiddhiQL app."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from ..transport.errors import RoadpulseError
+
+SHOWN = 60
+"""How many characters of a line are shown on each side of a mistake."""
+
+
+class AppError(RoadpulseError):
+    """An app's text is wrong. Lines and columns count from 1."""
+
+    def __init__(self, cause: str, line: int, column: int, source_line: str) -> None:
+        super().__init__(cause, line, column, source_line)
+        self.cause = cause
+        self.line = line
+        self.column = column
+        self.source_line = source_line
+
+    def __str__(self) -> str:
+        start = max(0, self.column - 1 - SHOWN)
+        shown = "".join(c if c.isprintable() else " " for c in self.source_line[start : self.column + SHOWN])
+        caret = "^".rjust(self.column - start)
+        return f"line {self.line}, column {self.column}: {self.cause}\n    {shown.rstrip()}\n    {caret}"
+
+
+class EventError(RoadpulseError):
+    """A stream is unknown, or an event does not fit its stream."""
+
+
+class SnapshotError(RoadpulseError):
+    """A snapshot is damaged, or was taken of another app or by another version."""
+
+
+class Mistake(Exception):
+    """What the parser and the compiler raise: they know an offset in the text, but not the text."""
+
+    def __init__(self, at: int, cause: str) -> None:
+        super().__init__(cause)
+        self.at = at
+        self.cause = cause
+
+    def locate(self, text: str) -> AppError:
+        start = text.rfind("\n", 0, self.at) + 1
+        line = text[start:].partition("\n")[0]
+        return AppError(self.cause, text.count("\n", 0, start) + 1, self.at - start + 1, line)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or all of them if they are few."""
+    names = {candidate.lower(): candidate for candidate in known}
+    if near := get_close_matches(name.lower()[:100], names, n=1):
+        return f". Did you mean '{names[near[0]]}'?"
+    return f". There is: {', '.join(names.values())}" if 0 < len(names) <= 20 else ""

@@ -1,0 +1,107 @@
+"""The `str:` functions."""
+
+import re
+from uuid import uuid4
+
+from .convert import to_text
+from .signature import Function
+
+MAX_REPEATED = 1_000_000
+
+
+def concat(*values: object) -> str:
+    return "".join([value if type(value) is str else to_text(value) for value in values if value is not None])
+
+
+def coalesce(*texts: str | None) -> str | None:
+    return next((text for text in texts if text is not None), None)
+
+
+def char_at(text: str, index: int) -> str | None:
+    return text[index] if index >= 0 else None
+
+
+def compare(first: str, second: str) -> int:
+    return next((ord(a) - ord(b) for a, b in zip(first, second, strict=False) if a != b), len(first) - len(second))
+
+
+def equal_ignoring_case(first: str, second: str) -> bool:
+    return first.lower() == second.lower()
+
+
+def fill_template(template: str, *values: object) -> str:
+    return re.sub(r"\{\{(\d+)\}\}", lambda found: to_text(values[int(found[1]) - 1]), template)
+
+
+def repeat(text: str, times: int) -> str | None:
+    return text * times if len(text) * times <= MAX_REPEATED else None
+
+
+def replace(text: str, pattern: str, replacement: str, count: int = 0) -> str:
+    """In the replacement, `$1` is a group and a backslash makes the next character plain."""
+
+    def expand(found: re.Match[str]) -> str:
+        return re.sub(r"\\(.)|\$(\d)", lambda part: part[1] or found[int(part[2])] or "", replacement)
+
+    return re.sub(pattern, expand, text, count=count)
+
+
+def replace_first(text: str, pattern: str, replacement: str) -> str:
+    return replace(text, pattern, replacement, 1)
+
+
+def reverse(text: str) -> str:
+    return text[::-1]
+
+
+def split(text: str, pattern: str, index: int) -> str | None:
+    return re.split(pattern, text)[index] if index >= 0 else None
+
+
+def substring(text: str, start: int, length: int | None = None) -> str | None:
+    end = len(text) if length is None else start + length
+    return text[start:end] if 0 <= start <= end <= len(text) else None
+
+
+def matched(text: str, pattern: str, group: int = 0) -> str:
+    found = re.search(pattern, text)
+    return found[group] if found else ""
+
+
+def matches(text: str, pattern: str) -> bool:
+    return re.fullmatch(pattern, text) is not None
+
+
+def hexadecimal(text: str) -> str:
+    return text.encode().hex()
+
+
+def from_hexadecimal(digits: str) -> str:
+    return bytes.fromhex(digits).decode()
+
+
+FUNCTIONS = [
+    Function("UUID", "", "string", lambda: str(uuid4()), stable=False),
+    Function("str:charAt", "string whole", "string", char_at),
+    Function("str:charFrequency", "string string", "long", str.count),
+    Function("str:coalesce", "string string*", "string", coalesce, takes_null=True),
+    Function("str:concat", "any any*", "string", concat, takes_null=True),
+    Function("str:contains", "string string", "bool", str.__contains__),
+    Function("str:equalsIgnoreCase", "string string", "bool", equal_ignoring_case),
+    Function("str:fillTemplate", "string any any*", "string", fill_template, takes_null=True),
+    Function("str:hex", "string", "string", hexadecimal),
+    Function("str:length", "string", "int", len),
+    Function("str:lower", "string", "string", str.lower),
+    Function("str:regexp", "string string", "bool", matches),
+    Function("str:repeat", "string whole", "string", repeat),
+    Function("str:replaceAll", "string string string", "string", replace),
+    Function("str:replaceFirst", "string string string", "string", replace_first),
+    Function("str:reverse", "string", "string", reverse),
+    Function("str:split", "string string whole", "string", split),
+    Function("str:strcmp", "string string", "int", compare),
+    Function("str:substr", "string whole whole?", "string", substring),
+    Function("str:substr", "string string whole?", "string", matched),
+    Function("str:trim", "string", "string", str.strip),
+    Function("str:unhex", "string", "string", from_hexadecimal),
+    Function("str:upper", "string", "string", str.upper),
+]

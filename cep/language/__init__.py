@@ -1,0 +1,1 @@
+"""From SiddhiQL text to a syntax tree."""

@@ -1,0 +1,129 @@
+"""Parses expressions, constants and lengths of time."""
+
+from ..errors import Mistake
+from .tokens import Tokens
+from .tree import Call, Constant, Expression, InTable, Name, Operation
+
+BINDING = {"or": 1, "and": 2, "in": 3, "==": 4, "!=": 4, "<": 5, "<=": 5, ">": 5, ">=": 5}
+BINDING |= {"+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
+
+UNITS = {
+    word: milliseconds
+    for words, milliseconds in {
+        "millisec millisecond milliseconds": 1,
+        "sec second seconds": 1_000,
+        "min minute minutes": 60_000,
+        "hour hours": 3_600_000,
+        "day days": 86_400_000,
+        "week weeks": 604_800_000,
+        "month months": 2_630_000_000,
+        "year years": 31_556_900_000,
+    }.items()
+    for word in words.split()
+}
+
+
+def expression(tokens: Tokens, above: int = 0) -> Expression:
+    """An expression whose operators all bind more tightly than `above`."""
+    with tokens.nested():
+        left = operand(tokens)
+        while (binding := BINDING.get(tokens.peek().keyword, 0)) > above:
+            at, operator = tokens.at, tokens.expect(*BINDING)
+            if operator == "in":
+                left = InTable(tokens.at, tokens.name("a table"), (left,))
+            elif operator in ("and", "or"):
+                others = tokens.several(lambda tokens: expression(tokens, binding), operator)
+                left = Operation(at, operator, (left, *others))
+            else:
+                left = Operation(at, operator, (left, expression(tokens, binding)))
+            tokens.descend()
+        if tokens.sees("="):
+            raise Mistake(tokens.at, "write '==' to compare two values")
+        return left
+
+
+def operand(tokens: Tokens) -> Expression:
+    at = tokens.at
+    if tokens.accept("not"):
+        with tokens.nested():
+            return Operation(at, "not", (operand(tokens),))
+    if sign := tokens.accept("-", "+"):
+        with tokens.nested():
+            signed = operand(tokens)
+        if isinstance(signed, Constant) and not isinstance(signed.value, str | bool):
+            return Constant(at, -signed.value if sign == "-" else signed.value, signed.type)
+        return Operation(at, sign, (Constant(at, 0, "int"), signed))
+    value = atom(tokens)
+    if tokens.accept("is"):
+        tokens.expect("null")
+        return Operation(at, "is null", (value,))
+    return value
+
+
+def atom(tokens: Tokens) -> Expression:
+    token = tokens.peek()
+    if tokens.accept("("):
+        inner = expression(tokens)
+        tokens.expect(")")
+        return inner
+    if token.kind == "number":
+        return number(tokens)
+    if token.kind == "text":
+        return Constant(token.at, tokens.string(), "string")
+    if truth := tokens.accept("true", "false"):
+        return Constant(token.at, truth == "true", "bool")
+    return call(tokens) if token.kind != "symbol" and tokens.peek(1).keyword in ("(", ":") else reference(tokens)
+
+
+def number(tokens: Tokens) -> Constant:
+    at, text = tokens.at, tokens.peek().text.lower()
+    if tokens.peek(1).keyword in UNITS:
+        return Constant(at, duration(tokens), "long")
+    if text.isdigit() or text.endswith("l"):
+        whole = tokens.integer()
+        return Constant(at, whole, "int" if text.isdigit() and whole <= 2**31 else "long")
+    tokens.take("a number", "number")
+    return Constant(at, float(text.rstrip("fd")), "float" if text.endswith("f") else "double")
+
+
+def duration(tokens: Tokens) -> int:
+    """The milliseconds in, say, `1 min 30 sec`."""
+    total = 0
+    while True:
+        total += tokens.integer() * UNITS.get(tokens.peek().keyword, 0)
+        if not tokens.accept(*UNITS):
+            raise tokens.unexpected("a unit of time, such as 'sec', 'min' or 'hour'")
+        if tokens.peek().kind != "number":
+            return total
+
+
+def period(tokens: Tokens) -> int:
+    at = tokens.at
+    if milliseconds := duration(tokens):
+        return milliseconds
+    raise Mistake(at, "this time must be more than 0")
+
+
+def call(tokens: Tokens) -> Call:
+    at, name = tokens.at, tokens.name()
+    if tokens.accept(":"):
+        name += ":" + tokens.name()
+    tokens.expect("(")
+    operands = () if tokens.accept("*") or tokens.sees(")") else tokens.several(expression)
+    tokens.expect(")")
+    return Call(at, name, operands)
+
+
+def reference(tokens: Tokens) -> Name:
+    at = tokens.at
+    name = (tokens.accept("#") or "") + tokens.name("a value")
+    index = None
+    if tokens.accept("["):
+        if tokens.accept("last"):
+            index = -1 - (tokens.integer() if tokens.accept("-") else 0)
+        else:
+            index = tokens.integer()
+        tokens.expect("]")
+    if tokens.accept("."):
+        return Name(at, tokens.name("an attribute"), name, index)
+    return Name(at, name, None, index)

@@ -1,0 +1,158 @@
+"""Parses an app: its annotations, definitions and partitions."""
+
+from typing import get_args
+
+from ...transport.stream import Attribute, Stream, Type
+from ..errors import Mistake
+from . import tree
+from .expressions import call, expression, period
+from .queries import event_kind, query
+from .tokens import Tokens
+
+TYPES: dict[str, Type] = {name: name for name in get_args(Type)}
+
+REFUSED_ANNOTATIONS = {
+    "source": "send events to the app instead",
+    "sink": "subscribe to the stream instead",
+    "store": "tables are kept in memory",
+}
+REFUSED_DEFINITIONS = {
+    "aggregation": "incremental aggregations are not supported",
+    "function": "script functions are not supported: register a Python function instead",
+}
+
+
+def parse(text: str) -> tuple[list[tree.Definition], list[tree.Query | tree.Partition]]:
+    tokens = Tokens(text)
+    definitions: list[tree.Definition] = []
+    rules: list[tree.Query | tree.Partition] = []
+    names: set[str] = set()
+    while True:
+        notes = annotations(tokens)
+        if tokens.accept("define"):
+            definitions.append(definition(tokens, notes))
+        elif tokens.accept("partition"):
+            rules.append(partition(tokens, notes, names))
+        elif tokens.sees("from"):
+            rules += query(tokens, query_name(notes, names))
+        else:
+            raise tokens.unexpected("'define', 'from' or 'partition'")
+        if tokens.peek().kind != "end":
+            tokens.expect(";")
+        if tokens.peek().kind == "end":
+            return definitions, rules
+
+
+def annotations(tokens: Tokens) -> tuple[tree.Annotation, ...]:
+    found: list[tree.Annotation] = []
+    while tokens.sees("@"):
+        found.append(annotation(tokens))
+    return tuple(found)
+
+
+def annotation(tokens: Tokens) -> tree.Annotation:
+    at = tokens.at
+    tokens.expect("@")
+    name = ":".join(tokens.several(Tokens.name, ":")).lower()
+    if name in REFUSED_ANNOTATIONS:
+        raise Mistake(at, f"@{name} is not supported: {REFUSED_ANNOTATIONS[name]}")
+    if not tokens.accept("("):
+        return tree.Annotation(at, name, ())
+    with tokens.nested():
+        elements = tokens.several(element)
+    tokens.expect(")")
+    return tree.Annotation(at, name, elements)
+
+
+def element(tokens: Tokens) -> tuple[str, str]:
+    if tokens.sees("@"):
+        return "@", annotation(tokens).name
+    if tokens.peek().kind == "text" and tokens.peek(1).keyword != "=":
+        return "", tokens.string()
+    key = tokens.take("a key or a text in quotes", "word", "quoted", "text")
+    while separator := tokens.accept(".", "-", ":"):
+        key += separator + tokens.name()
+    tokens.expect("=")
+    return key.lower(), tokens.string()
+
+
+def query_name(notes: tuple[tree.Annotation, ...], taken: set[str]) -> str:
+    name = f"query_{len(taken) + 1}"
+    for note in notes:
+        if note.name == "info" and (name := dict(note.elements).get("name", name)) in taken:
+            raise Mistake(note.at, f"another query is already named '{name}'")
+    taken.add(name)
+    return name
+
+
+def definition(tokens: Tokens, notes: tuple[tree.Annotation, ...]) -> tree.Definition:
+    if tokens.sees(*REFUSED_DEFINITIONS):
+        raise Mistake(tokens.at, REFUSED_DEFINITIONS[tokens.peek().keyword])
+    kind = tokens.expect("stream", "table", "window", "trigger")
+    at, name = tokens.at, tokens.name()
+    if kind == "trigger":
+        tokens.expect("at")
+        when = period(tokens) if tokens.accept("every") else tokens.string()
+        return tree.TriggerDefinition(at, Stream(name, (Attribute("triggered_time", "long"),)), when)
+    stream = Stream(name, attributes(tokens))
+    if kind == "stream":
+        return tree.StreamDefinition(at, stream)
+    if kind == "table":
+        return tree.TableDefinition(at, stream, notes)
+    window = call(tokens)
+    events = event_kind(tokens) if tokens.accept("output") else "all"
+    if events is None:
+        raise tokens.unexpected("'current events', 'expired events' or 'all events'")
+    return tree.WindowDefinition(at, stream, window, events)
+
+
+def attributes(tokens: Tokens) -> tuple[Attribute, ...]:
+    found: dict[str, Attribute] = {}
+    tokens.expect("(")
+    while True:
+        at, name = tokens.at, tokens.name("an attribute")
+        if name in found:
+            raise Mistake(at, f"there is already an attribute named '{name}'")
+        found[name] = Attribute(name, TYPES[tokens.expect(*TYPES)])
+        if tokens.expect(",", ")") == ")":
+            return tuple(found.values())
+
+
+def partition(tokens: Tokens, notes: tuple[tree.Annotation, ...], names: set[str]) -> tree.Partition:
+    tokens.expect("with")
+    tokens.expect("(")
+    keys = tokens.several(partition_key)
+    tokens.expect(")")
+    tokens.expect("begin")
+    queries: list[tree.Query] = []
+    while True:
+        queries += query(tokens, query_name(annotations(tokens), names))
+        if tokens.expect(";", "end") == "end" or tokens.accept("end"):
+            return tree.Partition(keys, tuple(queries), next((purge(n) for n in notes if n.name == "purge"), None))
+
+
+def partition_key(tokens: Tokens) -> tree.PartitionKey:
+    value = expression(tokens)
+    ranges: list[tuple[tree.Expression, str]] = []
+    while tokens.accept("as"):
+        ranges.append((value, tokens.string()))
+        if tokens.accept("or"):
+            value = expression(tokens)
+            if not tokens.sees("as"):
+                raise tokens.unexpected("'as' and a label")
+    tokens.expect("of")
+    return tree.PartitionKey(tokens.at, tokens.name("a stream"), tuple(ranges) or value)
+
+
+def purge(note: tree.Annotation) -> tuple[int, int] | None:
+    settings = dict(note.elements)
+    enabled = settings.get("enable", "").lower()
+    if enabled == "false":
+        return None
+    wrong = Mistake(note.at, "write this as @purge(enable='true', interval='1 min', idle.period='1 hour')")
+    if enabled != "true":
+        raise wrong
+    try:
+        return period(Tokens(settings.get("interval", "5 min"))), period(Tokens(settings.get("idle.period", "")))
+    except Mistake:
+        raise wrong from None

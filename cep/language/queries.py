@@ -1,0 +1,102 @@
+"""Parses a query."""
+
+from ..errors import Mistake
+from .expressions import expression, period, reference
+from .inputs import query_input, stream_name
+from .tokens import Tokens
+from .tree import Column, Expression, Input, Name, Output, Query, Rate, Selection
+
+
+def query(tokens: Tokens, name: str) -> list[Query]:
+    """A query, after those that are nested in its `from`. What it `return`s goes to a stream of its name."""
+    tokens.expect("from")
+    nested: list[Query] = []
+    brackets = 0
+    while tokens.peek(brackets).keyword == "(":
+        brackets += 1
+    if tokens.peek(brackets).keyword == "from":
+        tokens.position += brackets
+        with tokens.nested():
+            nested = query(tokens, f"{'#' * name.startswith('#')}{name.lstrip('#')}_input")
+        for _ in range(brackets):
+            tokens.expect(")")
+    source = Input(nested[-1].output.at, nested[-1].output.target) if nested else query_input(tokens)
+    selected, limited = selection(tokens), rate(tokens)
+    return [*nested, Query(source, selected, limited, output(tokens, name, limited))]
+
+
+def selection(tokens: Tokens) -> Selection:
+    at = tokens.at
+    if not tokens.accept("select"):
+        return Selection(at)
+    columns = () if tokens.accept("*") else tokens.several(column)
+    group_by = tokens.several(reference) if tokens.accept("group") and tokens.expect("by") else ()
+    having = expression(tokens) if tokens.accept("having") else None
+    order_by = tokens.several(ordering) if tokens.accept("order") and tokens.expect("by") else ()
+    limit = tokens.integer() if tokens.accept("limit") else None
+    return Selection(at, columns, group_by, having, order_by, limit, tokens.integer() if tokens.accept("offset") else 0)
+
+
+def column(tokens: Tokens) -> Column:
+    at, value = tokens.at, expression(tokens)
+    if tokens.accept("as"):
+        return Column(tokens.at, tokens.name(), value)
+    if not isinstance(value, Name):
+        raise Mistake(at, "this value needs a name: add 'as' and one")
+    return Column(at, value.name, value)
+
+
+def ordering(tokens: Tokens) -> tuple[Name, bool]:
+    return reference(tokens), tokens.accept("asc", "desc") == "desc"
+
+
+def rate(tokens: Tokens) -> Rate | None:
+    if not tokens.accept("output"):
+        return None
+    kind = tokens.accept("first", "last", "all", "snapshot") or "all"
+    tokens.expect("every")
+    if kind == "snapshot" or tokens.peek(1).keyword != "events":
+        return Rate(kind, period(tokens), by_time=True)
+    at, events = tokens.at, tokens.integer()
+    if not events:
+        raise Mistake(at, "the number of events must be more than 0")
+    tokens.expect("events")
+    return Rate(kind, events, by_time=False)
+
+
+def event_kind(tokens: Tokens) -> str | None:
+    if kind := tokens.accept("current", "expired", "all"):
+        tokens.expect("events")
+        return kind
+    return "current" if tokens.accept("events") else None
+
+
+def output(tokens: Tokens, name: str, limited: Rate | None) -> Output:
+    at, action = tokens.at, tokens.expect("insert", "update", "delete", "return")
+    is_snapshot = limited is not None and limited.kind == "snapshot"
+
+    def events(kind: str | None) -> str:
+        if is_snapshot and kind not in (None, "all"):
+            raise Mistake(at, f"'output snapshot' gives all events, so it cannot give only {kind} ones")
+        return "all" if is_snapshot else kind or "current"
+
+    if action == "return":
+        return Output(at, "insert", name, events(event_kind(tokens)))
+    if action == "insert":
+        kind = events(event_kind(tokens))
+        tokens.expect("into")
+        return Output(tokens.at, action, stream_name(tokens), kind)
+    if action == "update" and tokens.accept("or"):
+        action = f"update or {tokens.expect('insert')}"
+        tokens.expect("into")
+    at, table = tokens.at, tokens.name("a table")
+    kind = events(event_kind(tokens) if tokens.accept("for") else None)
+    assignments = tokens.several(assignment) if action != "delete" and tokens.accept("set") else ()
+    has_condition = tokens.accept("on") if action == "delete" else tokens.expect("on")
+    return Output(at, action, table, kind, assignments, expression(tokens) if has_condition else None)
+
+
+def assignment(tokens: Tokens) -> tuple[Name, Expression]:
+    target = reference(tokens)
+    tokens.expect("=")
+    return target, expression(tokens)

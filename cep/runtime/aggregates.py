@@ -1,0 +1,73 @@
+"""Aggregates whose values may leave in any order, as they do from sort windows and joins."""
+
+import math
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
+from typing import Any
+
+
+@dataclass(slots=True)
+class Moments:
+    """The exact sum of some numbers and of their squares, as whole multiples of 1 / `scale`."""
+
+    count: int = 0
+    total: int = 0
+    squares: int = 0
+    scale: int = 1
+    infinite: dict[str, int] = field(default_factory=dict[str, int])
+
+    def change(self, value: float, sign: int) -> None:
+        self.count += sign
+        if not math.isfinite(value):
+            tally(self.infinite, repr(value), sign)
+            return
+        numerator, denominator = value.as_integer_ratio()
+        if denominator > self.scale:
+            finer = denominator // self.scale
+            self.total, self.squares, self.scale = self.total * finer, self.squares * finer * finer, denominator
+        scaled = numerator * (self.scale // denominator)
+        self.total += sign * scaled
+        self.squares += sign * scaled * scaled
+
+    def sum(self) -> float:
+        return sum(map(float, self.infinite)) if self.infinite else ratio(self.total, self.scale)
+
+    def deviation(self) -> float:
+        if self.infinite:
+            return math.nan
+        return math.sqrt(ratio(max(0, self.count * self.squares - self.total**2), (self.count * self.scale) ** 2))
+
+
+@dataclass(slots=True)
+class Least:
+    """The least of some numbers. One that has left stays in the heap until it comes to the top."""
+
+    counts: dict[float, int] = field(default_factory=dict[float, int])
+    heap: list[float] = field(default_factory=list[float])
+
+    def add(self, value: float) -> None:
+        if value not in self.counts:
+            heappush(self.heap, value)
+        tally(self.counts, value, 1)
+
+    def remove(self, value: float) -> None:
+        if value in self.counts:
+            tally(self.counts, value, -1)
+        if len(self.heap) > 2 * len(self.counts) + 16:
+            self.heap = list(self.counts)
+            heapify(self.heap)
+        while self.heap and self.heap[0] not in self.counts:
+            heappop(self.heap)
+
+
+def tally(counts: dict[Any, int], key: Any, change: int) -> None:
+    counts[key] = counts.get(key, 0) + change
+    if not counts[key]:
+        del counts[key]
+
+
+def ratio(numerator: int, denominator: int) -> float:
+    try:
+        return numerator / denominator
+    except OverflowError:
+        return math.inf if numerator > 0 else -math.inf

@@ -1,0 +1,81 @@
+"""A table's rows, with a hash index for each set of columns that the app looks rows up by."""
+
+import logging
+from operator import itemgetter
+from typing import Any
+
+from ...transport.stream import Event
+
+log = logging.getLogger(__name__)
+
+Rows = dict[int, Event]
+"""Rows by serial number, oldest first."""
+
+
+class Index:
+    def __init__(self, columns: tuple[int, ...]) -> None:
+        self.key_of = itemgetter(*columns)
+        self.buckets: dict[Any, Rows] = {}
+        self.shuffled: dict[Any, None] = {}
+
+    def find(self, key: Any) -> Rows:
+        if key in self.shuffled:
+            del self.shuffled[key]
+            self.buckets[key] = dict(sorted(self.buckets[key].items()))
+        return self.buckets.get(key) or {}
+
+    def add(self, number: int, row: Event) -> None:
+        self.buckets.setdefault(self.key_of(row), {})[number] = row
+
+    def remove(self, number: int, row: Event) -> None:
+        key = self.key_of(row)
+        if bucket := self.buckets.get(key):  # A key that holds NaN may not be found again.
+            del bucket[number]
+            if not bucket:
+                del self.buckets[key]
+                self.shuffled.pop(key, None)
+
+    def replace(self, number: int, old: Event, new: Event) -> None:
+        if (key := self.key_of(new)) != self.key_of(old):
+            self.remove(number, old)
+            if key in self.buckets:
+                self.shuffled[key] = None
+        self.add(number, new)
+
+
+class Table:
+    """With a primary key, the first index is on it."""
+
+    def __init__(self, name: str, indexes: list[tuple[int, ...]], has_key: bool) -> None:
+        self.name = name
+        self.rows: Rows = {}
+        self.indexes = [Index(columns) for columns in indexes]
+        self.primary = self.indexes[0] if has_key else None
+        self.serial = 0
+
+    def insert(self, row: Event) -> None:
+        if not self.clashes(row):
+            self.serial += 1
+            self.rows[self.serial] = row
+            for index in self.indexes:
+                index.add(self.serial, row)
+
+    def update(self, number: int, row: Event) -> None:
+        if not self.clashes(row, number):
+            for index in self.indexes:
+                index.replace(number, self.rows[number], row)
+            self.rows[number] = row
+
+    def delete(self, number: int) -> None:
+        row = self.rows.pop(number)
+        for index in self.indexes:
+            index.remove(number, row)
+
+    def clashes(self, row: Event, number: int | None = None) -> bool:
+        if self.primary is None:
+            return False
+        key = self.primary.key_of(row)
+        if number in self.primary.buckets.get(key, (number,)):
+            return False
+        log.warning("Table %s already has a row with the primary key %r, and keeps that one.", self.name, key)
+        return True

@@ -1,0 +1,60 @@
+"""An app's state as bytes. It is a cache, and opens only for the code that wrote it."""
+
+import io
+import pickle
+from collections import OrderedDict, deque
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from operator import itemgetter
+from typing import Any
+
+from .errors import SnapshotError
+from .runtime import aggregates, batches, clock, rates, table
+
+STATE_CLASSES: dict[tuple[str, str], type] = {
+    (kind.__module__, kind.__name__): kind
+    for kind in (
+        *(deque, OrderedDict, itemgetter, clock.Clock, table.Table, table.Index, batches.Descending),
+        *(aggregates.Least, aggregates.Moments),
+        *(rates.FirstByCount, rates.FirstByTime, rates.Held, rates.LatestSnapshot, rates.WindowSnapshot),
+    )
+}
+
+
+class StateReader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type:
+        if (module, name) not in STATE_CLASSES:
+            raise pickle.UnpicklingError(f"it holds a {module}.{name}, which is not plain data")
+        return STATE_CLASSES[module, name]
+
+
+@cache
+def runtime_source() -> bytes:
+    modules = (file for file in files(f"{__package__}.runtime").iterdir() if file.name.endswith(".py"))
+    return b"".join(file.read_bytes() for file in sorted(modules, key=lambda file: file.name))
+
+
+def fingerprint(text: str, source: str) -> bytes:
+    return sha256(ascii((text, source)).encode() + runtime_source()).digest()
+
+
+def save(mark: bytes, state: dict[str, Any]) -> bytes:
+    try:
+        data = pickle.dumps(state, protocol=5)
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise SnapshotError(f"The app holds an object that cannot be saved: {error}") from error
+    return mark + sha256(data).digest() + data
+
+
+def load(mark: bytes, snapshot: bytes) -> dict[str, Any]:
+    if snapshot[:32] != mark:
+        raise SnapshotError(
+            "This is not a snapshot of these rules by this version of roadpulse. Send the events again."
+        )
+    if snapshot[32:64] != sha256(data := snapshot[64:]).digest():
+        raise SnapshotError("The snapshot is damaged. Send the events again.")
+    try:
+        return StateReader(io.BytesIO(data)).load()
+    except Exception as error:
+        raise SnapshotError(f"The snapshot cannot be read: {error}. Send the events again.") from error
