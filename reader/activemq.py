@@ -1,0 +1,188 @@
+"""Both ends of a queue on ActiveMQ: the publisher's outlet, and the collection reader."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+from ..pipeline.cas import Cas
+from ..pipeline.post import Message
+from ..transport.broker import Broker, BrokerError, RefusedError, StoppedError
+from ..transport.stomp_connection import Connection, Subscription
+from ..transport.stomp_session import Delivery, Outgoing
+from .activemq_attempts import ALONE, FATAL, Attempts
+from .activemq_dead_letters import bury
+from .activemq_message import to_body, to_cas, to_headers
+from .queue import BATCH, IDLE, Receipt
+
+TRANSACTION = 1_000_000
+"""About the most bytes in a transaction, all of which the broker holds in memory."""
+
+PAGE = 200
+"""What ActiveMQ sends between acknowledgements, unless its destination policy has a larger maxPageSize."""
+
+REPLAY_LIFE = 7 * 24 * 3600
+"""Seconds after which the broker drops what a killed replay left behind."""
+
+DRAIN = 10.0
+"""The most seconds spent on emptying an interrupted replay's queue."""
+
+
+class BrokerOutlet:
+    def __init__(self, broker: Broker, *, stop: threading.Event | None = None, patient: bool = True) -> None:
+        self._broker = broker
+        self._stop = stop
+        self._connection = Connection(broker, stop=stop, patient=patient)
+        self._enrolled = not broker.is_topic
+        self._stopped = False
+
+    @property
+    def trouble(self) -> str | None:
+        return self._connection.trouble
+
+    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
+        """If it is stopped first it gives no receipt, and sends nothing more, so that the run has no gap."""
+        if self._stopped:
+            return
+        try:
+            if not self._enrolled:
+                self._enrol()
+            for transaction in self._transactions(messages):
+                self._connection.send(transaction)
+        except StoppedError:
+            self._stopped = True
+        else:
+            if receipt:
+                receipt()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _transactions(self, messages: Sequence[Message]) -> Iterator[list[Outgoing]]:
+        life = {"expires": str(int(time.time() + REPLAY_LIFE) * 1000)} if self._broker.is_replay else {}
+        transaction: list[Outgoing] = []
+        size = 0
+        for message in messages:
+            body = to_body(message.post)
+            transaction.append(Outgoing(self._broker.destination, body, to_headers(message.stamp) | life))
+            size += len(body)
+            if size > TRANSACTION:
+                yield transaction
+                transaction, size = [], 0
+        if transaction:
+            yield transaction
+
+    def _enrol(self) -> None:
+        """A topic keeps messages only for subscriptions that it knows, and the worker may never have run."""
+        self._connection.wait()
+        with _subscribe(self._broker, 1, self._stop, quiet=True) as connection, suppress(RefusedError):
+            while not connection.wait(IDLE) and "already connected" not in (connection.trouble or ""):
+                pass
+        self._enrolled = True
+
+
+class BrokerReader:
+    """`attempts` is the folder in which the workers of one machine count the messages that they died with."""
+
+    name = "reader"
+
+    def __init__(
+        self, broker: Broker, *, stop: threading.Event | None = None, patient: bool = True, attempts: Path | None = None
+    ) -> None:
+        self._broker = broker
+        self._stop = stop or threading.Event()
+        self._attempts = Attempts(attempts or user_state_path("roadpulse") / "attempts")
+        self._connection = _subscribe(broker, 2 * BATCH, stop, patient=patient)
+        self._in_hand: deque[list[Delivery]] = deque()
+        self._last: Delivery | None = None  # The newest that is not acknowledged.
+        self._closed = False
+
+    @property
+    def trouble(self) -> str | None:
+        return self._connection.trouble
+
+    def batches(self) -> Iterator[list[Cas]]:
+        """Ends when it is stopped or closed."""
+        while not self._ending:
+            # Half of what the broker has sent, so that it sends more while the other half is worked on.
+            sent = self._connection.backlog + sum(map(len, self._in_hand.copy()))
+            deliveries = self._connection.receive(min(BATCH, max(PAGE, sent) // 2), IDLE * 0.9)
+            self._last = deliveries[-1] if deliveries else self._last
+            if any(self._deaths(delivery) >= ALONE for delivery in deliveries):
+                yield from self._one_by_one(deliveries)
+            else:
+                yield self._hand_on(deliveries)
+
+    def acknowledge(self, batch: Sequence[Cas]) -> None:
+        if not batch:
+            return
+        deliveries = self._in_hand[0]
+        failed = [(delivery, cas) for delivery, cas in zip(deliveries, batch, strict=True) if cas.failure]
+        # A replay's failures are in its store, and its queue is gone before anyone could retry them.
+        letters = [] if self._broker.is_replay else [bury(self._broker, *failure) for failure in failed]
+        self._connection.ack(deliveries[-1], sending=letters)
+        self._attempts.end(delivery.headers["message-id"] for delivery in deliveries)
+        self._in_hand.popleft()
+        if self._last is deliveries[-1]:
+            self._last = None
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        if self._broker.is_replay and not self.trouble:
+            with suppress(BrokerError):
+                self._drain()
+        self._connection.close()
+        self._attempts.close()
+
+    @property
+    def _ending(self) -> bool:
+        return self._closed or self._stop.is_set()
+
+    def _deaths(self, delivery: Delivery) -> int:
+        return self._attempts.deaths(delivery.headers["message-id"]) if "redelivered" in delivery.headers else 0
+
+    def _hand_on(self, deliveries: list[Delivery]) -> list[Cas]:
+        batch = [to_cas(delivery.headers, delivery.body) for delivery in deliveries]
+        for delivery, cas in zip(deliveries, batch, strict=True):
+            if "redelivered" in delivery.headers:
+                if self._deaths(delivery) >= FATAL:
+                    cas.failure = f"Its worker died each time, {FATAL + 1} times over."
+                self._attempts.begin(delivery.headers["message-id"])
+        if deliveries:
+            self._in_hand.append(deliveries)
+        return batch
+
+    def _one_by_one(self, deliveries: list[Delivery]) -> Iterator[list[Cas]]:
+        for delivery in deliveries:
+            yield from self._until_acknowledged()
+            if self._ending:
+                return
+            yield self._hand_on([delivery])
+        yield from self._until_acknowledged()
+
+    def _until_acknowledged(self) -> Iterator[list[Cas]]:
+        while self._in_hand and not self._ending:
+            yield []
+            time.sleep(0.002)
+
+    def _drain(self) -> None:
+        deadline = time.monotonic() + DRAIN
+        if self._last:
+            self._connection.ack(self._last)
+        while time.monotonic() < deadline and (deliveries := self._connection.receive(BATCH, 2 * IDLE)):
+            self._connection.ack(deliveries[-1])
+
+
+def _subscribe(
+    broker: Broker, prefetch: int, stop: threading.Event | None, *, patient: bool = True, quiet: bool = False
+) -> Connection:
+    durable = {"activemq.subscriptionName": broker.subscription} if broker.is_topic else {}
+    client_id = f"{broker.subscription} {broker.destination}" if broker.is_topic else None
+    subscription = Subscription(broker.destination, ack="client", prefetch=prefetch, headers=durable)
+    return Connection(broker, [subscription], stop=stop, patient=patient, quiet=quiet, client_id=client_id)

@@ -1,0 +1,126 @@
+"""The queue of messages that could not be processed, each with its reason."""
+
+import time
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
+from itertools import takewhile
+
+from msgspec import Struct
+
+from ..pipeline.cas import Cas
+from ..transport.broker import Broker, BrokerError
+from ..transport.stomp_connection import Connection, Subscription
+from ..transport.stomp_session import Delivery, Outgoing
+from .activemq_message import ID, message_id, to_text
+
+REASON = "roadpulse-reason"
+FAILED = "roadpulse-failed"
+
+SHOWN = 400
+"""How many messages of a queue ActiveMQ shows, unless its destination policy has another maxBrowsePageSize."""
+
+QUIET = 20.0
+"""Seconds after which a broker that sends nothing more is given up."""
+
+
+class DeadLetter(Struct):
+    id: str
+    failed_at: str | None
+    reason: str | None
+    body: str
+
+
+def bury(broker: Broker, delivery: Delivery, cas: Cas) -> Outgoing:
+    """The body stays as it came. The stamp does not, since its number has had its event."""
+    headers = {
+        ID: _one_line(cas.post.id or message_id(delivery.headers)),
+        REASON: _one_line(cas.failure or ""),
+        FAILED: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+    return Outgoing(broker.dead_letters, delivery.body, _kept(delivery, "timestamp", "content-length") | headers)
+
+
+def letters(broker: Broker) -> Iterator[DeadLetter]:
+    """Oldest first. They stay on the queue."""
+    for delivery in _browse(broker):
+        try:
+            body = to_text(delivery.body)
+        except UnicodeError:
+            body = delivery.body.decode(errors="backslashreplace")
+        yield DeadLetter(message_id(delivery.headers), delivery.headers.get(FAILED), delivery.headers.get(REASON), body)
+
+
+def remove(broker: Broker, ids: Collection[str] | None, *, retry: bool) -> list[str]:
+    """Takes those letters off the queue, or all with None, and with `retry` sends them again. Returns their ids.
+
+    A selector sees only the head of a long queue. So each letter is taken, and the others go round to the back.
+    """
+    removed: list[str] = []
+    seen: set[str] = set()  # Without these, letters that go round or fail again would keep it going for ever.
+    while True:
+        page = [delivery.headers for delivery in _browse(broker)]
+        new = [headers["message-id"] for headers in page]
+        while new and message_id(page[len(new) - 1]) in seen:
+            new.pop()
+        if new:
+            removed += _take(broker, set(new), ids, retry)
+        if not len(new) == len(page) == SHOWN:
+            return removed
+        seen.update(map(message_id, page))
+
+
+def _take(broker: Broker, head: set[str], ids: Collection[str] | None, retry: bool) -> Iterator[str]:
+    with Connection(broker, [Subscription(broker.dead_letters, ack="client", prefetch=100)], patient=False) as link:
+        while head:
+            came = _next(link)
+            batch = list(takewhile(lambda delivery: delivery.headers["message-id"] in head, came))
+            head.difference_update(delivery.headers["message-id"] for delivery in batch)
+            sending: list[Outgoing] = []
+            for delivery in batch:
+                headers = _kept(delivery, "timestamp", "content-length") | {ID: message_id(delivery.headers)}
+                if ids is not None and headers[ID] not in ids:
+                    headers |= _kept(delivery, REASON, FAILED)
+                    sending.append(Outgoing(broker.dead_letters, delivery.body, headers))
+                    continue
+                yield headers[ID]
+                if retry:
+                    sending.append(Outgoing(broker.destination, delivery.body, headers))
+            if batch and not link.ack(batch[-1], sending=sending):
+                raise _interrupted(link)
+            if head and len(batch) < len(came):
+                raise BrokerError("Something else is reading the dead letters. None is lost: run this again.")
+
+
+def _browse(broker: Broker) -> Iterator[Delivery]:
+    subscription = Subscription(broker.dead_letters, ack="auto", headers={"browser": "true"})
+    with Connection(broker, [subscription], patient=False) as link:
+        session = None
+        while True:
+            for delivery in _next(link):
+                session = session or delivery.session
+                if delivery.session is not session:
+                    raise _interrupted(link)
+                if delivery.headers.get("browser") == "end":
+                    return
+                yield delivery
+
+
+def _next(link: Connection) -> list[Delivery]:
+    deadline = time.monotonic() + QUIET
+    while not (batch := link.receive(100, 0.1)):
+        if time.monotonic() > deadline:
+            raise _interrupted(link)
+    return batch
+
+
+def _interrupted(link: Connection) -> BrokerError:
+    return BrokerError(f"The broker stopped answering. No letter is lost: run this again. {link.trouble or ''}".strip())
+
+
+def _kept(delivery: Delivery, *names: str) -> dict[str, str]:
+    return {name: delivery.headers[name] for name in names if name in delivery.headers}
+
+
+def _one_line(text: str) -> str:
+    """A NUL would end the frame, and the broker refuses a header of 10 kB."""
+    return "".join(letter if letter.isprintable() else " " for letter in text[:1000]).strip() or "?"

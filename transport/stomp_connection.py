@@ -1,0 +1,242 @@
+"""A connection to a broker that outlives its sessions: it logs in and subscribes again as often as it takes."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, Self
+
+from . import stomp_session
+from .broker import Broker, BrokerError, Host, RefusedError, StoppedError
+from .stomp_session import Delivery, Headers, LostError, Outgoing, Session, Waiting
+from .stomp_socket import POLL
+
+log = logging.getLogger(__name__)
+
+LONGEST_PAUSE = 2.0
+"""Seconds between rounds of the hosts, once the broker has been away for a while."""
+
+PATIENCE = 3.0
+"""Seconds for which a connection that is not patient tries to reach the broker for the first time."""
+
+GRACE = 1.0
+"""Seconds that the broker still gets to answer after `stop` is set."""
+
+STALL = 10.0
+"""Seconds after which an unconfirmed send counts as trouble."""
+
+
+class Subscription:
+    """With ack "client", to acknowledge a message is to acknowledge all that came before it too."""
+
+    def __init__(
+        self,
+        destination: str,
+        *,
+        ack: Literal["auto", "client", "client-individual"] = "client-individual",
+        prefetch: int = 1000,
+        headers: Headers | None = None,
+    ) -> None:
+        self.destination = destination
+        self.headers = {"ack": ack, "activemq.prefetchSize": str(prefetch), **(headers or {})}
+
+
+class Connection:
+    """It connects in the background, and any thread may use it.
+
+    A wrong login or certificate is raised by the next call. So is a broker that was never reached, unless `patient`.
+    It logs each outage once, unless `quiet`.
+    """
+
+    def __init__(
+        self,
+        broker: Broker,
+        subscriptions: Sequence[Subscription] = (),
+        *,
+        stop: threading.Event | None = None,
+        patient: bool = True,
+        quiet: bool = False,
+        client_id: str | None = None,
+    ) -> None:
+        self._login = broker.user, broker.password()
+        self._tls = broker.tls()
+        self.trouble: str | None = f"Not yet connected to the broker at {broker.url}."
+        self._broker = broker
+        self._subscriptions = subscriptions
+        self._stop = stop or threading.Event()
+        self._patient = patient
+        self._quiet = quiet
+        self._client_id = client_id
+        self._session: Session | None = None
+        self._failure: BrokerError | None = None
+        self._complained = False
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._deliveries: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
+        threading.Thread(target=self._keep, name="broker", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def backlog(self) -> int:
+        """How many messages have come and wait to be received."""
+        return self._deliveries.qsize()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether it is connected and subscribed within that time. Raises `StoppedError` if it is stopped first."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+        with self._changed:
+            while not self._session or self._session.ended.is_set():
+                if self._failure:
+                    raise self._failure
+                if self._stopping:
+                    raise StoppedError("Stopped while the broker was away.")
+                if deadline is not None and time.monotonic() >= deadline:
+                    return False
+                self._changed.wait(POLL)
+        return True
+
+    def send(self, messages: Sequence[Outgoing]) -> None:
+        """Returns once the broker has them all, or raises `StoppedError`. After a lost session they may come twice."""
+        while self.wait():
+            if self._session and self._commit(self._session, messages, ()):
+                return
+
+    def receive(self, most: int, seconds: float) -> list[Delivery]:
+        """What has come, as soon as anything has. Empty if nothing does in that time."""
+        if self._failure:
+            raise self._failure
+        found: list[Delivery] = []
+        with suppress(queue.Empty):
+            found.append(self._deliveries.get(timeout=seconds))
+            while len(found) < most:
+                found.append(self._deliveries.get_nowait())
+        return [delivery for delivery in found if not delivery.session.ended.is_set()]
+
+    def ack(self, delivery: Delivery, *, sending: Sequence[Outgoing] = ()) -> bool:
+        """Acknowledges and sends, both or neither. False if its session is lost, so that it may come again."""
+        session = delivery.session
+        with suppress(StoppedError):
+            if sending:
+                return self._commit(session, sending, [delivery])
+            session.ack(delivery, self._waiting())
+            return not session.ended.is_set()
+        return False
+
+    def close(self) -> None:
+        self._closed.set()
+        if session := self._session:
+            with suppress(BrokerError):
+                session.log_out(_within(5 * GRACE if self.trouble is None else GRACE))
+            session.end()
+
+    @property
+    def _stopping(self) -> bool:
+        return self._stop.is_set() or self._closed.is_set()
+
+    def _commit(self, session: Session, messages: Sequence[Outgoing], acks: Sequence[Delivery]) -> bool:
+        try:
+            session.commit(messages, acks, self._waiting())
+        except LostError:
+            return False
+        if self.trouble and not session.ended.is_set():
+            self._recover(session)
+        return True
+
+    def _waiting(self) -> Waiting:
+        start = time.monotonic()
+
+        def waiting() -> None:
+            waited = time.monotonic() - start
+            if waited > GRACE and self._stopping:
+                raise StoppedError("Stopped before the broker answered.")
+            if waited > STALL:
+                self._complain(f"The broker at {self._broker.url} takes no messages. Its disk or memory may be full.")
+
+        return waiting
+
+    def _keep(self) -> None:
+        start, pause = time.monotonic(), POLL
+        while not self._stopping:
+            errors: dict[Host, BrokerError] = {}
+            for host in self._broker.hosts:
+                try:
+                    session = self._open(host)
+                except BrokerError as error:
+                    errors[host] = error
+                    continue
+                if self._hold(session) > LONGEST_PAUSE:
+                    pause = POLL
+                errors = {host: session.error}
+                break
+            if self._stopping or self._give_up(errors, time.monotonic() - start):
+                return
+            self._closed.wait(pause)
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _open(self, host: Host) -> Session:
+        session = Session(host, self._login, self._broker.vhost, self._tls, self._deliveries.put)
+        try:
+            session.log_in(self._client_id, _within(stomp_session.CONNECT_TIMEOUT))
+            for subscription in self._subscriptions:
+                session.subscribe(subscription.destination, subscription.headers, self._waiting())
+        except BrokerError:
+            session.end()
+            raise
+        return session
+
+    def _hold(self, session: Session) -> float:
+        """Keeps the session alive until it ends. Returns how long that was."""
+        start = time.monotonic()
+        self._recover(session)
+        with self._changed:
+            self._session = session
+            self._changed.notify_all()
+        if self._closed.is_set():
+            self.close()
+        while not session.ended.wait(stomp_session.HEARTBEAT):
+            session.beat()
+        return time.monotonic() - start
+
+    def _give_up(self, errors: dict[Host, BrokerError], elapsed: float) -> bool:
+        refusals = [error for error in errors.values() if isinstance(error, RefusedError)]
+        causes = "; ".join(f"{host} ({error})" for host, error in errors.items())
+        if refusals and (not self._session or len(refusals) == len(errors)):
+            self._failure = refusals[0]
+        elif self._session or self._patient:
+            self._complain(f"The broker is away: {causes}. Trying again until it is back.")
+        elif elapsed > PATIENCE:
+            self._failure = BrokerError(
+                f"No broker answers at {causes}. Check the URL, or start a local one with `roadpulse broker`."
+            )
+        if self._failure:
+            self.trouble = str(self._failure)
+        return self._failure is not None
+
+    def _complain(self, trouble: str) -> None:
+        self.trouble = trouble
+        if not (self._complained or self._quiet):
+            self._complained = True
+            log.warning("%s", trouble)
+
+    def _recover(self, session: Session) -> None:
+        self.trouble = None
+        if self._complained:
+            self._complained = False
+            log.info("The broker at %s is back.", session.host)
+
+
+def _within(seconds: float) -> Waiting:
+    deadline = time.monotonic() + seconds
+
+    def waiting() -> None:
+        if time.monotonic() > deadline:
+            raise LostError("no answer came; is that its STOMP port?")
+
+    return waiting

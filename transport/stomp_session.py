@@ -1,0 +1,174 @@
+"""One STOMP 1.2 session with one host, from its login until it is lost."""
+
+import re
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from msgspec import Struct
+from stomp.protocol import Protocol12
+
+from .broker import PASSWORD, BrokerError, Host, RefusedError
+from .stomp_socket import POLL, Socket
+
+CONNECT_TIMEOUT = 5.0
+HEARTBEAT = 5.0
+"""Seconds between heart-beats. After `SILENCE` of them are missed, either side gives the other up."""
+
+SILENCE = 6
+
+_DENIED = re.compile(r"password|not authori[sz]ed|authenticat|access.refused|SecurityException", re.IGNORECASE)
+
+Headers = Mapping[str, str]
+Waiting = Callable[[], None]
+"""Called now and then while the broker keeps us waiting. It raises to give up."""
+
+
+class LostError(BrokerError):
+    """The session is over, and another may do better."""
+
+
+class Outgoing(Struct, gc=False):
+    """A text message, unless `headers` has a content-length. It is persistent, unless they say otherwise."""
+
+    destination: str
+    body: bytes
+    headers: Headers = {}
+
+
+class Delivery(Struct):
+    headers: Headers
+    body: bytes
+    session: "Session"  # The only one in which it can be acknowledged.
+
+
+class Session:
+    """Any thread may call it. A wait for the broker raises `LostError` or `RefusedError` if the session ends."""
+
+    def __init__(
+        self,
+        host: Host,
+        login: tuple[str | None, str | None],
+        vhost: str | None,
+        tls: ssl.SSLContext | None,
+        deliver: Callable[[Delivery], None],
+    ) -> None:
+        self.host = host
+        self._user, self._password = login
+        self._deliver = deliver
+        self._error: BrokerError | None = None
+        self._writing = threading.Lock()
+        self._numbers = count()
+        self._awaited: dict[str, threading.Event] = {}
+        try:
+            self._socket = Socket(host, tls, CONNECT_TIMEOUT, self._on_frame)
+        except ssl.SSLCertVerificationError as error:
+            raise RefusedError(
+                f"The certificate of the broker at {host} cannot be trusted ({error.verify_message.rstrip('.')}). "
+                "Use a host name that it lists, and set ca_file in [broker] to the authority that signed it."
+            ) from None
+        except OSError as error:
+            hint = "; is that its TLS port?" if tls and not isinstance(error, ConnectionRefusedError) else ""
+            raise LostError(f"{error.strerror or error}{hint}") from None
+        self._socket.vhost = vhost
+        self._stomp: Any = Protocol12(self._socket, auto_content_length=False)
+        self._socket.start()
+        self.ended = self._socket.closed
+
+    @property
+    def error(self) -> BrokerError:
+        """Why it ended."""
+        return self._error or LostError("it closed the connection")
+
+    def log_in(self, client_id: str | None, waiting: Waiting) -> None:
+        beats = f"{HEARTBEAT * SILENCE * 1000:.0f},{HEARTBEAT * 1000:.0f}"
+        headers = {"heart-beat": beats, "client-id": client_id}
+        self._ask(lambda _: self._stomp.connect(self._user, self._password, headers=headers), waiting, "CONNECTED")
+
+    def subscribe(self, destination: str, headers: Headers, waiting: Waiting) -> None:
+        self._ask(lambda n: self._stomp.subscribe(destination, n, headers["ack"], headers, receipt=n), waiting)
+
+    def commit(self, messages: Iterable[Outgoing], acks: Sequence[Delivery], waiting: Waiting) -> None:
+        def write(number: str) -> None:
+            self._stomp.begin(number)
+            for message in messages:
+                headers = {"destination": message.destination, "persistent": "true", "transaction": number}
+                headers.update(message.headers)
+                if b"\0" in message.body:
+                    headers["content-length"] = ""  # stomp.py fills it in.
+                self._stomp.send_frame("SEND", headers, message.body)
+            for delivery in acks:
+                self._stomp.ack(delivery.headers["ack"], number)
+            self._stomp.commit(number, receipt=number)
+
+        self._ask(write, waiting)
+
+    def ack(self, delivery: Delivery, waiting: Waiting) -> None:
+        """With no receipt, for which the broker would sync its disk once a message. A lost ack only causes a repeat."""
+        self._write(lambda: self._stomp.ack(delivery.headers["ack"]), waiting)
+
+    def beat(self) -> None:
+        if time.monotonic() - self._socket.heard > HEARTBEAT * SILENCE:
+            self.end(LostError("it has fallen silent"))
+        elif self._writing.acquire(blocking=False):
+            try:
+                self._socket.flush(lambda: self.end(LostError("it has stopped reading")))
+            finally:
+                self._writing.release()
+
+    def log_out(self, waiting: Waiting) -> None:
+        """Returns once the broker has dealt with all that was sent before."""
+        self._ask(lambda number: self._stomp.send_frame("DISCONNECT", {"receipt": number}), waiting)
+
+    def end(self, error: BrokerError | None = None) -> None:
+        self._error = self._error or error
+        self._socket.cleanup()
+
+    def _write(self, write: Callable[[], None], waiting: Waiting) -> None:
+        while not self._writing.acquire(timeout=POLL):
+            waiting()
+        try:
+            write()
+            self._socket.flush(waiting)
+        except BaseException:
+            self.end()  # Nothing can follow half a frame.
+            raise
+        finally:
+            self._writing.release()
+
+    def _ask(self, write: Callable[[str], None], waiting: Waiting, receipt: str | None = None) -> None:
+        number = receipt or str(next(self._numbers))
+        answered = self._awaited[number] = threading.Event()
+        try:
+            self._write(lambda: write(number), waiting)
+            while not answered.wait(POLL):
+                if self.ended.is_set() and not answered.is_set():
+                    raise self.error
+                waiting()
+        except BrokerError:
+            self.end()  # Otherwise a later ack could cover messages whose transaction then fails.
+            raise
+        finally:
+            del self._awaited[number]
+
+    def _on_frame(self, frame: Any) -> None:
+        if frame.cmd == "MESSAGE":
+            self._deliver(Delivery(frame.headers, frame.body, self))
+        elif frame.cmd == "ERROR":
+            self.end(self._explain(frame.headers.get("message", "an error")))
+        elif not self._error and (answered := self._awaited.get(frame.headers.get("receipt-id", frame.cmd))):
+            answered.set()
+
+    def _explain(self, message: str) -> BrokerError:
+        denied = _DENIED.search(message)
+        if self._password:
+            message = re.sub(rf"(?<!\w){re.escape(self._password)}(?!\w)", "…", message)
+        if denied:
+            return RefusedError(
+                f"The broker at {self.host} refused: {message.rstrip('.')}. "
+                f"Check `user` in [broker], the password in {PASSWORD}, and that user's rights on the broker."
+            )
+        return LostError(f"it said: {message}")
