@@ -1,6 +1,5 @@
 """From the features of source files to a region."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
@@ -15,13 +14,13 @@ from .feature import USUAL, Feature
 from .file import KINDS, WELL_KNOWN, Crossings, Features, Stored
 from .geometry import Plane
 from .merge import Entry, merged
+from .namesakes import name_apart
 from .roads import Shapes
 from .table import Pairs, pairs
 
 _CROSSING_M = 60
 _JUNCTION_M = 120
 _ROADSIDE_M = 150
-_NAMESAKE_M = 800
 
 
 class About(Struct, kw_only=True):
@@ -44,7 +43,8 @@ def build(features: Iterable[Feature], about: About, scenery: Sequence[Scenery] 
     entries = sorted(merged(named, plane), key=lambda entry: (entry.rank, -entry.radius, entry.name))
     centres = np.array([entry.centre for entry in entries])
     points = np.asarray(shapely.points(centres.real, centres.imag))
-    _name_apart(entries, points)
+    junctions = np.array([at for at, entry in enumerate(entries) if entry.kind == "junction"], np.intp)
+    name_apart(entries, points)
 
     road_numbers = np.array([at for at, entry in enumerate(entries) if entry.lines], np.intp)
     road_shapes = roads.to_shapes([entry.pieces for entry in entries if entry.lines])
@@ -69,7 +69,7 @@ def build(features: Iterable[Feature], about: About, scenery: Sequence[Scenery] 
             line_starts=np.array([0, *accumulate(map(len, lines))], "<u4").tobytes(),
             points=b"".join(line.astype("<c8").tobytes() for line in lines),
         ),
-        crossings=_crossings(entries, points, road_numbers, road_shapes),
+        crossings=_crossings(junctions, points, road_numbers, road_shapes),
         roads_by=_roads_by(entries, points, road_numbers, road_shapes),
         basemap=draw(entries, plane, scenery),
     )
@@ -81,43 +81,8 @@ def _timezone(lat: float, lon: float) -> str:
     return get_tz(lon, lat) or "UTC"
 
 
-def _name_apart(entries: Sequence[Entry], points: Shapes) -> None:
-    """Gives each spot one name of its own, since rules count reports by name."""
-    areas = [at for at, entry in enumerate(entries) if entry.kind in ("town", "suburb")]
-    area_names = [entries[at].name for at in areas]
-    area_keys = [names.key(name) for name in area_names]
-    tree = shapely.STRtree(points[areas])
-    keys = [names.key(entry.name) for entry in entries]
-    counts = Counter(keys)
-    taken: Counter[str] = Counter()
-    for at, (entry, key) in enumerate(zip(entries, keys, strict=True)):
-        if counts[key] == 1:
-            continue
-        name = entry.name
-        # The best known of its name keeps it plain, unless it is too small for everyone to mean that one.
-        if areas and (taken[key] or entry.rank > WELL_KNOWN):
-            area = int(tree.query_nearest(points[at], exclusive=True).min(initial=len(areas) - 1))
-            name = name if area_keys[area] == key else f"{name} ({area_names[area]})"
-        taken[names.key(name)] += 1
-        number = taken[names.key(name)]
-        entry.other_names.append(entry.name)
-        entry.name = name if number == 1 else f"{name} ({number})"
-
-    # People say "Borella" and "Borella Junction" of the same jam.
-    by_key: dict[str, list[Entry]] = {}
-    for at, key in zip(areas, area_keys, strict=True):
-        by_key.setdefault(key, []).append(entries[at])
-    for entry in entries:
-        if entry.kind == "junction":
-            for area in by_key.get("".join(names.without(names.SPOT_WORDS, names.words(entry.name))), ()):
-                if abs(area.centre - entry.centre) <= _NAMESAKE_M:
-                    entry.other_names.append(entry.name)
-                    entry.name = area.name
-
-
-def _crossings(entries: Sequence[Entry], points: Shapes, numbers: roads.Numbers, shapes: Shapes) -> Crossings:
+def _crossings(junctions: roads.Numbers, points: Shapes, numbers: roads.Numbers, shapes: Shapes) -> Crossings:
     met, centres, spreads = roads.crossings(shapes)
-    junctions = np.array([at for at, entry in enumerate(entries) if entry.kind == "junction"], np.intp)
     where = np.asarray(shapely.points(centres.real, centres.imag))
     crossing, junction = shapely.STRtree(points[junctions]).query_nearest(where, _JUNCTION_M, all_matches=False)
     named = np.full(len(met), -1, "<i4")

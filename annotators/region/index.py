@@ -14,6 +14,7 @@ INDEX_VERSION = 1
 """A region whose index has another version is indexed again as it loads."""
 
 _SHORTEST_RESPELLED = 5
+_SHORTEST_MISHEARD = 7
 _SHORTEST_MISTYPED = 8
 _MOST_LOOKALIKES = 200
 
@@ -73,7 +74,9 @@ def _bare_forms(road: Sequence[str]) -> set[str]:
 
 
 class NameIndex:
-    def __init__(self, stored: StoredIndex) -> None:
+    def __init__(self, stored: StoredIndex, well_known: int) -> None:
+        """The features that are well known come first, and this is how many they are."""
+        self._well_known = well_known
         self.keys = stored.keys
         self.slots = dict.fromkeys(stored.openings, -1)
         """Each key's place in `keys`, or -1 for words that only begin a name."""
@@ -94,17 +97,28 @@ class NameIndex:
         return self._short_forms[hashed(key)]
 
     def misspelled(self, name: Sequence[str]) -> Sequence[int]:
-        """The one name that sounds like this or, if it is long, is one slip away. Two that fit are as good as none."""
+        """The one name that sounds like this or is one slip away. Two that fit are as good as none."""
         core = "".join(names.without(names.GENERIC, name))
         if len(core) < _SHORTEST_RESPELLED or not core.isalpha():
             return ()
         sound = names.sound("".join(name))
-        slips = int(len(core) >= _SHORTEST_MISTYPED)
-        alike = [self._skeletons[hashed(bones)] for bones in names.skeletons(sound, clipped=bool(slips))]
+        is_long = len(core) >= _SHORTEST_MISTYPED
+        alike = [self._skeletons[hashed(bones)] for bones in names.skeletons(sound, clipped=is_long)]
         fits: list[dict[int, Sequence[int]]] = [{}, {}]
         for slot in {slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots}:
-            distance = OSA.distance(sound, names.sound(self.keys[slot]), score_cutoff=slips)
-            if distance <= slips:
-                fits[distance][self.at(slot)[0]] = self.at(slot)
+            known, features = names.sound(self.keys[slot]), self.at(slot)
+            if known == sound:
+                fits[0][features[0]] = features
+            elif OSA.distance(sound, known, score_cutoff=1) == 1 and self._is_slip(name, core, slot):
+                fits[1][features[0]] = features
         best = fits[0] or fits[1]
         return best.popitem()[1] if len(best) == 1 else ()
+
+    def _is_slip(self, name: Sequence[str], core: str, slot: int) -> bool:
+        """Whether one letter's difference is likelier a mistake than another place, which differs by a consonant."""
+        written, known = names.consonants(names.sound("".join(name))), names.consonants(names.sound(self.keys[slot]))
+        is_well_known = self.at(slot)[0] < self._well_known
+        if written == known:
+            return len(core) >= _SHORTEST_MISTYPED or (is_well_known and sum(map(len, name)) >= _SHORTEST_MISHEARD)
+        is_replaced = len(written) == len(known) and sorted(written) != sorted(known)
+        return is_well_known and len(core) >= _SHORTEST_MISTYPED and not is_replaced

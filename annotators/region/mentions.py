@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ...pipeline.annotations import Place
-from .atlas import Spot
+from .atlas import Atlas, Spot
 from .file import WELL_KNOWN
 from .reading import Reading, read
 from .region import Region
+from .spots import is_area, meet
 
 _MOST_CANDIDATES = 8
+_GUESS_GAP_M = 250
 _NEIGHBOURHOOD_M = 5_000
 
 
@@ -18,6 +20,7 @@ class Mention(Struct, gc=False):
     place: Place
     sure: Sequence[Spot]  # What has this very name, the best known first.
     guesses: Sequence[Spot]  # What it may be short for. A guess counts only where it meets another place of the post.
+    is_partial: bool = False  # Its place has other words, which mean nothing in the region.
     used: bool = False
 
 
@@ -40,18 +43,20 @@ def mentions_of(region: Region, text: str, places: Sequence[Place]) -> tuple[lis
             features = atlas.closest(features, anchors, _MOST_CANDIDATES) if anchors else features[:_MOST_CANDIDATES]
         return [atlas.spot(feature) for feature in features]
 
-    mentions = [Mention(place, reading.aliased, ()) for place, reading in readings]
+    mentions = [Mention(place, reading.spots, ()) for place, reading in readings]
     # The least ambiguous names go first, to show where to look among the hundreds of Station Roads.
     for at in sorted(range(len(readings)), key=lambda at: len(readings[at][1].features)):
         mentions[at].sure = mentions[at].sure or spots(readings[at][1].features)
         anchors += mentions[at].sure[:2]
     if len(readings) > 1:
         for mention, (place, reading) in zip(mentions, readings, strict=True):
-            if reading.key and place.role != "toward":
+            is_plain = mention.sure and is_area(mention.sure[0]) and mention.sure[0].rank <= WELL_KNOWN
+            if reading.key and place.role != "toward" and not is_plain:
                 guesses = spots(region.index.shortened(reading.key))
                 mention.guesses = [spot for spot in guesses if spot.kind == "road" or not reading.roads_only]
     for mention in mentions:
-        if mention.place in unknown:
+        if unknown and mention.place in unknown:
+            mention.is_partial = True
             # Beside unknown words, a town's name is more often part of some other name than the town.
             mention.guesses = [*(spot for spot in mention.sure if spot.kind != "road"), *mention.guesses]
             mention.sure = [spot for spot in mention.sure if spot.kind == "road"]
@@ -77,3 +82,34 @@ def choose(mention: Mention, post: Sequence[Mention]) -> Spot | None:
     if all(best.rank <= WELL_KNOWN and (best.rank < rival.rank or best.radius > 3 * rival.radius) for rival in rivals):
         return best
     return None
+
+
+def best_meeting(atlas: Atlas, first: Mention, second: Mention) -> tuple[Spot, Spot, Spot] | None:
+    """The likeliest spot where two names meet, and what each of them means there."""
+    best, lowest = None, 1e9
+    others = _meanings(second)
+    for one, one_is_guess in _meanings(first):
+        for other, other_is_guess in others:
+            guesses = one_is_guess + other_is_guess
+            cost = 4 * guesses + one.rank + other.rank
+            if cost >= lowest or (guesses and one.name == other.name):
+                continue
+            # A part of a name proves little, unless it is right beside a road that the post names.
+            if guesses and "road" not in (one.kind, other.kind) and (guesses == 2 or first.place is second.place):
+                continue
+            if (one_is_guess and first.is_partial and other.kind != "road") or (
+                other_is_guess and second.is_partial and one.kind != "road"
+            ):
+                continue
+            if met := meet(atlas, one, other):
+                spot, gap = met
+                if guesses and gap > _GUESS_GAP_M + (other if one.kind == "road" else one).radius:
+                    continue
+                cost += gap / 150 + (3 if spot.kind == "road" else 0)
+                if cost < lowest:
+                    best, lowest = (spot, one, other), cost
+    return best
+
+
+def _meanings(mention: Mention) -> list[tuple[Spot, bool]]:
+    return [(spot, False) for spot in mention.sure] + [(spot, True) for spot in mention.guesses]

@@ -15,7 +15,7 @@ GENERIC = ROAD_WORDS | SPOT_WORDS | FACILITY_WORDS
 VAGUE = GENERIC | FILLERS | TITLES | ORDINARY
 
 # Not \w, which would cut Sinhala and Tamil words at their vowel signs.
-_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\u2010-\u206f]+")
+_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\u2010-\u2bff\ufe00-\ufe0f\U0001f000-\U0001faff]+")
 _MARKS = re.compile(r"[\u0300-\u036f\u200b-\u200d]")
 _SOUNDS = str.maketrans("wyzq", "visk")
 _SILENT = re.compile(r"(?<=[bdgkt])h|([^\d])(?=\1)")
@@ -75,7 +75,11 @@ def sound(key: str) -> str:
     return _SILENT.sub("", key.replace("ee", "i").replace("oo", "u").translate(_SOUNDS))
 
 
+def consonants(sound: str) -> str:
+    return sound[:1] + sound[1:].translate(_VOWELS)
+
+
 def skeletons(sound: str, *, clipped: bool) -> set[str]:
     """A sound's consonants and, if clipped, those less any one. Sounds that are one slip apart share a skeleton."""
-    whole = sound[:1] + sound[1:].translate(_VOWELS)
+    whole = consonants(sound)
     return {whole, *(whole[:at] + whole[at + 1 :] for at in range(1, len(whole) if clipped else 0))}

@@ -8,10 +8,12 @@ from msgspec import Struct
 from . import names
 from .atlas import Spot
 from .region import Region
+from .spots import is_area, route
 
 _MOST_WORDS = 12
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z]|(?:rd|mw|ave|junction)$)")
 _IN_TOWN = names.SPOT_WORDS | names.FACILITY_WORDS
+_ROUTE_WORDS = names.ROAD_WORDS | {"main", "new", "old"}
 _NOISE = names.GENERIC | names.FILLERS | {"f", "o", "nb", "sb", "eb", "wb"}
 
 
@@ -20,7 +22,7 @@ class Reading(Struct, gc=False):
 
     features: Sequence[int] = ()
     key: str = ""
-    aliased: Sequence[Spot] = ()
+    spots: Sequence[Spot] = ()  # In place of features: what an alias or a pair of towns stands for.
     roads_only: bool = False
 
 
@@ -35,13 +37,15 @@ def read(region: Region, text: str) -> tuple[list[Reading], bool]:
         words = apart[:_MOST_WORDS]
         if whole := _whole(region, words):
             return [whole], False
+    if between := _between_towns(region, words):
+        return [between], False
     return _split(region, words)
 
 
 def _named(region: Region, words: Sequence[str]) -> Reading | None:
     key = "".join(words)
     if spots := region.aliases.get(key):
-        return Reading(aliased=spots)
+        return Reading(spots=spots)
     features = region.index.exact(key)
     return Reading(features, key) if features else None
 
@@ -56,11 +60,39 @@ def _whole(region: Region, words: Sequence[str]) -> Reading | None:
         forms.append(forms[-1][:-1])
         if reading := _named(region, forms[-1]):
             return reading
+    if len(words) > 1 and words[-1] in names.ROAD_WORDS and (reading := _road(region, words)):
+        return reading
     for form in forms:
         # Words that are spelled right for part of one name are no misspelling of another.
         if not region.index.shortened(key := "".join(form)) and (features := region.index.misspelled(form)):
             return Reading(features, key)
     return None
+
+
+def _road(region: Region, words: Sequence[str]) -> Reading | None:
+    """A road with a word to spare, as in "Galle Main Road", "A1 highway" or "Ward Place Road"."""
+    if words[-2] in ("main", "bus") and (reading := _named(region, [*words[:-2], words[-1]])):
+        return reading
+    is_whole = words[-2] in names.ROAD_WORDS or words[-2][-1].isdigit()
+    return _named(region, words[:-1]) if is_whole else None
+
+
+def _between_towns(region: Region, words: Sequence[str]) -> Reading | None:
+    """A road that is called by its ends, such as "the Badulla - Welimada road"."""
+    if words[-1] not in names.ROAD_WORDS:
+        return None
+    ends = [word for word in names.without(_ROUTE_WORDS, words) if word not in ("the", "to", "and")]
+    for cut in range(1, len(ends)):
+        if (start := _town(region, ends[:cut])) and (end := _town(region, ends[cut:])):
+            spot = route(region.atlas, start, end)
+            return Reading(spots=[spot]) if spot else None
+    return None
+
+
+def _town(region: Region, words: Sequence[str]) -> Spot | None:
+    features = region.index.exact("".join(words)) or region.index.misspelled(words)
+    towns = [spot for spot in map(region.atlas.spot, features[:3]) if is_area(spot)]
+    return towns[0] if len(towns) == 1 or (towns and towns[0].rank < towns[1].rank) else None
 
 
 def _split(region: Region, words: Sequence[str]) -> tuple[list[Reading], bool]:

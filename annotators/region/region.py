@@ -3,7 +3,7 @@
 import heapq
 import logging
 import threading
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -40,7 +40,7 @@ class Region:
         """West, south, east and north of the part that is worth showing first."""
         self.credit = stored.credit
         self.atlas = Atlas(stored)
-        self.index = NameIndex(file.index_of(stored))
+        self.index = NameIndex(file.index_of(stored), bisect_right(stored.features.ranks, file.WELL_KNOWN))
         self.aliases: dict[str, Sequence[Spot]] = {}
         """By key, with no spots for the first words of one. It is replaced, never changed, so reading takes no lock."""
         self.alias_file = alias_file
@@ -55,9 +55,7 @@ class Region:
     def matches(self, words: Sequence[str]) -> list[tuple[int, int, str]]:
         """The first token, the end and the kind of each known name in lower-cased tokens. The longest name wins."""
         slots, added, spellings = self.index.slots, self.aliases, names.SPELLINGS
-        keys = [
-            spellings.get(word, word) if word.isascii() and word.isalnum() else _token_key(word) for word in words
-        ]
+        keys = [spellings.get(word, word) if word.isascii() and word.isalnum() else _token_key(word) for word in words]
         found: list[tuple[int, int, str]] = []
         done = 0
         for start in [at for at, key in enumerate(keys) if key in slots or key in added]:

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
 from ...pipeline.annotations import Level, Place
 from ...transport.report import LEVEL_NUMBERS
 from .atlas import Atlas, Spot
-from .mentions import Mention, choose, mentions_of
+from .mentions import Mention, best_meeting, choose, mentions_of
 from .region import Region
-from .spots import is_area, meet, stretch
+from .spots import holds, is_area, stretch
 
-_GUESS_GAP_M = 250
 _SAME_SPOT_M = 500
 _LIST = re.compile(r"\b(?:and|or|also|but|then|via|use|take)\b|[&,;!?\n]", re.IGNORECASE)
 _CORNER = re.compile(r"\b(?:intersection|corner|junction of|cross(?:ing|es)|meets?)\b", re.IGNORECASE)
@@ -70,7 +70,7 @@ def _agree(one: Place | Found, other: Place) -> bool:
 def _stretches(atlas: Atlas, here: Sequence[Mention], everything: Sequence[Mention]) -> list[Found]:
     ends = [mention for mention in here if mention.place.role != "at"]
     found: list[Found] = []
-    for one, other in zip(ends, ends[1:], strict=False):
+    for one, other in pairwise(ends):
         if one.used or one.place.role == other.place.role:
             continue
         start, end = (one, other) if one.place.role == "from" else (other, one)
@@ -92,7 +92,7 @@ def _along(atlas: Atlas, road: Mention, start: Mention, end: Mention) -> Spot | 
     for spot in road.sure:
         if spot.kind == "road":
             only = Mention(road.place, [spot], [])
-            first, last = _best_meeting(atlas, only, start), _best_meeting(atlas, only, end)
+            first, last = best_meeting(atlas, only, start), best_meeting(atlas, only, end)
             if first and last:
                 return stretch(atlas, _end(*first), _end(*last), spot.feature)
     return None
@@ -114,7 +114,7 @@ def _across(atlas: Atlas, start: Spot, end: Spot) -> Spot | None:
 def _meetings(atlas: Atlas, text: str, here: Sequence[Mention], everything: Sequence[Mention]) -> list[Found]:
     """Joins each place with the one before it, or with the road that the one before it was on."""
     found: list[Found] = []
-    for before, mention in zip(here, here[1:], strict=False):
+    for before, mention in pairwise(here):
         if not _agree(before.place, mention.place):
             continue
         last = found[-1] if before.used and found else None
@@ -125,7 +125,7 @@ def _meetings(atlas: Atlas, text: str, here: Sequence[Mention], everything: Sequ
             _widen(last, mention.place)
             continue
         partner = last.road if last else before
-        if not partner or not (best := _best_meeting(atlas, partner, mention)):
+        if not partner or not (best := best_meeting(atlas, partner, mention)):
             continue
         spot, one, other = best
         if listed and one.kind == other.kind == "road" and not _is_corner(text, between, partner, mention):
@@ -154,27 +154,6 @@ def _is_at(spot: Spot, mention: Mention) -> bool:
     )
 
 
-def _best_meeting(atlas: Atlas, first: Mention, second: Mention) -> tuple[Spot, Spot, Spot] | None:
-    """The likeliest spot where two names meet, and what each of them means there."""
-    best, lowest = None, 1e9
-    for one_at, one in enumerate((*first.sure, *first.guesses)):
-        for other_at, other in enumerate((*second.sure, *second.guesses)):
-            guessed = [spot for spot, is_guess in (
-                (one, one_at >= len(first.sure)), (other, other_at >= len(second.sure))) if is_guess]
-            has_road = one.kind == "road" or other.kind == "road"
-            cost = 4 * len(guessed) + one.rank + other.rank
-            if cost >= lowest or (guessed and (one.name == other.name or (len(guessed) == 2 and not has_road))):
-                continue
-            if met := meet(atlas, one, other):
-                spot, gap = met
-                if guessed and gap > _GUESS_GAP_M + (other if one.kind == "road" else one).radius:
-                    continue
-                cost += gap / 150 + (3 if spot.kind == "road" else 0)
-                if cost < lowest:
-                    best, lowest = (spot, one, other), cost
-    return best
-
-
 def _narrowed(atlas: Atlas, road: Spot, mentions: Sequence[Mention]) -> Spot:
     """A road that someone took from one place toward another has its condition between the two."""
     ends = [spot for mention in mentions if mention.place.role == "toward" and (spot := choose(mention, mentions))]
@@ -184,9 +163,14 @@ def _narrowed(atlas: Atlas, road: Spot, mentions: Sequence[Mention]) -> Spot:
 
 
 def _distinct(found: Sequence[Found]) -> list[Found]:
-    """Without repeats, and without a whole road that only says where a spot with the same level is."""
+    """Without repeats, and without a whole road or a city that only says where another of the spots is."""
     by_name: dict[str, Found] = {}
     for each in found:
         _widen(by_name.setdefault(each.spot.name, each), each)
-    parts = {(each.spot.road, each.level) for each in found if each.spot.road >= 0}
-    return [each for each in by_name.values() if (each.spot.feature, each.level) not in parts]
+    return [each for each in by_name.values() if not any(_frames(each, other) for other in by_name.values())]
+
+
+def _frames(wide: Found, narrow: Found) -> bool:
+    if wide is narrow or wide.level not in (None, narrow.level):
+        return False
+    return wide.spot.feature == narrow.spot.road >= 0 or (wide.spot.kind == "town" and holds(wide.spot, narrow.spot))

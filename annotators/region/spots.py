@@ -20,15 +20,21 @@ def meet(atlas: Atlas, one: Spot, other: Spot) -> tuple[Spot, float] | None:
     if one.name == other.name:
         return min(one, other, key=lambda spot: spot.radius), 0
     if other.kind == "road":
-        crossing = atlas.crossing(one.feature, other.feature)
+        crossing = atlas.crossing(one.feature, other.feature) if min(one.feature, other.feature) >= 0 else None
         return (crossing, 0) if crossing else None
     if one.kind == "road":
         return _beside(atlas, one, other)
     small, large = (one, other) if one.radius <= other.radius else (other, one)
     gap = abs(small.centre - large.centre)
-    if is_area(large) and gap <= _reach(atlas, large) and (not is_area(small) or 3 * small.radius <= large.radius):
+    if holds(large, small):
         return small, gap / 4
     return None
+
+
+def holds(area: Spot, spot: Spot) -> bool:
+    """Whether a spot is a part of a town or a suburb, and not its neighbour."""
+    is_smaller = spot.radius * (3 if is_area(spot) else 1) <= area.radius
+    return is_area(area) and is_smaller and abs(spot.centre - area.centre) <= 1.5 * area.radius
 
 
 def _reach(atlas: Atlas, spot: Spot) -> float:
@@ -36,6 +42,8 @@ def _reach(atlas: Atlas, spot: Spot) -> float:
 
 
 def _beside(atlas: Atlas, road: Spot, place: Spot) -> tuple[Spot, float] | None:
+    if road.feature < 0:
+        return place, 0
     nearest = atlas.lines.nearest(road.feature, place.centre)
     point = nearest[1] if nearest else place.centre
     gap = abs(point - place.centre)
@@ -45,7 +53,7 @@ def _beside(atlas: Atlas, road: Spot, place: Spot) -> tuple[Spot, float] | None:
         return road, gap
     if place.kind == "junction":
         return Spot(place.name, "junction", place.centre, place.radius, place.rank, road=road.feature), gap
-    name = f"{road.name} at {place.name}"
+    name = f"{atlas.names[road.feature]} at {place.name}"
     radius = max(place.radius, gap) if is_area(place) else place.radius + gap / 2
     return Spot(name, "junction", point, radius, place.rank, road=road.feature), gap
 
@@ -69,6 +77,14 @@ def stretch(atlas: Atlas, start: Spot, end: Spot, road: int = -1) -> Spot | None
     centre = middle(line)
     radius = max([abs(point - centre) for point in line]) + min(start.radius, end.radius) / 2
     return Spot(name, "road", centre, radius, min(start.rank, end.rank), road=road, line=line)
+
+
+def route(atlas: Atlas, start: Spot, end: Spot) -> Spot | None:
+    """The road between two towns, which other places can then lie on."""
+    spot = stretch(atlas, start, end)
+    if spot:
+        spot.feature, spot.road = spot.road, -1
+    return spot
 
 
 def _shared_roads(atlas: Atlas, start: Spot, end: Spot) -> list[int]:

@@ -1,0 +1,56 @@
+"""One name for each spot, and one spot for each name, since rules count reports by name."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import shapely
+
+from . import names
+from .file import WELL_KNOWN
+from .merge import Entry
+from .roads import Shapes
+
+_SAME_PLACE_M = 800
+
+
+def name_apart(entries: Sequence[Entry], points: Shapes) -> None:
+    """Renames entries, which come best known first. Each can still be looked up by the name that it had."""
+    keys = [names.key(entry.name) for entry in entries]
+    areas = [at for at, entry in enumerate(entries) if entry.kind in ("town", "suburb")]
+    by_key: dict[str, list[Entry]] = {}
+    for at in areas:
+        by_key.setdefault(keys[at], []).append(entries[at])
+    hearts = {at: area for at, entry in enumerate(entries) if (area := _area_of(entry, by_key))}
+
+    counts = Counter(key for at, key in enumerate(keys) if at not in hearts)
+    repeated = [at for at, key in enumerate(keys) if counts[key] > 1 and at not in hearts]
+    found = shapely.STRtree(points[areas]).query_nearest(points[repeated], exclusive=True, all_matches=False)
+    nearest = {repeated[at]: entries[areas[area]].name for at, area in found.T.tolist()}
+    taken: Counter[str] = Counter()
+    for at in repeated:
+        entry = entries[at]
+        name = entry.name
+        # The best known keeps its name plain, unless it is too small for everyone to mean that one.
+        if at in nearest and names.key(nearest[at]) != keys[at] and (taken[keys[at]] or entry.rank > WELL_KNOWN):
+            name = f"{name} ({nearest[at]})"
+        key = names.key(name)
+        taken[key] += 1
+        _rename(entry, name if taken[key] == 1 else f"{name} ({taken[key]})")
+    for at, area in hearts.items():
+        _rename(entries[at], area.name)
+        entries[at].kind = area.kind
+
+
+def _area_of(entry: Entry, areas: dict[str, list[Entry]]) -> Entry | None:
+    """The suburb that a junction or a stop stands for: people say "Borella" and "Borella Junction" of one jam."""
+    if entry.kind not in ("junction", "landmark"):
+        return None
+    words = names.words(entry.name)
+    key = "".join(names.without(names.SPOT_WORDS, words) if entry.kind == "junction" else words)
+    return next((area for area in areas.get(key, ()) if abs(area.centre - entry.centre) <= _SAME_PLACE_M), None)
+
+
+def _rename(entry: Entry, name: str) -> None:
+    if name != entry.name:
+        entry.other_names.append(entry.name)
+        entry.name = name

@@ -1,0 +1,86 @@
+"""GeoJSON, with OpenStreetMap's tags as properties, or with just a name."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ....pipeline.errors import InputError
+from ..feature import Feature, Line
+from ..file import KINDS
+from . import tags
+
+_DEPTHS = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
+_NOT_FOR_TRAFFIC = {"highway", "railway", "waterway", "boundary", "route", "power", "natural", "place"}
+_Value = str | float | bool | list[Any] | dict[str, Any] | None
+
+
+class _Geometry(Struct):
+    type: str
+    coordinates: list[Any] = []
+    geometries: list["_Geometry"] = []
+
+
+class _Item(Struct):
+    """A FeatureCollection or a Feature."""
+
+    type: str
+    features: list["_Item"] = []
+    geometry: _Geometry | None = None
+    properties: dict[str, _Value] | None = None
+
+
+def read(text: str, where: str) -> list[Feature]:
+    document = msgspec.json.decode(text, type=_Item)
+    features: list[Feature] = []
+    for number, item in enumerate(document.features or [document], 1):
+        try:
+            lines = [line for line in _lines(item.geometry) if line] if item.geometry else []
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{where}, feature {number}: its geometry cannot be read ({error}).") from None
+        if any(not (abs(lon) <= 180 and abs(lat) <= 90) for line in lines for lon, lat in line):
+            raise InputError(
+                f"{where}, feature {number}: its coordinates are not longitude, then latitude. "
+                "Export the layer in WGS 84 (EPSG:4326)."
+            )
+        if item.geometry and lines and (found := _feature(_tags(item), lines, item.geometry.type.endswith("String"))):
+            features.append(found)
+    return features
+
+
+def _lines(geometry: _Geometry) -> Iterator[Line]:
+    if geometry.type == "GeometryCollection":
+        for part in geometry.geometries:
+            yield from _lines(part)
+        return
+    nested: list[Any] = [[geometry.coordinates]] if geometry.coordinates else []
+    for _ in range(_DEPTHS[geometry.type]):
+        nested = [inner for outer in msgspec.convert(nested, list[list[Any]]) for inner in outer]
+    for line in msgspec.convert(nested, list[list[list[float]]], strict=False):
+        points = [(lon, lat) for lon, lat, *_ in line]
+        yield from ([point] for point in points) if geometry.type == "MultiPoint" else [points]
+
+
+def _tags(item: _Item) -> dict[str, str]:
+    """Tools that merge ways, such as OSMnx, give lists where OpenStreetMap has values with semicolons between."""
+    properties = item.properties or {}
+    nested = properties.get("tags")
+    found: dict[str, str] = {}
+    for key, value in (properties | (nested if isinstance(nested, dict) else {})).items():
+        parts: list[Any] = value if isinstance(value, list) else [value]
+        if text := ";".join(
+            f"{part:g}" if type(part) is float else part for part in parts if type(part) in (str, float)
+        ):
+            found[key.strip().lower()] = text
+    return found
+
+
+def _feature(labels: dict[str, str], lines: list[Line], is_line: bool) -> Feature | None:
+    kind = next((kind for kind in KINDS if kind == labels.get("kind", "").strip().lower()), None)
+    if not kind and (found := tags.feature(labels, lines, is_line=is_line)):
+        return found
+    called = tags.spellings(labels)
+    if not called or (not kind and _NOT_FOR_TRAFFIC & labels.keys()):
+        return None
+    return Feature(called[0], kind or ("road" if is_line else "landmark"), lines, called[1:])

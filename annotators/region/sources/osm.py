@@ -1,0 +1,108 @@
+"""OpenStreetMap's own formats: PBF, XML, and the JSON of the Overpass API."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ....pipeline.errors import InputError
+from ..feature import Feature, Line
+from . import tags
+
+log = logging.getLogger(__name__)
+
+
+class Position(Struct, gc=False):
+    lat: float
+    lon: float
+
+
+class Element(Struct, gc=False):
+    """A node, a way or a relation, or a member of one, in any of the forms that Overpass's `out` gives."""
+
+    type: str
+    id: int = 0
+    ref: int = 0
+    tags: dict[str, str] = {}
+    lat: float | None = None
+    lon: float | None = None
+    center: Position | None = None
+    nodes: Sequence[int] = ()
+    geometry: Sequence[Position | None] = ()
+    members: Sequence["Element"] = ()
+
+
+class _Reply(Struct):
+    elements: list[Element]
+    remark: str = ""
+
+
+def from_overpass(text: str | bytes, where: str) -> list[Feature]:
+    reply = msgspec.json.decode(text, type=_Reply)
+    if "error" in reply.remark:
+        raise InputError(f"{where} is incomplete, since Overpass stopped early: {reply.remark}")
+    points = {each.id: (each.lon, each.lat) for each in reply.elements if each.lat is not None and each.lon is not None}
+    return list(_features(reply.elements, points, where))
+
+
+def from_file(path: Path) -> list[Feature]:
+    """Reads relations, then ways, then nodes: the file may be in any order, and only what has a name is held."""
+    import osmium
+    from osmium.filter import IdFilter, KeyFilter
+
+    def scan(kind: Any, wanted: Any) -> Iterator[Any]:
+        source = osmium.io.File(str(path), "osm") if path.suffix.lower() == ".xml" else str(path)
+        return iter(osmium.FileProcessor(source, kind).with_filter(wanted))
+
+    def way(found: Any, labels: dict[str, str]) -> Element:
+        inline = [Position(node.lat, node.lon) for node in found.nodes if node.location.valid()]
+        return Element("way", found.id, tags=labels, nodes=[node.ref for node in found.nodes], geometry=inline)
+
+    path.stat()
+    named = KeyFilter("name", "name:en", "ref")
+    try:
+        elements = [
+            Element("relation", tags=labels, members=[Element("way", ref=m.ref) for m in it.members if m.type == "w"])
+            for it in scan(osmium.osm.RELATION, named)
+            if (labels := dict(it.tags)).get("type") == "multipolygon"
+        ]
+        members = [member.ref for element in elements for member in element.members if member.ref >= 0]
+        elements += [way(found, {}) for found in scan(osmium.osm.WAY, IdFilter(members))]
+        elements += [way(found, dict(found.tags)) for found in scan(osmium.osm.WAY, named)]
+        needed = {node for element in elements for node in element.nodes}
+        # An editor's unsaved nodes have negative numbers, which the quick filter cannot hold.
+        nodes = IdFilter(needed) if min(needed, default=0) >= 0 else osmium.filter.EntityFilter(osmium.osm.NODE)
+        points = {it.id: (it.lon, it.lat) for it in scan(osmium.osm.NODE, nodes) if it.location.valid()}
+        elements += [
+            Element("node", tags=dict(it.tags), lat=it.lat, lon=it.lon)
+            for it in scan(osmium.osm.NODE, named)
+            if it.location.valid()
+        ]
+    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        raise InputError(f"{path} cannot be read as OpenStreetMap data: {error}") from None
+    return list(_features(elements, points, str(path)))
+
+
+def _features(elements: Sequence[Element], points: dict[int, tuple[float, float]], where: str) -> Iterator[Feature]:
+    ways = {element.id: element for element in elements if element.type == "way"}
+
+    def lines(element: Element) -> list[Line]:
+        if element.lat is not None and element.lon is not None:
+            return [[(element.lon, element.lat)]]
+        line = [(at.lon, at.lat) for at in element.geometry if at] or [points[n] for n in element.nodes if n in points]
+        members = [ways.get(each.ref, each) for each in element.members if each.type == "way"]
+        found = [line] if line else [line for member in members for line in lines(member)]
+        return found or ([[(element.center.lon, element.center.lat)]] if element.center else [])
+
+    unplaced = 0
+    for element in elements:
+        if element.tags and (feature := tags.feature(element.tags, lines(element), is_line=element.type == "way")):
+            if feature.lines:
+                yield feature
+            else:
+                unplaced += 1
+    if unplaced:
+        log.warning("%s has no coordinates for %d named things. In Overpass, end with `out geom;`.", where, unplaced)

@@ -1,0 +1,94 @@
+"""A CSV of names and coordinates."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from ....pipeline.errors import InputError
+from ..feature import Feature
+from ..file import KINDS, Kind
+from .tags import PLACES
+
+_HEADINGS = {
+    "name": ("name", "placename", "place", "location", "title"),
+    "lat": ("lat", "latitude", "y"),
+    "lon": ("lon", "lng", "long", "longitude", "x"),
+    "kind": ("kind",),
+    "other_names": ("othernames", "aliases", "alias", "altname", "altnames", "alternatenames"),
+    "radius_m": ("radiusm", "radius"),
+}
+_MOST_TITLE_ROWS = 20
+_DEGREES = re.compile(r"([-+]?\d+(?:[.,]\d+)?(?:e-\d+)?)\s*°?\s*([nsew]?)")
+_UNSAID_RADIUS_M = 500
+_LARGEST_RADIUS_M = 1_000_000
+
+
+def read(text: str, where: str) -> list[Feature]:
+    features: list[Feature] = []
+    try:
+        for number, row in _rows(text, where):
+            try:
+                features.append(_feature(row))
+            except ValueError as error:
+                raise InputError(f"{where}, line {number}: {error}") from None
+    except csv.Error as error:
+        raise InputError(f"{where} cannot be read as CSV: {error}. Look for a quote that is not closed.") from None
+    return features
+
+
+def _rows(text: str, where: str) -> Iterator[tuple[int, dict[str, str]]]:
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        for header in islice(reader, _MOST_TITLE_ROWS):
+            columns = _columns(header)
+            if {"name", "lat", "lon"} <= columns.keys():
+                for cells in reader:
+                    if any(cell.strip() for cell in cells[len(header) :]):
+                        raise InputError(
+                            f"{where}, line {reader.line_num}: it has more cells than the header. "
+                            f'Put quotes around a value that holds "{delimiter}".'
+                        )
+                    if cells != header and any(cell.strip() for cell in cells):
+                        yield reader.line_num, {key: "".join(cells[at : at + 1]).strip() for key, at in columns.items()}
+                return
+    raise InputError(f"{where} needs a header row with the columns name, lat and lon.")
+
+
+def _columns(header: list[str]) -> dict[str, int]:
+    cells = [re.sub(r"\(.*\)|[^a-z]", "", cell.lower()) for cell in header]
+    return {key: cells.index(form) for key, forms in _HEADINGS.items() for form in reversed(forms) if form in cells}
+
+
+def _feature(row: dict[str, str]) -> Feature:
+    if not row["name"]:
+        raise ValueError("it has no name.")
+    point = _degrees(row["lon"], "longitude", 180, "ew"), _degrees(row["lat"], "latitude", 90, "ns")
+    others = [name.strip() for name in re.split(r"[;|,]", row.get("other_names", "")) if name.strip()]
+    kind = _kind(row.get("kind", "").lower())
+    radius = _radius(row.get("radius_m", "")) or (None if kind else _UNSAID_RADIUS_M)
+    return Feature(row["name"], kind or "landmark", [[point]], others, None if kind else 3, radius)
+
+
+def _degrees(cell: str, what: str, limit: int, sides: str) -> float:
+    found = _DEGREES.fullmatch(cell.lower().replace("−", "-").lstrip("'"))
+    if not found or found[2] not in sides or abs(value := float(found[1].replace(",", "."))) > limit:
+        raise ValueError(f'"{cell}" is no {what}. Give decimal degrees, from -{limit} to {limit}.')
+    return -abs(value) if found[2] == sides[1] else value
+
+
+def _kind(cell: str) -> Kind | None:
+    for kind in KINDS:
+        if kind == cell:
+            return kind
+    if cell and cell not in PLACES:
+        raise ValueError(f'"{cell}" is no kind. Give one of {", ".join(KINDS)}, or leave it empty.')
+    return PLACES[cell][0] if cell else None
+
+
+def _radius(cell: str) -> int | None:
+    found = re.fullmatch(r"(\d+)(?:[.,]\d\d?)?\s*m?", cell)
+    if cell and not (found and int(found[1]) <= _LARGEST_RADIUS_M):
+        raise ValueError(f'"{cell}" is no radius. Give whole metres up to {_LARGEST_RADIUS_M}, as plain digits.')
+    return int(found[1]) if found else None

@@ -1,0 +1,68 @@
+"""What OpenStreetMap's tags say that a thing is, and what it is called."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ..feature import Feature, Line
+from ..file import Kind
+
+ROAD_RANKS = {
+    "motorway": 0, "trunk": 1, "primary": 2, "secondary": 3, "tertiary": 4,
+    "unclassified": 5, "residential": 5, "living_street": 5, "service": 5, "road": 5, "busway": 5,
+}  # fmt: skip
+PLACES: dict[str, tuple[Kind, int, int]] = {
+    "city": ("town", 0, 6000),
+    "town": ("town", 1, 2000),
+    "borough": ("suburb", 1, 2500),
+    "suburb": ("suburb", 2, 1000),
+    "village": ("suburb", 2, 1000),
+    "quarter": ("suburb", 3, 700),
+    "neighbourhood": ("suburb", 3, 500),
+    "hamlet": ("suburb", 4, 500),
+    "locality": ("suburb", 4, 500),
+    "square": ("landmark", 3, 150),
+}
+LANDMARK_KEYS = (
+    "amenity", "shop", "tourism", "leisure", "historic", "office", "healthcare", "military", "aeroway",
+    "public_transport", "man_made", "landuse", "building",
+)  # fmt: skip
+_WELL_KNOWN = {
+    "amenity": ("hospital", "university", "bus_station"),
+    "shop": ("mall",),
+    "railway": ("station",),
+    "leisure": ("stadium",),
+    "aeroway": ("aerodrome",),
+    "man_made": ("bridge",),
+}
+_NAME_KEY = re.compile(r"(?:(?:alt|old|short|loc|official|int|nat|reg)_)?name(?::[a-z]{2,3}(?:[-_]\w+)?)?")
+
+
+def feature(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) -> Feature | None:
+    """The feature, or None for what has no name or is of no use on the road, such as a footpath or a border."""
+    called = spellings(tags)
+    highway = tags.get("highway", "").partition(";")[0].removesuffix("_link")
+    refs = [ref.strip() for ref in tags.get("ref", "").split(";") if ref.strip()]
+    if is_line and highway in ROAD_RANKS and tags.get("area") != "yes":
+        called += [f"Highway {ref}" if ref.isdigit() else ref for ref in refs]
+        kind, rank, radius = "road", ROAD_RANKS[highway], None
+    elif highway == "motorway_junction":
+        rank = 3 if called else 4
+        called += [f"Exit {ref}" for ref in refs]
+        kind, radius = "junction", 400
+    elif tags.get("place") in PLACES:
+        kind, rank, radius = PLACES[tags["place"]]
+    elif not is_line and ("junction" in tags or highway in ("traffic_signals", "mini_roundabout")):
+        kind, rank, radius = "junction", 3, None
+    elif any(tags.get(key) in values for key, values in _WELL_KNOWN.items()):
+        kind, rank, radius = "landmark", 3, None
+    elif highway == "bus_stop" or tags.get("railway") == "halt" or any(key in tags for key in LANDMARK_KEYS):
+        kind, rank, radius = "landmark", 5 if "shop" in tags else 4, None
+    else:
+        return None
+    return Feature(called[0], kind, lines, called[1:], rank, radius) if called else None
+
+
+def spellings(tags: Mapping[str, str]) -> list[str]:
+    """Every name, the main one first."""
+    keys = sorted((key for key in tags if _NAME_KEY.fullmatch(key)), key=lambda key: (key != "name", key != "name:en"))
+    return [name.strip() for key in keys for name in tags[key].split(";") if name.strip()]
