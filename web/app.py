@@ -1,0 +1,54 @@
+"""The dashboard, the websocket and the API as one application."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import AbstractContextManager, asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+
+from ..transport.errors import RoadpulseError, UnavailableError
+from ..transport.listener import Listener, listen
+from . import controls, health, page
+from .guard import Access, Guard
+from .hub import Connection, Hub
+from .site import Site
+
+
+def create_app(site: Site) -> FastAPI:
+    access = Access(site.settings, site.token)
+    hub = Hub()
+    site.desk.watch(hub.notice)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncGenerator[None]:
+        broadcasting = asyncio.create_task(hub.run())
+        yield
+        broadcasting.cancel()
+
+    # FastAPI's own pages of docs load their scripts from other sites.
+    app = FastAPI(title="roadpulse", version=version("roadpulse"), lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, access=access, tiles=site.settings.tiles)
+    app.add_exception_handler(RoadpulseError, _explain)
+    app.router.add_websocket_route("/ws", hub.serve)
+    app.include_router(controls.router(site.replay))
+    app.include_router(health.router(site, hub, access))
+    page.add_to(app, site, access)
+    return app
+
+
+def serve(site: Site) -> AbstractContextManager[Listener]:
+    """Serves the site at its settings' address until the block ends."""
+    return listen(
+        create_app(site),
+        site.settings.host,
+        site.settings.port,
+        ws=Connection,
+        ws_per_message_deflate=False,  # It would pack each message again for each client.
+        ws_max_size=1024,  # Clients have nothing to say.
+    )
+
+
+async def _explain(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 503 if isinstance(error, UnavailableError) else 400)

@@ -1,0 +1,122 @@
+"""How the run is doing: /healthz for a supervisor, /metrics for Prometheus, and /api/status for the page."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from . import controls
+from .guard import Access
+from .hub import Hub
+from .site import Site
+
+_DESK_COUNTS = {
+    "posts": "Posts stored, without their repeats.",
+    "reports": "Stored posts that report on a road.",
+    "failed": "Posts that were set aside.",
+    "repeats": "Repeats, retweets and edits of stored posts.",
+    "late": "Reports that came too late for the rules.",
+    "missed": "Messages that never came.",
+    "alerts": "Alerts raised.",
+}
+_PIPELINE_COUNTS = {
+    "read": "Posts that this process has annotated.",
+    "located": "Reports that this process has put on the map.",
+    "failed": "Posts that this process has failed on.",
+}
+_SOURCE_COUNTS = ("posts", "repeats", "unreadable", "failures")  # A source's other figures may go down.
+
+
+def router(site: Site, hub: Hub, access: Access) -> APIRouter:
+    routes = APIRouter(tags=["Health"])
+    registry = CollectorRegistry()
+    registry.register(_Metrics(site, hub))
+    ProcessCollector(registry=registry)
+
+    def healthz(request: Request) -> JSONResponse:
+        """200 when all is well, else 503. It needs no token, but says what is wrong only to those who may view."""
+        troubles = _troubles(site)
+        shown = troubles if access.may_view(request) else []
+        return JSONResponse({"ok": not troubles, "troubles": shown}, 503 if troubles else 200)
+
+    def metrics() -> Response:
+        """Counts, lag and time by component, for Prometheus."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    def status() -> dict[str, Any]:
+        """What the dashboard's status view shows."""
+        return {
+            "troubles": _troubles(site),
+            "progress": msgspec.structs.asdict(site.desk.progress),
+            "waiting": site.desk.waiting,
+            "lag_seconds": _lag(site),
+            "seconds": _seconds(site),
+            "sources": site.sources(),
+            "replay": site.replay and controls.describe(site.replay),
+            "clients": hub.clients,
+            "number": hub.number,
+        }
+
+    routes.add_api_route("/healthz", healthz)
+    routes.add_api_route("/healthz", healthz, methods=["HEAD"], include_in_schema=False)
+    routes.add_api_route("/metrics", metrics)
+    routes.add_api_route("/api/status", status)
+    return routes
+
+
+def _troubles(site: Site) -> list[str]:
+    return list(dict.fromkeys(filter(None, [*site.troubles(), site.desk.store.trouble])))
+
+
+def _lag(site: Site) -> float | None:
+    """How far the rules' clock is behind the wall's. A replay has no such thing."""
+    clock = site.desk.progress.clock
+    return max(0.0, round(time.time() - clock / 1000, 3)) if site.desk.live and clock else None
+
+
+def _seconds(site: Site) -> dict[str, float]:
+    return {**(site.tally.seconds if site.tally else {}), "desk": site.desk.seconds}
+
+
+class _Metrics(Collector):
+    def __init__(self, site: Site, hub: Hub) -> None:
+        self._site = site
+        self._hub = hub
+
+    def collect(self) -> Iterator[Metric]:
+        site, hub = self._site, self._hub
+        for name, meaning in _DESK_COUNTS.items():
+            yield CounterMetricFamily(f"roadpulse_{name}", meaning, getattr(site.desk.progress, name))
+        for name, meaning in _PIPELINE_COUNTS.items() if site.tally else ():
+            yield CounterMetricFamily(f"roadpulse_pipeline_{name}", meaning, getattr(site.tally, name))
+        yield _by("component", CounterMetricFamily, "component_seconds", "Time spent working.", _seconds(site))
+        if (lag := _lag(site)) is not None:
+            yield GaugeMetricFamily("roadpulse_lag_seconds", "How far the rules' clock is behind.", lag)
+        yield GaugeMetricFamily("roadpulse_waiting", "Deliveries that wait for a missing message.", site.desk.waiting)
+        yield GaugeMetricFamily("roadpulse_troubles", "How many things /healthz finds wrong.", len(_troubles(site)))
+        yield GaugeMetricFamily("roadpulse_websocket_clients", "Open websockets.", hub.clients)
+        yield CounterMetricFamily("roadpulse_websocket_dropped", "Clients dropped for falling behind.", hub.dropped)
+        sources = site.sources()
+        for name in dict.fromkeys(name for figures in sources.values() for name in figures):
+            values = {source: figures[name] for source, figures in sources.items() if name in figures}
+            kind = CounterMetricFamily if name in _SOURCE_COUNTS else GaugeMetricFamily
+            yield _by("source", kind, f"source_{name}", f"A live source's {name.replace('_', ' ')}.", values)
+
+
+def _by(
+    label: str,
+    kind: type[CounterMetricFamily | GaugeMetricFamily],
+    name: str,
+    meaning: str,
+    values: Mapping[str, float],
+) -> Metric:
+    family = kind(f"roadpulse_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family

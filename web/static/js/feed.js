@@ -1,0 +1,32 @@
+// The incoming posts.
+
+import { $, $$, explain, h, set, sync } from "./dom.js";
+import { kindOf, postCard } from "./post.js";
+import { changed, onChange, state } from "./state.js";
+
+const SHOWN = 50;
+
+export function startFeed() {
+  let kind = "all";
+  const buttons = $$("#feed [data-kind]");
+  for (const button of buttons) button.onclick = () => ((kind = button.dataset.kind), changed());
+
+  onChange((scene) => {
+    const posts = scene.posts.filter((post) => kind === "all" || kindOf(post) === kind).slice(0, SHOWN);
+    for (const button of buttons) set(button, { "aria-pressed": button.dataset.kind === kind });
+    sync($("#feed .rows"), posts, { key: (post) => post, build: (post) => h("li", postCard(post)) });
+    explain($("#feed .empty"), !posts.length && whyEmpty(scene, kind));
+  });
+}
+
+function whyEmpty(scene, kind) {
+  if (scene.posts.length) {
+    const what = kind === "planned" ? "Nothing planned" : "No reports";
+    return [what, `None is among the last ${scene.posts.length} posts.`];
+  }
+  if (!state.about.live) return ["No posts yet", "They appear here as the replay reaches them."];
+  return [
+    "Waiting for the first post",
+    "Name accounts or keywords under [x] or [bluesky] in roadpulse.toml. To see the dashboard at work, run “roadpulse demo”.",
+  ];
+}

@@ -1,0 +1,31 @@
+// Starts each part of the page.
+
+import { startAlerts } from "./alerts.js";
+import { get } from "./api.js";
+import { startFeed } from "./feed.js";
+import { startFrame } from "./frame.js";
+import { startKeys } from "./keys.js";
+import { startMap } from "./map/map.js";
+import { connect } from "./socket.js";
+import { state } from "./state.js";
+import { startStatus } from "./status.js";
+import { startTheme } from "./theme.js";
+import { useZone } from "./time.js";
+import { startWorst } from "./worst.js";
+
+startTheme();
+state.about = await get("page/about");
+useZone(state.about.timezone);
+connect();
+startFrame();
+startMap();
+startWorst();
+startAlerts();
+startFeed();
+startStatus();
+startKeys();
+
+// Another run may have another region or recording.
+addEventListener("snapshot", async ({ detail }) => {
+  if (detail.reconnected && JSON.stringify(await get("page/about")) !== JSON.stringify(state.about)) location.reload();
+});

@@ -1,0 +1,48 @@
+// The map's layers and controls. The region's own map lies under the tiles, and shows wherever they fail.
+
+import { $, fill, h, write } from "../dom.js";
+import { incidentBadge, levelBadge } from "../icons.js";
+import { onChange, shown, state } from "../state.js";
+import { LEVELS } from "../words.js";
+import { drawBasemap } from "./basemap.js";
+import { startConditions } from "./conditions.js";
+import { fit, map } from "./view.js";
+
+export function startMap() {
+  const { region, tiles, attribution } = state.about;
+  const credits = new Set([region?.credit]);
+  const credit = () => write($("#credit"), [...credits].filter(Boolean).join(" · "));
+  credit();
+  legend();
+
+  const [west, south, east, north] = region?.bounds ?? [];
+  const home = region ? [[south, west], [north, east]] : [];
+  const places = () => [...shown().conditions.values()].map(({ lat, lon }) => [lat, lon]);
+  let placed = !!region;
+  fit(home, { margin: 0, animate: false });
+  onChange(({ conditions }) => {
+    if (!placed && conditions.size) fit(places(), { maxZoom: 12 });
+    placed ||= conditions.size > 0;
+  });
+
+  $("#zoom-in").onclick = () => map.zoomIn();
+  $("#zoom-out").onclick = () => map.zoomOut();
+  $("#zoom-all").onclick = () => fit(places().length ? places() : home);
+
+  if (tiles) {
+    L.tileLayer(tiles)
+      .once("tileload", () => region?.credit.includes(attribution) || (credits.add(attribution), credit()))
+      .addTo(map);
+  }
+  if (region) drawBasemap();
+  startConditions();
+}
+
+function legend() {
+  fill(
+    $("#legend"),
+    Object.entries(LEVELS).map(([level, name]) => h("li", levelBadge(level), name)),
+    h("li", incidentBadge("hazard"), "Incident"),
+    h("li", { title: "The post names only an area or a whole road" }, h("span.rough"), "Vague"),
+  );
+}

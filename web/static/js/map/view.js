@@ -1,0 +1,29 @@
+// The Leaflet map, and moving it so that things land in the part that no panel covers.
+
+import { $ } from "../dom.js";
+
+const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
+
+export const map = L.map("map", {
+  zoomControl: false,
+  attributionControl: false,
+  zoomSnap: 0.25,
+  minZoom: 2,
+  maxZoom: 18,
+  zoomAnimation: !calm,
+  center: [20, 0],
+  zoom: 2,
+});
+
+function padding(margin) {
+  const [all, open] = [$("#map"), $("#stage")].map((node) => node.getBoundingClientRect());
+  const bottom = $("#credit").getBoundingClientRect().bottom || open.bottom;
+  return {
+    paddingTopLeft: [open.left - all.left + margin, open.top - all.top + margin],
+    paddingBottomRight: [all.right - open.right + margin, all.bottom - bottom + margin],
+  };
+}
+
+export function fit(points, { margin = 40, maxZoom = 14, animate = !calm } = {}) {
+  if (points.length) map.fitBounds(points, { ...padding(margin), maxZoom, animate });
+}

@@ -1,0 +1,38 @@
+// One post as a card: who wrote what, and what was made of it.
+
+import { h } from "./dom.js";
+import { highlighted } from "./highlight.js";
+import { icon, incidentBadge, levelBadge } from "./icons.js";
+import { link } from "./route.js";
+import { state } from "./state.js";
+import { stamp } from "./time.js";
+import { handle, INCIDENTS, LEVELS } from "./words.js";
+
+export const kindOf = (post) => (post.planned ? "planned" : post.report ? "report" : "other");
+
+export function postCard(post, { dated = false } = {}) {
+  const kind = kindOf(post);
+  return h(
+    `article.post.${kind}`,
+    h(
+      "header",
+      h("bdi.author", handle(post.author)),
+      state.about.invented && h("span.tag", "Invented"),
+      kind === "planned" && h("span.tag.planned", "Planned"),
+      kind === "other" && h("span.tag", "Not a report"),
+      stamp(post.created_at, dated ? null : "short"),
+    ),
+    post.text && h("p.text", { dir: "auto" }, highlighted(post)),
+    kind !== "other" && h("footer", findings(post)),
+  );
+}
+
+function findings({ level, incident, locations, unknown_places, planned }) {
+  const unplaced = !locations.length && !planned;
+  return [
+    level && h("span", levelBadge(level), LEVELS[level]),
+    incident && h("span", incidentBadge(incident), INCIDENTS[incident]),
+    locations.map(({ name }) => h("a", { href: link({ place: name }) }, icon("pin"), name)),
+    unplaced && (unknown_places.length ? h("a", { href: link({ view: "unknown" }) }, "Unknown place") : h("span", "No place")),
+  ];
+}

@@ -1,0 +1,37 @@
+// The websocket. Each connection starts with a snapshot, so one that was lost misses nothing.
+
+import { $ } from "./dom.js";
+import { forgetPosts, keepPosts } from "./evidence.js";
+import { apply, changed, scene, state } from "./state.js";
+
+let socket;
+let failures = 0;
+
+export function connect() {
+  socket = new WebSocket(new URL("ws", location.href).href.replace(/^http/, "ws"));
+  socket.onclose = reconnect;
+  socket.onmessage = ({ data }) => receive(JSON.parse(data));
+}
+
+/** Also for a connection that has died without a word. */
+export function reconnect() {
+  if (!socket) return;
+  socket.onclose = socket.onmessage = null;
+  socket.close();
+  socket = null;
+  state.connection = "lost";
+  changed();
+  setTimeout(connect, Math.min(250 * 2 ** failures++, 4000) * (0.5 + Math.random()));
+}
+
+function receive(message) {
+  const isNews = message.type !== "snapshot";
+  if (!isNews) forgetPosts();
+  keepPosts(message.posts);
+  state.present = apply(isNews ? state.present : scene(), message);
+  if (!isNews) dispatchEvent(new CustomEvent("snapshot", { detail: { reconnected: state.connection === "lost" } }));
+  if (isNews && message.alerts.length && state.about.live) $("#spoken").textContent = message.alerts.at(-1).message;
+  state.connection = "open";
+  failures = 0;
+  changed();
+}

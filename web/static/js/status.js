@@ -1,0 +1,98 @@
+// How the run is doing: the pill in the bar, the view behind it, and a banner when something is wrong.
+
+import { get } from "./api.js";
+import { $, fill, h, set, write } from "./dom.js";
+import { signOut } from "./session.js";
+import { reconnect } from "./socket.js";
+import { changed, onChange, state } from "./state.js";
+import { duration, MINUTE } from "./time.js";
+import { number } from "./words.js";
+
+const EVERY = 2000;
+const SOURCES = { x: "X", bluesky: "Bluesky" };
+const samples = []; // The last minute's counts, for the rates.
+
+export function startStatus() {
+  const facts = h("div");
+  const signedIn = state.about.has_token && state.about.may_change;
+  fill($("#status"), h("h2", "Status"), facts, signedIn && h("button.small", { onclick: signOut }, "Sign out"));
+  $("#status").ontoggle = changed;
+  onChange(() => {
+    const [words, mood] = headline();
+    write(set($("#status-button"), { "data-state": mood }), words);
+    const wrong = state.connection === "lost" ? "The connection is lost, so this may be out of date. Reconnecting…" : state.status?.troubles.join(" ");
+    write(set($("#banner"), { hidden: !wrong }), wrong ?? "");
+    if (state.status && $("#status").matches(":popover-open")) fill(facts, details(state.status));
+  });
+  poll();
+}
+
+async function poll() {
+  const announced = state.connection === "open" && state.status?.number;
+  const heard = state.present.number;
+  try {
+    state.status = await get("api/status", null, AbortSignal.timeout(10_000));
+    samples.push({ time: performance.now(), ...state.status.progress });
+    if (samples.length > MINUTE / EVERY) samples.shift();
+  } catch {
+    state.status = null;
+    samples.length = 0;
+    if (state.present.number === heard) reconnect();
+  }
+  changed();
+  const before = state.present.number;
+  setTimeout(() => {
+    if (announced > before && state.present.number === before) reconnect(); // Messages were sent, and none has come.
+    poll();
+  }, EVERY);
+}
+
+function headline() {
+  const { connection, status, about } = state;
+  if (connection !== "open") return connection === "lost" ? ["Offline", "bad"] : ["Connecting", "idle"];
+  if (status?.troubles.length) return ["Trouble", "bad"];
+  if (status?.replay?.finished) return ["Replay ended", "idle"];
+  if (status?.replay?.paused) return ["Paused", "idle"];
+  return [about.live ? "Live" : "Replay", "good"];
+}
+
+function rate(name) {
+  const [first, last] = [samples[0], samples.at(-1)];
+  return samples.length < 2 ? "…" : number(Math.max(0, Math.round(((last[name] - first[name]) * MINUTE) / (last.time - first.time))));
+}
+
+const lag = (seconds) => (seconds < 120 ? `${Math.round(seconds)} s` : duration(seconds * 1000));
+const table = (rows) => h("dl.facts", rows.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", typeof value === "number" ? number(value) : value)]));
+
+function details({ progress, lag_seconds, waiting, sources, seconds, clients }) {
+  return [
+    table([
+      ["Source", state.about.source || "Receivers"],
+      ["Time zone", state.about.timezone],
+      ["Posts a minute", rate("posts")],
+      ["Reports a minute", rate("reports")],
+      lag_seconds != null && ["Lag", lag(lag_seconds)],
+      waiting && ["Waiting for a missing message", waiting],
+      ["Viewers", clients],
+    ]),
+    Object.entries(sources).map(([name, source]) => [
+      h("h3", SOURCES[name] ?? name),
+      table([
+        ["Connected", source.connected ? "Yes" : "No"],
+        ["Posts", source.posts],
+        source.daily_reads && ["Paid reads today", `${number(source.reads_today)} of ${number(source.daily_reads)}`],
+      ]),
+    ]),
+    h("h3", "So far"),
+    table([
+      ["Posts", progress.posts],
+      ["Reports", progress.reports],
+      ["Alerts", progress.alerts],
+      ["Repeats and retweets", progress.repeats],
+      ["Too late for the rules", progress.late],
+      ["Failed or lost", progress.failed + progress.missed],
+    ]),
+    h("h3", "Time spent"),
+    table(Object.entries(seconds).map(([name, spent]) => [name, `${spent.toFixed(2)} s`])),
+  ];
+}
