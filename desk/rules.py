@@ -57,7 +57,7 @@ class Rules:
 
     def take_alerts(self) -> list[Alert]:
         alerts, self._alerts = self._alerts, []
-        return alerts
+        return sorted(alerts, key=attrgetter("time"))
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self._app.snapshot(), list(self.board.conditions.values()))

@@ -20,8 +20,8 @@ CREATE TABLE posts (
     id TEXT NOT NULL,
     original_id TEXT,
     created INTEGER NOT NULL,  -- as the post states it
-    time INTEGER NOT NULL,  -- the same, but never in the future
     fingerprint INTEGER NOT NULL,  -- of the author and the words
+    time INTEGER NOT NULL,  -- created, but never in the future
     kind TEXT NOT NULL,  -- report, planned or other
     author TEXT,  -- in lower case
     line TEXT NOT NULL  -- its line of `annotate`

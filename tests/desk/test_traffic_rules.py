@@ -1,0 +1,140 @@
+"""Each default rule on a timeline. A row is a minute, who said it, what, and where."""
+
+import pytest
+
+from tests.events import at, said, silence, stamped
+
+
+@pytest.fixture
+def morning(desk_on):
+    def play(*posts):
+        with desk_on(trusted=["@Police"]) as heard:
+            return heard.send(*stamped(posts))
+
+    return play
+
+
+def alerts(heard, *rules):
+    return [((a.time - at(0)).seconds // 60, a.message) for a in heard.alerts if not rules or a.rule in rules]
+
+
+def test_a_condition_is_the_latest_word_and_fades_after_an_hour(morning):
+    heard = morning(said(0, "a", "heavy", "Borella"), said(10, "b", "moderate", "Borella"), silence(69))
+    assert [(c.place, c.level, c.people) for c in heard.conditions.values()] == [("Borella", "moderate", 2)]
+    assert morning(silence(70)).conditions == {}
+
+
+def test_an_incident_outlasts_the_jam_but_not_a_clear_road(morning):
+    heard = morning(said(0, "a", None, "Borella", incident="flood"), said(5, "b", "heavy", "Borella"))
+    assert (heard.conditions["Borella"].level, heard.conditions["Borella"].incident) == ("heavy", "flood")
+    later = morning(silence(100)).conditions["Borella"]
+    assert (later.level, later.incident) == (None, "flood")
+    cleared = morning(said(101, "c", "clear", "Borella")).conditions["Borella"]
+    assert (cleared.level, cleared.incident, cleared.people) == ("clear", None, 1)
+
+
+def test_two_people_confirm_a_jam_once(morning):
+    posts = [said(minute, author, "heavy", "Borella") for minute, author in [(0, "a"), (5, "a"), (9, "b"), (20, "c")]]
+    heard = morning(*posts)
+    assert alerts(heard) == [(9, "Heavy traffic at Borella, reported by 2 people.")]
+    assert heard.alerts[0].posts == [cas.post.id for cas in posts[:3]]
+
+
+def test_one_trusted_account_is_enough(morning):
+    heard = morning(said(0, "police", "standstill", "Borella"), said(1, "a", "heavy", "Kandy"))
+    assert alerts(heard) == [(0, "A standstill at Borella, reported by a trusted account.")]
+
+
+def test_no_traffic_is_not_a_jam(morning):
+    assert morning(said(0, "a", "clear", "Borella"), said(1, "b", "light", "Borella")).alerts == []
+
+
+def test_an_announcement_raises_nothing(morning):
+    heard = morning(*(said(0, who, "heavy", "Borella", incident="closure", planned=True) for who in ("police", "b")))
+    assert (heard.alerts, heard.conditions, len(heard.posts)) == ([], {}, 2)
+
+
+def test_reports_an_hour_apart_do_not_confirm_each_other(morning):
+    assert morning(said(0, "a", "heavy", "Borella"), said(60, "b", "heavy", "Borella")).alerts == []
+
+
+def test_an_episode_lasts_while_anyone_confirms_it(morning):
+    timeline = [(0, "a"), (1, "b"), (55, "a"), (110, "a"), (160, "b"), (300, "a"), (301, "b")]
+    heard = morning(*(said(minute, author, "heavy", "Borella") for minute, author in timeline))
+    assert [minute for minute, _ in alerts(heard)] == [1, 301]
+
+
+def test_a_jam_worsens_and_clears(morning):
+    heard = morning(
+        said(0, "a", "heavy", "Borella"),
+        said(2, "b", "heavy", "Borella"),
+        said(10, "c", "standstill", "Borella"),
+        said(12, "d", "heavy", "Borella"),
+        said(14, "e", "standstill", "Borella"),
+        said(40, "a", "clear", "Borella"),
+        said(41, "b", "clear", "Borella"),
+    )
+    assert alerts(heard, "worsening", "cleared") == [
+        (10, "The jam at Borella is getting worse: a standstill now."),
+        (40, "The jam at Borella has cleared."),
+    ]
+
+
+def test_after_a_jam_clears_the_next_needs_two_people_again(morning):
+    timeline = [(0, "a", "heavy"), (1, "b", "heavy"), (5, "c", "light"), (8, "d", "heavy"), (9, "a", "heavy")]
+    heard = morning(*(said(*row, "Borella") for row in timeline))
+    assert [(a.time, a.rule) for a in heard.alerts] == [(at(1), "jam"), (at(5), "cleared"), (at(9), "jam")]
+
+
+def test_an_incident_is_announced_once(morning):
+    heard = morning(
+        said(0, "a", None, "Rajagiriya", incident="accident"),
+        said(5, "b", None, "Rajagiriya", incident="accident"),
+        said(9, "b", None, ["Kandy", "Dehiwala"], incident="closure"),
+        said(20, "c", "clear", "Borella", incident="accident"),
+        said(200, "c", None, "Rajagiriya", incident="accident"),
+    )
+    assert alerts(heard) == [
+        (0, "A crash reported at Rajagiriya."),
+        (9, "A closure reported at Kandy."),
+        (200, "A crash reported at Rajagiriya."),
+    ]
+
+
+def test_an_incident_is_named_as_the_likely_cause_of_a_jam_nearby(morning):
+    crash = said(0, "a", None, "Rajagiriya", incident="accident")
+    jams = [said(20, "police", "heavy", "Borella"), said(21, "police", "heavy", "Dehiwala")]
+    heard = morning(crash, *jams, said(95, "police", "heavy", "Rajagiriya"))
+    assert alerts(heard, "cause") == [(20, "The jam at Borella is likely caused by a crash at Rajagiriya.")]
+    assert {*next(a for a in heard.alerts if a.rule == "cause").posts} == {crash.post.id, jams[0].post.id}
+
+
+def test_a_vague_incident_causes_nothing(morning):
+    vague = said(0, "a", None, "Rajagiriya", incident="accident", precision_m=9000)
+    assert alerts(morning(vague, said(5, "police", "heavy", "Borella")), "cause") == []
+
+
+def test_three_places_jammed_along_one_road_raise_one_alert(morning):
+    timeline = [(0, "a", "Kollupitiya"), (5, "b", "Borella"), (9, "c", "Wellawatte"), (15, "d", "Bambalapitiya")]
+    heard = morning(*(said(minute, who, "heavy", place) for minute, who, place in [*timeline, (20, "e", "Dehiwala")]))
+    assert alerts(heard) == [(15, "Galle Road is jammed in 3 places.")]
+
+
+def test_a_place_that_has_cleared_does_not_count_towards_a_jammed_road(morning):
+    heard = morning(
+        said(0, "a", "heavy", "Kollupitiya"),
+        said(1, "b", "heavy", "Wellawatte"),
+        said(2, "c", "clear", "Kollupitiya"),
+        said(3, "d", "heavy", "Dehiwala"),
+    )
+    assert heard.alerts == []
+
+
+def test_a_surge_is_many_more_people_than_lately(morning):
+    steady = [said(minute, f"s{minute}", "heavy") for minute in range(0, 180, 20)]
+    burst = [said(180 + minute, f"b{minute}", "heavy") for minute in range(12)]
+    assert alerts(morning(*steady, *burst)) == [(185, "A surge of reports: 6 people in the last 15 minutes.")]
+
+
+def test_one_busy_account_is_no_surge(morning):
+    assert morning(*(said(minute, "agency", "heavy") for minute in range(12))).alerts == []
