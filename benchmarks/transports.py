@@ -1,7 +1,8 @@
 """Events a second over each transport, from a sender in another process into the store and the default rules.
 
 The baseline is the same events handed straight to the desk. "Wire alone" is the transport into an inlet that keeps
-nothing. A lone post's time runs from its CAS to the acknowledgement that it is on disk.
+nothing. CPU is the receiving process's, which other work on the machine changes least.
+A lone post's time runs from its CAS to the acknowledgement that it is on disk.
 """
 
 import random
@@ -10,7 +11,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -94,15 +95,20 @@ def fresh_desk():
             yield desk
 
 
+def timed(*steps):
+    """Events a second, and microseconds of this process's CPU for each."""
+    started, cpu = time.perf_counter(), time.process_time()
+    for step in steps:
+        step()
+    return EVENTS / (time.perf_counter() - started), 1e6 * (time.process_time() - cpu) / EVENTS
+
+
 def direct():
     events = [[report for cas in batch for report in to_reports(cas)] for batch in batches()]
     posts.cache_clear()
     with fresh_desk() as desk:
-        started = time.perf_counter()
-        for batch in events:
-            desk.accept(REPORT.name, batch)
-        desk.settle()
-        return EVENTS / (time.perf_counter() - started), desk.progress.alerts
+        steps = [partial(desk.accept, REPORT.name, batch) for batch in events]
+        return *timed(*steps, desk.settle), desk.progress.alerts
 
 
 def measure(format, sender, certificate, alerts):
@@ -110,29 +116,26 @@ def measure(format, sender, certificate, alerts):
     options = {"format": format, "login": login, "ca_file": certificate.cert_file}
     receiver = thrift_receiver if format == "thrift" else http_receiver
     with receiver(nowhere := Nowhere(), port=0, login=login, certificate=certificate) as listener:
-        started = time.perf_counter()
-        sender.submit(send, listener.url, options).result()
-        wire = nowhere.count / (time.perf_counter() - started)
+        wire = timed(sender.submit(send, listener.url, options).result)
+        assert nowhere.count == EVENTS
     with fresh_desk() as desk, receiver(desk, port=0, login=login, certificate=certificate) as listener:
-        started = time.perf_counter()
-        sender.submit(send, listener.url, options).result()
-        desk.settle()
-        stored = EVENTS / (time.perf_counter() - started)
+        stored = timed(sender.submit(send, listener.url, options).result, desk.settle)
         assert desk.progress.alerts == alerts, "a transport changed the alerts"
         lone = statistics.quantiles(sender.submit(send_lone, listener.url, options).result(), n=100)
     return stored, wire, 1000 * lone[49], 1000 * lone[98]
 
 
 def main():
-    baseline, alerts = direct()
-    print(f"{EVENTS:,} events, {BATCH} a request, {alerts:,} alerts. Straight to the desk: {baseline:,.0f} events/s\n")
-    print(f"{'format':8}{'events/s':>10}{'to target':>11}{'to baseline':>13}{'wire alone':>12}   lone post: p50, p99")
+    baseline, cpu, alerts = direct()
+    print(f"{EVENTS:,} events, {BATCH} a request, {alerts:,} alerts")
+    print("format    events/s  CPU µs  to target  to baseline  wire alone  CPU µs  lone post: p50, p99")
+    print(f"{'(none)':8}{baseline:10,.0f}{cpu:8.1f}", flush=True)
     with ProcessPoolExecutor(1, get_context("spawn")) as sender, throwaway_certificate() as certificate:
         sender.submit(prepare).result()
         for format, target in TARGETS.items():
-            stored, wire, median, worst = measure(format, sender, certificate, alerts)
-            rates = f"{stored:10,.0f}{stored / target:11.2f}{stored / baseline:13.2f}{wire:12,.0f}"
-            print(f"{format:8}{rates}   {median:.1f} ms, {worst:.1f} ms", flush=True)
+            (rate, cpu), (wire, wire_cpu), median, worst = measure(format, sender, certificate, alerts)
+            rates = f"{rate:10,.0f}{cpu:8.1f}{rate / target:11.2f}{rate / baseline:13.2f}{wire:12,.0f}{wire_cpu:8.1f}"
+            print(f"{format:8}{rates}  {median:.1f} ms, {worst:.1f} ms", flush=True)
 
 
 if __name__ == "__main__":
