@@ -21,7 +21,7 @@ class Condition(Struct, kw_only=True, frozen=True, gc=False):
     precision_m: float | None
     time: int  # Of the last report.
     level: str | None
-    level_until: int
+    level_until: int  # 0 with no level.
     incident: str | None
     incident_until: int
     people: int
@@ -29,14 +29,13 @@ class Condition(Struct, kw_only=True, frozen=True, gc=False):
 
     def at(self, time: int) -> "Condition | None":
         """What is left of it by then."""
-        level = self.level if time < self.level_until else None
-        incident = self.incident if time < self.incident_until else None
-        return replace(self, level=level, incident=incident) if level or incident else None
+        left = self if time < self.level_until else replace(self, level=None, level_until=0)
+        left = left if time < left.incident_until else replace(left, incident=None, incident_until=0)
+        return left if left.level or left.incident else None
 
     @property
     def next_change(self) -> int:
-        ends = (self.level, self.level_until), (self.incident, self.incident_until)
-        return min(until for stated, until in ends if stated)
+        return min(self.level_until or self.incident_until, self.incident_until or self.level_until)
 
 
 class Board:
@@ -51,13 +50,15 @@ class Board:
         level, incident = LEVEL_NAMES.get(row.get("level", 0)), row.get("incident")
         if place is None or lat is None or lon is None or not (level or incident):
             return
-        level_until = time + (row.get("level_lasts") or _HOUR)
-        incident_until = time + (row.get("incident_lasts") or _HOUR)
+        level_until = time + (row.get("level_lasts") or _HOUR) if level else 0
+        incident_until = time + (row.get("incident_lasts") or _HOUR) if incident else 0
         if before := self.conditions.get(place):
             if not level and time < before.level_until and before.level != "clear":
                 level, level_until = before.level, before.level_until
             if not incident and time < before.incident_until:
                 incident, incident_until = before.incident, before.incident_until
+        if level == "clear":
+            incident, incident_until = None, 0
         condition = self.conditions[place] = Condition(
             place=place,
             road=row.get("road"),
@@ -67,7 +68,7 @@ class Board:
             time=time,
             level=level,
             level_until=level_until,
-            incident=None if level == "clear" else incident,
+            incident=incident,
             incident_until=incident_until,
             people=row.get("people") or 1,
             posts=post_ids(row.get("posts")),

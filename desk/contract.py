@@ -83,5 +83,6 @@ def _place_words(report: Values) -> str | None:
     place, road = report["place"], report["road"]
     if place is None:
         return None
-    preposition = "on" if road and place.startswith(road) else "from" if " to " in place else "at"
-    return f"{preposition} {place}"
+    if road and place.startswith(road):
+        return f"on {place}"
+    return f"between {place.replace(' – ', ' and ')}" if " – " in place else f"at {place}"

@@ -1,6 +1,5 @@
 """The desk: receivers put events in its inbox, and its thread takes them through the rules, in order."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -23,8 +22,6 @@ from .conditions import Condition
 from .deliveries import deliveries
 from .order import Order
 from .rules import Rules
-
-log = logging.getLogger(__name__)
 
 RECENT = 100
 """How many posts and alerts a new watcher is given."""
@@ -142,13 +139,12 @@ class Desk:
             if self._ahead_of_store:
                 self.rules = Rules(self.rules.text, self.rules.trusted)
                 self._load()
-            known_trouble, started = self.store.trouble, time.thread_time()
+            started = time.thread_time()
             try:
                 with self.store.write(durable=False) as db:
                     changes = self._take_turn(db)
-            except UnavailableError as error:
-                if not known_trouble:
-                    log.error("%s", error)
+            except UnavailableError:
+                pass  # The store has said why.
             else:
                 self._ahead_of_store = False
                 self.seconds += time.thread_time() - started

@@ -1,5 +1,6 @@
 """The store's file: opening it, its format's version, and transactions."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Generator
@@ -7,6 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..transport.errors import RoadpulseError, UnavailableError
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"rpls")
@@ -25,6 +28,7 @@ class Store:
     def __init__(self, path: Path, *, create: bool = True) -> None:
         self.path = path
         self.trouble: str | None = None
+        self._locked = False
         self._turn = threading.Lock()
         self._claim: Db | None = None
         if create:
@@ -56,6 +60,7 @@ class Store:
     def write(self, *, durable: bool = True) -> Generator[Db]:
         """All or nothing. A write that is not `durable` outlives the process, but maybe not a power cut."""
         with self._turn:
+            changes = self._writer.total_changes
             try:
                 self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 self._writer.execute("BEGIN IMMEDIATE")
@@ -64,9 +69,13 @@ class Store:
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # A fault in our SQL: waiting will not mend it.
                     raise
-                self.trouble = f"The store {self.path} cannot be written: {error}. Nothing is acknowledged meanwhile."
-                raise UnavailableError(self.trouble) from error
-            self.trouble = None
+                trouble = f"The store {self.path} cannot be written: {error}. Nothing is acknowledged meanwhile."
+                if trouble != self.trouble:
+                    log.error("%s", trouble)
+                self.trouble, self._locked = trouble, error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+                raise UnavailableError(trouble) from error
+            if self._locked or self._writer.total_changes > changes:  # Writing nothing works on a full disk too.
+                self.trouble = None
 
     def close(self) -> None:
         with self._turn:

@@ -12,6 +12,7 @@ MORNING = datetime(2024, 3, 4, 1, 0, tzinfo=UTC)
 
 PLACES = {
     "Borella": (6.9147, 79.8778, None),
+    "Ward Place": (6.9170, 79.8700, None),
     "Maradana": (6.9290, 79.8650, None),
     "Rajagiriya": (6.9095, 79.8940, None),
     "Kandy": (7.2906, 80.6337, None),

@@ -184,7 +184,8 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(desk_on):
     with desk_on() as heard:
         store = heard.desk.store
         with store.write() as db:
-            db.execute("PRAGMA max_page_count = 80")  # Room for the inbox, but not for all that comes of it.
+            (pages,) = db.execute("PRAGMA page_count").fetchone()
+            db.execute(f"PRAGMA max_page_count = {pages + 42}")  # Room in the inbox, but not for all that comes of it.
         heard.desk.accept("Report", [event for events in messages[:200] for event in events])
         eventually(lambda: "full" in (store.trouble or ""))
         with store.write() as db:

@@ -109,6 +109,18 @@ def test_an_incident_is_named_as_the_likely_cause_of_a_jam_nearby(morning):
     assert {*next(a for a in heard.alerts if a.rule == "cause").posts} == {crash.post.id, jams[0].post.id}
 
 
+def test_the_report_that_confirms_a_jam_may_name_its_cause(morning):
+    heard = morning(said(0, "a", "heavy", "Borella"), said(5, "b", "heavy", "Borella", incident="breakdown"))
+    assert alerts(heard, "cause") == [(5, "The jam at Borella is likely caused by a breakdown there.")]
+
+
+def test_a_march_seen_from_two_streets_is_one_incident_but_two_crashes_are_two(morning):
+    timeline = [("event", "Borella"), ("event", "Ward Place"), ("event", "Kandy")]
+    timeline += [("accident", "Borella"), ("accident", "Ward Place")]
+    heard = morning(*(said(minute, "a", None, place, incident=kind) for minute, (kind, place) in enumerate(timeline)))
+    assert [minute for minute, _ in alerts(heard)] == [0, 2, 3, 4]
+
+
 def test_a_vague_incident_causes_nothing(morning):
     vague = said(0, "a", None, "Rajagiriya", incident="accident", precision_m=9000)
     assert alerts(morning(vague, said(5, "police", "heavy", "Borella")), "cause") == []
