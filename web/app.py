@@ -1,11 +1,10 @@
 """The dashboard, the websocket and the API as one application."""
 
-import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from ..transport.errors import RoadpulseError, UnavailableError
@@ -21,16 +20,11 @@ def create_app(site: Site) -> FastAPI:
     hub = Hub()
     site.desk.watch(hub.notice)
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncGenerator[None]:
-        broadcasting = asyncio.create_task(hub.run())
-        yield
-        broadcasting.cancel()
-
     # FastAPI's own pages of docs load their scripts from other sites.
-    app = FastAPI(title="roadpulse", version=version("roadpulse"), lifespan=lifespan, docs_url=None, redoc_url=None)
+    app = FastAPI(title="roadpulse", version=version("roadpulse"), lifespan=hub.running, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, access=access, tiles=site.settings.tiles)
-    app.add_exception_handler(RoadpulseError, _explain)
+    app.exception_handler(RoadpulseError)(_explain)
+    app.exception_handler(RequestValidationError)(_explain_invalid)
     app.router.add_websocket_route("/ws", hub.serve)
     app.include_router(controls.router(site.replay))
     app.include_router(health.router(site, hub, access))
@@ -50,5 +44,11 @@ def serve(site: Site) -> AbstractContextManager[Listener]:
     )
 
 
-async def _explain(_: Request, error: Exception) -> JSONResponse:
+async def _explain(_: Request, error: RoadpulseError) -> JSONResponse:
     return JSONResponse({"detail": str(error)}, 503 if isinstance(error, UnavailableError) else 400)
+
+
+async def _explain_invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    # FastAPI's own answer quotes the input, and fails when that is NaN or half of a surrogate pair.
+    faults = [{"loc": fault["loc"], "msg": fault["msg"], "type": fault["type"]} for fault in error.errors()]
+    return JSONResponse({"detail": faults}, 422)

@@ -3,7 +3,8 @@
 import asyncio
 import threading
 import time
-from contextlib import suppress
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager, suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
@@ -43,17 +44,15 @@ class Hub:
                     self._loop.call_soon_threadsafe(self._wake.set)
             self._news.add(changes)
 
-    async def run(self) -> None:
+    @asynccontextmanager
+    async def running(self, _app: object) -> AsyncGenerator[None]:
+        """An application's lifespan."""
         self._loop = asyncio.get_running_loop()
+        task = asyncio.create_task(self._run())
         try:
-            while True:
-                posts = self._broadcast()
-                started = time.thread_time()
-                await asyncio.sleep(0)  # The clients' tasks write now. With many of them, rest as long as that took.
-                await asyncio.sleep(max(time.thread_time() - started, posts * _REST_PER_POST))
-                await self._wake.wait()
-                self._wake.clear()
+            yield
         finally:
+            task.cancel()
             with self._lock:
                 self._loop = None
 
@@ -70,6 +69,15 @@ class Hub:
             self._clients.pop(backlog, None)
             for task in tasks:
                 task.cancel()
+
+    async def _run(self) -> None:
+        while True:
+            posts = self._broadcast()
+            started = time.thread_time()
+            await asyncio.sleep(0)  # The clients' tasks write now. With many of them, rest as long as that took.
+            await asyncio.sleep(max(time.thread_time() - started, posts * _REST_PER_POST))
+            await self._wake.wait()
+            self._wake.clear()
 
     def _broadcast(self) -> int:
         """Returns how many posts went out."""

@@ -13,8 +13,8 @@ export const INCIDENTS = {
   closure: "Closure",
 };
 
-/** Past this many metres, a location is an area and not a spot. */
-export const VAGUE = 600;
+/** Past this many metres, a location is a district and not a spot. */
+export const VAGUE = 1200;
 
 export const number = (amount) => amount.toLocaleString("en");
 export const counted = (amount, one, many = `${one}s`) => `${number(amount)} ${amount === 1 ? one : many}`;

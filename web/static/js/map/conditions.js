@@ -5,7 +5,9 @@ import { postById } from "../evidence.js";
 import { incidentBadge, levelBadge } from "../icons.js";
 import { chosenPlace, go, link } from "../route.js";
 import { changed, onChange } from "../state.js";
+import { MINUTE } from "../time.js";
 import { severity, summary, VAGUE, worstFirst } from "../words.js";
+import { makeWayFor } from "./names.js";
 import { around, claim } from "./room.js";
 import { map } from "./view.js";
 
@@ -18,20 +20,24 @@ export const shapeOf = ({ place, posts }) =>
 
 export function startConditions() {
   map.on("zoomend", changed);
-  onChange(({ conditions, clock }) => {
+  let last;
+  onChange((scene) => {
+    const { conditions, clock } = scene;
     for (const [place, { layers }] of drawn) {
       if (conditions.has(place)) continue;
       layers.remove();
       drawn.delete(place);
     }
     const chosen = chosenPlace();
+    const isNews = scene === last;
+    last = scene;
     for (const condition of conditions.values()) {
-      const { layers, marker } = update(condition);
+      const { layers, marker } = update(condition, isNews && clock - condition.time < 5 * MINUTE);
       const fresh = freshness(condition, clock);
       layers.eachLayer((layer) => set(layer.getElement(), { "--fresh": fresh }));
       marker.getElement().classList.toggle("chosen", condition.place === chosen);
     }
-    arrangeNames([...conditions.values()].sort(worstFirst));
+    arrange([...conditions.values()].sort(worstFirst));
   });
 }
 
@@ -41,7 +47,7 @@ function freshness({ time, level, level_until, incident, incident_until }, clock
   return (1 - 0.6 * Math.max(0, (clock - time) / (end - time)) ** 1.5).toFixed(2);
 }
 
-function update(condition) {
+function update(condition, isNews) {
   const shape = shapeOf(condition);
   const version = [condition.time, condition.lat, condition.lon, summary(condition), shape.length].join();
   const old = drawn.get(condition.place);
@@ -50,6 +56,7 @@ function update(condition) {
   old?.layers.remove();
   const fresh = { version, ...draw(condition, shape) };
   drawn.set(condition.place, fresh);
+  fresh.marker.getElement().classList.toggle("new", isNews);
   if (focused) fresh.marker.getElement().focus({ preventScroll: true });
   return fresh;
 }
@@ -59,7 +66,7 @@ function draw(condition, shape) {
   const vague = precision_m > VAGUE && (!shape.length || place === road);
   const pin = h("div.pin", level && levelBadge(level), incident && incidentBadge(incident), h("b.name", place));
   const marker = L.marker([lat, lon], {
-    icon: L.divIcon({ html: pin, className: `marker new${vague ? " vague" : ""}`, iconSize: [30, 30] }),
+    icon: L.divIcon({ html: pin, className: vague ? "marker vague" : "marker", iconSize: [30, 30] }),
     zIndexOffset: severity(condition) * 1000,
     autoPanOnFocus: false,
   });
@@ -67,8 +74,8 @@ function draw(condition, shape) {
   if (shape.length) {
     if (!vague) layers.addLayer(L.polyline(shape, { className: "casing" }));
     layers.addLayer(L.polyline(shape, { className: vague ? "stretch vague" : "stretch" }));
-  } else if (vague) {
-    layers.addLayer(L.circle([lat, lon], { radius: Math.min(precision_m, WIDEST_AREA), className: "area", interactive: false }));
+  } else if (precision_m) {
+    layers.addLayer(L.circle([lat, lon], { radius: Math.min(precision_m, WIDEST_AREA), className: vague ? "area vague" : "area", interactive: false }));
   }
   layers.addTo(map).eachLayer((layer) => set(layer.getElement(), { "data-level": level ?? "incident" }));
   set(marker.getElement(), { "aria-label": `${place}: ${summary(condition)}${vague ? ", vague" : ""}` });
@@ -79,15 +86,26 @@ function draw(condition, shape) {
   return { layers, marker };
 }
 
-/** The worst places get their names first, on whichever side has room. */
-function arrangeNames(conditions) {
-  const pins = conditions.map(({ lat, lon, level, incident }) => around(map.latLngToLayerPoint([lat, lon]), level && incident ? 56 : 29, 26));
-  const taken = [...pins];
-  conditions.forEach((condition, at) => {
-    const [left, top, right, bottom] = pins[at];
-    const width = Math.min(190, condition.place.length * 6.8 + 16);
-    const sides = { right: [right + 1, top + 3, right + width, bottom - 3], left: [left - width, top + 3, left - 1, bottom - 3] };
-    const side = at < MOST_NAMED && severity(condition) >= 3 && Object.keys(sides).find((name) => claim(taken, sides[name]));
-    set(drawn.get(condition.place).marker.getElement(), { "data-side": side || "none" });
+/** The worst places have the first claim on room. A marker with none shrinks, and a name takes the side that is free. */
+function arrange(conditions) {
+  const taken = [];
+  const pins = conditions.map((condition) => {
+    const point = map.latLngToLayerPoint([condition.lat, condition.lon]);
+    const box = around(point, condition.level && condition.incident ? 52 : 26, 24);
+    return { condition, box, crowded: !claim(taken, box) };
   });
+  for (const { box, crowded } of pins) if (crowded) taken.push(box.map((edge, at) => edge + (at < 2 ? 6 : -6)));
+  pins.forEach(({ condition, box: [left, top, right, bottom], crowded }, at) => {
+    const width = Math.min(190, condition.place.length * 6.8 + 18);
+    const middle = (left + right) / 2;
+    const sides = {
+      right: [right + 1, top + 2, right + width, bottom - 2],
+      left: [left - width, top + 2, left - 1, bottom - 2],
+      below: [middle - width / 2, bottom + 1, middle + width / 2, bottom + 24],
+    };
+    const named = at < MOST_NAMED && !crowded && (severity(condition) >= 3 || conditions.length < MOST_NAMED / 2);
+    const side = named && Object.keys(sides).find((name) => claim(taken, sides[name]));
+    set(drawn.get(condition.place).marker.getElement(), { "data-side": side || "none", "data-crowded": crowded });
+  });
+  makeWayFor(taken);
 }

@@ -1,0 +1,123 @@
+import pytest
+from starlette.requests import HTTPConnection
+from websockets.exceptions import InvalidStatus
+
+from roadpulse.reader.replay import Replay
+from roadpulse.transport.errors import RoadpulseError
+from roadpulse.web.guard import MAX_BODY, Access
+from roadpulse.web.settings import WebSettings
+from tests.web.sites import heard, open_desk, served
+
+TOKEN = "a long sécret"
+BEARER = {"Authorization": f"Bearer {TOKEN}".encode()}
+PAUSE = {"paused": True}
+PROXIED = {"allowed_hosts": ("traffic.example.org",)}
+
+
+@pytest.fixture
+def desk(tmp_path):
+    with open_desk(tmp_path) as desk:
+        yield desk
+
+
+def refusal(settings, token, method="GET", path="/metrics", **headers):
+    """The guard's verdict on a request, for addresses that a test should not listen on."""
+    raw = [(name.encode(), value.encode()) for name, value in headers.items()]
+    request = HTTPConnection({"type": "http", "method": method, "path": path, "headers": raw})
+    return (Access(WebSettings(**settings), token).refusal(request) or (None,))[0]
+
+
+@pytest.mark.parametrize("origin", ["https://elsewhere.example", "http://127.0.0.1:1", "null", ""])
+def test_another_site_can_neither_read_the_websocket_nor_change_anything(desk, origin):
+    replay = Replay()
+    with served(desk, replay=replay) as site:
+        with pytest.raises(InvalidStatus, match="403"), site.socket(additional_headers={"Origin": origin}):
+            pass
+        assert site.http.post("/api/replay", json=PAUSE, headers={"Origin": origin}).status_code == 403
+    assert not replay.paused
+
+
+def test_the_page_itself_and_programs_are_let_in(desk):
+    with served(desk, replay=Replay()) as site:
+        for headers in ({}, {"Origin": site.url}):
+            with site.socket(additional_headers=headers) as socket:
+                assert heard(socket)["type"] == "snapshot"
+            assert site.http.post("/api/replay", json=PAUSE, headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize("host", ["rebound.example", "127.0.0.1.rebound.example", "192.0.2.1", "[::1"])
+def test_a_name_that_another_site_points_at_this_machine_is_refused(desk, host):
+    with served(desk) as site:
+        for path in ("/", "/metrics", "/page/posts?id=1", "/healthz"):
+            answer = site.http.get(path, headers={"Host": host, "Origin": f"http://{host}"})
+            assert answer.status_code == 403
+            assert "allowed_hosts" in answer.text
+
+
+@pytest.mark.parametrize("settings", [{"host": "0.0.0.0"}, {"host": "::"}, {"host": ""}, PROXIED])
+def test_it_will_not_start_within_reach_of_others_with_no_token(settings):
+    with pytest.raises(RoadpulseError, match="ROADPULSE_TOKEN"):
+        Access(WebSettings(**settings), None)
+
+
+def test_off_loopback_it_answers_to_addresses_and_to_names_that_it_knows():
+    public = {"host": "0.0.0.0", "public": True, **PROXIED}
+    assert refusal(public, None, host="192.0.2.1:8080") is None
+    assert refusal(public, None, host="traffic.example.org", origin="https://traffic.example.org") is None
+    assert refusal(public, None, host="rebound.example:8080") == 403
+    assert refusal(public, "t", host="container:8080", authorization="Bearer t") is None
+    assert refusal({"host": "0.0.0.0"}, "t", host="192.0.2.1:8080") == 401
+
+
+def test_with_a_token_every_route_that_holds_data_needs_it(desk):
+    with served(desk, web=PROXIED, token=TOKEN) as site:
+        documented = site.http.get("/openapi.json", headers=BEARER).json()["paths"]
+        routes = [(method, path) for path, methods in documented.items() for method in methods if path != "/healthz"]
+        routes += [("GET", path) for path in ("/", "/openapi.json", "/page/about", "/page/basemap", "/page/posts")]
+        for method, path in routes:
+            for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "roadpulse-0=wrong"}):
+                assert site.http.request(method, path, headers=headers).status_code == 401, (method, path)
+        with pytest.raises(InvalidStatus), site.socket():
+            pass
+        assert site.http.get("/static/%2e%2e/guard.py").status_code == 404
+
+
+def test_signing_in_gives_a_cookie_that_is_not_the_token(desk):
+    with served(desk, token=TOKEN) as site:
+        cookie = site.http.post("/page/session", headers=BEARER).headers["set-cookie"]
+        assert "HttpOnly" in cookie and "SameSite=strict" in cookie and "long" not in cookie
+        assert site.http.get("/metrics").status_code == 200
+        with site.socket(additional_headers={"Cookie": cookie.partition(";")[0]}) as socket:
+            assert heard(socket)["type"] == "snapshot"
+        site.http.delete("/page/session")
+        assert site.http.get("/metrics").status_code == 401
+
+
+@pytest.mark.parametrize(("token", "status"), [(TOKEN, 401), (None, 403)])
+def test_a_public_dashboard_can_be_viewed_but_not_changed(desk, token, status):
+    with served(desk, web={"public": True, **PROXIED}, token=token, replay=Replay()) as site:
+        assert site.http.get("/").status_code == site.http.get("/api/status").status_code == 200
+        assert site.http.post("/api/replay", json=PAUSE).status_code == status
+        assert site.http.post("/api/replay", json=PAUSE, headers=BEARER).status_code == (200 if token else 403)
+
+
+def test_the_policy_allows_only_our_own_files_and_the_tiles(desk):
+    with served(desk, web={"tiles": "https://{s}.tiles.example.org/{z}/{x}/{y}.png?key=1"}) as site:
+        for path in ("/", "/static/js/main.js", "/api/status", "/nothing"):
+            policy = site.http.get(path).headers["content-security-policy"]
+            assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+            assert "img-src 'self' data: https://*.tiles.example.org;" in policy
+
+
+def test_a_body_past_the_limit_is_refused_whether_or_not_it_states_its_length(desk):
+    body, headers = b" " * MAX_BODY + b"{}", {"Content-Type": "application/json"}
+    with served(desk, replay=Replay()) as site:
+        for content in (body, iter([body[:1000], body[1000:]])):
+            assert site.http.post("/api/replay", content=content, headers=headers).status_code == 413
+        assert site.http.post("/api/replay", content=body[2:], headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize("wrong", [{"tiles": "tiles.example.org"}, {"allowed_hosts": ("https://example.org",)}])
+def test_a_wrong_setting_is_told_with_an_example(wrong):
+    with pytest.raises(ValueError, match=r"example\.org"):
+        WebSettings(**wrong)
