@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from ..annotators.region import file, load_region
-from ..annotators.region.feature import Feature
+from ..annotators.region.feature import KINDS, Feature
 from ..pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def build(
     stored = build(features, About(name=name or out.stem, timezone=timezone, credit=" ".join(sorted(credits)).strip()))
     file.write(stored, out)
     counts = Counter(stored.features.kinds)
-    held = ", ".join(f"{count:,} {file.KINDS[kind]}{'s' * (count > 1)}" for kind, count in sorted(counts.items()))
+    held = ", ".join(f"{count:,} {KINDS[kind]}{'s' * (count > 1)}" for kind, count in sorted(counts.items()))
     log.info("Wrote %s: %s, in the time zone %s. Use it with --region %s", out, held, stored.timezone, out)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from .file import KINDS, Kind, Stored
+from .feature import KINDS, Kind
+from .file import Stored
 from .geometry import Lines, Plane, Points
 from .table import Table
 

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 import numpy as np
-import shapely
 from msgspec import Struct
 
 from ...pipeline.errors import InputError
-from . import names, roads
+from . import names, shapes
 from .basemap import Scenery, draw
-from .feature import USUAL, Feature
-from .file import KINDS, WELL_KNOWN, Crossings, Features, Stored
+from .feature import KINDS, USUAL, WELL_KNOWN, Feature
+from .file import Crossings, Features, Stored
 from .geometry import Plane
 from .merge import Entry, merged
 from .namesakes import name_apart
-from .roads import Shapes
+from .shapes import Numbers, Shapes
 from .table import Pairs, pairs
 
 _CROSSING_M = 60
@@ -41,13 +40,13 @@ def build(features: Iterable[Feature], about: About, scenery: Sequence[Scenery] 
     lon, lat = np.median(corners, axis=0).tolist()
     plane = Plane(lat, lon)
     entries = sorted(merged(named, plane), key=lambda entry: (entry.rank, -entry.radius, entry.name))
-    centres = np.array([entry.centre for entry in entries])
-    points = np.asarray(shapely.points(centres.real, centres.imag))
+    centres = np.array([entry.centre for entry in entries], np.complex128)
+    points = shapes.to_points(centres)
     junctions = np.array([at for at, entry in enumerate(entries) if entry.kind == "junction"], np.intp)
     name_apart(entries, points)
 
     road_numbers = np.array([at for at, entry in enumerate(entries) if entry.lines], np.intp)
-    road_shapes = roads.to_shapes([entry.pieces for entry in entries if entry.lines])
+    road_shapes = shapes.to_shapes([entry.pieces for entry in entries if entry.lines])
     lines = [line for entry in entries for line in entry.lines]
     west, south, east, north = np.percentile(corners, [1, 99], axis=0, method="nearest").ravel().tolist()
     bounds = about.bounds or (west - 0.005, south - 0.005, east + 0.005, north + 0.005)
@@ -70,7 +69,7 @@ def build(features: Iterable[Feature], about: About, scenery: Sequence[Scenery] 
             points=b"".join(line.astype("<c8").tobytes() for line in lines),
         ),
         crossings=_crossings(junctions, points, road_numbers, road_shapes),
-        roads_by=_roads_by(entries, points, road_numbers, road_shapes),
+        roads_by=_roads_by(entries, points, road_shapes),
         basemap=draw(entries, plane, scenery),
     )
 
@@ -81,12 +80,11 @@ def _timezone(lat: float, lon: float) -> str:
     return get_tz(lon, lat) or "UTC"
 
 
-def _crossings(junctions: roads.Numbers, points: Shapes, numbers: roads.Numbers, shapes: Shapes) -> Crossings:
-    met, centres, spreads = roads.crossings(shapes)
-    where = np.asarray(shapely.points(centres.real, centres.imag))
-    crossing, junction = shapely.STRtree(points[junctions]).query_nearest(where, _JUNCTION_M, all_matches=False)
+def _crossings(junctions: Numbers, points: Shapes, numbers: Numbers, courses: Shapes) -> Crossings:
+    met, centres, spreads = shapes.crossings(courses)
     named = np.full(len(met), -1, "<i4")
-    named[crossing] = junctions[junction]
+    for crossing, junction in shapes.nearest(shapes.to_points(centres), points[junctions], _JUNCTION_M).items():
+        named[crossing] = junctions[junction]
     return Crossings(
         roads=(numbers[met[:, 0]] << 32 | numbers[met[:, 1]]).astype("<u8").tobytes(),
         centres=centres.astype("<c8").tobytes(),
@@ -95,12 +93,11 @@ def _crossings(junctions: roads.Numbers, points: Shapes, numbers: roads.Numbers,
     )
 
 
-def _roads_by(entries: Sequence[Entry], points: Shapes, numbers: roads.Numbers, shapes: Shapes) -> Pairs:
+def _roads_by(entries: Sequence[Entry], points: Shapes, courses: Shapes) -> Pairs:
     """The main roads that pass each place. Motorways come last, since they pass most places without serving them."""
-    main = np.array([entries[at].rank <= WELL_KNOWN for at in numbers], bool)
-    places = np.array([at for at, entry in enumerate(entries) if entry.kind != "road"], np.intp)
+    main = [at for at, entry in enumerate(entries) if entry.lines and entry.rank <= WELL_KNOWN]
+    places = [at for at, entry in enumerate(entries) if entry.kind != "road"]
     reach = [_ROADSIDE_M + min(entries[at].radius, USUAL["suburb"][1]) / 5 for at in places]
-    place, road = shapely.STRtree(shapes[main]).query(points[places], "dwithin", reach)
-    passing: list[tuple[int, int]] = list(zip(places[place].tolist(), numbers[main][road].tolist(), strict=True))
+    passing = [(places[place], main[road]) for place, road in shapes.near(points[places], courses[: len(main)], reach)]
     passing.sort(key=lambda pair: (entries[pair[1]].rank == 0, pair[1]))
     return pairs([place for place, _ in passing], [road for _, road in passing])

@@ -1,10 +1,15 @@
-"""A named thing as a source file gives it, before it is part of a region."""
+"""The kinds of named thing, and one such thing as a source file gives it."""
 
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 from msgspec import Struct
 
-from .file import Kind
+Kind = Literal["road", "junction", "town", "suburb", "landmark"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+WELL_KNOWN = 3
+"""Ranks run from 0, for a city or a motorway, to 5. Up to this one, a place is known all over town."""
 
 Line = Sequence[tuple[float, float]]
 """Longitudes and latitudes."""
@@ -26,3 +31,4 @@ class Feature(Struct, gc=False):
     other_names: Sequence[str] = ()
     rank: int | None = None
     radius_m: int | None = None
+    is_address: bool = False  # A road that is known only as the street of a place at this point.

@@ -3,22 +3,16 @@
 import re
 import zlib
 from pathlib import Path
-from typing import Literal, get_args
 
 import msgspec
 from msgspec import Raw, Struct
 
 from ...pipeline.errors import SetupError
+from .feature import KINDS
 from .index import INDEX_VERSION, StoredIndex, index_names
 from .table import Pairs
 
 FORMAT_VERSION = 1
-
-Kind = Literal["road", "junction", "town", "suburb", "landmark"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-
-WELL_KNOWN = 3
-"""Ranks run from 0, for a city or a motorway, to 5. Up to this one, a place is known all over town."""
 
 _HEADER = re.compile(rb"roadpulse region (\d{1,9})\n")
 
@@ -66,9 +60,7 @@ def index_of(stored: Stored) -> StoredIndex:
         return msgspec.msgpack.decode(stored.index, type=StoredIndex)
     features = stored.features
     columns = zip(features.names, features.other_names, features.ranks, features.kinds, strict=True)
-    return index_names(
-        ([name, *others.split("\t")], rank <= WELL_KNOWN, KINDS[kind] == "road") for name, others, rank, kind in columns
-    )
+    return index_names(([name, *others.split("\t")], rank, KINDS[kind]) for name, others, rank, kind in columns)
 
 
 def write(stored: Stored, path: Path) -> None:

@@ -47,6 +47,9 @@ class Lines:
         self._steps[np.frombuffer(line_starts, "<u4")[1:] - 1] = 0
         self._inverses: Points = np.divide(1, self._steps, out=np.zeros_like(self._steps), where=self._steps != 0)
 
+    def has(self, road: int) -> bool:
+        return self._first_lines[road] < self._first_lines[road + 1]
+
     def spine(self, road: int) -> list[complex]:
         line = self._first_lines[road]
         if line == self._first_lines[road + 1]:

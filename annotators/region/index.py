@@ -8,6 +8,7 @@ from msgspec import Struct
 from rapidfuzz.distance import OSA
 
 from . import names
+from .feature import WELL_KNOWN, Kind
 from .table import Pairs, Table, hashed, pairs
 
 INDEX_VERSION = 1
@@ -17,6 +18,7 @@ _SHORTEST_RESPELLED = 5
 _SHORTEST_MISHEARD = 7
 _SHORTEST_MISTYPED = 8
 _MOST_LOOKALIKES = 200
+_CLIPPED = 5
 
 
 class StoredIndex(Struct):
@@ -28,28 +30,45 @@ class StoredIndex(Struct):
     skeletons: Pairs  # To keys.
 
 
-def index_names(features: Iterable[tuple[Sequence[str], bool, bool]]) -> StoredIndex:
-    """Takes each feature's names, whether it is well known and whether it is a road, the best known first."""
+def index_names(features: Iterable[tuple[Sequence[str], int, Kind]]) -> StoredIndex:
+    """Takes each feature's names, rank and kind, the best known first."""
     full: dict[str, list[int]] = {}
     bare: dict[str, list[int]] = {}
+    kinds: list[Kind] = []
     openings: set[str] = set()
     well_known: set[str] = set()
+    trunks: set[int] = set()
     forms, owners = array("I"), array("I")
-    for feature, (spellings, is_well_known, is_road) in enumerate(features):
+    for feature, (spellings, rank, kind) in enumerate(features):
         spelled = {"".join(name): name for name in map(names.words, spellings) if name}
         for key, name in spelled.items():
             full.setdefault(key, []).append(feature)
             openings.update(accumulate(name[:-1]))
-        if is_well_known:
+        if rank <= WELL_KNOWN:
             well_known.update(spelled)
-        if is_well_known and is_road:
+        kinds.append(kind)
+        if rank <= WELL_KNOWN and kind == "road":
             for key in {key for name in spelled.values() for key in _bare_forms(name)}:
                 bare.setdefault(key, []).append(feature)
-        short = sorted({hashed(form) for name in spelled.values() for form in names.short_forms(name)})
-        forms.extend(short)
-        owners.extend([feature] * len(short))
+        short = {form for name in spelled.values() for form in names.short_forms(name)}
+        if rank < WELL_KNOWN and kind == "road":
+            trunks.add(feature)
+            short.update(name[0][:_CLIPPED] for name in spelled.values() if len(name[0]) >= 2 * _CLIPPED)
+        hashes = sorted(set(map(_short_hash, short)))
+        forms.extend(hashes)
+        owners.extend([feature] * len(hashes))
 
-    known = dict(sorted((bare | full).items()))
+    for key, bearers in full.items():
+        # Bus stops take the names of their roads.
+        if len(bearers) > 1 and any(kinds[feature] == "road" for feature in bearers):
+            full[key] = [feature for feature in bearers if kinds[feature] != "landmark"]
+    for key, roads in bare.items():
+        # A town keeps its name to itself, but a station shares it with the avenue that it is called after.
+        if key not in full:
+            full[key] = roads
+        elif all(kinds[feature] == "landmark" for feature in full[key]):
+            full[key] = sorted([*full[key], *(road for road in roads if road in trunks)])
+    known = dict(sorted(full.items()))
     bones, slots = array("I"), array("I")
     for slot, key in enumerate(known):
         if len(key) >= _SHORTEST_RESPELLED:
@@ -64,6 +83,10 @@ def index_names(features: Iterable[tuple[Sequence[str], bool, bool]]) -> StoredI
         short_forms=pairs(forms, owners),
         skeletons=pairs(bones, slots),
     )
+
+
+def _short_hash(key: str) -> int:
+    return hashed(key.removesuffix("s") if len(key) > _CLIPPED else key)
 
 
 def _bare_forms(road: Sequence[str]) -> set[str]:
@@ -94,7 +117,7 @@ class NameIndex:
         return self.at(slot) if slot >= 0 else ()
 
     def shortened(self, key: str) -> Sequence[int]:
-        return self._short_forms[hashed(key)]
+        return self._short_forms[_short_hash(key)]
 
     def misspelled(self, name: Sequence[str]) -> Sequence[int]:
         """The one name that sounds like this or is one slip away. Two that fit are as good as none."""

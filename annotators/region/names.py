@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 _LISTS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
-SPELLINGS: dict[str, str] = {form: word for word, forms in _LISTS["spellings"].items() for form in forms.split()}
+SPELLINGS: dict[str, str] = {
+    unicodedata.normalize("NFKD", form): word for word, forms in _LISTS["spellings"].items() for form in forms.split()
+}
 ROAD_WORDS, SPOT_WORDS, FACILITY_WORDS, FILLERS, TITLES, ORDINARY = (
     frozenset[str](_LISTS[name].split()) for name in ("road", "spot", "facility", "filler", "title", "ordinary")
 )
@@ -26,7 +28,8 @@ def words(text: str) -> list[str]:
     """The words of a name, with no case, accents or abbreviations. Joined with nothing between, they are its key."""
     if not text.isascii():
         text = _MARKS.sub("", unicodedata.normalize("NFKD", text))
-    return [SPELLINGS.get(word, word) for word in _WORD.findall(text.casefold())]
+    found: list[str] = _WORD.findall(text.casefold())
+    return [SPELLINGS.get(word, word) for word in found]
 
 
 def key(text: str) -> str:

@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import shapely
-
-from . import names
-from .file import WELL_KNOWN
+from . import names, shapes
+from .feature import WELL_KNOWN
 from .merge import Entry
-from .roads import Shapes
+from .shapes import Shapes
 
 _SAME_PLACE_M = 800
 
@@ -24,8 +22,8 @@ def name_apart(entries: Sequence[Entry], points: Shapes) -> None:
 
     counts = Counter(key for at, key in enumerate(keys) if at not in hearts)
     repeated = [at for at, key in enumerate(keys) if counts[key] > 1 and at not in hearts]
-    found = shapely.STRtree(points[areas]).query_nearest(points[repeated], exclusive=True, all_matches=False)
-    nearest = {repeated[at]: entries[areas[area]].name for at, area in found.T.tolist()}
+    found = shapes.nearest(points[repeated], points[areas], itself=False)
+    nearest = {repeated[at]: entries[areas[area]].name for at, area in found.items()}
     taken: Counter[str] = Counter()
     for at in repeated:
         entry = entries[at]

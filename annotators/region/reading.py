@@ -1,7 +1,7 @@
 """What the words of one place may mean in a region."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -11,13 +11,14 @@ from .region import Region
 from .spots import is_area, route
 
 _MOST_WORDS = 12
+_LONGEST_NAME = 6
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z]|(?:rd|mw|ave|junction)$)")
 _IN_TOWN = names.SPOT_WORDS | names.FACILITY_WORDS
 _ROUTE_WORDS = names.ROAD_WORDS | {"main", "new", "old"}
 _NOISE = names.GENERIC | names.FILLERS | {"f", "o", "nb", "sb", "eb", "wb"}
 
 
-class Reading(Struct, gc=False):
+class Reading(Struct, frozen=True, gc=False):
     """The features that some words name outright, and the key under which to look for those that they may shorten."""
 
     features: Sequence[int] = ()
@@ -33,54 +34,60 @@ def read(region: Region, text: str) -> tuple[list[Reading], bool]:
         return [], True
     if whole := _whole(region, words):
         return [whole], False
-    if len(words) == 1 and len(apart := names.words(_GLUED.sub(" ", text))) > 1:
-        words = apart[:_MOST_WORDS]
+    if len(words) == 1 and 1 < len(apart := names.words(_GLUED.sub(" ", text))) <= _MOST_WORDS:
+        words = apart
         if whole := _whole(region, words):
             return [whole], False
-    if between := _between_towns(region, words):
+    if (words[-1] in names.ROAD_WORDS or "-" in text) and (between := _between_towns(region, words)):
         return [between], False
-    return _split(region, words)
+    readings, unexplained = _split(region, words, mending=False)
+    if not unexplained and (len(readings) > 1 or not readings[0].roads_only):
+        return readings, False
+    for form in _forms(words):
+        if features := region.index.misspelled(form):
+            return [Reading(features)], False
+    return _split(region, words, mending=True) if len(words) > 1 else (readings, unexplained)
 
 
-def _named(region: Region, words: Sequence[str]) -> Reading | None:
-    key = "".join(words)
+def read_as_one(region: Region, text: str) -> Reading | None:
+    """The reading of words that are all one name, or one short form."""
+    key = names.key(text)
+    return _named(region, key) or (Reading(key=key) if region.index.shortened(key) else None)
+
+
+def _named(region: Region, key: str) -> Reading | None:
     if spots := region.aliases.get(key):
         return Reading(spots=spots)
     features = region.index.exact(key)
     return Reading(features, key) if features else None
 
 
+def _forms(words: Sequence[str]) -> Iterator[Sequence[str]]:
+    """The words, then the same without each last word that only points at a part, as "junction" does."""
+    yield words
+    while len(words) > 1 and words[-1] in _IN_TOWN:
+        words = words[:-1]
+        yield words
+
+
 def _whole(region: Region, words: Sequence[str]) -> Reading | None:
-    if reading := _named(region, words):
-        return reading
-    if words[0] == "the" and len(words) > 1:
-        return _whole(region, words[1:])
-    forms = [words]
-    while len(forms[-1]) > 1 and forms[-1][-1] in _IN_TOWN:
-        forms.append(forms[-1][:-1])
-        if reading := _named(region, forms[-1]):
+    for form in _forms(words):
+        if reading := _named(region, "".join(form)):
             return reading
-    if len(words) > 1 and words[-1] in names.ROAD_WORDS and (reading := _road(region, words)):
-        return reading
-    for form in forms:
-        # Words that are spelled right for part of one name are no misspelling of another.
-        if not region.index.shortened(key := "".join(form)) and (features := region.index.misspelled(form)):
-            return Reading(features, key)
+    if len(words) == 1:
+        return None
+    if words[0] == "the":
+        return _whole(region, words[1:])
+    # A road with a word to spare, as in "Galle Main Road", "A1 highway" or "Ward Place Road".
+    if words[-1] in names.ROAD_WORDS and words[-2] in ("main", "bus") and len(words) > 2:
+        return _named(region, "".join([*words[:-2], words[-1]]))
+    if words[-1] in names.ROAD_WORDS and (words[-2] in names.ROAD_WORDS or words[-2][-1].isdigit()):
+        return _named(region, "".join(words[:-1]))
     return None
-
-
-def _road(region: Region, words: Sequence[str]) -> Reading | None:
-    """A road with a word to spare, as in "Galle Main Road", "A1 highway" or "Ward Place Road"."""
-    if words[-2] in ("main", "bus") and (reading := _named(region, [*words[:-2], words[-1]])):
-        return reading
-    is_whole = words[-2] in names.ROAD_WORDS or words[-2][-1].isdigit()
-    return _named(region, words[:-1]) if is_whole else None
 
 
 def _between_towns(region: Region, words: Sequence[str]) -> Reading | None:
     """A road that is called by its ends, such as "the Badulla - Welimada road"."""
-    if words[-1] not in names.ROAD_WORDS:
-        return None
     ends = [word for word in names.without(_ROUTE_WORDS, words) if word not in ("the", "to", "and")]
     for cut in range(1, len(ends)):
         if (start := _town(region, ends[:cut])) and (end := _town(region, ends[cut:])):
@@ -95,30 +102,37 @@ def _town(region: Region, words: Sequence[str]) -> Spot | None:
     return towns[0] if len(towns) == 1 or (towns and towns[0].rank < towns[1].rank) else None
 
 
-def _split(region: Region, words: Sequence[str]) -> tuple[list[Reading], bool]:
-    readings: list[Reading] = []
-    start, unexplained = 0, False
+def _split(region: Region, words: Sequence[str], *, mending: bool) -> tuple[list[Reading], bool]:
+    pieces: list[Reading | None] = []
+    start = 0
     while start < len(words):
-        end, reading = _longest(region, words, start)
-        if reading:
-            readings.append(reading)
-        elif words[start] not in _NOISE and not words[start].isdigit():
-            unexplained = True
+        end, reading = _longest(region, words, start, mending)
+        if reading or not (words[start] in _NOISE or words[start].isdigit()):
+            # A route number is a name in itself, so it casts no doubt on its neighbours.
+            pieces.append(reading or (None if words[start].isalpha() else Reading()))
         start = end
-    return readings, unexplained or not readings
+    # In an unknown "Scout Albano" or "Ayala Heights", the known half is not short for anything.
+    readings = [
+        piece
+        for at, piece in enumerate(pieces)
+        if piece and (piece.features or piece.spots or (piece.key and None not in pieces[max(at - 1, 0) : at + 2]))
+    ]
+    return readings, len(readings) < len(pieces) or not readings
 
 
-def _longest(region: Region, words: Sequence[str], start: int) -> tuple[int, Reading | None]:
-    for end in range(len(words), start, -1):
+def _longest(region: Region, words: Sequence[str], start: int, mending: bool) -> tuple[int, Reading | None]:
+    """The longest name that starts at this word, and where it ends."""
+    for end in range(min(len(words), start + _LONGEST_NAME), start, -1):
         piece = words[start:end]
+        key = "".join(piece)
+        # "Kandy Road" is no part of Kandy, and an unknown "Park Street" is Park Road only if it is where that is.
         is_road = end < len(words) and words[end] in names.ROAD_WORDS
-        if (reading := _named(region, piece)) and not is_road:
+        if not is_road and (reading := _named(region, key)):
             return end, reading
-        # "Kandy Road" is no part of Kandy, and an unknown "Park Street" is not Park Road unless it is where that is.
-        if (is_road or names.says_something(piece)) and region.index.shortened(key := "".join(piece)):
+        if region.index.shortened(key) and (is_road or names.says_something(piece)):
             return end + is_road, Reading(key=key, roads_only=is_road)
-    for end in range(min(start + 2, len(words)), start, -1):
-        is_road = end < len(words) and words[end] in names.ROAD_WORDS
-        if end - start < len(words) and (features := region.index.misspelled(words[start : end + is_road])):
-            return end + is_road, Reading(features)
+    for end in range(min(start + 2, len(words)), start, -1) if mending else ():
+        end += end < len(words) and words[end] in names.ROAD_WORDS
+        if end - start < len(words) and (features := region.index.misspelled(words[start:end])):
+            return end, Reading(features)
     return start + 1, None

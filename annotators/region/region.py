@@ -14,7 +14,8 @@ import msgspec
 from ...pipeline.errors import InputError, SetupError
 from . import aliases, file, names
 from .atlas import Atlas, Spot
-from .file import KINDS, Kind, Stored
+from .feature import KINDS, WELL_KNOWN, Kind
+from .file import Stored
 from .index import NameIndex
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class Region:
         """West, south, east and north of the part that is worth showing first."""
         self.credit = stored.credit
         self.atlas = Atlas(stored)
-        self.index = NameIndex(file.index_of(stored), bisect_right(stored.features.ranks, file.WELL_KNOWN))
+        self.index = NameIndex(file.index_of(stored), bisect_right(stored.features.ranks, WELL_KNOWN))
         self.aliases: dict[str, Sequence[Spot]] = {}
         """By key, with no spots for the first words of one. It is replaced, never changed, so reading takes no lock."""
         self.alias_file = alias_file
@@ -149,7 +150,7 @@ class Region:
             spots = [spot for spot in spots if spot.name == alias.target] or spots
         else:
             centre = self.atlas.plane.point(*alias.target)
-            spots = [Spot(alias.alias, "landmark", centre, _PIN_RADIUS, file.WELL_KNOWN)]
+            spots = [Spot(alias.alias, "landmark", centre, _PIN_RADIUS, WELL_KNOWN)]
         *openings, key = accumulate(names.words(alias.alias))
         table[key] = spots
         for opening in openings:

@@ -4,6 +4,8 @@ from .atlas import Atlas, Spot
 from .geometry import middle
 
 _ROADSIDE_M = 300
+_ALONG_M = 100
+_SIDE_STREET_M = 600
 _LONGEST_STRAIGHT_M = 150_000
 
 
@@ -21,7 +23,7 @@ def meet(atlas: Atlas, one: Spot, other: Spot) -> tuple[Spot, float] | None:
         return min(one, other, key=lambda spot: spot.radius), 0
     if other.kind == "road":
         crossing = atlas.crossing(one.feature, other.feature) if min(one.feature, other.feature) >= 0 else None
-        return (crossing, 0) if crossing else None
+        return (crossing, 0) if crossing else _side_street(atlas, one, other)
     if one.kind == "road":
         return _beside(atlas, one, other)
     small, large = (one, other) if one.radius <= other.radius else (other, one)
@@ -41,6 +43,17 @@ def _reach(atlas: Atlas, spot: Spot) -> float:
     return spot.radius * (1.5 if is_area(spot) else 1) + _ROADSIDE_M + atlas.error_m
 
 
+def _side_street(atlas: Atlas, one: Spot, other: Spot) -> tuple[Spot, float] | None:
+    """Where a street that is known only as a point comes out on a road."""
+    for road, street in ((one, other), (other, one)):
+        if min(road.feature, street.feature) >= 0 and not atlas.lines.has(street.feature):
+            nearest = atlas.lines.nearest(road.feature, street.centre)
+            if nearest and (gap := abs(nearest[1] - street.centre)) <= _SIDE_STREET_M:
+                name = f"{atlas.names[road.feature]} at {street.name}"
+                return Spot(name, "junction", nearest[1], _ROADSIDE_M + gap / 2, street.rank, road=road.feature), gap
+    return None
+
+
 def _beside(atlas: Atlas, road: Spot, place: Spot) -> tuple[Spot, float] | None:
     if road.feature < 0:
         return place, 0
@@ -54,7 +67,7 @@ def _beside(atlas: Atlas, road: Spot, place: Spot) -> tuple[Spot, float] | None:
     if place.kind == "junction":
         return Spot(place.name, "junction", place.centre, place.radius, place.rank, road=road.feature), gap
     name = f"{atlas.names[road.feature]} at {place.name}"
-    radius = max(place.radius, gap) if is_area(place) else place.radius + gap / 2
+    radius = max(place.radius, gap) if is_area(place) else place.radius + _ALONG_M + gap / 2
     return Spot(name, "junction", point, radius, place.rank, road=road.feature), gap
 
 

@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from ....pipeline.errors import InputError
-from ..feature import Feature, Line
-from ..file import KINDS
+from ..feature import KINDS, Feature, Kind, Line
 from . import tags
 
+_KINDS: dict[str, Kind] = {kind: kind for kind in KINDS}
 _DEPTHS = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
 _NOT_FOR_TRAFFIC = {"highway", "railway", "waterway", "boundary", "route", "power", "natural", "place"}
 _Value = str | float | bool | list[Any] | dict[str, Any] | None
@@ -44,8 +44,12 @@ def read(text: str, where: str) -> list[Feature]:
                 f"{where}, feature {number}: its coordinates are not longitude, then latitude. "
                 "Export the layer in WGS 84 (EPSG:4326)."
             )
-        if item.geometry and lines and (found := _feature(_tags(item), lines, item.geometry.type.endswith("String"))):
-            features.append(found)
+        labels, is_line = _tags(item), item.geometry is not None and item.geometry.type.endswith("String")
+        # A line with a list of names is pieces of several roads, where one with semicolons is one road.
+        several = is_line and isinstance((item.properties or {}).get("name"), list)
+        for each in [labels | {"name": name} for name in labels.get("name", "").split(";")] if several else [labels]:
+            if lines and (found := _feature(each, lines, is_line)):
+                features += found, *tags.addresses(each, found)
     return features
 
 
@@ -68,7 +72,7 @@ def _tags(item: _Item) -> dict[str, str]:
     nested = properties.get("tags")
     found: dict[str, str] = {}
     for key, value in (properties | (nested if isinstance(nested, dict) else {})).items():
-        parts: list[Any] = value if isinstance(value, list) else [value]
+        parts = msgspec.convert(value, list[Any]) if isinstance(value, list) else [value]
         if text := ";".join(
             f"{part:g}" if type(part) is float else part for part in parts if type(part) in (str, float)
         ):
@@ -77,7 +81,7 @@ def _tags(item: _Item) -> dict[str, str]:
 
 
 def _feature(labels: dict[str, str], lines: list[Line], is_line: bool) -> Feature | None:
-    kind = next((kind for kind in KINDS if kind == labels.get("kind", "").strip().lower()), None)
+    kind = _KINDS.get(labels.get("kind", "").strip().lower())
     if not kind and (found := tags.feature(labels, lines, is_line=is_line)):
         return found
     called = tags.spellings(labels)

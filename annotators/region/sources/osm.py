@@ -51,10 +51,12 @@ def from_overpass(text: str | bytes, where: str) -> list[Feature]:
 def from_file(path: Path) -> list[Feature]:
     """Reads relations, then ways, then nodes: the file may be in any order, and only what has a name is held."""
     import osmium
-    from osmium.filter import IdFilter, KeyFilter
+    from osmium.filter import EntityFilter, IdFilter, KeyFilter
+    from osmium.io import File
+    from osmium.osm import NODE, RELATION, WAY
 
     def scan(kind: Any, wanted: Any) -> Iterator[Any]:
-        source = osmium.io.File(str(path), "osm") if path.suffix.lower() == ".xml" else str(path)
+        source = File(str(path), "osm") if path.suffix.lower() == ".xml" else str(path)
         return iter(osmium.FileProcessor(source, kind).with_filter(wanted))
 
     def way(found: Any, labels: dict[str, str]) -> Element:
@@ -66,19 +68,19 @@ def from_file(path: Path) -> list[Feature]:
     try:
         elements = [
             Element("relation", tags=labels, members=[Element("way", ref=m.ref) for m in it.members if m.type == "w"])
-            for it in scan(osmium.osm.RELATION, named)
+            for it in scan(RELATION, named)
             if (labels := dict(it.tags)).get("type") == "multipolygon"
         ]
         members = [member.ref for element in elements for member in element.members if member.ref >= 0]
-        elements += [way(found, {}) for found in scan(osmium.osm.WAY, IdFilter(members))]
-        elements += [way(found, dict(found.tags)) for found in scan(osmium.osm.WAY, named)]
+        elements += [way(found, {}) for found in scan(WAY, IdFilter(members))]
+        elements += [way(found, dict(found.tags)) for found in scan(WAY, named)]
         needed = {node for element in elements for node in element.nodes}
         # An editor's unsaved nodes have negative numbers, which the quick filter cannot hold.
-        nodes = IdFilter(needed) if min(needed, default=0) >= 0 else osmium.filter.EntityFilter(osmium.osm.NODE)
-        points = {it.id: (it.lon, it.lat) for it in scan(osmium.osm.NODE, nodes) if it.location.valid()}
+        nodes = IdFilter(needed) if min(needed, default=0) >= 0 else EntityFilter(NODE)
+        points = {it.id: (it.lon, it.lat) for it in scan(NODE, nodes) if it.location.valid()}
         elements += [
             Element("node", tags=dict(it.tags), lat=it.lat, lon=it.lon)
-            for it in scan(osmium.osm.NODE, named)
+            for it in scan(NODE, named)
             if it.location.valid()
         ]
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
@@ -94,14 +96,14 @@ def _features(elements: Sequence[Element], points: dict[int, tuple[float, float]
             return [[(element.lon, element.lat)]]
         line = [(at.lon, at.lat) for at in element.geometry if at] or [points[n] for n in element.nodes if n in points]
         members = [ways.get(each.ref, each) for each in element.members if each.type == "way"]
-        found = [line] if line else [line for member in members for line in lines(member)]
+        found: list[Line] = [line] if line else [line for member in members for line in lines(member)]
         return found or ([[(element.center.lon, element.center.lat)]] if element.center else [])
 
     unplaced = 0
     for element in elements:
         if element.tags and (feature := tags.feature(element.tags, lines(element), is_line=element.type == "way")):
             if feature.lines:
-                yield feature
+                yield from (feature, *tags.addresses(element.tags, feature))
             else:
                 unplaced += 1
     if unplaced:

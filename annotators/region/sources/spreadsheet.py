@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ....pipeline.errors import InputError
-from ..feature import Feature
-from ..file import KINDS, Kind
+from ..feature import KINDS, Feature, Kind
 from .tags import PLACES
 
 _HEADINGS = {

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ..feature import Feature, Line
-from ..file import Kind
+from ..feature import Feature, Kind, Line
 
 ROAD_RANKS = {
     "motorway": 0, "trunk": 1, "primary": 2, "secondary": 3, "tertiary": 4,
@@ -34,17 +33,23 @@ _WELL_KNOWN = {
     "aeroway": ("aerodrome",),
     "man_made": ("bridge",),
 }
-_NAME_KEY = re.compile(r"(?:(?:alt|old|short|loc|official|int|nat|reg)_)?name(?::[a-z]{2,3}(?:[-_]\w+)?)?")
+# A main road that an extract shows as shorter than this goes on beyond the extract's edge.
+_SHORTEST_MAIN_ROAD_M = 1200
+_STATION = re.compile("station|terminal|terminus|halt", re.IGNORECASE)
+_NAME_KEY = re.compile(r"((alt|old|short|loc|official|int|nat|reg)_)?name(:abbr|:acronym|:[a-z]{2,3}([-_]\w+)?)?")
 
 
 def feature(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) -> Feature | None:
     """The feature, or None for what has no name or is of no use on the road, such as a footpath or a border."""
     called = spellings(tags)
+    if called and tags.get("railway") in ("station", "halt") and called[0].isascii() and not _STATION.search(called[0]):
+        called.insert(0, f"{called[0]} Station")
     highway = tags.get("highway", "").partition(";")[0].removesuffix("_link")
     refs = [ref.strip() for ref in tags.get("ref", "").split(";") if ref.strip()]
     if is_line and highway in ROAD_RANKS and tags.get("area") != "yes":
         called += [f"Highway {ref}" if ref.isdigit() else ref for ref in refs]
-        kind, rank, radius = "road", ROAD_RANKS[highway], None
+        kind, rank = "road", ROAD_RANKS[highway]
+        radius = _SHORTEST_MAIN_ROAD_M if rank <= 2 else None
     elif highway == "motorway_junction":
         rank = 3 if called else 4
         called += [f"Exit {ref}" for ref in refs]
@@ -60,6 +65,12 @@ def feature(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) ->
     else:
         return None
     return Feature(called[0], kind, lines, called[1:], rank, radius) if called else None
+
+
+def addresses(tags: Mapping[str, str], place: Feature) -> list[Feature]:
+    """The street of a landmark's address, which is all that an extract of main roads tells of a side street."""
+    street = tags.get("addr:street", "").strip() if place.kind == "landmark" and place.lines else ""
+    return [Feature(street, "road", [place.lines[0][:1]], (), 5, _SHORTEST_MAIN_ROAD_M, True)] if street else []
 
 
 def spellings(tags: Mapping[str, str]) -> list[str]:

@@ -1,4 +1,7 @@
-"""Whole roads from the pieces that maps cut them into, and the points where they meet."""
+"""Whole roads from the pieces that maps cut them into, and what lies near what. Only this module uses Shapely."""
+
+# Shapely's stubs leave the keyword arguments of its functions untyped.
+# pyright: reportUnknownMemberType=false
 
 from collections.abc import Sequence
 
@@ -24,7 +27,23 @@ def to_shapes(things: Sequence[Sequence[Course]]) -> Shapes:
     points = np.concatenate(lines).view(float).reshape(-1, 2)
     strings = shapely.linestrings(points, indices=np.arange(len(lines)).repeat([len(line) for line in lines]))
     owners = np.arange(len(things)).repeat([len(lines) for lines in things])
-    return np.asarray(shapely.multilinestrings(strings, indices=owners))
+    return np.asarray(shapely.multilinestrings(np.asarray(strings, object), indices=owners), object)
+
+
+def to_points(points: Course) -> Shapes:
+    return np.asarray(shapely.points(points.view(float).reshape(-1, 2)), object)
+
+
+def near(ones: Shapes, others: Shapes, metres: float | Sequence[float]) -> list[tuple[int, int]]:
+    """The numbers of each pair of shapes, one from each side, that come as close as this."""
+    found = shapely.STRtree(others).query(ones, "dwithin", metres)
+    return list(zip(found[0].tolist(), found[1].tolist(), strict=True))
+
+
+def nearest(ones: Shapes, others: Shapes, metres: float | None = None, *, itself: bool = True) -> dict[int, int]:
+    """For each shape on one side, the number of the nearest on the other."""
+    found = shapely.STRtree(others).query_nearest(ones, metres, exclusive=not itself, all_matches=False)
+    return dict(zip(found[0].tolist(), found[1].tolist(), strict=True))
 
 
 def to_course(shape: shapely.Geometry | Shapes) -> Course:
@@ -41,7 +60,7 @@ def clusters(shapes: Shapes, gap_m: float) -> list[list[int]]:
             at = leaders[at]
         return at
 
-    for one, other in shapely.STRtree(shapes).query(shapes, "dwithin", gap_m).T.tolist():
+    for one, other in near(shapes, shapes, gap_m):
         leaders[leader(one)] = leader(other)
     groups: dict[int, list[int]] = {}
     for at in range(len(shapes)):
@@ -53,7 +72,7 @@ def joined(pieces: Sequence[Course]) -> list[Course]:
     """A road's spine, then the branches that stray from it. The second carriageway is left out."""
     if len(pieces) == 1 and len(pieces[0]) <= 4:
         return list(pieces)
-    lines = shapely.get_parts(shapely.line_merge(to_shapes([pieces])[0]))
+    lines = shapely.get_parts(shapely.line_merge(to_shapes([pieces])))
     if len(lines) > 1:
         spine = shapely.LineString(_spine([to_course(line) for line in lines]).view(float).reshape(-1, 2))
         lines = np.array([spine, *lines[~shapely.covers(spine.buffer(_CARRIAGEWAY_M), lines)]])
