@@ -13,7 +13,7 @@ from ..pipeline.post import Post, from_ms
 from .decoding import decode
 
 ID_EPOCH = 1288834974657
-_FIRST_TIMED_ID = 30_000_000_000  # Until November 2010 ids were counted up from 1.
+_FIRST_TIMED_ID = 10**14  # Until November 2010 ids were counted up from 1, and then they leapt past this.
 _NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _MONTHS = {name: f"{number:02}" for number, name in enumerate(_NAMES, 1)}
 _RETWEET = re.compile(r"RT @(\w+): ")

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...pipeline.post import Post
 from ..decoding import decode
 from ..tweets import Tweet, to_post, unescape
-from .files import File, open_file
+from .files import Opened, open_file
 from .reading import NO_TEXT, OnlyNoticesError, Reading
 from .rows import Batch
 from .text import Text
@@ -52,14 +52,14 @@ _ENTRY = msgspec.json.Decoder(Entry)
 _SIDE_ENTRY = msgspec.json.Decoder(SideEntry)
 
 
-def read_archive(file: File, text: Text, start: re.Match[str], reading: Reading) -> Iterator[Batch]:
+def read_archive(opened: Opened, text: Text, start: re.Match[str], reading: Reading) -> Iterator[Batch]:
     part = start[1] or start[2] or start[3]
     if not _POSTS.fullmatch(part):
-        raise OnlyNoticesError(f"{file.name} is the {part!r} part of an X archive. The posts are in its tweets.js.")
-    accounts = [each.account for each in _beside(file, "account", reading) if each.account]
+        raise OnlyNoticesError(f"{reading.name} is the {part!r} part of an X archive. The posts are in its tweets.js.")
+    accounts = [each.account for each in _beside(opened, "account", reading) if each.account]
     author = accounts[0].username if accounts else None
     notes: dict[int, list[str]] = {}
-    for each in _beside(file, "note-tweet", reading):
+    for each in _beside(opened, "note-tweet", reading):
         if note := each.note_tweet:
             notes.setdefault(int(note.created_at.timestamp()), []).append(unescape(note.core.text))
     for values in Document(text, reading, start=start.end()).values():
@@ -90,13 +90,13 @@ def _whole_text(post: Post, notes: dict[int, list[str]]) -> str:
     return post.text
 
 
-def _beside(file: File, stem: str, reading: Reading) -> Iterator[SideEntry]:
+def _beside(opened: Opened, stem: str, reading: Reading) -> Iterator[SideEntry]:
     for number in count():
-        if not (other := file.beside(f"{stem}-part{number}.js" if number else f"{stem}.js")):
+        if not (other := opened.file.beside(f"{stem}-part{number}.js" if number else f"{stem}.js")):
             return
         reading.name = other.name
-        with open_file(other) as opened:
-            text = Text(opened.chunks(), reading)
+        with open_file(other, opened.meter) as side:
+            text = Text(side.chunks(), reading)
             start = ASSIGNMENT.match(text.head)
             for values in Document(text, reading, start=start.end()).values() if start else ():
                 for line, value in values:
@@ -104,4 +104,4 @@ def _beside(file: File, stem: str, reading: Reading) -> Iterator[SideEntry]:
                         yield decode(value, _SIDE_ENTRY)
                     except ValueError:
                         reading.skip(line, BROKEN)
-        reading.name = file.name
+        reading.name = opened.file.name

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -25,7 +25,7 @@ class Dialect:
     delimiter: str
     spaced: bool = False
 
-    def reader(self, lines: list[str], *, strict: bool):
+    def reader(self, lines: Iterable[str], *, strict: bool):
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.spaced, strict=strict)
 
 
@@ -61,7 +61,7 @@ def _rows(
     unended = bool(lines) and not lines[-1].endswith(("\n", "\r"))
     while used < len(lines):
         start = used
-        reader = dialect.reader(lines[start:], strict=True)
+        reader = dialect.reader(map(lines.__getitem__, range(start, len(lines))), strict=True)
         try:
             for cells in reader:
                 rows.append((number + used, cells))
@@ -70,8 +70,7 @@ def _rows(
             if "end of data" in str(error):
                 if not last and sum(map(len, lines[used:])) < _MAX_RECORD:
                     return rows, used
-                later = dialect.reader(lines[used + 1 :], strict=False)
-                if last and (unended or used + 1 < len(lines)) and not any(len(each) == width > 2 for each in later):
+                if last and _is_cut(lines[used:], dialect, width):
                     reading.skip(number + used, CUT_OFF)
                     return rows, len(lines)
             if cells := _with_stray_quotes(lines[used], dialect, width):
@@ -84,13 +83,20 @@ def _rows(
     return rows, used
 
 
+def _is_cut(lines: list[str], dialect: Dialect, width: int) -> bool:
+    """A quote is open at the file's end. It is only a stray one if rows follow it, or if this is unquoted TSV."""
+    if later := list(dialect.reader(lines[1:], strict=False)):
+        return 2 * sum(len(cells) == width for cells in later) < len(later)
+    return dialect.delimiter != "\t" or not lines[0].endswith("\n")
+
+
 def _with_stray_quotes(line: str, dialect: Dialect, width: int) -> list[str] | None:
     """The cells of a line whose writer did not double its quotes, if it is clear where they end."""
+    if line.count('"') * len(line) > _MAX_RECORD:  # Each quote may cost a pass over the line.
+        return None
     line = line.rstrip("\r\n")
     between = re.escape(dialect.delimiter)
-    cell = re.compile(f'(?:^|{between}) ?(?:"(.{{0,{_MAX_RECORD}}}?)" *(?={between}|$)|([^{between}]*))')
-    if line.count('"') > 1000:
-        return None
+    cell = re.compile(f'(?:^|{between}) ?(?:"(.*?)" *(?={between}|$)|([^{between}]*))')
     cells = [bare or quoted.replace('\\"', '"').replace('""', '"') for quoted, bare in cell.findall(line)]
     if len(cells) != width:
         cells = line.split(dialect.delimiter)

@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 from ...pipeline.errors import InputError
+from .reading import NoPostsError
 
 CHUNK = 1 << 18
 MAX_EXPANSION = 500
@@ -67,7 +68,7 @@ class File:
 
     def beside(self, name: str) -> "File | None":
         path = self.path and cast(Path, self.path.parent) / name
-        return File(str(path), path) if path and path.is_file() else None
+        return File(self.name[: self.name.rfind("/") + 1] + name, path) if path and path.is_file() else None
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,8 @@ def seekable(opened: Opened) -> Generator[IO[bytes]]:
 def members(file: File, archive: zipfile.ZipFile) -> list[File]:
     root = zipfile.Path(archive)
     names = _worth_reading(each.filename for each in archive.infolist() if not each.is_dir())
+    if not names:
+        raise NoPostsError(f"{file.name} is a zip with no files of posts in it.")
     for each in map(archive.getinfo, names):
         check_expansion(file.name, each.file_size, each.compress_size)
     return [replace(file, name=f"{file.name}/{name}", path=root / name, found=True) for name in names]

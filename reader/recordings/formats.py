@@ -40,7 +40,7 @@ def read_text(opened: Opened, reading: Reading, *, timed: bool) -> Iterator[Batc
     if not text.head.strip():
         raise NoPostsError(f"{file.name} is empty. {_NEEDED}")
     if start := ASSIGNMENT.match(text.head):
-        return read_archive(file, text, start, reading)
+        return read_archive(opened, text, start, reading)
     if values.is_json(text.head):
         return Objects(reading).read(values.split(text, reading))
     if table := read_delimited(text, reading, named_as_table=bool(file.suffixes & {".csv", ".tsv"})):
@@ -64,4 +64,4 @@ def _may_hold_posts(name: str) -> bool:
 def _read_plain(text: Text) -> Iterator[Batch]:
     for number, lines in text.lines():
         words = enumerate(map(str.strip, lines), number)
-        yield [Row(line, "", "", "", "", each, "", "") for line, each in words if each]
+        yield [Row(line, "", "", "", "", each, "") for line, each in words if each]

@@ -1,6 +1,7 @@
 """What a JSON value is: one of X's, a Jetstream frame, a notice, a flat row, or a wrapper around those."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, cast
 
 import msgspec
@@ -42,8 +43,9 @@ class Objects:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._batch: Batch = []
-        self._flat: dict[tuple[str, ...], Layout] = {}  # By keys, for objects known to be flat rows.
+        self._flat: dict[tuple[str, ...], Layout] = {}  # By keys, for objects that turned out to be flat rows.
         self._last_was_flat = False
+        self._layout = lru_cache(maxsize=1000)(self._new_layout)
         self._stranger: Layout | None = None
         self._notices = 0
 
@@ -52,7 +54,8 @@ class Objects:
         for values in batches:
             for line, value in values:
                 try:
-                    self._value(line, value, 0)
+                    if not value.isspace():
+                        self._value(line, value, 0)
                 except ValueError:
                     self._broken(line, value)
             batch, self._batch = self._batch, []
@@ -69,11 +72,13 @@ class Objects:
                 self._reading.skip(line, BROKEN if value.endswith("\n") and bare.endswith("}") else CUT_OFF)
 
     def _value(self, line: int, value: str | bytes, depth: int) -> None:
-        if self._last_was_flat:
+        if self._last_was_flat and not depth:
             found = decode(value, _ANYTHING)
-            if type(found) is dict and (layout := self._flat.get(tuple(row := cast(dict[str, Any], found)))):
-                cells = [each if type(each) is str else cell(each) for each in row.values()]
-                self._batch.append(layout.row(line, cells))
+            row = cast(dict[str, Any], found if isinstance(found, dict) else {})
+            if (layout := self._flat.get(tuple(row))) and ("annotations" in row or dict not in map(type, row.values())):
+                self._batch.append(
+                    layout.row(line, [each if type(each) is str else cell(each) for each in row.values()])
+                )
                 return
             self._last_was_flat = False
         if self._reading.columns or not self._known_shape(line, value):
@@ -90,7 +95,9 @@ class Objects:
             posts = [Frame(record.did, record.time_us, record.commit).post()]
         else:
             tweet = record.tweet if isinstance(record.tweet, Tweet) else record
-            post = to_post(tweet, {}, {}) if _is_from_x(tweet) else None
+            post = (
+                to_post(tweet, {}, {}) if _is_from_x(tweet) and (tweet.id_str or type(tweet.id) is not float) else None
+            )
             if not post or (not post.created_at and (tweet.created_at or tweet.date)):
                 return False
             posts = [post]
@@ -109,29 +116,31 @@ class Objects:
             return self._reading.skip(line, "not a JSON object")
         row = cast(dict[str, Any], found)
         flat = dict(_flattened(row, "", 3))
-        layout = self._flat.get(tuple(flat)) or Layout(list(flat), self._reading.columns, json=True)
-        if self._reading.columns and layout.missing and self._known_shape(line, value):
+        layout = self._layout(tuple(flat), not depth)
+        if layout.missing and self._known_shape(line, value):
             return None
-        if "text" in layout.fields and not (row.keys() & _NOTICES and "id" not in layout.fields):
-            return self._row(line, flat, layout)
-        for key in _WRAPPERS:
-            if isinstance(inner := row.get(key), list | dict):
-                items = cast(list[Any], inner if isinstance(inner, list) else [inner])
-                if "includes" in row and len(items) > 1:  # A page in which something is not as X writes it.
-                    items = [{"data": each, "includes": row["includes"]} for each in items]
-                return self._unwrap(line, items, depth)
+        text = layout.text_column
+        has_text = text is not None and not isinstance(flat[text], list)
+        if not (has_text and (text in row or self._reading.columns)):
+            for inner in map(row.get, _WRAPPERS):
+                if isinstance(inner, list | dict):
+                    items = cast(list[Any], inner if isinstance(inner, list) else [inner])
+                    if "includes" in row and len(items) > 1:  # A page in which something is not as X writes it.
+                        items = [{"data": each, "includes": row["includes"]} for each in items]
+                    return self._unwrap(line, items, depth)
+        if has_text:
+            if layout.missing:
+                self._reading.warn("column", f"{self._reading.where(line)}: {needs(layout.header, layout.missing)}")
+            if flat.keys() == row.keys() and not depth and len(self._flat) < 1000:
+                self._flat[tuple(row)], self._last_was_flat = layout, True
+            return self._batch.append(layout.row(line, [cell(each) for each in flat.values()]))
         if row.keys() & _NOTICES:
             return self._notice(line)
         self._stranger = self._stranger or layout
         return self._reading.skip(line, NO_TEXT)
 
-    def _row(self, line: int, flat: dict[str, Any], layout: Layout) -> None:
-        if layout.missing:
-            self._reading.warn("column", f"{self._reading.where(line)}: {needs(layout.header, layout.missing)}")
-        if len(self._flat) < 1000:
-            self._flat[tuple(flat)] = layout
-        self._last_was_flat = True
-        self._batch.append(layout.row(line, [cell(each) for each in flat.values()]))
+    def _new_layout(self, keys: tuple[str, ...], outermost: bool) -> Layout:
+        return Layout(keys, self._reading.columns, source="json" if outermost else "wrapped json")
 
     def _unwrap(self, line: int, items: list[Any], depth: int) -> None:
         if depth == _MAX_WRAPPING:

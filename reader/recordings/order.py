@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...pipeline.post import Post
-from .ids import DIGITS, our_id
+from .ids import DIGITS, ends_in_zeros, our_id
 
 _ENCODE = msgspec.msgpack.Encoder().encode
 _DECODE = msgspec.msgpack.Decoder(Post).decode
@@ -64,7 +64,7 @@ class TimeOrder:
 
 def _variant(post: Post) -> int:
     """An id from X or Bluesky names one post. Any other may be a row number, and then the post itself must agree."""
-    if len(post.id) >= DIGITS and (post.id.isdigit() or post.id.startswith("at://")):
+    if post.id.startswith("at://") or (len(post.id) >= DIGITS and post.id.isdigit() and not ends_in_zeros(post.id)):
         return 0
     return hash((post.created_at, post.text))
 

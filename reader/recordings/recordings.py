@@ -1,5 +1,6 @@
 """Posts from files and databases, in their own order or in order of time."""
 
+import errno
 import sqlite3
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,12 +51,11 @@ class Recordings:
         self._reading = Reading(_checked_columns(columns or {}), _checked(encoding), zone, bool(timezone), day_first)
         self._files = list_files(paths)
         self._query = None if sql is None or query is None else Query(sql, query)
-        sizes = [file.path.stat().st_size if isinstance(file.path, Path) else 0 for file in self._files]
-        self._sizes = sizes
-        self._total = sum(sizes) if all(map(_is_on_disk, self._files)) and not self._query else 0
+        self._sizes = [file.path.stat().st_size if isinstance(file.path, Path) else 0 for file in self._files]
+        self._total = sum(self._sizes) if all(map(_is_on_disk, self._files)) and not self._query else 0
         self._done: float | None = None
         self._timed = False
-        self._passed: list[NoPostsError] = []
+        self._passed: list[str] = []
         self.skipped = self._reading.skipped
         """How many rows were left out, by reason."""
         self.span: tuple[datetime, datetime] | None = None
@@ -105,7 +105,9 @@ class Recordings:
             empty = False
             yield posts, None
         if empty:
-            raise self._passed[0] if self._passed else NoPostsError("There are no files of posts to read.")
+            raise NoPostsError("\n".join(self._passed[:MESSAGES]) or "There are no files of posts to read.")
+        for message in self._passed:
+            self._reading.warn("file", f"Skipped: {message}", MESSAGES)
         self._done = 1.0 if self._total and not self._timed else None
 
     def _file(self, file: File, meter: Meter | None, depth: int) -> Iterator[tuple[list[Post], Meter]]:
@@ -121,12 +123,10 @@ class Recordings:
         except NoPostsError as error:
             if not (file.found or isinstance(error, OnlyNoticesError)):
                 raise
-            self._passed = self._passed or [error]
+            self._passed.append(str(error))
             self.skipped["file with no posts"] += 1
-            if len(self._files) > 1 or file.found:
-                reading.warn("file", f"Skipped: {error}", MESSAGES)
         except (*DAMAGE, EOFError) as error:
-            if isinstance(error, OSError) and error.errno:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                 raise
             raise InputError(f"{file.name} is damaged or cut off ({error}). Copy or download it again.") from error
 

@@ -9,7 +9,7 @@ from ...pipeline.errors import InputError
 from ...pipeline.post import MAX_TEXT, Post
 from ..tweets import time_of_id
 from .columns import NOTHING, Row
-from .ids import DIGITS, ends_in_zeros, our_id, read_id
+from .ids import DIGITS, TIME_DIGITS, ends_in_zeros, our_id, read_id
 from .reading import MESSAGES, NO_TEXT, Reading, excerpt
 from .times import day_orders, read_time, zone_named
 
@@ -34,7 +34,7 @@ class Rows:
     def posts(self, batches: Iterator[Batch]) -> Iterator[list[Post]]:
         for batch in self._with_day_order(batches):
             if not self._ids_are_whole:
-                keys = (each.id for each in batch if isinstance(each, Row))
+                keys = (each.id.partition(".")[0] for each in batch if isinstance(each, Row) and len(each.id) > DIGITS)
                 self._ids_are_whole = any(
                     len(key) > DIGITS and key.isdigit() and not ends_in_zeros(key) for key in keys
                 )
@@ -90,8 +90,10 @@ class Rows:
 
     def _post(self, row: Row) -> Post:
         key, rounded = (row.id, False) if row.id.isdigit() else read_id(row.id)
+        if row.id_may_be_rounded and not self._ids_are_whole and ends_in_zeros(key):
+            key, rounded = key if len(key.rstrip("0")) >= TIME_DIGITS else "", True
         time = self._time(row, key) if row.time and row.text else time_of_id(key)
-        if rounded or not (self._ids_are_whole or not ends_in_zeros(key)):
+        if rounded:
             self._reading.warn(
                 "rounded",
                 f"{self._reading.where(row.line)}: ids such as {excerpt(row.id)} were rounded, as spreadsheets do. "
@@ -134,6 +136,9 @@ class Rows:
         if ":" not in row.time and not (local.hour or local.minute):
             by_id = time_of_id(key)  # It knows the time of day.
             return by_id if by_id and timedelta(hours=-14) < by_id - time < timedelta(hours=38) else time
+        # Twint writes the offset of the day that it ran on, which is an hour out across a change of the clocks.
+        if row.zone and (by_id := time_of_id(key)) and 3598 < abs((by_id - time).total_seconds()) < 3602:
+            return by_id.replace(microsecond=0)
         if not (name or self._zone_is_checked):
             self._check_zone(row, local, time, time_of_id(key))
         return time

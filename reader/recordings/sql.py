@@ -39,8 +39,10 @@ class Query:
         reading.name, reading.unit = "the query", "row"
         try:
             with self._engine.connect() as connection:
+                if connection.dialect.name == "sqlite":
+                    connection.exec_driver_sql("PRAGMA query_only = ON")
                 # With no parameters, "%" and ":" in the query are the database's own.
-                connection.execution_options(stream_results=True, no_parameters=True)
+                connection.execution_options(stream_results=True, no_parameters=True, postgresql_readonly=True)
                 result = connection.exec_driver_sql(self._query)
                 if not result.returns_rows:
                     raise InputError("--query must be a SELECT.")

@@ -29,13 +29,14 @@ def find_header(rows: Sequence[list[str]], reading: Reading, *, surely_a_table: 
     if len(first) == 6 and _SENTIMENT140.match("\t".join(first)):
         return Header(Layout(["polarity", "id", "date", "query", "user", "text"], {}), 0)
     headers = [Header(Layout(row, chosen), index + 1) for index, row in enumerate(rows) if len(row) < 5000]
-    # In plain text, a line that happens to end in ", message" is not a header.
-    fitting = [
-        each
-        for each in headers
-        if "text" in each.layout.fields and (surely_a_table or len(each.layout.fields) > 1 or each.above == 1)
-    ]
-    return max(fitting, key=lambda each: len(each.layout.fields), default=None)
+    best = max(headers, key=lambda each: (len(each.layout.fields), "text" in each.layout.fields), default=None)
+    if not best or "text" not in best.layout.fields:
+        return None
+    if len(best.layout.fields) > 1 or best.above == 1 or chosen:
+        return best
+    # One word is thin evidence further down: it may be a row whose kind is "tweet", or a sentence's last word.
+    *titles, header = (sum(map(bool, row)) for row in rows[: best.above])
+    return best if surely_a_table and max(titles) < max(header, 2) else None
 
 
 def no_header(rows: Sequence[list[str]], reading: Reading) -> NoPostsError:
@@ -59,7 +60,7 @@ def read_table(batches: Iterable[Cells], header: Header, reading: Reading, delim
             if len(cells) < width:
                 cells += [""] * (width - len(cells))
             elif len(cells) > width and delimiter and "".join(cells[width:]).strip():
-                if not layout.text_is_last:
+                if layout.text_column != layout.header[-1]:
                     reading.skip(line, "more cells than the header")
                     continue
                 cells[width - 1 :] = [delimiter.join(cells[width - 1 :])]  # Its writer did not quote the text.

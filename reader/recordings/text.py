@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ...pipeline.errors import InputError
+from ..decoding import whole
 from .reading import CUT_OFF, Reading
 
 MAX_LINE = 16_000_000
@@ -26,7 +27,8 @@ class Text:
         self.head = ""
         for chunk in self._rest:
             self.head = (self.head + chunk).lstrip("\ufeff")
-            if len(self.head) > MAX_LINE or ("\n" in self.head.lstrip() or len(self.head) > 1000):
+            start = self.head.lstrip()
+            if "\n" in start or len(start) > 1000 or len(self.head) > MAX_LINE:
                 break
         if "\0" in self.head[:4]:
             raise self._wrong_encoding(1)
@@ -46,6 +48,9 @@ class Text:
                 rest += chunk
                 continue
             block, rest = rest + chunk[:end], chunk[end:]
+            if len(block) > 50_000 and block.isspace():  # Or a small gzip of empty lines would take a minute.
+                number += block.count("\n")
+                continue
             lines = io.StringIO(block, newline="").readlines() if "\r" in block else _split(block)
             yield number, lines
             number += len(lines)
@@ -61,7 +66,7 @@ class Text:
             for chunk in chunks:
                 text = decoder.decode(chunk)
                 line += text.count("\n")
-                yield text
+                yield text if self._reading.encoding == "utf-8" else whole(text)
             self.cut = bool(decoder.getstate()[0])
         except EOFError:
             self.cut = True

@@ -15,7 +15,8 @@ _TIME = re.compile(
     re.VERBOSE,
 )
 _NUMBER = re.compile(r"\d{5,19}(?:[.,]\d+)?|\d\.\d{9,}[eE]\+?\d\d?")
-_DAY_AND_MONTH = re.compile(r"(?<!\d)(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_DAY_AND_MONTH = re.compile(r"(?<!\d)(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_BESIDE_A_DATE = re.compile(r"\W*((mon|tue|wed|thu|fri|sat|sun)\w*)?\W*(at|on|um|à)?\W*(uhr|hrs|h)?", re.IGNORECASE)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+−-])(\d\d?):?(\d\d)?")
 _EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -61,7 +62,9 @@ _ABBREVIATIONS = {
 
 def read_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
     """The time, and the name of its zone if the time is not yet in one. Raises ValueError or OverflowError."""
-    if text[4:5] == "-" and text[-1].isalnum():
+    if len(text) > 100:
+        raise ValueError(text)
+    if text[4:5] == "-" and not text.endswith(("M", "m")):
         try:
             return datetime.fromisoformat(text), ""
         except ValueError:
@@ -122,11 +125,13 @@ def _day(text: str, day_first: bool | None) -> datetime:
     if _NUMBER.fullmatch(text):
         return _from_number(text)
     if found := _DAY_AND_MONTH.search(text):
+        if not _BESIDE_A_DATE.fullmatch(text[: found.start()] + text[found.end() :]):
+            raise ValueError(text)
         first, second, year = int(found[1]), int(found[3]), int(found[4])
         day, month = (first, second) if day_first else (second, first)
         return datetime.combine(date(year if year > 99 else 2000 + year, month, day), datetime.min.time())
     # The parser fills in what is missing from a default, so only a whole date comes out the same from two.
-    one, other = (parser.parse(text[:100], default=each, ignoretz=True) for each in (_EXCEL_EPOCH, datetime.min))  # noqa: DTZ901
+    one, other = (parser.parse(text, default=each, ignoretz=True) for each in (_EXCEL_EPOCH, datetime.min))  # noqa: DTZ901
     if one != other:
         raise ValueError(text)
     return one

@@ -13,7 +13,7 @@ Values = Iterable[tuple[int, str]]
 """Pieces of JSON, each after its line number."""
 
 BROKEN = "broken JSON"
-_START = re.compile(r"""\s*(?:\[\s*)*\{\s*(?:["'}]|$)|\s*\[\s*(?:\]\s*)?$|\s*\[\s*["\[\d][^\n]*(?:,|\])\s*(?:\n|$)""")
+_START = re.compile(r"""\s*(?:\[\s*)*\{\s*(?:["'}]|$)|\s*\[[\d\s,.\[\]]*(?:"|$)""")
 _OBJECT_LINE = re.compile(r'^\{ ?".*\}\s*$', re.MULTILINE)
 _LONG_LIST = re.compile(r'\s*\{(?:[^\[\]{}]|\{[^\[\]]{0,200}\}){0,500}?"features"\s*:\s*(?=\[)')
 _GAP = re.compile(r"[\s,;\[\]\ufeff]*")

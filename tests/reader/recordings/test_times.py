@@ -1,0 +1,132 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roadpulse.pipeline.errors import InputError
+from roadpulse.reader.recordings import Recordings
+from roadpulse.reader.recordings.times import read_time
+from tests.recorded import at, everything, read, real_id, table, write
+
+INSTANT = at(2018, 8, 20, 2, 25)  # 07:55 in Colombo.
+
+
+@pytest.fixture
+def times(tmp_path):
+    def times(*written, key="1", **options):
+        path = write(tmp_path / "a.csv", table([["id", "Posted", "text"], *([key, each, "jam"] for each in written)]))
+        return [post.created_at for post in read(path, **{"default_timezone": "Asia/Colombo", **options})]
+
+    return times
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("8/20/2018 7:55 AM", "20.08.2018 07:55", "20/8/18 7:55:00", "20-08-2018, 07:55", "2018/08/20 07:55"),
+        *("2018-08-20 07:55", "2018-08-20 07:55:00 AM", "2018-08-20 7:55", "20-Aug-18 7:55", "20180820T075500"),
+        *("August 20, 2018 at 07:55AM", "7:55 AM · Aug 20, 2018", "7:55 a.m. - 20 Aug 2018", "8/20/2018 7:55\u202fAM"),
+        *(
+            "2018-08-20T02:25:00Z",
+            "2018-08-20T02:25:00.000000000Z",
+            "2018-08-20 02:25:00 UTC",
+            "2018-08-19 18:25 -0800",
+        ),
+        *("2018-08-20 02:25:00+00", "2018-08-20 07:55:00 +0530", "2018-08-20 10:25 Asia/Manila"),
+        *("Sun Aug 19 19:25:00 PDT 2018", "Mon Aug 20 02:25:00 +0000 2018", "Mon, 20 Aug 2018 02:25:00 GMT"),
+        *("Mon Aug 20 2018 07:55:00 GMT+0530 (India Standard Time)", "8/19/2018 10:25 PM EDT", "Mon 20/08/2018 07:55"),
+        *("1534731900", "1534731900.0", "1534731900000", "1534731900000000", "1534731900000000000", "1.5347319000E+9"),
+        *("43332.329861111", "43332,329861111", "20180820075500"),
+    ],
+)
+def test_each_way_of_writing_a_time_gives_the_instant(times, written):
+    assert times(written) == [INSTANT]
+
+
+def test_twelve_in_the_morning_is_midnight(times):
+    assert times("8/20/2018 12:05 AM", "8/20/2018 12:05 PM", timezone="UTC") == [
+        at(2018, 8, 20, 0, 5),
+        at(2018, 8, 20, 12, 5),
+    ]
+
+
+def test_the_stated_zone_outranks_the_regions_and_keeps_its_summer_time(times):
+    written = "2018-01-20 07:55", "2018-08-20 07:55", "2018-08-20 07:55Z"
+    expected = [at(2018, 1, 20, 12, 55), at(2018, 8, 20, 11, 55), at(2018, 8, 20, 7, 55)]
+    assert times(*written, timezone="America/New_York") == expected
+
+
+def test_with_no_zone_anywhere_the_message_names_the_option(times):
+    with pytest.raises(InputError, match=r"line 2: '2018-08-20 07:55' in column 'Posted' has no time zone.*--timezone"):
+        times("2018-08-20 07:55", default_timezone=None)
+
+
+def test_a_zone_name_that_could_be_several_is_not_guessed(times):
+    written = "2018-08-20 07:55:00 IST"
+    with pytest.raises(InputError, match=r"'IST'.*--timezone"):
+        times(written)
+    assert times(written, key=real_id(INSTANT)) == times(written, timezone="Asia/Colombo") == [INSTANT]
+    assert times("2018-08-20 10:25 PST", default_timezone="Asia/Manila") == [INSTANT]
+
+
+def test_dates_that_could_be_either_way_are_not_guessed(times):
+    with pytest.raises(InputError, match=r"column 'Posted' has '03/04/2021 08:00'.*--day-first or --month-first"):
+        times("04/04/2021 08:00", "03/04/2021 08:00")
+    assert times("03/04/2021", timezone="UTC", day_first=True) == [at(2021, 4, 3)]
+    assert times("03/04/2021", timezone="UTC", day_first=False) == [at(2021, 3, 4)]
+    assert times("04/04/2021", timezone="UTC") == [at(2021, 4, 4)]
+
+
+@pytest.mark.parametrize(("last", "first"), [("13/04/2021", at(2021, 4, 3)), ("04/13/2021", at(2021, 3, 4))])
+def test_one_date_far_down_the_file_settles_all_before_it(times, last, first):
+    assert times(*["03/04/2021"] * 40_000, last, timezone="UTC") == [first] * 40_000 + [at(2021, 4, 13)]
+
+
+def test_dates_of_both_orders_in_one_column_are_refused(times):
+    with pytest.raises(InputError, match=r"line 3.*'04/13/2021', but line 2 has '13/04/2021'"):
+        times("13/04/2021", "04/13/2021")
+
+
+@pytest.mark.parametrize(
+    "written", ["soon", "Aug 20", "07:55", "1.53E+12", "2018-02-30", "8/20/2018 7:55 Eastern", "7"]
+)
+def test_what_is_not_a_whole_time_is_not_made_one(times, caplog, written):
+    assert times(written) == [None]
+    assert f"line 2: {written!r} cannot be read" in caplog.text
+    assert times(written, key=real_id(INSTANT)) == [INSTANT]
+
+
+def test_a_real_id_gives_the_time_of_day_that_a_date_lacks(times):
+    assert times("2018-08-20", key=real_id(INSTANT)) == [INSTANT]
+    assert times("2019-08-20", key=real_id(INSTANT), timezone="UTC") == [at(2019, 8, 20)]
+
+
+def test_ids_that_say_the_times_are_in_utc_get_a_message(times, caplog):
+    assert times("2018-08-20 02:25", key=real_id(INSTANT)) == [at(2018, 8, 19, 20, 55)]
+    assert "--timezone UTC" in caplog.text
+
+
+@pytest.mark.parametrize(("time", "offset"), [("07:55:00", "+0530"), ("07:55:00", "530"), ("03:25:00", "+0000")])
+def test_twints_offset_is_read_even_from_a_spreadsheet_or_another_season(tmp_path, time, offset):
+    path = write(
+        tmp_path / "a.csv", f"id,date,time,timezone,tweet\n{real_id(INSTANT)},2018-08-20,{time},{offset},jam\n"
+    )
+    assert read(path)[0].created_at == INSTANT
+
+
+def test_a_replay_skips_a_post_with_no_time_and_refuses_a_file_with_none(tmp_path):
+    recordings = Recordings([write(tmp_path / "a.csv", "date,text\n,lost\n1534731900,kept\n")])
+    assert [post.text for post in everything(recordings.in_time_order())] == ["kept"]
+    assert recordings.skipped == {"no time": 1}
+    for name, content in {"b.csv": "id,text\n1,jam\n", "c.txt": "jam at Kelaniya\n"}.items():
+        with pytest.raises(InputError, match=f"{name}.*time.*only `annotate`"):
+            everything(Recordings([tmp_path / "a.csv", write(tmp_path / name, content)]).in_time_order())
+
+
+@given(
+    st.datetimes(datetime(2006, 1, 1), datetime(2068, 1, 1)),  # noqa: DTZ001
+    st.sampled_from(["%d/%m/%Y %H:%M:%S", "%I:%M:%S %p %d.%m.%y", "%d %B %Y %H:%M:%S", "%c", "%Y/%m/%d %H:%M:%S"]),
+)
+def test_any_time_comes_back_from_the_usual_formats(time, form):
+    assert read_time(f"{time:{form}}", True)[0].replace(tzinfo=UTC) == time.replace(microsecond=0, tzinfo=UTC)
