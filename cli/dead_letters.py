@@ -30,7 +30,7 @@ def show(settings: Settings) -> None:
     for letter in letters(broker):
         click.echo(msgspec.json.encode(letter))
         count += 1
-    more = " That is the most that ActiveMQ shows by default, so there may be more." if count == SHOWN else ""
+    more = " There may be more: raise the broker's maxBrowsePageSize to see them." if count == SHOWN else ""
     log.info("%s on %s.%s", _counted(count), broker.dead_letters, more)
 
 

@@ -111,7 +111,8 @@ class BrokerReader:
             # Half of what the broker has sent, so that it sends more while the other half is worked on.
             sent = self._connection.backlog + sum(map(len, self._in_hand.copy()))
             deliveries = self._connection.receive(min(BATCH, max(PAGE, sent) // 2), IDLE * 0.9)
-            self._last = deliveries[-1] if deliveries else self._last
+            if deliveries:
+                self._last = deliveries[-1]
             if any(self._deaths(delivery) >= ALONE for delivery in deliveries):
                 yield from self._one_by_one(deliveries)
             else:

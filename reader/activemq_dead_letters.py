@@ -17,7 +17,7 @@ REASON = "roadpulse-reason"
 FAILED = "roadpulse-failed"
 
 SHOWN = 400
-"""How many messages of a queue ActiveMQ shows, unless its destination policy has another maxBrowsePageSize."""
+"""How many messages of a queue ActiveMQ shows under a destination policy that sets no maxBrowsePageSize."""
 
 QUIET = 20.0
 """Seconds after which a broker that sends nothing more is given up."""
@@ -35,7 +35,7 @@ def bury(broker: Broker, delivery: Delivery, cas: Cas) -> Outgoing:
     headers = {
         ID: _one_line(cas.post.id or message_id(delivery.headers)),
         REASON: _one_line(cas.failure or ""),
-        FAILED: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        FAILED: _now(),
     }
     return Outgoing(broker.dead_letters, delivery.body, _kept(delivery, "timestamp", "content-length") | headers)
 
@@ -56,15 +56,16 @@ def remove(broker: Broker, ids: Collection[str] | None, *, retry: bool) -> list[
     A selector sees only the head of a long queue. So each letter is taken, and the others go round to the back.
     """
     removed: list[str] = []
-    seen: set[str] = set()  # Without these, letters that go round or fail again would keep it going for ever.
-    while True:
+    seen: set[str] = set()
+    start = _now()
+    while True:  # The broker may show only a part of the queue at a time.
         page = [delivery.headers for delivery in _browse(broker)]
         new = [headers["message-id"] for headers in page]
         while new and message_id(page[len(new) - 1]) in seen:
             new.pop()
         if new:
             removed += _take(broker, set(new), ids, retry)
-        if not len(new) == len(page) == SHOWN:
+        if not new or len(new) < len(page) or page[-1].get(FAILED, "") > start:
             return removed
         seen.update(map(message_id, page))
 
@@ -115,6 +116,10 @@ def _next(link: Connection) -> list[Delivery]:
 
 def _interrupted(link: Connection) -> BrokerError:
     return BrokerError(f"The broker stopped answering. No letter is lost: run this again. {link.trouble or ''}".strip())
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _kept(delivery: Delivery, *names: str) -> dict[str, str]:

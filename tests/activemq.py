@@ -17,14 +17,14 @@ from tests.programs import eventually, free_port, require
 class ActiveMQ(LocalBroker):
     """Runs on a free port inside `with`. `kill` is `kill -9`, and `start` brings it back with its port and data.
 
-    A `stock` one has ActiveMQ's own destination policy, as a broker that someone else set up would.
+    A `stock` one has ActiveMQ's own page sizes, as a broker that someone else set up would.
     """
 
     def __init__(self, folder, *, stock=False, **options):
         require("activemq", "apt install activemq")
         super().__init__(Path(folder) / "activemq", free_port(), **options)
         if stock:
-            self._configuration = re.sub("(?s)<destinationPolicy>.*</destinationPolicy>", "", self._configuration)
+            self._configuration = re.sub(r' max\w*PageSize="\d+"', "", self._configuration)
 
     def __enter__(self):
         try:

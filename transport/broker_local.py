@@ -16,10 +16,12 @@ _CONFIGURATION = """\
   <broker xmlns="http://activemq.apache.org/schema/core" brokerName="roadpulse" dataDirectory="data"
           useJmx="false" advisorySupport="false" schedulePeriodForDestinationPurge="5000">
     <destinationPolicy><policyMap><policyEntries>
-      <policyEntry queue="&gt;" maxPageSize="1000"/>
+      <!-- Past its memoryLimit, a backlog is kept only on disk. -->
+      <policyEntry topic="&gt;" memoryLimit="64 mb"/>
+      <policyEntry queue="&gt;" memoryLimit="64 mb" maxPageSize="1000"/>
       <policyEntry queue="DLQ.&gt;" maxBrowsePageSize="100000"/>
-      <policyEntry queue="{replays}&gt;" maxPageSize="1000" gcInactiveDestinations="true"
-                   inactiveTimeoutBeforeGC="30000">
+      <policyEntry queue="{replays}&gt;" memoryLimit="64 mb" maxPageSize="1000"
+                   gcInactiveDestinations="true" inactiveTimeoutBeforeGC="30000">
         <deadLetterStrategy><sharedDeadLetterStrategy processExpired="false"/></deadLetterStrategy>
       </policyEntry>
     </policyEntries></policyMap></destinationPolicy>
