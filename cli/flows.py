@@ -1,15 +1,21 @@
 """The region and the flow of annotators that the settings ask for."""
 
+import gc
 import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from ..annotators.region import Region, load_region
 from ..pipeline.cas import Cas
+from ..pipeline.chain import Chain
+from ..pipeline.executor import Executor
 from ..pipeline.flow import Flow
 from ..pipeline.line import Line, to_line
+from ..pipeline.pool import Pool
 from ..pipeline.post import Post
+from ..pipeline.workers import Workers, cores
 from .settings import Settings
 
 DEFAULT_REGION = "colombo"
@@ -24,7 +30,20 @@ def open_region(settings: Settings) -> Region | None:
 def open_flow(settings: Settings, region: Region | None) -> Flow:
     from ..annotators.traffic import traffic  # spaCy is slow to import, and `serve` may never need it.
 
-    return Flow(traffic(region, settings.pipeline.models))
+    flow = Flow([Pool(lambda: Chain("traffic", traffic(region, settings.pipeline.models)))])
+    gc.freeze()
+    return flow
+
+
+def open_workers(settings: Settings, region: Region | None) -> Executor:
+    count, recipe = settings.pipeline.workers, partial(_in_worker, settings)
+    if count == "auto":
+        return Workers(recipe, cores(), here=open_flow(settings, region))
+    return open_flow(settings, region) if count == 1 else Workers(recipe, count)
+
+
+def _in_worker(settings: Settings) -> Flow:
+    return open_flow(settings, open_region(settings))
 
 
 class OnDemand:

@@ -20,7 +20,7 @@ from ..reader.queue import LocalQueue, Outlet
 from ..transport.access import is_loopback
 from ..transport.broker import Broker
 from ..transport.tls import Certificate, self_signed
-from .flows import open_flow, open_region
+from .flows import open_region, open_workers
 from .settings import ConsumerSettings, Settings
 
 
@@ -72,7 +72,7 @@ class Parts(ExitStack):
         )
 
     def pipeline(self, reader: CollectionReader, consumers: Sequence[Consumer]) -> Callable[[], None]:
-        flow = self.own(open_flow(self.settings, self.region))
+        flow = self.own(open_workers(self.settings, self.region))
         return partial(run.run, reader, flow, consumers, self.tally, self.stop)
 
 

@@ -1,60 +1,94 @@
 """A flow: annotators in an order that is checked before it runs."""
 
-import time
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import cast
 
 from .cas import Cas
+from .chain import Chain
 from .components import Annotator, Consumer
 from .errors import SetupError
+from .executor import Annotated as Annotated
+from .executor import Executor, driven
+from .pool import Pool
 
-
-class Annotated(NamedTuple):
-    batch: list[Cas]
-    seconds: dict[str, float]  # By annotator.
+Step = Annotator | Executor
 
 
 class Flow:
-    def __init__(self, annotators: Sequence[Annotator]) -> None:
-        self._annotators = annotators
-        self.gives: set[str] = set()
-        for annotator in annotators:
-            check_needs(annotator, self.gives, annotators)
-            self.gives.update(annotator.gives)
+    """The steps of an inner list run side by side, and what they find is merged in that list's order.
+
+    `given` names what each CAS holds when it comes.
+    """
+
+    name = "flow"
+
+    def __init__(self, steps: Sequence[Step | list[Step]], given: Iterable[str] = ()) -> None:
+        self.needs = set(given)
+        self.gives = set(self.needs)
+        stages = [step if isinstance(step, list) else [step] for step in steps]
+        for stage in stages:
+            for step in stage:
+                check_needs(step, self.gives, (other for stage in stages for other in stage))
+            self.gives.update(*(step.gives for step in stage))
+        self._stages = [[_executor(step, len(stage) > 1) for step in stage] for stage in stages if stage]
+        # A chain holds its caller, so chains in a row work on one batch between them.
+        self.width = sum(max(_threads(each) for each in stage) for stage in self._stages) or 1
+
+    def submit(self, batch: list[Cas]) -> Future[Annotated]:
+        return driven(self._annotate(batch))
 
     def process(self, batch: list[Cas]) -> Annotated:
+        return self.submit(batch).result()
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            for stage in self._stages:
+                for executor in stage:
+                    stack.callback(executor.close)
+
+    def _annotate(self, batch: list[Cas]) -> Generator[Future[Annotated], None, Annotated]:
         seconds: dict[str, float] = {}
-        for annotator in self._annotators:
-            started = time.perf_counter()
-            _apply(annotator, [cas for cas in batch if not (cas.is_tick or cas.failure)])
-            seconds[annotator.name] = time.perf_counter() - started
+        for stage in self._stages:
+            alone = len(stage) == 1
+            marks = [] if alone else [len(cas.annotations) for cas in batch]
+            branches = [executor.submit(batch if alone else list(map(_branch, batch))) for executor in stage]
+            for branch in branches:
+                yield branch
+                annotated = branch.result()
+                seconds |= annotated.seconds
+                if not alone:
+                    _merge(batch, annotated.batch, marks)
         for cas in batch:
             cas.scratch.clear()
         return Annotated(batch, seconds)
 
-    def close(self) -> None:
-        for annotator in self._annotators:
-            annotator.close()
 
-
-def check_needs(component: Annotator | Consumer, given: set[str], annotators: Iterable[Annotator] = ()) -> None:
-    for need in sorted(set(component.needs) - given):
-        giver = next((annotator.name for annotator in annotators if need in annotator.gives), None)
+def check_needs(component: Step | Consumer, given: Iterable[str], steps: Iterable[Step] = ()) -> None:
+    for need in sorted(set(component.needs).difference(given)):
+        giver = next((step.name for step in steps if need in step.gives), None)
         mend = f"Put {giver} before it." if giver else "Add an annotator that does."
         raise SetupError(f"{component.name} needs {need}, which nothing before it in the flow gives. {mend}")
 
 
-def _apply(annotator: Annotator, batch: Sequence[Cas]) -> None:
-    """Sets aside the posts that the annotator fails on, and only those."""
-    if not batch:
-        return
-    marks = [len(cas.annotations) for cas in batch]
-    try:
-        annotator.process(batch)
-    except Exception as error:
-        for cas, mark in zip(batch, marks, strict=True):
-            del cas.annotations[mark:]
-            if len(batch) > 1:
-                _apply(annotator, [cas])
-            else:
-                cas.failure = f"{annotator.name}: {type(error).__name__}: {error}"
+def _executor(step: Step, beside_others: bool) -> Executor:
+    executor = cast(Executor, step) if hasattr(step, "submit") else Chain(step.name, [cast(Annotator, step)])
+    return Pool(lambda: executor) if beside_others and isinstance(executor, Chain) else executor
+
+
+def _threads(executor: Executor) -> int:
+    return 0 if isinstance(executor, Chain) else executor.width
+
+
+def _branch(cas: Cas) -> Cas:
+    return Cas(cas.post, cas.stamp, [*cas.annotations], {**cas.results}, {**cas.fields}, cas.failure, {**cas.scratch})
+
+
+def _merge(batch: list[Cas], branches: list[Cas], marks: list[int]) -> None:
+    for cas, branch, mark in zip(batch, branches, marks, strict=True):
+        cas.annotations += branch.annotations[mark:]
+        cas.results |= branch.results
+        cas.fields |= branch.fields
+        cas.scratch |= branch.scratch
+        cas.failure = cas.failure or branch.failure

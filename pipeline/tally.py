@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from .annotations import Location, Place, Verdict
-from .flow import Annotated
+from .executor import Annotated
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,189 @@
+"""A flow in several processes. One that dies is replaced, and its posts go to another."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Generator
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+from . import wire
+from .cas import Cas
+from .chain import set_aside
+from .executor import Annotated, Executor, HaltError, driven, in_thread
+from .worker import DiedError, Recipe, Worker
+
+log = logging.getLogger(__name__)
+
+BACKLOG = 1.0
+"""Seconds for which this process must have had no rest from annotating before more workers start."""
+
+_BUSY = 0.8  # The share of the time that counts as no rest.
+_TRIES = 3
+
+
+class Workers:
+    """`count` worker processes. With `here`, that flow is the first of them, and others start only for a backlog."""
+
+    def __init__(self, recipe: Recipe, count: int, here: Executor | None = None) -> None:
+        self._recipe, self._most, self._here = recipe, count, here
+        self._changed = threading.Condition()
+        self._started: set[Worker] = set()
+        self._free: dict[Worker, int] = {}  # How many more batches each ready worker takes.
+        self._failure: BaseException | None = None
+        self._described: wire.Description | Executor | None = here
+        self._count = 1 if here else 0
+        self._load_here = 0
+        self._since, self._worked = time.monotonic(), 0.0
+        try:
+            with self._changed:
+                self._grow(0 if here else count)
+                self._changed.wait_for(lambda: self._failure or self._all_ready)
+            if self._failure or not self._described:
+                raise self._failure or HaltError("No worker started.")
+        except BaseException:
+            self.close()
+            raise
+        self.name, self.needs, self.gives = self._described.name, self._described.needs, self._described.gives
+
+    @property
+    def width(self) -> int:
+        return self._count * self._room
+
+    def submit(self, batch: list[Cas]) -> Future[Annotated]:
+        return driven(self._annotate(batch))
+
+    def close(self) -> None:
+        self._fail(HaltError("The workers are closed."))
+        workers = self._started.copy()
+        for worker in workers:
+            worker.dismiss()
+        for worker in workers:
+            worker.close()
+        if self._here:
+            self._here.close()
+
+    @property
+    def _room(self) -> int:
+        """One batch more than a flow works on, so that the next is there when it ends one."""
+        return self._described.width + 1 if self._described else 0
+
+    @property
+    def _all_ready(self) -> bool:
+        return len(self._free) + bool(self._here) == self._count
+
+    def _annotate(self, batch: list[Cas]) -> Generator[Future[Annotated], None, Annotated]:
+        yield (work := self._send(batch))
+        if isinstance(work.exception(), DiedError):
+            yield (work := in_thread(self._recover, batch))
+        return work.result()
+
+    def _recover(self, batch: list[Cas]) -> Annotated:
+        """With a worker all to itself, the batch and then each post shows whether it was the cause."""
+        death = None
+        for _ in range(1 if len(batch) > 1 else _TRIES - 1):
+            try:
+                return self._send(batch, alone=True).result()
+            except DiedError as error:
+                death = error
+        seconds = Counter[str]()
+        for cas in batch:
+            if len(batch) > 1:
+                seconds.update(self._recover([cas]).seconds)
+            elif not cas.is_tick:
+                set_aside(cas, "workers", f"each worker that was given it died, the last with {death}")
+        return Annotated(batch, dict(seconds))
+
+    def _send(self, batch: list[Cas], *, alone: bool = False) -> Future[Annotated]:
+        share = self._room if alone else 1
+        with self._changed:
+            while True:
+                if self._failure:
+                    raise self._failure
+                worker = max((each for each in self._free if not each.death), key=self._free.__getitem__, default=None)
+                if worker and self._free[worker] >= share:
+                    self._free[worker] -= share
+                    break
+                # This process is the last choice, as it also reads and consumes. It never takes a suspect.
+                if self._here and self._load_here < self._room and not alone:
+                    self._load_here += 1
+                    worker = None
+                    break
+                self._changed.wait()
+
+        def release(work: Future[Annotated]) -> None:
+            with self._changed:
+                if worker is None:
+                    self._load_here -= 1
+                    self._weigh(0 if work.exception() else sum(work.result().seconds.values()))
+                elif worker in self._free:
+                    self._free[worker] += share
+                self._changed.notify_all()
+
+        executor = worker or self._here
+        assert executor
+        work = executor.submit(batch)
+        work.add_done_callback(release)
+        return work
+
+    def _weigh(self, seconds: float) -> None:
+        """Doubles the workers while there is a backlog. Work goes on as they start, so a start delays nothing."""
+        self._worked += seconds
+        if (elapsed := time.monotonic() - self._since) >= BACKLOG:
+            if self._worked > _BUSY * elapsed and self._all_ready:
+                self._grow(min(self._count, self._most - self._count))
+            self._since, self._worked = time.monotonic(), 0.0
+
+    def _grow(self, more: int) -> None:
+        self._count += more
+        for _ in range(more):
+            in_thread(self._keep).add_done_callback(lambda kept: self._fail(kept.exception()))
+
+    def _keep(self) -> None:
+        """Keeps one worker running."""
+        false_starts = 0
+        while True:
+            with self._changed:
+                if self._failure:
+                    return
+                self._started.add(worker := Worker(self._recipe))
+            try:
+                described = worker.start()
+            except DiedError as death:
+                if (false_starts := false_starts + 1) == _TRIES:
+                    raise HaltError(f"Workers die as they start, the last with {death}. Try --workers 1.") from None
+            else:
+                false_starts = 0
+                self._employ(worker, described)
+            self._started.remove(worker)
+
+    def _employ(self, worker: Worker, described: wire.Description) -> None:
+        with self._changed:
+            self._described = described
+            self._free[worker] = self._room
+            self._changed.notify_all()
+        worker.listen()
+        with self._changed:
+            del self._free[worker]
+            if not self._failure:
+                log.warning("A worker died with %s. Another takes its place and its posts.", worker.death)
+
+    def _fail(self, error: BaseException | None) -> None:
+        with self._changed:
+            self._failure = self._failure or error
+            self._changed.notify_all()
+
+
+def cores() -> int:
+    """Those that this process may use, within a container's quota too."""
+    if os.name != "posix":
+        return 1
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        count = min(count, math.ceil(quota / period))
+    return count
