@@ -1,6 +1,6 @@
 """GeoJSON, with OpenStreetMap's tags as properties, or with just a name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -13,7 +13,7 @@ from . import tags
 _KINDS: dict[str, Kind] = {kind: kind for kind in KINDS}
 _DEPTHS = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
 _NOT_FOR_TRAFFIC = {"highway", "railway", "waterway", "boundary", "route", "power", "natural", "place"}
-_Value = str | float | bool | list[Any] | dict[str, Any] | None
+_Value = str | int | float | bool | list[Any] | dict[str, Any] | None
 
 
 class _Geometry(Struct):
@@ -68,14 +68,13 @@ def _lines(geometry: _Geometry) -> Iterator[Line]:
 
 def _tags(item: _Item) -> dict[str, str]:
     """Tools that merge ways, such as OSMnx, give lists where OpenStreetMap has values with semicolons between."""
-    properties = item.properties or {}
-    nested = properties.get("tags")
+    properties = dict(item.properties or {})
+    if isinstance(nested := properties.get("tags"), dict):
+        properties.update(nested)
     found: dict[str, str] = {}
-    for key, value in (properties | (nested if isinstance(nested, dict) else {})).items():
-        parts = msgspec.convert(value, list[Any]) if isinstance(value, list) else [value]
-        if text := ";".join(
-            f"{part:g}" if type(part) is float else part for part in parts if type(part) in (str, float)
-        ):
+    for key, value in properties.items():
+        parts: Sequence[object] = value if isinstance(value, list) else [value]
+        if text := ";".join(str(part) for part in parts if type(part) in (str, int)):
             found[key.strip().lower()] = text
     return found
 

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ....pipeline.errors import InputError
 from ..feature import Feature, Line
@@ -14,10 +14,13 @@ from . import tags
 
 log = logging.getLogger(__name__)
 
+Latitude = Annotated[float, Meta(ge=-90, le=90)]
+Longitude = Annotated[float, Meta(ge=-180, le=180)]
+
 
 class Position(Struct, gc=False):
-    lat: float
-    lon: float
+    lat: Latitude
+    lon: Longitude
 
 
 class Element(Struct, gc=False):
@@ -27,8 +30,8 @@ class Element(Struct, gc=False):
     id: int = 0
     ref: int = 0
     tags: dict[str, str] = {}
-    lat: float | None = None
-    lon: float | None = None
+    lat: Latitude | None = None
+    lon: Longitude | None = None
     center: Position | None = None
     nodes: Sequence[int] = ()
     geometry: Sequence[Position | None] = ()

@@ -39,7 +39,7 @@ def read(text: str, where: str) -> list[Feature]:
 
 def _rows(text: str, where: str) -> Iterator[tuple[int, dict[str, str]]]:
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
         for header in islice(reader, _MOST_TITLE_ROWS):
             columns = _columns(header)
             if {"name", "lat", "lon"} <= columns.keys():
