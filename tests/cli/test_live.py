@@ -1,0 +1,79 @@
+"""`run`, and `publish`, `work` and `serve`, as real processes."""
+
+import json
+import random
+import time
+from contextlib import ExitStack
+
+import httpx
+from websockets.sync.client import connect
+
+from tests.activemq import ActiveMQ
+from tests.posts import recording
+from tests.programs import Running, eventually, free_port, roadpulse
+from tests.stand_ins.bluesky import FakeBluesky
+from tests.stores import count, received, stored
+
+
+def test_a_live_post_reaches_the_map_and_a_restart_carries_on_with_open_windows(tmp_path):
+    with FakeBluesky() as bluesky:
+        settings = f'region = "colombo"\n[bluesky]\nkeywords = ["traffic"]\nurl = "{bluesky.url}"'
+        (tmp_path / "roadpulse.toml").write_text(settings)
+        with Running(tmp_path, "run", "--port", 0, "--record", "heard.jsonl") as run:
+            with connect(run.url.replace("http", "ws") + "/ws") as page:
+                eventually(lambda: bluesky.connected)
+                bluesky.post("Heavy traffic at Borella", author="first.example")
+                news = next(news for news in map(json.loads, page) if news["conditions"])
+            assert (news["conditions"][0]["place"], news["conditions"][0]["level"]) == ("Borella", "heavy")
+            assert httpx.get(f"{run.url}/healthz").status_code == 200
+
+            run.kill()
+            bluesky.post("Terrible traffic in Borella", author="second.example")
+            run.start()
+            eventually(lambda: stored(tmp_path / "roadpulse.db")[1])
+            assert run.interrupt() == 0
+    posts, alerts = stored(tmp_path / "roadpulse.db")
+    assert (len(posts), [alert["message"] for alert in alerts]) == (
+        2,
+        ["Heavy traffic at Borella, reported by 2 people."],
+    )
+    replayed = roadpulse("replay", "heard.jsonl", "--no-serve", cwd=tmp_path).stdout
+    assert json.loads(replayed)["message"] == alerts[0]["message"]
+
+
+def kill_at_random(posts, folder, *, speed, kills=20, seed=0):
+    """Compares a run through ActiveMQ and two workers, with `kill -9` at random moments, with an undisturbed one."""
+    assert roadpulse("replay", posts, "--no-serve", "--store", folder / "calm.db").returncode == 0
+    calm, store = stored(folder / "calm.db"), folder / "roadpulse.db"
+    dice, port = random.Random(seed), free_port()
+    with ExitStack() as stack:
+        broker = stack.enter_context(ActiveMQ(folder))
+
+        def start(*args):
+            return stack.enter_context(Running(folder, *args))
+
+        server = start("serve", "--port", 0, "--http-port", port, "--thrift-port", 0)
+        workers = [
+            start("work", "--broker", broker.url, "--to", f"{way}://127.0.0.1:{port}") for way in ("http", "soap")
+        ]
+        publisher = start("publish", posts, "--broker", broker.url, "--speed", speed)
+        unfinished = 0
+        for victim in dice.sample(([server, *workers, publisher, broker] * kills)[:kills], kills):
+            # A kill falls while messages are flowing, and not while the last victim is still starting.
+            before = received(store)
+            eventually(lambda before=before: received(store) > before or count(store) == len(calm[0]), 120)
+            time.sleep(dice.uniform(0, 0.1))
+            unfinished += count(store) < len(calm[0])
+            victim.kill()
+            victim.start()
+        publisher.kill()
+        start("publish", posts, "--broker", broker.url)
+        eventually(lambda: count(store) >= len(calm[0]), 120)
+        assert server.interrupt() == 0
+    assert calm[1]
+    assert stored(store) == calm
+    return unfinished
+
+
+def test_twenty_kills_change_no_report_and_no_alert(tmp_path):
+    assert kill_at_random(recording(tmp_path / "posts.jsonl", 12_000), tmp_path, speed=8000) >= 10
