@@ -15,7 +15,7 @@ Values = Iterable[tuple[int, str]]
 BROKEN = "broken JSON"
 _START = re.compile(r"""\s*(?:\[\s*)*\{\s*(?:["'}]|$)|\s*\[[\d\s,.\[\]]*(?:"|$)""")
 _OBJECT_LINE = re.compile(r'^\{ ?".*\}\s*$', re.MULTILINE)
-_LONG_LIST = re.compile(r'\s*\{(?:[^\[\]{}]|\{[^\[\]]{0,200}\}){0,500}?"features"\s*:\s*(?=\[)')
+_FEATURES = re.compile(r'\s*\{\s*"type"\s*:\s*"FeatureCollection".{0,2000}?"features"\s*:\s*(?=\[)', re.DOTALL)
 _GAP = re.compile(r"[\s,;\[\]\ufeff]*")
 _OPENING = re.compile(r'\{\s*"[^"]{0,50}"')
 _SLOW = json.JSONDecoder(strict=False)
@@ -28,7 +28,7 @@ def is_json(head: str) -> bool:
 
 
 def split(text: Text, reading: Reading) -> Iterator[Values]:
-    if collection := _LONG_LIST.match(text.head):
+    if collection := _FEATURES.match(text.head):
         return Document(text, reading, start=collection.end(), one_array=True).values()
     if _is_one_a_line(text.head.lstrip()):
         return (enumerate(lines, number) for number, lines in text.lines())

@@ -65,6 +65,8 @@ SHAPES = {
     "Bluesky's API": json.dumps({"posts": each(app_view)}),
     "flat": lines(each(flat)),
     "flat, with a byte-order mark": "\ufeff" + lines(each(flat)).rstrip(),
+    "flat, with many small objects": lines({f"k{n}": {} for n in range(99)} | flat(post) for post in POSTS),
+    "flat, with features": lines({"features": [1]} | flat(post) for post in POSTS),
     "flat, under a key": json.dumps({"tweets": each(flat)}, indent=1),
     "flat, in wrappers": lines({"tweet": flat(post)} for post in POSTS),
     "several kinds": lines([flat(FIRST), v1(SECOND), page([LONG])]),
