@@ -43,8 +43,8 @@ def eventually(condition, seconds=60):
 class Running:
     """A roadpulse command in the background, with its messages in a file. It can be killed and started again."""
 
-    def __init__(self, folder, *args):
-        self._command, self._folder = [*ROADPULSE, *map(str, args)], folder
+    def __init__(self, folder, *args, command=ROADPULSE):
+        self._command, self._folder = [*command, *map(str, args)], folder
         self._log = folder / f"{args[0]}-{id(self)}.log"
         self.start()
 
