@@ -17,6 +17,7 @@ COMMANDS = {
     "publish": "Send posts from files or live sources to the broker.",
     "work": "Annotate posts from the broker, and send them to the CEP.",
     "serve": "Run the CEP, the store and the dashboard.",
+    "annotator": "Serve an annotator to other processes and machines.",
     "broker": "Start a local ActiveMQ.",
     "dead-letters": "List or retry the messages that could not be processed.",
     "region": "Build a region from OpenStreetMap data.",

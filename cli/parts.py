@@ -20,7 +20,7 @@ from ..reader.queue import LocalQueue, Outlet
 from ..transport.access import is_loopback
 from ..transport.broker import Broker
 from ..transport.tls import Certificate, self_signed
-from .flows import open_region, open_workers
+from .flows import open_cluster, open_region, open_workers
 from .settings import ConsumerSettings, Settings
 
 
@@ -71,8 +71,11 @@ class Parts(ExitStack):
             open_consumer(wanted.url, format=wanted.format, login=wanted.login(), ca_file=ca_file, stop=self.stop)
         )
 
-    def pipeline(self, reader: CollectionReader, consumers: Sequence[Consumer]) -> Callable[[], None]:
-        flow = self.own(open_workers(self.settings, self.region))
+    def pipeline(
+        self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None
+    ) -> Callable[[], None]:
+        settings, region = self.settings, self.region
+        flow = self.own(open_cluster(settings, region, ray) if ray else open_workers(settings, region))
         return partial(run.run, reader, flow, consumers, self.tally, self.stop)
 
 

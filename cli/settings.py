@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -13,6 +13,7 @@ from ..reader.live.settings import BlueskySettings, XSettings
 from ..transport.access import Login
 from ..transport.broker import Broker
 from ..web.settings import WebSettings
+from .flow_settings import AnnotatorSettings, PipelineSettings, check_annotators
 
 FILE = Path("roadpulse.toml")
 PASSWORD = "ROADPULSE_PASSWORD"
@@ -61,11 +62,6 @@ class DeskSettings(Table, kw_only=True, frozen=True):
     gap_seconds: Annotated[float, Meta(gt=0)] = 60
 
 
-class PipelineSettings(Table, kw_only=True, frozen=True):
-    workers: Annotated[int, Meta(ge=1)] | Literal["auto"] = 1
-    models: Path | None = None
-
-
 class Settings(Table, kw_only=True, frozen=True):
     region: str | None = None
     aliases: Path | None = None
@@ -74,10 +70,14 @@ class Settings(Table, kw_only=True, frozen=True):
     bluesky: BlueskySettings | None = None
     broker: Broker | None = None
     pipeline: PipelineSettings = field(default_factory=PipelineSettings)
+    annotators: dict[str, AnnotatorSettings] = {}
     consumers: tuple[ConsumerSettings, ...] = ()
     receivers: ReceiverSettings | None = None
     desk: DeskSettings = field(default_factory=DeskSettings)
     web: WebSettings = field(default_factory=WebSettings)
+
+    def __post_init__(self) -> None:
+        check_annotators(self.annotators)
 
 
 def load(path: Path | None) -> Settings:
@@ -102,7 +102,8 @@ def load(path: Path | None) -> Settings:
     if settings.broker and settings.broker.ca_file:
         broker = msgspec.structs.replace(settings.broker, ca_file=str(beside(Path, settings.broker.ca_file)))
         settings = msgspec.structs.replace(settings, broker=broker)
-    return settings
+    pipeline = msgspec.structs.replace(settings.pipeline, folder=settings.pipeline.folder or path.parent)
+    return msgspec.structs.replace(settings, pipeline=pipeline)
 
 
 def read_text(path: Path) -> str:

@@ -65,11 +65,11 @@ _decode_reply = msgspec.json.Decoder(_Reply).decode
 
 
 def request(batch: Sequence[Cas]) -> bytes:
-    return _encode([(cas.post, _known(cas.annotations), cas.results, cas.fields) for cas in batch])
+    return _encode([(cas.post, known(cas.annotations), cas.results, cas.fields) for cas in batch])
 
 
 def answer(executor: Executor, request: bytes) -> Future[bytes]:
-    """An error that the user can mend goes back in the reply. A request that cannot be read is such an error."""
+    """A request that cannot be read gets a refusal."""
 
     def steps() -> Generator[Future[Annotated], None, bytes]:
         try:
@@ -77,13 +77,10 @@ def answer(executor: Executor, request: bytes) -> Future[bytes]:
         except (ValueError, RecursionError) as error:
             return refusal(HaltError(f"A request to {executor.name} cannot be read: {error}."))
         batch = [Cas(each.post, None, [*each.annotations], each.results, each.fields) for each in asked]
-        try:
-            yield (work := executor.submit(batch))
-            seconds = work.result().seconds
-        except RoadpulseError as error:
-            return refusal(error)
+        yield (work := executor.submit(batch))
+        seconds = work.result().seconds
         found = [
-            _Found(_known(cas.annotations[len(each.annotations) :]), cas.results, cas.fields, cas.failure)
+            _Found(known(cas.annotations[len(each.annotations) :]), cas.results, cas.fields, cas.failure)
             for each, cas in zip(asked, batch, strict=True)
         ]
         return _encode(_Reply(found, seconds))
@@ -123,5 +120,5 @@ def _read(reply: bytes) -> _Reply:
     return read
 
 
-def _known(annotations: list[Annotation]) -> list[Any]:
+def known(annotations: list[Annotation]) -> list[Any]:
     return [each for each in annotations if type(each) in KNOWN] if annotations else annotations

@@ -109,11 +109,15 @@ def _serve(pipe: Connection) -> None:
     writing = threading.Lock()
 
     def send(number: bytes, reply: Future[bytes]) -> None:
-        if error := reply.exception():
-            traceback.print_exception(error)
+        try:
+            message = number + reply.result()
+        except RoadpulseError as error:
+            message = number + wire.refusal(error)
+        except BaseException:
+            traceback.print_exc()
             os._exit(1)  # The parent finds out which post it was.
         with writing, suppress(OSError):
-            pipe.send_bytes(number + reply.result())
+            pipe.send_bytes(message)
 
     while message := pipe.recv_bytes():
         wire.answer(flow, message[_NUMBER:]).add_done_callback(partial(send, message[:_NUMBER]))

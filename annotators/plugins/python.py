@@ -1,0 +1,108 @@
+"""A Python function, class or spaCy pipeline as an annotator."""
+
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from ...pipeline.cas import Cas
+from ...pipeline.chain import set_aside
+from ...pipeline.components import Annotator
+from ...pipeline.errors import SetupError
+
+GROUP = "roadpulse.annotators"
+"""The group of entry points under which a package offers annotators."""
+
+
+class Function:
+    """From a post's text to its result."""
+
+    needs = gives = ()
+
+    def __init__(self, name: str, function: Callable[[str], object], close: Callable[[], None] | None = None) -> None:
+        self.name, self._function, self._close = name, function, close
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        for cas in batch:
+            try:
+                cas.results[self.name] = self._function(cas.text)
+            except (Exception, SystemExit) as error:
+                set_aside(cas, self.name, error)
+
+    def close(self) -> None:
+        if self._close:
+            self._close()
+
+
+class _Object:
+    """Anything with `process`. It is told its name, and may leave out the rest of the protocol."""
+
+    def __init__(self, name: str, inner: Any) -> None:
+        self.name = inner.name = name
+        self.needs, self.gives = _names(inner, "needs"), _names(inner, "gives")
+        self._inner = inner
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        self._inner.process(batch)
+
+    def close(self) -> None:
+        if hasattr(self._inner, "close"):
+            self._inner.close()
+
+
+def installed() -> dict[str, str]:
+    """The import path of each annotator that needs no table, by its name."""
+    return {"language": f"{__package__}.language:Language"} | {
+        point.name: f"{point.module}:{point.attr}" for point in entry_points(group=GROUP)
+    }
+
+
+def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Annotator:
+    """`path` is "module:name" or an entry point. The module may be in `folder`.
+
+    `options` go to a class as it is made, and to a function with each text.
+    """
+    if (home := str(folder.absolute())) not in sys.path:
+        sys.path.append(home)  # Last, so that a file there cannot stand in for a library.
+    try:
+        found = pkgutil.resolve_name(path if ":" in path else installed().get(path, path))
+    except Exception as error:
+        raise SetupError(f"{name}: {path} cannot be imported ({_cause(error)}). {_mend(path, folder)}") from error
+    if isinstance(found, type):
+        try:
+            found, options = found(**options), {}
+        except Exception as error:
+            raise SetupError(f"{name}: {path} cannot be set up ({_cause(error)}). Check its options.") from error
+    return _wrapped(name, path, found, options)
+
+
+def _wrapped(name: str, path: str, found: Any, options: Mapping[str, Any]) -> Annotator:
+    if hasattr(found, "pipe_names"):
+        from .spacy import Pipeline
+
+        return Pipeline(name, found)
+    if hasattr(found, "process"):
+        return _Object(name, found)
+    if callable(found):
+        return Function(name, partial(found, **options), getattr(found, "close", None))
+    raise SetupError(f'{name}: {path} is no function, and has no `process` method. Name one, as "module:function".')
+
+
+def _names(inner: Any, attribute: str) -> list[str]:
+    names: Any = getattr(inner, attribute, ())
+    return [names] if isinstance(names, str) else [getattr(each, "__name__", each) for each in names]
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _mend(path: str, folder: Path) -> str:
+    module = path.partition(":")[0]
+    own, loaded = folder.absolute() / f"{module}.py", sys.modules.get(module)
+    if loaded and own.exists() and getattr(loaded, "__file__", None) != str(own):
+        return f"A library is called {module} too. Give {own} another name."
+    return f'Write "module:name", with the module installed or in {folder.absolute()}.'

@@ -1,0 +1,96 @@
+"""A flow on a Ray cluster. Ray places each batch, and runs it again if its node is lost."""
+
+import logging
+import socket
+from collections import Counter
+from concurrent.futures import Future
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..transport.errors import RoadpulseError
+from . import wire
+from .cas import Cas
+from .chain import open_posts, set_aside
+from .errors import SetupError
+from .executor import Annotated, Executor, HaltError, in_thread
+from .worker import Recipe
+
+_flows: dict[str, Executor] = {}  # In each of Ray's workers, by recipe.
+
+
+class Cluster:
+    def __init__(self, address: str, recipe: Recipe) -> None:
+        try:
+            self._ray: Any = import_module("ray")
+        except ImportError as error:
+            raise SetupError("--ray needs Ray. Install it with: pip install 'roadpulse[ray]'") from error
+        try:
+            _knock(address)
+            self._ray.init(address, logging_level=logging.ERROR)
+        except (OSError, ValueError, RuntimeError, ImportError) as error:
+            raise SetupError(
+                f"The Ray cluster at {address} cannot be joined ({error}). "
+                "Run this on one of its nodes, with the HOST:PORT that `ray start --head` printed."
+            ) from error
+        try:
+            self._recipe = [self._ray.put(recipe)]  # In a list, it is fetched once a worker, not once a batch.
+            self._task = self._ray.remote(_annotate)
+            described = wire.description(self._call(None))
+        except BaseException:
+            self.close()
+            raise
+        self.name, self.needs, self.gives = described.name, described.needs, described.gives
+        self.width = 2 * max(1, int(self._ray.cluster_resources().get("CPU", 1)))
+
+    def submit(self, batch: list[Cas]) -> Future[Annotated]:
+        return in_thread(lambda: Annotated(batch, self._process(open_posts(batch))))
+
+    def close(self) -> None:
+        self._ray.shutdown()
+
+    def _process(self, posts: list[Cas]) -> dict[str, float]:
+        try:
+            return wire.merge(posts, self._call(wire.request(posts)))
+        except _CrashedError:
+            seconds = Counter[str]()
+            for cas in posts:
+                if len(posts) > 1:
+                    seconds.update(self._process([cas]))
+                else:
+                    set_aside(cas, "workers", "each worker that was given it died")
+            return dict(seconds)
+
+    def _call(self, request: bytes | None) -> bytes:
+        errors = self._ray.exceptions
+        try:
+            return self._ray.get(self._task.remote(self._recipe, request))
+        except errors.WorkerCrashedError as error:
+            raise _CrashedError("Ray's workers die as they set the flow up. Their logs say why.") from error
+        except errors.RayError as error:
+            cause = getattr(error, "cause", error)
+            raise HaltError(f"Ray failed: {cause}. Is the same roadpulse installed on every node?") from error
+
+
+class _CrashedError(HaltError):
+    """Ray has tried a task several times, and its worker died each time."""
+
+
+def _knock(address: str) -> None:
+    """Ray itself would go on trying a wrong address for minutes."""
+    if address == "auto":
+        return
+    where = urlsplit(address if "://" in address else f"//{address}")
+    if not (where.hostname and where.port):
+        raise ValueError("that is not HOST:PORT, or auto")
+    socket.create_connection((where.hostname, where.port), timeout=10).close()
+
+
+def _annotate(recipe: list[Any], request: bytes | None) -> bytes:
+    """With no request, it describes the flow."""
+    try:
+        if (key := recipe[0].hex()) not in _flows:
+            _flows[key] = import_module("ray").get(recipe[0])()
+        return wire.describe(_flows[key]) if request is None else wire.answer(_flows[key], request).result()
+    except RoadpulseError as error:
+        return wire.refusal(error)

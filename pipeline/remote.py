@@ -1,0 +1,131 @@
+"""An annotator that is served from a queue on the broker: the caller's end."""
+
+import secrets
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from ..transport.broker import Broker, BrokerError
+from ..transport.stomp_connection import Connection, Subscription
+from ..transport.stomp_session import Outgoing
+from . import wire
+from .cas import Cas
+from .chain import set_aside
+from .errors import SetupError
+from .executor import HaltError, in_thread
+
+DESCRIBE = b"describe"
+"""The request that asks a service what it needs and gives. Any other is a `wire.request`."""
+
+_LIFE = 600  # Seconds past its time limit after which the broker drops a request. Clocks may differ by that much.
+
+
+def requests(name: str) -> str:
+    return f"/queue/roadpulse.annotator.{name}"
+
+
+def replies(name: str) -> str:
+    """A topic, so that nothing is kept for a caller that has gone."""
+    return f"/topic/roadpulse.annotator.{name}.replies"
+
+
+@dataclass
+class _Call:
+    replies: dict[str, bytes] = field(default_factory=dict[str, bytes])
+    heard: float = 0.0  # When the queue last moved ahead of it.
+
+
+class Remote:
+    """Each post is a message of its own, so copies of the service share a batch. Any thread may call it."""
+
+    def __init__(self, name: str, broker: Broker, *, timeout: float = 60, retries: int = 1) -> None:
+        self.name, self._timeout, self._retries = name, timeout, retries
+        self._caller = secrets.token_hex(8)
+        self._numbers = count()
+        self._calls: dict[int, _Call] = {}
+        self._changed = threading.Condition()
+        self._closed = False
+        ours = Subscription(replies(name), ack="auto", headers={"selector": f"caller = '{self._caller}'"})
+        self._connection = Connection(broker, [ours], patient=False)
+        in_thread(self._listen)
+        try:
+            if (reply := self._ask([DESCRIBE])[0]) is None:
+                raise SetupError(
+                    f"No service for {name} answered at {broker.url} in {timeout:g} s. "
+                    f"Start one with `roadpulse annotator serve {name} --broker {broker.url}`."
+                )
+            described = wire.description(reply)
+        except BaseException:
+            self.close()
+            raise
+        self.needs, self.gives = described.needs, described.gives
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        for _ in range(1 + self._retries):
+            replies = self._ask([wire.request([cas]) for cas in batch])
+            for cas, reply in zip(batch, replies, strict=True):
+                self._take(cas, reply)
+            if not (batch := [cas for cas in batch if cas.failure]):
+                return
+
+    def close(self) -> None:
+        with self._changed:
+            if self._closed:
+                return
+            self._closed = True
+            self._changed.notify_all()
+        self._connection.close()
+
+    def _take(self, cas: Cas, reply: bytes | None) -> None:
+        if reply is None:
+            return set_aside(cas, self.name, f"no answer came in {self._timeout:g} s")
+        try:
+            wire.merge([cas], reply)
+        except (HaltError, ValueError, RecursionError) as error:
+            set_aside(cas, self.name, f"its answer cannot be used ({error})")
+        return None
+
+    def _ask(self, bodies: Sequence[bytes]) -> list[bytes | None]:
+        """The time limit starts again with each answer to this call or an earlier one, as a queue is no fault."""
+        with self._changed:
+            call = self._calls[number := next(self._numbers)] = _Call()
+        tickets = [f"{number}.{index}" for index in range(len(bodies))]
+        expires = int(time.time() + len(bodies) * self._timeout + _LIFE) * 1000
+        headers = {"caller": self._caller, "persistent": "false", "expires": str(expires)}
+        try:
+            self._connection.send(
+                [
+                    Outgoing(requests(self.name), body, headers | {"correlation-id": ticket})
+                    for ticket, body in zip(tickets, bodies, strict=True)
+                ]
+            )
+            with self._changed:
+                call.heard = time.monotonic()
+                while len(call.replies) < len(bodies) and (left := call.heard + self._timeout - time.monotonic()) > 0:
+                    if self._closed:
+                        raise HaltError(f"{self.name} is closed.")
+                    self._changed.wait(left)
+        except BrokerError as error:
+            raise HaltError(f"{self.name}: {error}") from error
+        finally:
+            with self._changed:
+                del self._calls[number]
+        return [call.replies.get(ticket) for ticket in tickets]
+
+    def _listen(self) -> None:
+        while not self._closed:
+            for delivery in self._connection.receive(1000, 0.2):
+                ticket = delivery.headers.get("correlation-id", "")
+                if (number := ticket.partition(".")[0]).isdecimal():
+                    self._hear(int(number), ticket, delivery.body)
+
+    def _hear(self, answered: int, ticket: str, reply: bytes) -> None:
+        with self._changed:
+            for number, call in self._calls.items():
+                if number >= answered:
+                    call.heard = time.monotonic()
+            if call := self._calls.get(answered):
+                call.replies[ticket] = reply
+                self._changed.notify_all()
