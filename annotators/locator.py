@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from ..pipeline.annotations import Location, Place, UnknownPlace, Verdict
 from ..pipeline.cas import Cas
-from ..transport.report import LEVEL_NUMBERS
 from .region import Region
-from .region.resolve import Found, resolve
+from .region.resolve import Found, resolve, severity
 from .region.spots import roads_of
 
 _VAGUE_M = 3_000
@@ -32,7 +31,7 @@ class Locator:
                 continue
             found, unknown = resolve(self.region, cas.text, places[:_MOST_PLACES])
             if len(found) > 1:
-                found.sort(key=lambda each: (each.spot.radius > _VAGUE_M, -LEVEL_NUMBERS[each.level], each.start))
+                found.sort(key=lambda each: (each.spot.radius > _VAGUE_M, -severity(each.level), each.start))
             cas.annotations += map(self._location, found)
             cas.annotations += [UnknownPlace(place.start, place.end) for place in unknown]
 

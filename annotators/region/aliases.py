@@ -22,7 +22,7 @@ def checked(alias: str, name: str | None, lat: float | None, lon: float | None) 
     if not names.key(alias) or len(alias) > _LONGEST:
         raise InputError(f"An alias needs a letter or a digit, and has at most {_LONGEST} characters.")
     if name and name.strip() and lat is None and lon is None:
-        return Alias(alias, " ".join(name.split()))
+        return Alias(alias, " ".join(name.replace(" # ", " ").split()))
     if name or lat is None or lon is None:
         raise InputError(f'The alias "{alias}" needs either a known name, or a latitude and a longitude.')
     if not (abs(lat) <= 90 and abs(lon) <= 180):
@@ -38,7 +38,7 @@ def parse(line: str) -> Alias | None:
     alias, equals, target = line.partition("=")
     if not equals:
         raise InputError('Write it as "alias = known name" or "alias = latitude, longitude".')
-    target = target.partition(" #")[0].strip()
+    target = target.partition(" # ")[0].strip()
     if point := _COORDINATES.fullmatch(target):
         return checked(alias, None, float(point[1]), float(point[2]))
     return checked(alias, target, None, None)

@@ -11,6 +11,8 @@ from .file import Stored
 from .geometry import Lines, Plane, Points
 from .table import Table
 
+_LONG_DRIVE_M = 500_000
+
 
 class Spot(Struct, gc=False):
     """A feature, or a part of the map that features mark out."""
@@ -43,6 +45,10 @@ class Atlas:
     def spot(self, feature: int) -> Spot:
         centre, radius = self._centres.item(feature), self._radii.item(feature)
         return Spot(self.names[feature], KINDS[self.kinds[feature]], centre, radius, self.ranks[feature], feature)
+
+    def reaches(self, point: complex) -> bool:
+        """Whether a point is within a long drive of anything in the region."""
+        return abs(point) <= _LONG_DRIVE_M or bool(np.abs(self._centres - point).min() <= _LONG_DRIVE_M)
 
     def closest(self, features: Sequence[int], anchors: Sequence[Spot], count: int) -> list[int]:
         """Those of many features that come closest to any of the anchors, the best known first."""

@@ -138,10 +138,14 @@ class NameIndex:
         return best.popitem()[1] if len(best) == 1 else ()
 
     def _is_slip(self, name: Sequence[str], core: str, slot: int) -> bool:
-        """Whether one letter's difference is likelier a mistake than another place, which differs by a consonant."""
-        written, known = names.consonants(names.sound("".join(name))), names.consonants(names.sound(self.keys[slot]))
-        is_well_known = self.at(slot)[0] < self._well_known
+        """Whether a difference of one sound is likelier a mistake than another place."""
+        key, known_key = "".join(name), self.keys[slot]
+        written, known = names.consonants(names.sound(key)), names.consonants(names.sound(known_key))
+        if written == known and len(core) >= _SHORTEST_MISTYPED:
+            return True
+        if self.at(slot)[0] >= self._well_known or OSA.distance(key, known_key, score_cutoff=1) > 1:
+            return False
         if written == known:
-            return len(core) >= _SHORTEST_MISTYPED or (is_well_known and sum(map(len, name)) >= _SHORTEST_MISHEARD)
-        is_replaced = len(written) == len(known) and sorted(written) != sorted(known)
-        return is_well_known and len(core) >= _SHORTEST_MISTYPED and not is_replaced
+            return len(key) >= _SHORTEST_MISHEARD
+        # One consonant in place of another is how real names differ, as Welisara and Welipara do.
+        return len(core) >= _SHORTEST_MISTYPED and (len(key) != len(known_key) or sorted(key) == sorted(known_key))

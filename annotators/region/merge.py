@@ -1,5 +1,6 @@
 """One entry for each real thing, from features that repeat it or hold a piece of it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -15,6 +16,7 @@ _GAP_M: dict[Kind, int] = {"road": 300, "junction": 400, "town": 3000, "suburb":
 _MAIN_ROAD_GAP_M = 1200
 _ADDRESS_M = 400
 _SMALLEST_M = 60
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
 class Entry(Struct, gc=False):
@@ -62,15 +64,19 @@ def _grouped(features: Iterable[Feature], plane: Plane) -> Iterator[Entry]:
             yield _entry([group[at] for at in cluster], [line for at in cluster for line in drawn[at]])
 
 
+def _tidy(name: str) -> str:
+    return _BLANKS.sub(" ", name).strip()
+
+
 def _rank(feature: Feature) -> int:
     return USUAL[feature.kind][0] if feature.rank is None else feature.rank
 
 
 def _entry(features: Sequence[Feature], pieces: Sequence[Course]) -> Entry:
     best = min(features, key=_rank)
-    spellings = Counter(" ".join(feature.name.split()) for feature in features)
+    spellings = Counter(_tidy(feature.name) for feature in features)
     name = max(spellings, key=spellings.__getitem__)
-    others = {" ".join(other.split()) for feature in features for other in feature.other_names}
+    others = {_tidy(other) for feature in features for other in feature.other_names}
     points: list[complex] = [point for piece in pieces for point in piece.tolist()]
     courses = [piece for piece in pieces if len(piece) > 1] if best.kind == "road" else []
     lines = shapes.joined(courses) if courses else []

@@ -150,6 +150,10 @@ class Region:
             spots = [spot for spot in spots if spot.name == alias.target] or spots
         else:
             centre = self.atlas.plane.point(*alias.target)
+            if not self.atlas.reaches(centre):
+                raise InputError(
+                    f"That is far from the region {self.name}. Give the latitude first, then the longitude."
+                )
             spots = [Spot(alias.alias, "landmark", centre, _PIN_RADIUS, WELL_KNOWN)]
         *openings, key = accumulate(names.words(alias.alias))
         table[key] = spots

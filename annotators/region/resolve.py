@@ -6,8 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from ...pipeline.annotations import Level, Place
-from ...transport.report import LEVEL_NUMBERS
+from ...pipeline.annotations import LEVELS, Level, Place
 from .atlas import Spot
 from .feature import WELL_KNOWN
 from .meeting import Meeting, best_meeting
@@ -53,6 +52,10 @@ def resolve(region: Region, text: str, places: Sequence[Place]) -> tuple[list[Fo
     return _distinct(found) if len(found) > 1 else found, unknown
 
 
+def severity(level: Level | None) -> int:
+    return LEVELS.index(level) if level else -1
+
+
 def _found(spot: Spot, first: Mention, *others: Mention) -> Found:
     first.used = True
     found = Found(spot, first.place.start, first.place.end, first.place.level)
@@ -64,7 +67,7 @@ def _found(spot: Spot, first: Mention, *others: Mention) -> Found:
 
 def _widen(found: Found, other: Place | Found) -> None:
     found.start, found.end = min(found.start, other.start), max(found.end, other.end)
-    if LEVEL_NUMBERS[other.level] > LEVEL_NUMBERS[found.level]:
+    if severity(other.level) > severity(found.level):
         found.level = other.level
 
 

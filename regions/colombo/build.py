@@ -16,7 +16,7 @@ ABOUT = About(
     name="colombo",
     credit="Towns from GeoNames (CC BY 4.0). Roads, coast and other places are model-written and approximate.",
     timezone="Asia/Colombo",
-    bounds=(79.82, 6.80, 79.99, 7.00),
+    bounds=(79.83, 6.84, 79.94, 6.97),
     error_m=300,
 )
 LOCAL_SCRIPT = re.compile("[\u0b80-\u0bff\u0d80-\u0dff]")

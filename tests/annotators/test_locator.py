@@ -192,7 +192,18 @@ def test_colombo_knows_what_people_write(written, name):
 
 @pytest.mark.parametrize(
     "written",
-    ["Mahagama", "Welipara", "Madara", "Kadawala", "Manila", "Malabe Gardens Estate", "Ekala Road", "7th Lane"],
+    [
+        "Mahagama",
+        "Welipara",
+        "Madara",
+        "Mathura",
+        "Rayagiri",
+        "Kadawala",
+        "Manila",
+        "Malabe Gardens Estate",
+        "Ekala Road",
+        "7th Lane",
+    ],
 )
 def test_an_unknown_place_is_not_pinned_on_one_that_is_like_it(written):
     assert (names(f"[{written}]", COLOMBO), unknown(f"[{written}]", COLOMBO)) == ([], [written])

@@ -19,7 +19,7 @@ _HEADINGS = {
     "radius_m": ("radiusm", "radius"),
 }
 _MOST_TITLE_ROWS = 20
-_DEGREES = re.compile(r"([-+]?\d+(?:[.,]\d+)?(?:e-\d+)?)\s*°?\s*([nsew]?)")
+_DEGREES = re.compile(r"([-+]?\d+(?:[.,]\d+)?(?:e[-+]\d+)?)\s*°?\s*([nsew]?)")
 _UNSAID_RADIUS_M = 500
 _LARGEST_RADIUS_M = 1_000_000
 

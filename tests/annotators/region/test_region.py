@@ -53,6 +53,13 @@ def test_a_region_with_an_index_of_another_version_is_indexed_again():
     assert Region(stored).search("colpetty")[0].name == "Kollupitiya"
 
 
+def test_a_region_of_the_first_format_opens_whole():
+    region = load_region(str(Path(__file__).with_name("format-1.region")))
+    assert (region.timezone, len(region.atlas.names)) == ("Africa/Nairobi", 12)
+    assert region.search("b7") == [("Coast Road", "road", 0, 36.05)]
+    assert region.atlas.crossing(0, region.index.exact("harrietokoroavenue")[0]).radius == 60
+
+
 def test_colombo_is_up_to_date_with_its_source_and_the_word_lists():
     stored = file.read(COLOMBO)
     assert file.index_of(stored) == file.index_of(msgspec.structs.replace(stored, index_version=0))
@@ -154,6 +161,7 @@ def test_a_changed_alias_file_is_read_again(tmp_path, caplog):
         ("Marsh Saltmarsh", "alias = known name"),
         ("Marsh = Saltmars", 'Did you mean "Saltmarsh"'),
         ("Marsh = 136.0, 0.5", "latitude first"),
+        ("Marsh = 36.0, 0.5", "far from the region"),
         ("Marsh =", "needs either"),
         ("= Saltmarsh", "needs a letter"),
     ],
