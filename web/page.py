@@ -1,33 +1,30 @@
-"""The page's files, and what it needs to know before it can draw."""
+"""The page, and what it needs to know before it can draw."""
 
 import gzip
-import mimetypes
 from functools import cache
-from importlib.resources import files
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import FastAPI, Query, Request, Response
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import HTMLResponse
 
 from ..store import posts
 from ..transport.times import to_ms
+from .assets import Assets
 from .guard import Access
 from .site import Site
 
-_STATIC = Path(__file__).with_name("static")
-
 
 def add_to(app: FastAPI, site: Site, access: Access) -> None:
-    def index(request: Request) -> Response:
+    assets = Assets()
+
+    async def index(request: Request) -> Response:
         # The page holds no data, and asks for the token itself.
         if access.may_view(request):
-            return FileResponse(_STATIC / "index.html")
-        return FileResponse(_STATIC / "index.html", 401, {"WWW-Authenticate": "Bearer"})
+            return HTMLResponse(assets.index)
+        return HTMLResponse(assets.index, 401, {"WWW-Authenticate": "Bearer"})
 
-    def about(request: Request) -> dict[str, Any]:
+    async def about(request: Request) -> dict[str, Any]:
         region = site.region
         return {
             "region": region and {"name": region.name, "bounds": region.bounds, "credit": region.credit},
@@ -75,6 +72,5 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
         ("DELETE", "/page/session", sign_out),
     ]:
         app.add_api_route(path, endpoint, methods=[method], include_in_schema=False)
-    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and browsers then refuse a module.
-    app.mount("/static", StaticFiles(directory=_STATIC))
-    app.mount("/leaflet", StaticFiles(directory=str(files("xstatic.pkg.leaflet") / "data")))
+    for folder in ("static", "leaflet"):
+        app.add_route(f"/{folder}/{{name:path}}", assets.serve, include_in_schema=False)

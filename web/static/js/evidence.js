@@ -1,7 +1,7 @@
 // The posts behind conditions and alerts, by id. Most have come by the websocket, and the rest are fetched.
 
 import { get } from "./api.js";
-import { changed } from "./state.js";
+import { changedSoon } from "./state.js";
 
 const KEPT = 2000;
 const AT_ONCE = 50;
@@ -32,7 +32,7 @@ function fetchWanted() {
   while (wanted.length) {
     const ids = wanted.splice(0, AT_ONCE);
     get("page/posts", ids.map((id) => ["id", id])).then(
-      (lines) => (keepPosts(lines), changed()),
+      (lines) => (keepPosts(lines), changedSoon()),
       () => ids.forEach((id) => posts.delete(id)),
     );
   }

@@ -2,19 +2,19 @@
 
 import { $, $$, explain, h, set, sync } from "./dom.js";
 import { kindOf, postCard } from "./post.js";
+import { withinReach } from "./reach.js";
 import { changed, onChange, state } from "./state.js";
 
-const SHOWN = 50;
-
 export function startFeed() {
+  const reach = withinReach($("#feed .scroll"));
   let kind = "all";
   const buttons = $$("#feed [data-kind]");
   for (const button of buttons) button.onclick = () => ((kind = button.dataset.kind), changed());
 
   onChange((scene) => {
-    const posts = scene.posts.filter((post) => kind === "all" || kindOf(post) === kind).slice(0, SHOWN);
+    const posts = scene.posts.filter((post) => kind === "all" || kindOf(post) === kind);
     for (const button of buttons) set(button, { "aria-pressed": button.dataset.kind === kind });
-    sync($("#feed .rows"), posts, { key: (post) => post, build: (post) => h("li", postCard(post)) });
+    sync($("#feed .rows"), reach(posts), { key: (post) => post, build: (post) => h("li", postCard(post)) });
     explain($("#feed .empty"), !posts.length && whyEmpty(scene, kind));
   });
 }

@@ -2,7 +2,7 @@
 
 import { $, $$, fill, h } from "./dom.js";
 import { showList } from "./frame.js";
-import { chosenPlace, go, link } from "./route.js";
+import { amended, chosenPlace, go, link, route } from "./route.js";
 
 const STOPS = ".row, .post";
 
@@ -10,11 +10,11 @@ const KEYS = {
   w: ["Worst now", () => enter("worst")],
   a: ["Alerts", () => enter("alerts")],
   p: ["Posts", () => enter("feed")],
-  m: ["Map", () => (go("#"), $("#map").focus())],
+  m: ["Map", () => (showMap(), $("#map").focus())],
   "/": ["Search the history", () => (go(link({ view: "history" })), $("#history input")?.focus())],
   u: ["Unknown places", () => (go(link({ view: "unknown" })), $("#unknown").focus())],
   r: ["Rules", () => (go(link({ view: "rules" })), $("#rules").focus())],
-  k: ["Pause or resume a replay", () => $("#pause")?.click()],
+  k: ["Pause or resume a replay", () => $("#pause:not([hidden])")?.click()],
   "?": ["These keys", () => $("#help").togglePopover()],
 };
 
@@ -24,7 +24,7 @@ export function startKeys() {
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || $("dialog[open]")) return;
-    if (key === "Escape" && chosenPlace() && !$(":popover-open")) go("#");
+    if (key === "Escape" && chosenPlace() && !$(":popover-open")) go(amended({ place: null }));
     if (target.matches("input:not([type=range]), textarea, select")) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     const list = target.closest(".rows");
@@ -35,8 +35,10 @@ export function startKeys() {
   });
 }
 
+const showMap = () => go(link({ at: route().get("at") }));
+
 function enter(name) {
-  go("#");
+  showMap();
   showList(name);
   focus($(`#${name} :is(${STOPS})`));
 }

@@ -1,8 +1,9 @@
 // One post as a card: who wrote what, and what was made of it.
 
-import { h } from "./dom.js";
+import { postActions } from "./corrections.js";
+import { fill, h } from "./dom.js";
 import { highlighted } from "./highlight.js";
-import { icon, incidentBadge, levelBadge } from "./icons.js";
+import { icon, iconButton, incidentBadge, levelBadge } from "./icons.js";
 import { link } from "./route.js";
 import { state } from "./state.js";
 import { stamp } from "./time.js";
@@ -12,6 +13,11 @@ export const kindOf = (post) => (post.planned ? "planned" : post.report ? "repor
 
 export function postCard(post, { dated = false } = {}) {
   const kind = kindOf(post);
+  const actions = h("p.actions", { hidden: true });
+  const toggle = iconButton("more", "Correct this", () => {
+    fill(actions, postActions(post)).hidden = !actions.hidden;
+    toggle.ariaExpanded = String(!actions.hidden);
+  });
   return h(
     `article.post.${kind}`,
     h(
@@ -19,20 +25,24 @@ export function postCard(post, { dated = false } = {}) {
       h("bdi.author", handle(post.author)),
       state.about.invented && h("span.tag", "Invented"),
       kind === "planned" && h("span.tag.planned", "Planned"),
+      post.dismissed && h("span.tag.warning", "Dismissed"),
+      post.moved && h("span.tag", "Moved"),
       kind === "other" && h("span.tag", "Not a report"),
       stamp(post.created_at, dated ? null : "short"),
+      (post.report || post.author) && toggle,
     ),
     post.text && h("p.text", { dir: "auto" }, highlighted(post)),
-    kind !== "other" && h("footer", findings(post)),
+    kind !== "other" && h("footer", findings(post, dated)),
+    actions,
   );
 }
 
-function findings({ level, incident, locations, unknown_places, planned }) {
+function findings({ level, incident, locations, unknown_places, planned, created_at }, dated) {
   const unplaced = !locations.length && !planned;
   return [
     level && h("span", levelBadge(level), LEVELS[level]),
     incident && h("span", incidentBadge(incident), INCIDENTS[incident]),
-    locations.map(({ name }) => h("a", { href: link({ place: name }) }, icon("pin"), name)),
+    locations.map(({ name }) => h("a", { href: link({ place: name, at: dated ? created_at : null }) }, icon("pin"), name)),
     unplaced && (unknown_places.length ? h("a", { href: link({ view: "unknown" }) }, "Unknown place") : h("span", "No place")),
   ];
 }

@@ -6,10 +6,19 @@ export const route = () => new URLSearchParams(location.hash.slice(1));
 export const view = () => (["history", "unknown", "rules"].includes(route().get("view")) ? route().get("view") : "live");
 export const chosenPlace = () => (view() === "live" ? route().get("place") : null);
 
+/** The past time that the map is held at, in milliseconds, or null. */
+export const heldAt = () => Date.parse(route().get("at")) || null;
+
 /** A link to these parameters. One that is an array repeats, and one that is empty is left out. */
 export function link(parameters) {
   const pairs = Object.entries(parameters).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
   return `#${new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""))}`;
+}
+
+/** A link to the present view, with these parameters changed. */
+export function amended(changes) {
+  const now = route();
+  return link({ ...Object.fromEntries([...now.keys()].map((name) => [name, now.getAll(name)])), ...changes });
 }
 
 export function go(hash, { replace = false } = {}) {
@@ -24,3 +33,11 @@ export function onRoute(follow) {
 }
 
 addEventListener("hashchange", changed);
+
+// A link to a place keeps the time that the timeline is held at.
+addEventListener("click", (event) => {
+  const wanted = new URLSearchParams(event.target.closest("a[href^='#place=']")?.hash.slice(1));
+  if (!wanted.has("place") || wanted.has("at") || !heldAt() || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  go(amended({ place: wanted.get("place") }));
+});

@@ -2,7 +2,7 @@
 
 import { $ } from "./dom.js";
 import { forgetPosts, keepPosts } from "./evidence.js";
-import { apply, changed, scene, state } from "./state.js";
+import { apply, changed, changedSoon, scene, state } from "./state.js";
 
 let socket;
 let failures = 0;
@@ -33,5 +33,5 @@ function receive(message) {
   if (isNews && message.alerts.length && state.about.live) $("#spoken").textContent = message.alerts.at(-1).message;
   state.connection = "open";
   failures = 0;
-  changed();
+  (isNews ? changedSoon : changed)();
 }

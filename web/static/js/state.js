@@ -3,6 +3,7 @@
 import { retime } from "./time.js";
 
 const KEPT = 100;
+const REST = 25; // Times as long as the last drawing took, to which the browser's layout adds twice as much.
 
 export const state = {
   about: null,
@@ -32,6 +33,8 @@ export function apply(to, { clock, number, conditions, faded = [], alerts, posts
 const painters = [];
 let due = false;
 let pressed = false;
+let restUntil = 0;
+let resting = null;
 
 export const onChange = (paint) => painters.push(paint);
 
@@ -41,9 +44,16 @@ export function changed() {
   requestAnimationFrame(() => {
     due = false;
     if (pressed) return;
+    const started = performance.now();
     for (const paint of painters) paint(shown());
     retime(shown().clock);
+    restUntil = performance.now() + Math.min(1000, REST * (performance.now() - started));
   });
+}
+
+/** As `changed`, for news. A lone post is drawn at once, and a flood leaves most frames to the user. */
+export function changedSoon() {
+  resting ??= setTimeout(() => ((resting = null), changed()), restUntil - performance.now());
 }
 
 // A row that moved between the press and the release would lose the click.

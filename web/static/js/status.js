@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { $, fill, h, set, write } from "./dom.js";
 import { signOut } from "./session.js";
 import { reconnect } from "./socket.js";
-import { changed, onChange, state } from "./state.js";
+import { changed, changedSoon, onChange, state } from "./state.js";
 import { duration, MINUTE } from "./time.js";
 import { number } from "./words.js";
 
@@ -39,7 +39,7 @@ async function poll() {
     samples.length = 0;
     if (state.present.number === heard) reconnect();
   }
-  changed();
+  changedSoon();
   const before = state.present.number;
   setTimeout(() => {
     if (announced > before && state.present.number === before) reconnect(); // Messages were sent, and none has come.

@@ -19,6 +19,7 @@ export const day = format({ day: "numeric", month: "short" });
 const weekday = format({ weekday: "short" });
 const year = format({ year: "numeric" });
 export const date = (time) => `${weekday(time)} ${day(time)} ${year(time)}`;
+export const iso = (time) => new Date(time).toISOString();
 export const moment = (time) => `${date(time)}, ${hour(time)}`;
 
 export function duration(span) {
@@ -34,7 +35,7 @@ const STYLES = {
 /** A time that `retime` keeps right as the desk's clock moves. With no style, it is written in full. */
 export function stamp(when, style) {
   const time = +new Date(when);
-  const attributes = { datetime: new Date(time).toISOString(), title: moment(time) };
+  const attributes = { datetime: iso(time), title: moment(time) };
   return style ? h("time", { ...attributes, "data-time": time, "data-style": style }) : h("time", attributes, moment(time));
 }
 

@@ -13,10 +13,12 @@ export const INCIDENTS = {
   closure: "Closure",
 };
 
+export const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
 /** Past this many metres, a location is a district and not a spot. */
 export const VAGUE = 1200;
 
-export const number = (amount) => amount.toLocaleString("en");
+export const number = new Intl.NumberFormat("en").format;
 export const counted = (amount, one, many = `${one}s`) => `${number(amount)} ${amount === 1 ? one : many}`;
 export const distance = (metres) => (metres < 1000 ? `${Math.round(metres)} m` : `${+(metres / 1000).toFixed(1)} km`);
 export const handle = (author) => (author ? (author.startsWith("did:") ? author : `@${author}`) : "Unknown author");

@@ -3,17 +3,17 @@
 import { $, $$, explain, h, set, sync, write } from "./dom.js";
 import { postById } from "./evidence.js";
 import { mainBadge } from "./icons.js";
+import { withinReach } from "./reach.js";
 import { chosenPlace, link } from "./route.js";
 import { onChange, state } from "./state.js";
 import { stamp } from "./time.js";
 import { counted, severity, summary, worstFirst } from "./words.js";
 
-const SHOWN = 50;
-
 export function startWorst() {
+  const reach = withinReach($("#worst .scroll"));
   onChange(({ conditions }) => {
     const bad = [...conditions.values()].filter((condition) => severity(condition) >= 3).sort(worstFirst);
-    sync($("#worst .rows"), bad.slice(0, SHOWN), {
+    sync($("#worst .rows"), reach(bad), {
       key: ({ place }) => place,
       version: (condition) => [condition.time, summary(condition), lastPost(condition)?.id].join(),
       build: row,

@@ -1,11 +1,10 @@
 // Each place's condition on the map: a marker, with its stretch of road or the area that it may be in.
 
-import { h, set } from "../dom.js";
+import { $, fill, h, set } from "../dom.js";
 import { postById } from "../evidence.js";
 import { incidentBadge, levelBadge } from "../icons.js";
-import { chosenPlace, go, link } from "../route.js";
+import { amended, chosenPlace, go } from "../route.js";
 import { changed, onChange } from "../state.js";
-import { MINUTE } from "../time.js";
 import { severity, summary, VAGUE, worstFirst } from "../words.js";
 import { makeWayFor } from "./names.js";
 import { around, claim } from "./room.js";
@@ -13,10 +12,19 @@ import { map } from "./view.js";
 
 const WIDEST_AREA = 4000; // A wider one would tint the whole city.
 const MOST_NAMED = 30;
+const MOST_RIPPLES = 4;
 const drawn = new Map();
 
 export const shapeOf = ({ place, posts }) =>
   (postById(posts.at(-1))?.locations.find(({ name }) => name === place)?.shape ?? []).map(([lon, lat]) => [lat, lon]);
+
+// Leaflet places a marker with a 3D transform, which costs the browser a layer for each.
+const FlatMarker = L.Marker.extend({
+  _setPos(point) {
+    L.Marker.prototype._setPos.call(this, point);
+    this.getElement().style.transform = `translate(${point.x}px, ${point.y}px)`;
+  },
+});
 
 export function startConditions() {
   map.on("zoomend", changed);
@@ -29,14 +37,18 @@ export function startConditions() {
       drawn.delete(place);
     }
     const chosen = chosenPlace();
-    const isNews = scene === last;
-    last = scene;
+    const news = [];
     for (const condition of conditions.values()) {
-      const { layers, marker } = update(condition, isNews && clock - condition.time < 5 * MINUTE);
+      const spot = placed(condition);
       const fresh = freshness(condition, clock);
-      layers.eachLayer((layer) => set(layer.getElement(), { "--fresh": fresh }));
-      marker.getElement().classList.toggle("chosen", condition.place === chosen);
+      if (spot.time !== condition.time) news.push(spot);
+      if (spot.summary !== summary(condition)) dress(spot, condition);
+      if (spot.fresh !== fresh) spot.layers.eachLayer((layer) => set(layer.getElement(), { "--fresh": fresh }));
+      Object.assign(spot, { time: condition.time, summary: summary(condition), fresh });
+      spot.marker.getElement().classList.toggle("chosen", condition.place === chosen);
     }
+    if (scene === last && news.length <= MOST_RIPPLES) news.forEach(ripple);
+    last = scene;
     arrange([...conditions.values()].sort(worstFirst));
   });
 }
@@ -44,46 +56,44 @@ export function startConditions() {
 /** From 1 when it is reported down to 0.4 as it lapses. */
 function freshness({ time, level, level_until, incident, incident_until }, clock) {
   const end = Math.max(level ? level_until : 0, incident ? incident_until : 0);
-  return (1 - 0.6 * Math.max(0, (clock - time) / (end - time)) ** 1.5).toFixed(2);
+  return Math.round(20 - 12 * Math.max(0, (clock - time) / (end - time)) ** 1.5) / 20;
 }
 
-function update(condition, isNews) {
-  const shape = shapeOf(condition);
-  const version = [condition.time, condition.lat, condition.lon, summary(condition), shape.length].join();
-  const old = drawn.get(condition.place);
+/** The place's layers, which are made again only if it has moved or changed its shape. */
+function placed(condition) {
+  const { place, road, lat, lon, precision_m } = condition;
+  const old = drawn.get(place);
+  const shape = postById(condition.posts.at(-1)) ? shapeOf(condition) : (old?.shape ?? []);
+  const version = [lat, lon, precision_m, shape.length].join();
   if (old?.version === version) return old;
-  const focused = old?.marker.getElement() === document.activeElement;
   old?.layers.remove();
-  const fresh = { version, ...draw(condition, shape) };
-  drawn.set(condition.place, fresh);
-  fresh.marker.getElement().classList.toggle("new", isNews);
-  if (focused) fresh.marker.getElement().focus({ preventScroll: true });
-  return fresh;
+
+  const vague = precision_m > VAGUE && (!shape.length || place === road);
+  const style = (name) => ({ className: vague ? `${name} vague` : name });
+  const pin = h("div.pin");
+  const marker = new FlatMarker([lat, lon], { icon: L.divIcon({ html: pin, iconSize: [30, 30], ...style("marker") }), autoPanOnFocus: false });
+  const layers = L.featureGroup([marker]);
+  if (shape.length && !vague) layers.addLayer(L.polyline(shape, style("casing")));
+  if (shape.length) layers.addLayer(L.polyline(shape, style("stretch")));
+  else if (precision_m) layers.addLayer(L.circle([lat, lon], { radius: Math.min(precision_m, WIDEST_AREA), interactive: false, ...style("area") }));
+  layers.addTo(map).on("click keypress", ({ originalEvent: { key = "Enter" }, latlng = marker.getLatLng() }) => {
+    if (map.getContainer().matches(".picking")) map.fire("click", { latlng });
+    else if (key === "Enter") go(amended({ view: null, place }));
+  });
+  return drawn.set(place, { version, shape, vague, layers, marker, pin }).get(place);
 }
 
-function draw(condition, shape) {
-  const { place, road, lat, lon, level, incident, precision_m } = condition;
-  const vague = precision_m > VAGUE && (!shape.length || place === road);
-  const pin = h("div.pin", level && levelBadge(level), incident && incidentBadge(incident), h("b.name", place));
-  const marker = L.marker([lat, lon], {
-    icon: L.divIcon({ html: pin, className: vague ? "marker vague" : "marker", iconSize: [30, 30] }),
-    zIndexOffset: severity(condition) * 1000,
-    autoPanOnFocus: false,
-  });
-  const layers = L.featureGroup([marker]);
-  if (shape.length) {
-    if (!vague) layers.addLayer(L.polyline(shape, { className: "casing" }));
-    layers.addLayer(L.polyline(shape, { className: vague ? "stretch vague" : "stretch" }));
-  } else if (precision_m) {
-    layers.addLayer(L.circle([lat, lon], { radius: Math.min(precision_m, WIDEST_AREA), className: vague ? "area vague" : "area", interactive: false }));
-  }
-  layers.addTo(map).eachLayer((layer) => set(layer.getElement(), { "data-level": level ?? "incident" }));
-  set(marker.getElement(), { "aria-label": `${place}: ${summary(condition)}${vague ? ", vague" : ""}` });
-  layers.on("click keypress", ({ originalEvent: { key = "Enter" }, latlng = marker.getLatLng() }) => {
-    if (map.getContainer().matches(".picking")) map.fire("click", { latlng });
-    else if (key === "Enter") go(link({ place }));
-  });
-  return { layers, marker };
+function dress({ layers, marker, pin, vague }, condition) {
+  const { place, level, incident } = condition;
+  const kind = level && incident ? "both" : level ? "level" : "incident";
+  fill(set(pin, { "data-kind": kind }), level && levelBadge(level), incident && incidentBadge(incident), h("b.name", place));
+  layers.eachLayer((layer) => set(layer.getElement(), { "data-level": level ?? "incident" }));
+  set(marker.setZIndexOffset(severity(condition) * 1000).getElement(), { "aria-label": `${place}: ${summary(condition)}${vague ? ", vague" : ""}` });
+}
+
+function ripple({ marker }) {
+  $(".ripple", marker.getElement())?.remove();
+  marker.getElement().prepend(h("i.ripple", { onanimationend: ({ target }) => target.remove() }));
 }
 
 /** The worst places have the first claim on room. A marker with none shrinks, and a name takes the side that is free. */

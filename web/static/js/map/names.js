@@ -15,6 +15,8 @@ const family = getComputedStyle(document.body).fontFamily;
 let labels = [];
 let covered = [];
 let inks;
+let painted = 0;
+let repainting = null;
 
 export function drawNames(features) {
   const named = features.filter(({ properties }) => properties.name).sort((a, b) => a.properties.rank - b.properties.rank);
@@ -43,11 +45,12 @@ export function drawNames(features) {
 export function makeWayFor(boxes) {
   if (String(boxes) === String(covered)) return;
   covered = boxes;
-  if (labels.length) paint();
+  if (labels.length) repainting ??= setTimeout(() => ((repainting = null), paint()), painted + 2000 - performance.now());
 }
 
 function paint() {
   const corner = L.DomUtil.getPosition(canvas);
+  painted = performance.now();
   pen.reset();
   Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: inks.halo });
   for (const { name, font, ink, point, degrees, boxes } of labels) {

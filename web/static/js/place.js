@@ -1,0 +1,112 @@
+// One place: how it is now, its history, how this hour compares with its usual, and its reports.
+
+import { get, latestOnly, reason } from "./api.js";
+import { clockHour, columns } from "./charts.js";
+import { $, fill, h, sync } from "./dom.js";
+import { badge, icon, iconButton, mainBadge } from "./icons.js";
+import { shapeOf } from "./map/conditions.js";
+import { fit, map } from "./map/view.js";
+import { postCard } from "./post.js";
+import { amended, chosenPlace, go, link, onRoute } from "./route.js";
+import { changed, onChange, state } from "./state.js";
+import { HOUR, hour, stamp } from "./time.js";
+import { counted, distance, LEVELS, number, summary } from "./words.js";
+
+const TRENDS = { worsening: ["rising", "Worse"], steady: ["steady", "Steady"], easing: ["falling", "Easing"] };
+const REST = 700; // Between requests, while a replay races.
+
+const panel = $("#place");
+const [title, overview, reports, more] = [h("div"), h("div"), h("ol.rows"), h("p.block")];
+const mark = h("span");
+const nextSignal = latestOnly();
+let name = null;
+let version;
+let busy = false;
+let placed;
+
+export function startPlace() {
+  const close = iconButton("close", "Close", () => go(amended({ place: null })));
+  fill(panel, h("header", mark, title, close), h("div.scroll", overview, reports, more));
+  let opener;
+  onRoute(() => {
+    if (chosenPlace() === name) return;
+    if (!name) opener = document.activeElement;
+    name = chosenPlace();
+    version = placed = undefined;
+    for (const part of [mark, overview, more]) fill(part);
+    fill(title, h("h2", name));
+    sync(reports, [], {});
+    panel.hidden = !name;
+    (name ? panel : opener)?.focus({ preventScroll: true });
+  });
+  addEventListener("snapshot", () => (version = undefined));
+  onChange(({ conditions, clock }) => {
+    const condition = conditions.get(name);
+    const wanted = [name, condition?.time, condition && summary(condition), Math.floor(clock / HOUR)].join();
+    if (name && state.connection === "open" && wanted !== version && !(busy && version)) {
+      version = wanted;
+      load(condition, clock);
+    }
+  });
+}
+
+async function load(condition, clock) {
+  const asked = name;
+  busy = true;
+  try {
+    const place = await get("api/place", { name, at: clock }, nextSignal());
+    if (asked === name) show(place, condition, clock);
+  } catch (error) {
+    if (error.name !== "AbortError") fill(overview, h("p.block.error", reason(error)));
+  }
+  setTimeout(() => ((busy = false), changed()), REST);
+}
+
+function show(place, condition, clock) {
+  fill(mark, condition ? mainBadge(condition) : badge("none", "pin"));
+  const now = condition ? [summary({ ...condition, people: 0 }), " · ", stamp(condition.time, "age")] : "No current report";
+  fill(title, h("h2", name), h("p.muted", now));
+  fill(
+    overview,
+    h("div.block", figures(place, condition), condition?.precision_m && h("p.muted", `Placed to within ${distance(condition.precision_m)}.`)),
+    h("div.block", h("h3", "The last 24 hours"), history(place.history)),
+    h("div.block", h("h3", "A usual day", place.days > 0 && `, from ${counted(place.days, "day")}`), usual(place, condition, clock)),
+    h("div.block", h("h3", "Reports")),
+  );
+  sync(reports, place.reports, { key: ({ id }) => id, version: JSON.stringify, build: (post) => h("li", postCard(post)) });
+  fill(more, h("a", { href: link({ view: "history", place: name }) }, "Search all of its history"));
+  const { lat, lon } = condition ?? place;
+  if (!placed && lat != null) fit([[lat, lon], ...(condition ? shapeOf(condition) : [])], { maxZoom: Math.max(13.5, map.getZoom()) });
+  placed = true;
+}
+
+function figures({ total, trend }, condition) {
+  const figure = (what, ...value) => h("div", h("dt", what), h("dd", value));
+  const [arrow, words] = TRENDS[trend] ?? [null, "–"];
+  return h("dl.figures", figure("People now", number(condition?.people ?? 0)), figure("Trend", arrow && icon(arrow), words), figure("All reports", number(total)));
+}
+
+const told = (when, { count, level }) => [`${when}: ${counted(count, "report")}`, LEVELS[level]].filter(Boolean).join(", ");
+
+function history(hours) {
+  const values = hours.map((each) => ({ value: each.count, level: each.level, title: told(hour(each.time), each) }));
+  const labels = [0, 6, 12, 18].map((at) => hour(hours[at].time));
+  return columns(values, [...labels, "now"], values.filter(({ value }) => value).map(({ title }) => title).join(". ") || "No reports");
+}
+
+function usual({ usual, days }, condition, clock) {
+  const thisHour = parseInt(hour(clock), 10);
+  if (!usual.some(({ count }) => count)) return h("p.muted", "Nothing was reported here on earlier days.");
+  const values = usual.map((each, at) => ({ value: each.count, level: each.level, title: `${told(clockHour(at), each)} (on an average day)`, now: at === thisHour }));
+  const words = compared(condition?.level, usual[thisHour].level, clockHour(thisHour));
+  return [h("p", words), columns(values, [0, 6, 12, 18, 24].map(clockHour), `Reports by hour, over ${counted(days, "day")}`)];
+}
+
+function compared(level, usual, when) {
+  if (!usual) return `No level was reported here around ${when} on earlier days.`;
+  const basis = `Reports around ${when} tend to say “${LEVELS[usual].toLowerCase()}”.`;
+  if (!level) return basis;
+  const ranks = Object.keys(LEVELS);
+  const verdict = ["Better than usual.", "As usual.", "Worse than usual."][Math.sign(ranks.indexOf(level) - ranks.indexOf(usual)) + 1];
+  return [h("b", verdict), ` ${basis}`];
+}

@@ -1,0 +1,103 @@
+// The timeline: report counts to scrub back through, and a replay's pause and speed.
+
+import { get, send, telling } from "./api.js";
+import { columns } from "./charts.js";
+import { $, $$, fill, h, set, write } from "./dom.js";
+import { keepPosts } from "./evidence.js";
+import { icon } from "./icons.js";
+import { amended, go, heldAt, onRoute } from "./route.js";
+import { apply, changed, onChange, scene, state } from "./state.js";
+import { DAY, day, HOUR, hour, iso, MINUTE, moment } from "./time.js";
+
+const BUCKETS = 96;
+const STEP = 5 * MINUTE;
+const SPEEDS = { auto: "Auto", 1: "1×", 10: "10×", 60: "60×", 600: "600×", 3600: "3,600×", max: "Max" };
+
+const chart = h("div");
+const slider = h("input", { type: "range", step: STEP, "aria-label": "Time shown" });
+const pause = h("button.primary", { id: "pause", hidden: true });
+const speed = h("select", { "aria-label": "Speed", hidden: true });
+let held = null; // The past time that is wanted, which the scene may not show yet.
+let fetching = false;
+
+export function startTimeline() {
+  fill($("#timeline"), pause, h("div.track", chart, slider), speed);
+  fill(speed, Object.entries(SPEEDS).map(([value, name]) => h("option", { value }, name)));
+  const control = telling(async (change) => {
+    const replay = await send("POST", "api/replay", change);
+    if (state.status) state.status.replay = replay;
+    changed();
+  });
+  pause.onclick = () => control({ paused: !state.status?.replay.paused });
+  speed.onchange = () => control({ speed: +speed.value || speed.value });
+  slider.oninput = () => hold(slider.valueAsNumber < state.present.clock ? slider.valueAsNumber : null);
+  slider.onchange = () => go(amended({ at: held && iso(held) }), { replace: true });
+  $("#past button").onclick = () => (go(amended({ at: null })), slider.focus());
+  onRoute(() => heldAt() === held || hold(heldAt()));
+  addEventListener("snapshot", () => hold(held));
+  onChange(paint);
+}
+
+/** One request at a time, and always for the latest time asked for, so dragging builds no queue. */
+const hold = telling(async (time) => {
+  held = time;
+  if (fetching) return;
+  fetching = true;
+  try {
+    for (let asked; held && asked !== held; changed()) {
+      const message = await get("api/moment", { at: (asked = held) });
+      keepPosts(message.posts);
+      state.past = apply(scene(), message);
+    }
+  } finally {
+    fetching = false;
+    if (!held) state.past = null;
+    changed();
+  }
+});
+
+/** A replay's whole recording. Live, the last day, or as far back as a link points. */
+function span(now) {
+  const [first, last] = state.about.span ?? [Math.min(now - DAY, (heldAt() ?? now) - HOUR), now];
+  return [Math.floor(first / STEP) * STEP, Math.floor(last / STEP + 1) * STEP];
+}
+
+function paint() {
+  const now = state.present.clock;
+  $("#timeline").hidden = !now;
+  $("#past").hidden = !state.past;
+  if (state.past) write($("#past span"), `As it was on ${moment(state.past.clock)}`);
+  if (!now) return;
+  const [min, max] = span(now);
+  const time = held ?? now;
+  set(slider, { min, max, "aria-valuetext": moment(time) }).value = held ?? Math.ceil(now / STEP) * STEP;
+  count(min, max);
+  markPassed();
+
+  const replay = state.status?.replay;
+  pause.hidden = speed.hidden = !replay || replay.finished;
+  if (!replay) return;
+  const label = replay.paused ? "Resume" : "Pause";
+  if (pause.title !== label) fill(set(pause, { title: label, "aria-label": label }), icon(replay.paused ? "play" : "pause"));
+  if (speed.dataset.shown === String(replay.speed)) return;
+  if (![...speed.options].some(({ value }) => value === String(replay.speed))) speed.add(new Option(`${replay.speed}×`, replay.speed));
+  speed.value = speed.dataset.shown = replay.speed;
+}
+
+function markPassed() {
+  const share = (slider.value - slider.min) / (slider.max - slider.min);
+  $$("i", chart).forEach((bar, at) => bar.classList.toggle("passed", at <= share * BUCKETS));
+}
+
+let counted;
+
+async function count(since, until) {
+  const version = [since, until, state.status?.progress.reports].join();
+  if (version === counted) return;
+  counted = version;
+  const answer = await get("api/timeline", { since: iso(since), until: iso(until), buckets: BUCKETS }).catch(() => null);
+  if (!answer || version !== counted) return;
+  const labels = [0, 1, 2, 3, 4].map((at) => (until - since > 3 * DAY ? day : hour)(since + (at * (until - since)) / 4));
+  fill(chart, columns(answer.counts.map((value) => ({ value })), labels, "Reports over time"));
+  markPassed();
+}
