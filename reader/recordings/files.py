@@ -23,6 +23,7 @@ MAX_EXPANSION = 500
 """How many times its own size a compressed file may hold, once that is more than FREE_EXPANSION bytes."""
 FREE_EXPANSION = 64 << 20
 MAX_NESTING = 3
+_READ_AHEAD = 140_000  # Bytes that a decompressor may have taken and not yet used.
 
 DAMAGE = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
 _COMPRESSIONS = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
@@ -34,8 +35,9 @@ class Meter(io.RawIOBase):
     """Counts the bytes that are read from a file, which gives the progress and shows up a compression bomb."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = cast(io.BufferedReader, file)
-        self.packed = self._expanded = 0
+        # A thread that waits in standard input's own buffer holds its lock, and Python then aborts as it exits.
+        self._file = cast(io.FileIO, getattr(file, "raw", file))
+        self.packed = self.expanded = 0
 
     def readable(self) -> bool:
         return True
@@ -47,13 +49,13 @@ class Meter(io.RawIOBase):
         return self._file.seek(offset, whence)
 
     def readinto(self, buffer: Any) -> int:
-        size = self._file.readinto1(buffer)
+        size = self._file.readinto(buffer) or 0
         self.packed += size
         return size
 
     def expand(self, name: str, size: int) -> None:
-        self._expanded += size
-        check_expansion(name, self._expanded, self.packed)
+        self.expanded += size
+        check_expansion(name, self.expanded, self.packed)
 
 
 @dataclass(frozen=True)
@@ -79,18 +81,26 @@ class Opened:
 
     def chunks(self) -> Iterator[bytes]:
         """From a pipe, whatever has arrived. Raises EOFError after the last bytes of a compressed file that is cut."""
-        least = CHUNK if self.meter.seekable() else 1
-        chunk = b""
+        meter, on_disk = self.meter, self.meter.seekable()
+        held = bytearray()
         try:
             while more := self.stream.read1(CHUNK):
-                self.meter.expand(self.file.name, len(more))
-                if len(chunk := chunk + more) >= least:
-                    yield chunk
-                    chunk = b""
+                meter.expand(self.file.name, len(more))
+                held += more
+                # Nothing is passed on while the file may be a bomb, so a bomb is refused before it is parsed.
+                harmless = meter.expanded <= MAX_EXPANSION * (meter.packed - _READ_AHEAD)
+                if not on_disk or (harmless and len(held) >= CHUNK):
+                    yield from _drained(held)
         except EOFError:
-            yield chunk
+            yield from _drained(held)
             raise
-        yield chunk
+        yield from _drained(held)
+
+
+def _drained(held: bytearray) -> Iterator[bytes]:
+    while held:
+        yield bytes(held[:CHUNK])
+        del held[:CHUNK]
 
 
 def list_files(paths: Iterable[str | Path]) -> list[File]:

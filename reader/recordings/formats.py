@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from . import values
+from . import cases, values
 from .archives import ASSIGNMENT, read_archive
 from .columns import Row
 from .files import Opened
@@ -28,6 +28,8 @@ _OTHER_FORMATS = {
 
 def read_text(opened: Opened, reading: Reading, *, timed: bool) -> Iterator[Batch]:
     file = opened.file
+    if cases.holds_cases(opened.stream.peek(300)):
+        return cases.read_posts(Text(opened.chunks(), reading), reading)
     for magic, what in _OTHER_FORMATS.items():
         if re.match(magic, opened.stream.peek(300)):
             raise NoPostsError(f"{file.name} is {what}")

@@ -69,7 +69,8 @@ class Objects:
             try:
                 self._value(line, bare, 0)
             except ValueError:
-                self._reading.skip(line, BROKEN if value.endswith("\n") and bare.endswith("}") else CUT_OFF)
+                ended = value.endswith("\n") and (bare.endswith("}") or not bare.startswith("{"))
+                self._reading.skip(line, BROKEN if ended else CUT_OFF)
 
     def _value(self, line: int, value: str | bytes, depth: int) -> None:
         if self._last_was_flat and not depth:

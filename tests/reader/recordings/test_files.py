@@ -146,10 +146,10 @@ def test_a_line_past_the_limit_is_refused_before_its_end(tmp_path, start):
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zipped, lambda data: zipped(data, "xl/workbook.xml")])
-def test_a_compression_bomb_is_refused(tmp_path, monkeypatch, pack):
+def test_a_compression_bomb_is_refused_before_its_first_post(tmp_path, monkeypatch, pack):
     monkeypatch.setattr(files, "FREE_EXPANSION", 1 << 20)
     with pytest.raises(InputError, match="over 500 times its size"):
-        read(write(tmp_path / "a", pack(LINES + b"\n" * 9_000_000)))
+        next(Recordings([write(tmp_path / "a", pack(LINES + b"{}\n" * 9_000_000))]).in_file_order())
 
 
 def test_zips_nested_too_deeply_are_refused(tmp_path):
