@@ -1,7 +1,6 @@
 """A running SiddhiQL app."""
 
-import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
 from operator import index
 from typing import Any
@@ -10,10 +9,12 @@ from ..transport.stream import Event, Stream
 from . import snapshot
 from .compiler.program import compile_app
 from .errors import EventError, Mistake, suggest
-from .events import fault_in
+from .events import check_all
 from .runtime.clock import NEVER, Clock
 
 Subscriber = Callable[[list[Event]], object]
+
+ENDLESS = "The app's queries feed each other without end. Give the loop a filter that ends it."
 
 
 class App:
@@ -79,8 +80,11 @@ class App:
                 self._start(events[0][0])
             before = self._clock.now
             self._senders[stream](events)
-        except Exception as error:
-            raise self._explain(error, stream, events) from error
+        except RecursionError as error:
+            raise EventError(ENDLESS) from error
+        except Exception:
+            check_all(events, self.streams[stream])
+            raise
         if stream in self._echoes:
             times = accumulate((event[0] for event in events), max, initial=before)
             next(times)
@@ -94,7 +98,7 @@ class App:
                 self._start(time)
             self._run(max(time, self._clock.now))
         except RecursionError as error:
-            raise self._explain(error, "", []) from error
+            raise EventError(ENDLESS) from error
         self._deliver()
 
     def snapshot(self) -> bytes:
@@ -131,11 +135,3 @@ class App:
 
     def _unknown(self, stream: str) -> EventError:
         return EventError(f"The app has no stream '{stream}'{suggest(stream, self.streams)}")
-
-    def _explain(self, error: Exception, stream: str, events: Sequence[Event]) -> EventError:
-        if isinstance(error, RecursionError):
-            return EventError("The app's queries feed each other without end. Give the loop a filter that ends it.")
-        for event in events:
-            if fault := fault_in(event, self.streams[stream]):
-                return EventError(f"{reprlib.repr(event)} does not fit the stream {stream}: {fault}.")
-        raise error

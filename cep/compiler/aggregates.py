@@ -59,12 +59,13 @@ def running_sum(layout: Layout, kind: Type, leaving: str) -> tuple[str, str, str
         exact = layout.cell(f"{layout.code.use(Moments)}()")
         return f"{exact}.change($, 1)", f"{exact}.change($, -1)", f"{exact}.sum()"
     # Two stacks: the newer values with their sum, and for the older ones the sum that is left after each has gone.
-    newer, newer_sum, older, older_sum = map(layout.cell, ("[]", "0.0", "[]", "0.0"))
+    newer, newer_sum, older, older_sum = map(layout.cell, ("[]", "0.0", "()", "0.0"))
     remove = f"""
         if not {older}:
-            {newer}.append(0.0)
-            {older} = [*{layout.code.use(accumulate)}({newer}[:0:-1])]
-            {newer} = []
+            newer = {newer}
+            newer.append(0.0)
+            {older} = [*{layout.code.use(accumulate)}(newer[:0:-1])]
+            newer.clear()
             {newer_sum} = 0.0
         {older_sum} = {older}.pop()
     """

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..errors import Mistake
-from ..language.tree import Call, Constant, Expression, Selection, walk
+from ..language.tree import Call, Constant, Selection, walk
 from ..runtime.batches import distinct
 from .aggregates import AGGREGATES, Fold, Layout
 from .calls import is_stable
+from .code import tuple_of
 from .expressions import evaluate
 from .scope import Scope
 from .state import Home
@@ -16,7 +17,7 @@ from .values import Value, key_of
 
 
 def aggregate_calls(selection: Selection) -> list[Call]:
-    expressions = [column.expression for column in selection.columns] + [selection.having] * bool(selection.having)
+    expressions = [*(column.expression for column in selection.columns), selection.having]
     nodes = (node for expression in expressions if expression for node in walk(expression))
     return [node for node in nodes if isinstance(node, Call) and node.name in AGGREGATES]
 
@@ -31,6 +32,7 @@ class Groups:
             leaving = "any order"  # What leaves may not be what came.
         self.leaving = leaving
         self.folds = {call: self.plan(call, scope) for call in calls}
+        self.changing = {call: fold for call, fold in self.folds.items() if fold.add}
         self.store = home.slot("groups", "{}" if self.by else "None") if calls else ""
         self.key(scope)
 
@@ -69,30 +71,45 @@ class Groups:
     def place(self, key: str) -> str:
         return f"{self.store}[{key}]" if self.by else self.store
 
-    def add(self, key: str, scope: Scope, on_new: str = "") -> None:
+    def add(self, key: str, scope: Scope, on_new: str = "") -> str:
+        """Gives Python for a receipt, with which `redeem` takes the event out again."""
         self.fetch(key, on_new)
-        self.change(scope, "+")
+        operands = self.operands(scope)
+        self.change(operands, "+")
+        return tuple_of((self.layout.group, key, *operands))
 
     def remove(self, key: str, scope: Scope) -> None:
         if self.leaving == "in order":
             self.code.write(f"{self.layout.group} = {self.place(key)}")
         else:
             self.fetch(key)
-        self.change(scope, "-")
-        if not any(fold.forever for fold in self.folds.values()):
-            with self.code.when(f"not {self.layout.size}"):
-                self.code.write(f"del {self.place(key)}" if self.by else f"{self.store} = None")
+        self.change(self.operands(scope), "-")
+        with self.code.when(self.has_only(0)):
+            self.free(key)
 
-    def change(self, scope: Scope, sign: str) -> None:
+    def redeem(self, receipts: str) -> None:
+        key, operands = self.code.name("key"), [self.code.name("value") for _ in self.changing]
+        with self.code.block(f"for {', '.join((self.layout.group, key, *operands))} in {receipts}"):
+            with self.code.block(f"if {self.has_only(1)}"):
+                self.free(key)
+            with self.code.block("else"):
+                self.change(operands, "-")
+
+    def has_only(self, events: int) -> str:
+        return "False" if any(fold.forever for fold in self.folds.values()) else f"{self.layout.group}[0] == {events}"
+
+    def free(self, key: str) -> None:
+        self.code.write(f"del {self.place(key)}" if self.by else f"{self.store} = None")
+
+    def operands(self, scope: Scope) -> list[str]:
+        values = [(evaluate(call.operands[0], scope), fold) for call, fold in self.changing.items()]
+        return [self.code.once(key_of(self.code, [value]) if fold.by_key else value.code) for value, fold in values]
+
+    def change(self, operands: list[str], sign: str) -> None:
         group = self.layout.group
         self.code.write(f"{self.layout.size} = {group}[0] = {group}[0] {sign} 1")
-        for call, fold in self.folds.items():
-            if text := fold.add if sign == "+" else fold.remove:
-                self.code.write(text.replace("$", self.operand(call.operands[0], fold, scope)))
-
-    def operand(self, expression: Expression, fold: Fold, scope: Scope) -> str:
-        value = evaluate(expression, scope)
-        return self.code.once(key_of(self.code, [value]) if fold.by_key else value.code)
+        for operand, fold in zip(operands, self.changing.values(), strict=True):
+            self.code.write((fold.add if sign == "+" else fold.remove).replace("$", operand))
 
     def clear(self) -> None:
         if self.folds:

@@ -110,6 +110,14 @@ class Folder(Protocol):
     def release(self) -> None: ...
 
 
+class Ledger(Protocol):
+    """Aggregates whose expired events are not shown. The window keeps small receipts in place of the events."""
+
+    def admit(self, row: Row, keep: Callable[[str], None]) -> None: ...
+
+    def redeem(self, receipts: str) -> None: ...
+
+
 @dataclass(frozen=True)
 class Reader:
     """A query's end of a stream. It has no use for an event that fails `interest`."""

@@ -7,9 +7,10 @@ from typing import Protocol
 
 from ...transport.stream import Attribute
 from ..errors import Mistake
-from ..language.tree import Column, Expression, Name, Query, walk
+from ..language.tree import Call, Column, Constant, Expression, Name, Operation, Query, walk
 from ..runtime.batches import ordered, rank
 from .code import tuple_of
+from .conditions import conjuncts
 from .expressions import condition, evaluate
 from .groups import Groups
 from .rates import RateLimit
@@ -17,6 +18,8 @@ from .rows import MANY, Flow, Row
 from .scope import Scope
 from .state import Home
 from .values import Value
+
+GROWING = ("count", "distinctCount", "sum", "max")
 
 
 class Target(Protocol):
@@ -49,6 +52,7 @@ class Selector:
         self.is_snapshot = query.rate is not None and query.rate.kind == "snapshot"
         self.is_ranked = bool(selection.order_by or selection.offset) or selection.limit is not None
         self.uses_records = bool(self.rate or selection.order_by)
+        self.has_threshold = bool(self.groups.by) and is_threshold(selection.having, self.columns)
         self.batch: str | None = None  # The list or dictionary in which events that travel together are collected.
         self.last_only = False
         self.gathered: str | None = None
@@ -143,7 +147,9 @@ class Selector:
         item = tuple_of((row.event, key, str(expired), tuple_of(ranks))) if self.uses_records else row.event
         having = condition([self.selection.having] if self.selection.having else [], after)
         if self.batch and self.last_only and self.flow.in_batches and self.groups.folds:
-            self.code.write(f"{self.batch}[{key}] = {item} if {having} else None")
+            # `having` is for the finished batch, so a later event of the group may take the result back.
+            with self.code.when(f"{having} or {key} in {self.batch}" if self.has_threshold else "True"):
+                self.code.write(f"{self.batch}[{key}] = {item} if {having} else None")
             return
         with self.code.when(having):
             if self.batch and self.last_only:
@@ -169,6 +175,20 @@ class Selector:
     def each_group(self) -> Generator[str]:
         with self.together(MANY, 0, merge=False), self.groups.drain() as key:
             yield key
+
+
+def is_threshold(having: Expression | None, columns: tuple[Column, ...]) -> bool:
+    """Whether `having` waits for a total to grow, as `n >= 3` does. Groups then come out as they reached it."""
+    named = {column.name: column.expression for column in columns}
+
+    def grows(part: Expression) -> bool:
+        if not isinstance(part, Operation) or part.operator not in (">", ">="):
+            return False
+        total, bound = part.operands
+        total = named.get(total.name) if isinstance(total, Name) else total
+        return isinstance(total, Call) and total.name in GROWING and isinstance(bound, Constant)
+
+    return having is not None and all(map(grows, conjuncts([having])))
 
 
 def everything(scope: Scope, at: int) -> tuple[Column, ...]:

@@ -1,5 +1,6 @@
 """A query on one stream: filters, then a window, then more filters."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from .scope import Scope
 from .selector import Selector
 from .windows import make_window
 from .windows.batch import BatchWindow
+from .windows.sliding import Time
 
 
 class SingleQuery:
@@ -34,9 +36,12 @@ class SingleQuery:
         if flow.leaving == "in order" and not is_steady:
             flow = replace(flow, leaving="any order")
         self.selector = Selector(catalog.home, query, scope, flow)
-        if isinstance(self.window, BatchWindow) and self.selector.groups.folds and is_steady and not self.shows_expired:
-            self.window.fold_into(self)
-            self.sample = self.selector.groups.layout.cell("None")
+        if self.selector.groups.folds and is_steady and not self.shows_expired:
+            if isinstance(self.window, Time):
+                self.window.settle_with(self)
+            elif isinstance(self.window, BatchWindow) and not self.selector.has_threshold:
+                self.window.fold_into(self)
+                self.sample = self.selector.groups.layout.cell("None")
         catalog.listen(source, Reader(self.write, self.interest))
 
     def scope(self, row: Row | None) -> Scope:
@@ -69,6 +74,16 @@ class SingleQuery:
 
     def reset(self) -> None:
         self.selector.reset()
+
+    def admit(self, row: Row, keep: Callable[[str], None]) -> None:
+        groups, scope = self.selector.groups, self.scope(row)
+        with self.passing(row):
+            key = groups.code.once(groups.key(scope), "key")
+            keep(groups.add(key, scope))
+            self.selector.select(scope, key, expired=False)
+
+    def redeem(self, receipts: str) -> None:
+        self.selector.groups.redeem(receipts)
 
     def fold(self, row: Row) -> None:
         """Each group keeps one event, for the attributes that are not aggregated."""

@@ -134,8 +134,7 @@ class TableChange:
                 if (
                     value.type not in NUMBERS
                     or wanted not in NUMBERS
-                    or (value.type in NUMBERS[2:]
-                    and wanted in NUMBERS[:2])
+                    or (value.type in NUMBERS[2:] and wanted in NUMBERS[:2])
                 ):
                     raise Mistake(target.at, f"{table.name}.{target.name} is of type {wanted}, not {value.type}")
                 value = Value(f"float({value.raw})", wanted, value.guards) if wanted in NUMBERS[2:] else value

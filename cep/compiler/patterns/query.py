@@ -14,7 +14,7 @@ from .stages import DEAD, Counted, Logical, Stage
 from .steps import Step
 
 ROOM = 16
-"""Dead matches are swept out when this many have been added, plus a few times as many as were left by the last sweep."""
+"""Dead matches are swept out after this many additions, plus a few for each match that the last sweep left."""
 
 
 class PatternQuery:
@@ -28,7 +28,7 @@ class PatternQuery:
         for written in pattern.stages:
             self.add_stage(catalog, written)
         first = self.stages[0]
-        before_absence = pattern.is_sequence and len(self.stages) > 1 and all(s.absent for s in self.stages[1].steps)
+        before_absence = pattern.is_sequence and len(self.stages) > 1 and any(s.absent for s in self.stages[1].steps)
         self.repeats = first.written.restart == 0 or (before_absence and not first.steps[0].absent)
         self.is_always_open = self.repeats and type(first) is Stage  # The first stage needs no match to wait in it.
         # Under an `every` that opens the pattern there is one match at a time. If it runs out, another must start.

@@ -148,7 +148,11 @@ class Logical(Stage):
             self.code.write(f"{match}[0] = {DEAD}")
 
     def miss(self, step: Step, match: str) -> None:
-        if not self.in_sequence or step.absent or (self.repeats and not self.is_strict):
+        if (
+            not self.in_sequence
+            or len(self.steps) == 1
+            or (self.index == 0 and not self.is_strict and (step.absent or self.repeats))
+        ):
             step.add(match)
 
     def settle(self, step: Step, match: str) -> None:

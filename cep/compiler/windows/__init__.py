@@ -11,9 +11,9 @@ from .arguments import Arguments
 from .base import Window
 
 WINDOWS: dict[str, tuple[Callable[[Home, Arguments], Window], str]] = {
-    "time": (sliding.Time, "span"),
+    "time": (sliding.time, "span"),
     "length": (sliding.length, "count"),
-    "timeLength": (sliding.TimeLength, "span, count"),
+    "timeLength": (sliding.time_length, "span, count"),
     "externalTime": (sliding.ExternalTime, "long attribute, span"),
     "session": (sliding.Session, "gap, [string attribute], [latency]"),
     "sort": (sliding.Sort, "count, attribute, ['asc' or 'desc'], …"),

@@ -48,6 +48,7 @@ class Contents:
 
 class Window(ABC):
     def __init__(self, home: Home, stream: Stream) -> None:
+        self.home = home
         self.code = home.code
         self.stream = stream
         self.contents = Contents(home)

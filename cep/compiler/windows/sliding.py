@@ -8,7 +8,7 @@ from ....transport.stream import Stream
 from ...functions.signature import NUMBERS
 from ...runtime.batches import rank
 from ..code import tuple_of
-from ..rows import MANY, Feed, Flow, Sink
+from ..rows import MANY, Feed, Flow, Ledger, Row, Sink
 from ..state import DelayLine, Home
 from .arguments import Arguments
 from .base import Window
@@ -50,34 +50,61 @@ def length(home: Home, arguments: Arguments) -> Window:
 
 
 class Time(Window):
-    def __init__(self, home: Home, arguments: Arguments) -> None:
-        super().__init__(home, arguments.stream)
-        self.line = DelayLine(home, arguments.span())
-        self.count: int | None = None
+    """With a count, it is `timeLength`."""
+
+    def __init__(self, home: Home, stream: Stream, span: int, count: int | None) -> None:
+        super().__init__(home, stream)
+        self.line = DelayLine(home, span)
+        self.count = count
+        self.ledger: Ledger | None = None
+
+    def settle_with(self, ledger: Ledger) -> None:
+        """The receipts of one millisecond then share a list, and a place in the line."""
+        if self.count is None and self.line.span:
+            self.ledger = ledger
+            self.moment, self.receipts = self.home.slot("moment", "None"), self.home.slot("receipts", "None")
 
     def write(self, feed: Feed, sink: Sink) -> None:
         may_be_overdue = not feed.punctual or not self.line.span
         with sink.together(feed.size, MANY if may_be_overdue else self.count is not None), feed.rows() as row:
             if may_be_overdue:
                 self.expire(sink)
-            row = row.packed(self.code)
-            self.line.push(row.event)
-            if self.count is not None:
-                with self.code.when(f"len({self.line.queue}) > {self.count}"):
-                    self.leave(f"{self.line.queue}.popleft()", sink)
-            self.enter(row, sink)
+            if self.ledger:
+                self.ledger.admit(row, self.keep)
+            else:
+                self.store(row.packed(self.code), sink)
         with self.line.handler(), sink.together(0, MANY):
             self.expire(sink)
+            if self.ledger:
+                self.code.write(f"{self.moment} = {self.receipts} = None")
+
+    def keep(self, receipt: str) -> None:
+        with self.code.when(f"{self.moment} is not now"):
+            self.code.write(f"{self.moment}, {self.receipts} = now, []")
+            self.line.push(f"(now, {self.receipts})")
+        self.code.write(f"{self.receipts}.append({receipt})")
+
+    def store(self, row: Row, sink: Sink) -> None:
+        self.line.push(row.event)
+        if self.count is not None:
+            with self.code.when(f"len({self.line.queue}) > {self.count}"):
+                self.leave(f"{self.line.queue}.popleft()", sink)
+        self.enter(row, sink)
 
     def expire(self, sink: Sink) -> None:
-        with self.line.each_due() as event:
-            self.leave(event, sink)
+        with self.line.each_due() as entry:
+            if self.ledger:
+                self.ledger.redeem(f"{entry}[1]")
+            else:
+                self.leave(entry, sink)
 
 
-class TimeLength(Time):
-    def __init__(self, home: Home, arguments: Arguments) -> None:
-        super().__init__(home, arguments)
-        self.count = arguments.whole("a number of events", 1, "int")
+def time(home: Home, arguments: Arguments) -> Window:
+    return Time(home, arguments.stream, arguments.span(), None)
+
+
+def time_length(home: Home, arguments: Arguments) -> Window:
+    return Time(home, arguments.stream, arguments.span(), arguments.whole("a number of events", 1, "int"))
 
 
 class ExternalTime(Window):

@@ -1,0 +1,223 @@
+"""The CEP's speed, in millions of events a second of processor time.
+
+    python benchmarks/cep.py [--siddhi COMMAND] [--bytewax PYTHON] [--events N]
+
+The baseline is a loop written by hand for one query, with no check for nulls, for the clock or for drift.
+
+COMMAND runs Siddhi. It is given a CSV file of events (time, road, speed, level) and the number of events to a send,
+reads an app on standard input, feeds its stream Report in playback mode, and prints its best warm time in seconds and
+the number of rows that came out of the stream Out. PYTHON is an interpreter that has Bytewax.
+"""
+
+import argparse
+import csv
+import gc
+import shlex
+import subprocess
+import tempfile
+import time
+from collections import deque
+from pathlib import Path
+from statistics import geometric_mean
+
+from roadpulse.cep import App
+
+REPORT = "define stream Report (road string, speed double, level int);"
+BY_ROAD = "select road, avg(speed) as mean, count() as n group by road insert into Out;"
+PAIR = "select a.road as road, a.speed as slow, b.speed as fast insert into Out;"
+
+MAIN = {
+    "filter": "from Report[speed < 10.0] select * insert into Out;",
+    "time window": f"from Report#window.time(1 sec) {BY_ROAD}",
+    "time batch": f"from Report#window.timeBatch(1 sec) {BY_ROAD}",
+    "pattern": f"""partition with (road of Report) begin
+        from every a=Report[speed < 10.0] -> b=Report[speed > 90.0] within 1 sec {PAIR} end;""",
+}
+OTHERS = {
+    "min and max": "from Report#window.time({span}) select min(speed) as low, max(speed) as high insert into Out;",
+    "distinctCount": """from Report#window.time({span})
+        select level, distinctCount(road) as roads group by level insert into Out;""",
+    "keyed join": f"""from Report[speed < 1.0]#window.time({{span}}) as a
+        join Report[speed > 99.0]#window.time({{span}}) as b on a.road == b.road {PAIR}""",
+    "keyed pattern": f"""from every a=Report[speed < 10.0] -> b=Report[speed > 90.0 and road == a.road]
+        within {{span}} {PAIR}""",
+    "absence": """from every a=Report[speed < 10.0] -> not Report[speed > 90.0 and road == a.road] for {span}
+        select a.road as road insert into Out;""",
+    "group by": f"from Report#window.time({{span}}) {BY_ROAD}",
+    "partition": """partition with (road of Report) begin
+        from Report#window.time({span}) select road, count() as n insert into Out; end;""",
+}
+
+BYTEWAX = """
+import csv, sys, time
+from datetime import UTC, datetime, timedelta
+import bytewax.operators as op
+from bytewax.dataflow import Dataflow
+from bytewax.operators.windowing import EventClock, TumblingWindower, fold_window
+from bytewax.testing import TestingSink, TestingSource, run_main
+
+rows = list(csv.reader(open(sys.argv[1])))[:200_000]
+events = [(road, (datetime.fromtimestamp(int(t) / 1000, UTC), float(speed))) for t, road, speed, _ in rows]
+flow, out, start = Dataflow("batch"), [], events[0][1][0]
+clock = EventClock(lambda event: event[0], timedelta(0), now_getter=lambda: start)
+sums = fold_window(
+    "fold", op.input("in", flow, TestingSource(events, 1000)), clock, TumblingWindower(timedelta(seconds=1), start),
+    lambda: (0.0, 0), lambda s, event: (s[0] + event[1], s[1] + 1), lambda a, b: (a[0] + b[0], a[1] + b[1]),
+)
+op.output("out", sums.down, TestingSink(out))
+began = time.process_time()
+run_main(flow)
+print(len(events) / (time.process_time() - began) / 1e6)
+"""
+
+
+def generate(count, roads):
+    """Ten events to a millisecond."""
+    names, x, events = [f"road{n}" for n in range(roads)], 1, []
+    for n in range(count):
+        road = (x := x * 48271 % 2147483647) % roads
+        x = x * 48271 % 2147483647
+        events.append((1_700_000_000_000 + n // 10, names[road], x % 10000 / 100, x % 5))
+    return events
+
+
+def filter_by_hand(sends):
+    for events in sends:
+        yield [event for event in events if event[2] < 10.0]
+
+
+def window_by_hand(sends):
+    window, groups = deque(), {}
+    for events in sends:
+        out = []
+        for now, road, speed, _ in events:
+            while window and window[0][0] <= now:
+                _, group, old = window.popleft()
+                group[0] -= old
+                group[1] -= 1
+            group = groups.get(road) or groups.setdefault(road, [0.0, 0])
+            group[0] += speed
+            group[1] += 1
+            window.append((now + 1000, group, speed))
+            out.append((now, road, group[0] / group[1], group[1]))
+        yield out
+
+
+def batch_by_hand(sends):
+    groups, end = {}, sends[0][0][0] + 1000
+    for events in sends:
+        for now, road, speed, _ in events:
+            if now >= end:
+                yield [(end, name, total / n, n) for name, (total, n) in groups.items()]
+                groups, end = {}, end + 1000
+            group = groups.get(road) or groups.setdefault(road, [0.0, 0])
+            group[0] += speed
+            group[1] += 1
+
+
+def pattern_by_hand(sends):
+    waiting = {}
+    for events in sends:
+        out = []
+        for now, road, speed, _ in events:
+            if speed > 90.0:
+                for then, slow in waiting.pop(road, ()):
+                    if now - then <= 1000:
+                        out.append((now, road, slow, speed))
+            elif speed < 10.0:
+                waiting.setdefault(road, []).append((now, speed))
+        yield out
+
+
+BY_HAND = dict(zip(MAIN, (filter_by_hand, window_by_hand, batch_by_hand, pattern_by_hand), strict=True))
+
+
+def fastest(prepare, events, size, runs):
+    """Millions of events a second in the best run, and the rows that came out."""
+    sends = [events[start : start + size] for start in range(0, len(events), size)]
+    gc.freeze()  # The input is not the engine's to look after.
+    best = float("inf")
+    for _ in range(runs):
+        run = prepare()
+        began = time.process_time()
+        rows = run(sends)
+        best = min(best, time.process_time() - began)
+    return len(events) / best / 1e6, rows
+
+
+def ours(query, events, size, runs=3):
+    def prepare():
+        app, counts = App(REPORT + query), []
+        app.subscribe("Out", lambda rows: counts.append(len(rows)))
+
+        def run(sends):
+            for batch in sends:
+                app.send("Report", batch)
+            return sum(counts)
+
+        return run
+
+    return fastest(prepare, events, size, runs)
+
+
+def siddhi(command, query, file, count, size):
+    arguments = [*shlex.split(command), file, str(size)]
+    printed = subprocess.run(arguments, input=REPORT + query, stdout=subprocess.PIPE, text=True, check=True).stdout
+    seconds, rows = printed.split()[-2:]
+    return count / float(seconds) / 1e6, int(rows)
+
+
+def show(label, *cells):
+    print(f"{label:16}" + "".join(f"{cell:>14.2f}" if isinstance(cell, float) else f"{cell:>14}" for cell in cells))
+
+
+def compare(events, file, command):
+    peer = ("Siddhi 1/send", "1,000/send", "× Siddhi") if command else ()
+    show("", "rows out", "1,000/send", "1/send", "by hand", "× by hand", *peer)
+    ratios = []
+    for name, query in MAIN.items():
+        speed, rows = ours(query, events, 1000, runs=5)
+        single, _ = ours(query, events[:200_000], 1)
+        by_hand, expected = fastest(
+            lambda name=name: lambda sends: sum(map(len, BY_HAND[name](sends))), events, 1000, 3
+        )
+        assert rows == expected, f"{name}: {rows} rows, but {expected} by hand"
+        if command:
+            (theirs, expected), (batched, _) = (siddhi(command, query, file, len(events), size) for size in (1, 1000))
+            assert rows == expected, f"{name}: {rows} rows, but {expected} from Siddhi"
+            peer = theirs, batched, speed / theirs
+            ratios.append(speed / theirs)
+        show(name, rows, speed, single, by_hand, speed / by_hand, *peer)
+    if ratios:
+        print(f"Geometric mean of the ratios to Siddhi: {geometric_mean(ratios):.2f}")
+
+
+def scale(events):
+    """With 100 times the keys and 20 times the span, only the processor's caches should make a difference."""
+    wide = generate(len(events), 100_000)
+    show("\nkeys, span", "1,000, 1 s", "100,000, 20 s", "ratio")
+    for name, query in OTHERS.items():
+        small, _ = ours(query.format(span="1 sec"), events, 1000, runs=2)
+        large, _ = ours(query.format(span="20 sec"), wide, 1000, runs=2)
+        show(name, small, large, large / small)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--siddhi", metavar="COMMAND")
+    parser.add_argument("--bytewax", metavar="PYTHON")
+    parser.add_argument("--events", type=int, default=1_000_000)
+    options = parser.parse_args()
+    events = generate(options.events, 1000)
+    with tempfile.TemporaryDirectory() as folder:
+        with (file := Path(folder, "events.csv")).open("w", newline="") as opened:
+            csv.writer(opened).writerows(events)
+        compare(events, file, options.siddhi)
+        if options.bytewax:
+            printed = subprocess.check_output([options.bytewax, "-c", BYTEWAX, file], text=True)
+            print(f"Bytewax, time batch, 1,000/send: {float(printed):.2f}")
+    scale(events[:500_000])
+
+
+if __name__ == "__main__":
+    main()
