@@ -1,9 +1,13 @@
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
+from typing import BinaryIO, Literal, get_args
 
 import click
 
 from ..consumers.lines import LineWriter
+from ..pipeline.components import Consumer
 from ..reader.batches import BatchReader
 from .background import running
 from .inputs import Inputs, input_options
@@ -12,17 +16,29 @@ from .parts import Parts
 from .progress import INTERRUPTED, report, report_skipped, watch
 from .settings import Settings
 
+Format = Literal["jsonl", "xmi", "cas-json"]
+
 
 @click.command()
 @input_options
+@click.option(
+    "--format", type=click.Choice(get_args(Format)), default="jsonl", help="JSON Lines, or a UIMA CAS for each post."
+)
+@click.option(
+    "--output", "folder", type=click.Path(file_okay=False, path_type=Path), help="A new folder, for a file a CAS."
+)
+@click.option("--to", multiple=True, metavar="URL", help="Also send results here, as to opensearch://HOST/INDEX.")
 @click.option("--ray", metavar="ADDRESS", help="Annotate on this Ray cluster: HOST:PORT, or auto.")
 @configured(*ANNOTATING)
-def annotate(inputs: Inputs, ray: str | None, settings: Settings) -> None:
+def annotate(
+    inputs: Inputs, format: Format, folder: Path | None, to: Sequence[str], ray: str | None, settings: Settings
+) -> None:
     """Print what each post says, as a JSON line, in the order of the files. - is standard input."""
     output = sys.stdout
     with redirect_stdout(sys.stderr), Parts(settings) as parts:  # What an annotator prints is a message, not data.
         recordings = inputs.open(parts.timezone)
-        pipeline = parts.pipeline(BatchReader(recordings.in_file_order()), [LineWriter(output.buffer)], ray=ray)
+        consumers = [*parts.consumers_at(to), parts.own(_writer(format, folder, output.buffer))]
+        pipeline = parts.pipeline(BatchReader(recordings.in_file_order()), consumers, ray=ray)
         with running(parts.stop, lambda: (pipeline(), parts.stop.set())):
             # A bar would be in the way of lines that go to the same terminal.
             finished = watch(parts.stop, bool, lambda: parts.tally.read, recordings.progress, bar=not output.isatty())
@@ -30,3 +46,13 @@ def annotate(inputs: Inputs, ray: str | None, settings: Settings) -> None:
     report(parts.tally, parts.region)
     if not finished:
         sys.exit(INTERRUPTED)
+
+
+def _writer(format: Format, folder: Path | None, output: BinaryIO) -> Consumer:
+    if format == "jsonl":
+        if folder:
+            raise click.UsageError("--output is for --format xmi or cas-json. For JSON Lines, write > FILE.")
+        return LineWriter(output)
+    from ..consumers.cases import CasFolder, CasLines  # Cassis is slow to import.
+
+    return CasFolder(folder, format) if folder else CasLines(output, format)

@@ -5,7 +5,10 @@ from ..cep.receivers.http import http_receiver
 from ..cep.receivers.thrift import thrift_receiver
 from ..desk.contract import RulesError
 from ..desk.desk import Desk
+from ..desk.notifications import Notifier, Target
 from ..desk.rules import Rules
+from ..desk.services import service
+from ..pipeline.errors import SetupError
 from ..store.database import Store
 from ..transport.tls import Certificate
 from ..web.app import serve
@@ -18,10 +21,12 @@ from .settings import DeskSettings, ReceiverSettings, read_text
 
 def open_desk(parts: Parts, *, live: bool) -> Desk:
     wanted = parts.settings.desk
-    rules = _rules(wanted)
+    rules, targets = _rules(wanted), _targets(parts, live=live)
     store = parts.own(Store(parts.settings.store))
     times = {"lateness_seconds": 60 * wanted.lateness_minutes, "gap_seconds": wanted.gap_seconds}
-    return parts.enter_context(Desk(store, rules, live=live, stop=parts.stop, **times))
+    desk = Desk(store, rules, live=live, stop=parts.stop, **times)
+    parts.own(Notifier(desk, targets))
+    return parts.enter_context(desk)
 
 
 def open_receivers(parts: Parts, desk: Desk, wanted: ReceiverSettings) -> None:
@@ -59,6 +64,18 @@ def report_desk(desk: Desk) -> None:
         say(f"{done.late:,} came too long after the rules' clock had passed them. They are stored, and raised nothing.")
     if done.missed:
         say(f"{done.missed:,} messages were awaited for too long, and the rules went on without them.")
+
+
+def _targets(parts: Parts, *, live: bool) -> dict[str, Target]:
+    """By name, which stands for a target in messages and in the store, where its URL must not."""
+    targets: dict[str, Target] = {}
+    for number, table in enumerate(parts.settings.notify, 1):
+        name = table.name or table.url_env or f"target {number}"
+        if name in targets:
+            raise SetupError(f"Two [[notify]] tables are called {name}. Give each a name of its own.")
+        send = service(name, table.secret_url(), timezone=parts.timezone or "UTC", replay=not live)
+        targets[name] = Target(send, table.rules)
+    return targets
 
 
 def _rules(wanted: DeskSettings) -> Rules:

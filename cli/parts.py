@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from platformdirs import user_data_path
 
 from ..consumers.cep import open_consumer
+from ..consumers.search import ENGINES, open_search
 from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer
 from ..pipeline.tally import Tally
@@ -47,6 +48,9 @@ class Parts(ExitStack):
         self._parts.append(part)
         return self.enter_context(closing(part))
 
+    def owned(self, kind: type[P]) -> P:
+        return next(part for part in self._parts if isinstance(part, kind))
+
     def troubles(self) -> list[str]:
         """Those of the parts that talk to something outside."""
         return list(dict.fromkeys(trouble for part in self._parts if (trouble := getattr(part, "trouble", None))))
@@ -65,11 +69,18 @@ class Parts(ExitStack):
 
     def consumer(self, wanted: ConsumerSettings) -> Consumer:
         ca_file = wanted.ca_file
+        if wanted.url.startswith(ENGINES):
+            return self.own(open_search(wanted.url, login=wanted.login(), ca_file=ca_file, stop=self.stop))
         if ca_file is None and wanted.url.startswith("thrift") and is_loopback(urlsplit(wanted.url).hostname or ""):
             ca_file = own_certificate().cert_file
         return self.own(
             open_consumer(wanted.url, format=wanted.format, login=wanted.login(), ca_file=ca_file, stop=self.stop)
         )
+
+    def consumers_at(self, urls: Sequence[str]) -> list[Consumer]:
+        """A URL that is also in [[consumers]] has that table's login and certificate."""
+        tables = {table.url: table for table in self.settings.consumers}
+        return [self.consumer(tables.get(url) or ConsumerSettings(url=url)) for url in urls]
 
     def pipeline(
         self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None

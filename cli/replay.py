@@ -1,5 +1,6 @@
 import math
 import sys
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -10,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..desk.desk import Changes
+from ..desk.notifications import Notifier
 from ..reader.publisher import Publisher
 from ..reader.recordings import Recordings
 from ..reader.replay import Replay
@@ -27,22 +29,36 @@ from .via import connect_via
 @input_options
 @speed_option
 @click.option("--no-serve", is_flag=True, help="Print alerts as JSON Lines and exit, with no dashboard.")
+@click.option("--to", multiple=True, metavar="URL", help="Also send results here, as to opensearch://HOST/INDEX.")
+@click.option("--notify", is_flag=True, help="Send the alerts to the [[notify]] targets of roadpulse.toml.")
 @via_option
 @configured(*ANNOTATING, *SERVING, "broker")
-def replay(inputs: Inputs, speed: float | None, no_serve: bool, via: str, settings: Settings) -> None:
+def replay(
+    inputs: Inputs, speed: float | None, no_serve: bool, to: Sequence[str], notify: bool, via: str, settings: Settings
+) -> None:
     """Run recorded posts through the whole pipeline, in the order of their times.
 
     With no --speed, the map plays ten minutes a second and hurries through silences, and --no-serve goes at
     full speed. The speed changes no alert. A store or a broker is used only if it is named on the command line.
     """
+    if notify and not settings.notify:
+        raise click.UsageError("--notify needs a [[notify]] table in roadpulse.toml. `roadpulse init -` shows one.")
+    settings = settings if notify else replace(settings, notify=())
     with Parts(settings if given("broker") else replace(settings, broker=None)) as parts:
         pace = Replay(speed or (math.inf if no_serve else None))
         source = ", ".join(Path(name).name for name in inputs.files[:3]) or "a query"
-        play(parts, inputs.open(parts.timezone), pace, via=via, source=None if no_serve else source)
+        play(parts, inputs.open(parts.timezone), pace, via=via, source=None if no_serve else source, to=to)
 
 
 def play(
-    parts: Parts, recordings: Recordings, pace: Replay, *, via: str, source: str | None, invented: bool = False
+    parts: Parts,
+    recordings: Recordings,
+    pace: Replay,
+    *,
+    via: str,
+    source: str | None,
+    invented: bool = False,
+    to: Sequence[str] = (),
 ) -> None:
     """`source` is what the dashboard calls the posts. With none, alerts are printed and nothing is served."""
     if not given("store"):
@@ -54,7 +70,8 @@ def play(
     broker = parts.settings.broker
     outlet, reader = parts.queue(broker and broker.for_replay(), patient=False)
     publisher = Publisher(outlet)
-    pipeline = parts.pipeline(reader, [parts.enter_context(connect_via(via, desk, stop=parts.stop))])
+    to_desk = parts.enter_context(connect_via(via, desk, stop=parts.stop))
+    pipeline = parts.pipeline(reader, [to_desk, *parts.consumers_at(to)])
     if source is None:
         desk.watch(_print_alerts)
     else:
@@ -64,7 +81,8 @@ def play(
         open_dashboard(parts, site)
 
     def finished() -> bool:
-        return pace.finished and parts.tally.read >= pace.posts and desk.has_had(publisher.run, publisher.count)
+        played = pace.finished and parts.tally.read >= pace.posts and desk.has_had(publisher.run, publisher.count)
+        return played and parts.owned(Notifier).caught_up()
 
     with running(parts.stop, pipeline, partial(pace.play, batches, publisher, parts.stop)):
         ended = watch(

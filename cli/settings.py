@@ -55,6 +55,25 @@ class ConsumerSettings(Account, kw_only=True, frozen=True):
     ca_file: Path | None = None
 
 
+class NotifySettings(Table, kw_only=True, frozen=True):
+    name: str | None = None
+    url: str | None = None
+    url_env: str | None = None
+    rules: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (self.url is None) == (self.url_env is None):
+            raise ValueError("give either url, or in url_env the environment variable that holds it")
+        if self.url_env is not None and not self.url_env.isidentifier():
+            raise ValueError("url_env takes the name of an environment variable, such as SLACK_URL")
+
+    def secret_url(self) -> str:
+        url = (os.environ.get(self.url_env, "") if self.url_env else self.url or "").strip()
+        if self.url_env and not url:
+            raise SetupError(f"Put the URL for notifications in the environment variable {self.url_env}.")
+        return url
+
+
 class DeskSettings(Table, kw_only=True, frozen=True):
     rules: Path | None = None
     trusted: tuple[str, ...] = ()
@@ -72,6 +91,7 @@ class Settings(Table, kw_only=True, frozen=True):
     pipeline: PipelineSettings = field(default_factory=PipelineSettings)
     annotators: dict[str, AnnotatorSettings] = {}
     consumers: tuple[ConsumerSettings, ...] = ()
+    notify: tuple[NotifySettings, ...] = ()
     receivers: ReceiverSettings | None = None
     desk: DeskSettings = field(default_factory=DeskSettings)
     web: WebSettings = field(default_factory=WebSettings)

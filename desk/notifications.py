@@ -1,0 +1,130 @@
+"""Alerts out to people. The store is the queue: each target has a bookmark there, and a thread that moves it on."""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import json
+
+from ..store import state
+from ..store.alerts import Alert
+from ..store.database import Db, Store
+from ..transport.errors import UnavailableError
+from .desk import Changes, Desk
+from .services import SECONDS, Send
+
+log = logging.getLogger(__name__)
+
+_BOOKMARKS = "notified"
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+
+
+class Target(NamedTuple):
+    send: Send
+    rules: Sequence[str] = ()  # None named means all.
+
+
+class Notifier:
+    """Make it before the desk starts. A target gets the alerts raised while it is listed, in order.
+
+    So a desk that sends nothing needs one too, with no targets, or a later run would send that desk's alerts.
+    """
+
+    def __init__(self, desk: Desk, targets: Mapping[str, Target]) -> None:
+        self._store = desk.store
+        self._closing = threading.Event()
+        self._failures: dict[str, str] = {}
+        self._bookmarks = _open_bookmarks(desk.store, targets)
+        self._news = {name: threading.Event() for name in targets}
+        self._threads = [
+            threading.Thread(target=self._serve, args=each, name="notify", daemon=True) for each in targets.items()
+        ]
+        for name, target in targets.items():
+            for rule in target.rules:
+                if rule.lower() not in desk.rules.text.lower():
+                    log.warning("%s is to be told of %r alerts, but the rules have none of that name.", name, rule)
+        desk.watch(self._notice)
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def trouble(self) -> str | None:
+        return " ".join(self._failures.copy().values()) or None
+
+    def caught_up(self) -> bool:
+        """Whether every target has had every stored alert."""
+        with self._store.read() as db:
+            return not any(_after(db, number, 1) for number in self._bookmarks.values())
+
+    def close(self) -> None:
+        """Lets the messages on their way arrive, so that the next run does not repeat them. It sends the rest."""
+        self._closing.set()
+        self._wake()
+        for thread in self._threads:
+            thread.join(2 * SECONDS)
+
+    def _notice(self, changes: Changes) -> None:
+        if changes.alerts:
+            self._wake()
+
+    def _wake(self) -> None:
+        for news in self._news.values():
+            news.set()
+
+    def _serve(self, name: str, target: Target) -> None:
+        pause = _FIRST_PAUSE
+        while not self._closing.is_set():
+            before = self._bookmarks[name]
+            self._news[name].clear()
+            try:
+                more = self._send_some(name, target)
+            except (UnavailableError, sqlite3.Error) as error:
+                known = name in self._failures
+                self._failures[name] = f"Notifications to {name} are failing: {error}."
+                if not known:
+                    log.warning("%s They are kept, and tried again.", self._failures[name])
+                pause = min(2 * pause, _LONGEST_PAUSE) if self._bookmarks[name] == before and known else _FIRST_PAUSE
+                self._closing.wait(pause)
+            else:
+                if not more and not self._closing.is_set():
+                    self._news[name].wait()
+
+    def _send_some(self, name: str, target: Target) -> bool:
+        with self._store.read() as db:
+            waiting = _after(db, self._bookmarks[name], 100)
+        for number, alert in waiting:
+            if self._closing.is_set():
+                break
+            if wanted := not target.rules or alert.rule.lower() in map(str.lower, target.rules):
+                target.send(alert)
+            self._bookmarks[name] = number
+            if wanted or number == waiting[-1][0]:
+                with suppress(UnavailableError), self._store.write(durable=False) as db:  # The store says why.
+                    state.save(db, _BOOKMARKS, self._bookmarks)
+            if self._failures.pop(name, None):
+                log.info("Notifications to %s work again.", name)
+        if not waiting:
+            self._failures.pop(name, None)  # The alert that failed has been forgotten since.
+        return bool(waiting)
+
+
+def _open_bookmarks(store: Store, names: Mapping[str, object]) -> dict[str, int]:
+    with store.read() as db:
+        before = state.load(db, _BOOKMARKS, dict[str, int]) or {}
+        (last,) = db.execute("SELECT coalesce(max(rowid), 0) FROM alerts").fetchone()
+    for name, number in before.items():
+        if name not in names and number < last:
+            log.warning("This run does not notify %s, so the alerts that waited for it will not be sent.", name)
+    bookmarks = {name: before.get(name, last) for name in names}
+    if bookmarks != before:
+        with store.write() as db:
+            state.save(db, _BOOKMARKS, bookmarks)
+    return bookmarks
+
+
+def _after(db: Db, number: int, most: int) -> list[tuple[int, Alert]]:
+    rows = db.execute("SELECT rowid, alert FROM alerts WHERE rowid > ? ORDER BY rowid LIMIT ?", (number, most))
+    return [(number, json.decode(alert, type=Alert)) for number, alert in rows]
