@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, Literal, cast
@@ -40,6 +41,8 @@ NOTHING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None"
 _OUR_KEYS = {"id", "created_at", "author", "text", "original_id"}
 _GUARD = re.compile(r"'+[=+\-@\t\r]")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?!.*\b20\d\d\b)")
+_PART_OF_DAY = re.compile(r"0([.,]\d+)?")  # A spreadsheet's time, with its format lost.
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?$| 12:00(:00)? AM$")
 _UTC = re.compile(r"(?<![a-z])(utc|gmt)(?![a-z+-])", re.IGNORECASE)
 _PROFILE = re.compile(r"(?:twitter|x)\.com/(\w+)|'(?:username|screen_name)': '(\w+)'")
 _RETWEET = re.compile(r"RT @(\w+): ")
@@ -120,10 +123,15 @@ class Layout:
         return Row(line, key, when, zone or self._zone, author, text, original, self._time_column, self._foreign_table)
 
     def _joined(self, day: str, clock: str) -> str:
-        if not day or not _TIME_OF_DAY.match(clock):
-            return clock if not day or self._time_is_chosen or (":" in clock and ":" not in day) else day
-        day = day.removesuffix(" 00:00:00").removesuffix(" 0:00")
-        return day if ":" in day or (day.isdigit() and len(day) > 8) else f"{day} {clock}"
+        if clock in NOTHING:
+            return day
+        if _PART_OF_DAY.fullmatch(clock):
+            clock = str(timedelta(seconds=round(float(clock.replace(",", ".")) * 86_400)))
+        day = _MIDNIGHT.sub("", day)
+        is_whole = ":" in day or (day.isdigit() and len(day) > 8)
+        if _TIME_OF_DAY.match(clock):
+            return day if is_whole else f"{day} {clock}"
+        return day if is_whole and not self._time_is_chosen else clock
 
 
 def cell(value: Any) -> str:

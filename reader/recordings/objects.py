@@ -74,12 +74,12 @@ class Objects:
 
     def _value(self, line: int, value: str | bytes, depth: int) -> None:
         if self._last_was_flat and not depth:
+            # The quick way, for a row like one before. Only a line of `annotate` may have objects in it.
             found = decode(value, _ANYTHING)
             row = cast(dict[str, Any], found if isinstance(found, dict) else {})
             if (layout := self._flat.get(tuple(row))) and ("annotations" in row or dict not in map(type, row.values())):
-                self._batch.append(
-                    layout.row(line, [each if type(each) is str else cell(each) for each in row.values()])
-                )
+                cells = [each if type(each) is str else cell(each) for each in row.values()]
+                self._batch.append(layout.row(line, cells))
                 return
             self._last_was_flat = False
         if self._reading.columns or not self._known_shape(line, value):
@@ -96,9 +96,8 @@ class Objects:
             posts = [Frame(record.did, record.time_us, record.commit).post()]
         else:
             tweet = record.tweet if isinstance(record.tweet, Tweet) else record
-            post = (
-                to_post(tweet, {}, {}) if _is_from_x(tweet) and (tweet.id_str or type(tweet.id) is not float) else None
-            )
+            id_is_rounded = isinstance(tweet.id, float) and not tweet.id_str
+            post = to_post(tweet, {}, {}) if _is_from_x(tweet) and not id_is_rounded else None
             if not post or (not post.created_at and (tweet.created_at or tweet.date)):
                 return False
             posts = [post]

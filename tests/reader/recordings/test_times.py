@@ -115,6 +115,21 @@ def test_twints_offset_is_read_even_from_a_spreadsheet_or_another_season(tmp_pat
     assert read(path)[0].created_at == INSTANT
 
 
+@pytest.mark.parametrize(
+    ("day", "time", "expected"),
+    [
+        ("8/20/2018 12:00:00 AM", "7:55 AM", INSTANT),
+        ("43332", "0.329861111", INSTANT),
+        ("2018-08-20", "1534731900", INSTANT),
+        ("2018-08-20 07:55", "NA", INSTANT),
+        ("2018-08-20", "morning", None),
+    ],
+)
+def test_a_date_and_a_time_in_two_columns_are_one_instant(tmp_path, day, time, expected):
+    path = write(tmp_path / "a.csv", f"date,time,text\n{day},{time},jam\n")
+    assert read(path, timezone="Asia/Colombo")[0].created_at == expected
+
+
 def test_a_replay_skips_a_post_with_no_time_and_refuses_a_file_with_none(tmp_path):
     recordings = Recordings([write(tmp_path / "a.csv", "date,text\n,lost\n1534731900,kept\n")])
     assert [post.text for post in everything(recordings.in_time_order())] == ["kept"]
