@@ -169,6 +169,7 @@ def _worth_reading(names: Iterable[str]) -> list[str]:
     """In order, without hidden files, and without all that an account archive holds beside its posts."""
     paths = [PurePosixPath(name) for name in names]
     paths = [path for path in paths if not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)]
+    paths = [path for path in paths if path.name != "TypeSystem.xml"]  # It lies beside CASes.
     homes = {path.parent for path in paths if _TWEETS.fullmatch(path.name)}
     roots = {home.parent for home in homes if home.name == "data"}
 
