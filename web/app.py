@@ -1,5 +1,6 @@
 """The dashboard, the websocket and the API as one application."""
 
+import sys
 from contextlib import AbstractContextManager
 from importlib.metadata import version
 
@@ -13,6 +14,8 @@ from . import controls, health, page
 from .guard import Access, Guard
 from .hub import Connection, Hub
 from .site import Site
+
+_OPEN_FILES = 10_240  # The most that macOS allows.
 
 
 def create_app(site: Site) -> FastAPI:
@@ -34,6 +37,7 @@ def create_app(site: Site) -> FastAPI:
 
 def serve(site: Site) -> AbstractContextManager[Listener]:
     """Serves the site at its settings' address until the block ends."""
+    _allow_many_sockets()
     return listen(
         create_app(site),
         site.settings.host,
@@ -42,6 +46,17 @@ def serve(site: Site) -> AbstractContextManager[Listener]:
         ws_per_message_deflate=False,  # It would pack each message again for each client.
         ws_max_size=1024,  # Clients have nothing to say.
     )
+
+
+def _allow_many_sockets() -> None:
+    """Many systems start a process with room for 256 or 1,024 files, and viewers would leave the store none."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 async def _explain(_: Request, error: RoadpulseError) -> JSONResponse:

@@ -15,6 +15,7 @@ export function startFrame() {
   for (const node of $$("[data-icon]")) node.prepend(icon(node.dataset.icon));
   for (const button of $$("#tabs button")) button.onclick = () => showList(button.dataset.tab);
   showList("worst");
+  $("#grip").onclick = ({ target }) => set(target, { "aria-pressed": target.ariaPressed === "false" });
 
   onRoute(() => {
     set(document.body, { "data-view": view(), "data-place": chosenPlace() });

@@ -27,12 +27,11 @@ export function postCard(post, { dated = false } = {}) {
       kind === "planned" && h("span.tag.planned", "Planned"),
       post.dismissed && h("span.tag.warning", "Dismissed"),
       post.moved && h("span.tag", "Moved"),
-      kind === "other" && h("span.tag", "Not a report"),
       stamp(post.created_at, dated ? null : "short"),
       (post.report || post.author) && toggle,
     ),
     post.text && h("p.text", { dir: "auto" }, highlighted(post)),
-    kind !== "other" && h("footer", findings(post, dated)),
+    h("footer", kind === "other" ? h("span", "Not a report") : findings(post, dated)),
     actions,
   );
 }

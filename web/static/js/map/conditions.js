@@ -2,16 +2,14 @@
 
 import { $, fill, h, set } from "../dom.js";
 import { postById } from "../evidence.js";
-import { incidentBadge, levelBadge } from "../icons.js";
+import { incidentBadge, levelBadge, svg } from "../icons.js";
 import { amended, chosenPlace, go } from "../route.js";
 import { changed, onChange } from "../state.js";
-import { severity, summary, VAGUE, worstFirst } from "../words.js";
-import { makeWayFor } from "./names.js";
-import { around, claim } from "./room.js";
+import { LEVELS, severity, summary, VAGUE, worstFirst } from "../words.js";
+import { arrange } from "./arrange.js";
 import { map } from "./view.js";
 
 const WIDEST_AREA = 4000; // A wider one would tint the whole city.
-const MOST_NAMED = 30;
 const MOST_RIPPLES = 4;
 const drawn = new Map();
 
@@ -27,7 +25,8 @@ const FlatMarker = L.Marker.extend({
 });
 
 export function startConditions() {
-  map.on("zoomend", changed);
+  document.body.append(svg("svg", { id: "glows", "aria-hidden": true }, ...[...Object.keys(LEVELS), "incident"].map(glow)));
+  map.on("moveend", changed);
   let last;
   onChange((scene) => {
     const { conditions, clock } = scene;
@@ -49,8 +48,14 @@ export function startConditions() {
     }
     if (scene === last && news.length <= MOST_RIPPLES) news.forEach(ripple);
     last = scene;
-    arrange([...conditions.values()].sort(worstFirst));
+    arrange([...conditions.values()].sort(worstFirst).map((condition) => ({ condition, ...drawn.get(condition.place) })));
   });
+}
+
+/** A fill that thins out towards the limit of a location's precision. */
+function glow(level) {
+  const stops = [[0, 0.42], [0.55, 0.2], [1, 0.03]].map(([offset, opacity]) => svg("stop", { offset, "stop-opacity": opacity }));
+  return svg("radialGradient", { id: `glow-${level}`, "data-level": level }, ...stops);
 }
 
 /** From 1 when it is reported down to 0.4 as it lapses. */
@@ -87,35 +92,14 @@ function dress({ layers, marker, pin, vague }, condition) {
   const { place, level, incident } = condition;
   const kind = level && incident ? "both" : level ? "level" : "incident";
   fill(set(pin, { "data-kind": kind }), level && levelBadge(level), incident && incidentBadge(incident), h("b.name", place));
-  layers.eachLayer((layer) => set(layer.getElement(), { "data-level": level ?? "incident" }));
+  layers.eachLayer((layer) => {
+    if (layer instanceof L.Circle) layer.setStyle({ fillColor: `url(#glow-${level ?? "incident"})` });
+    set(layer.getElement(), { "data-level": level ?? "incident" });
+  });
   set(marker.setZIndexOffset(severity(condition) * 1000).getElement(), { "aria-label": `${place}: ${summary(condition)}${vague ? ", vague" : ""}` });
 }
 
 function ripple({ marker }) {
   $(".ripple", marker.getElement())?.remove();
   marker.getElement().prepend(h("i.ripple", { onanimationend: ({ target }) => target.remove() }));
-}
-
-/** The worst places have the first claim on room. A marker with none shrinks, and a name takes the side that is free. */
-function arrange(conditions) {
-  const taken = [];
-  const pins = conditions.map((condition) => {
-    const point = map.latLngToLayerPoint([condition.lat, condition.lon]);
-    const box = around(point, condition.level && condition.incident ? 52 : 26, 24);
-    return { condition, box, crowded: !claim(taken, box) };
-  });
-  for (const { box, crowded } of pins) if (crowded) taken.push(box.map((edge, at) => edge + (at < 2 ? 6 : -6)));
-  pins.forEach(({ condition, box: [left, top, right, bottom], crowded }, at) => {
-    const width = Math.min(190, condition.place.length * 6.8 + 18);
-    const middle = (left + right) / 2;
-    const sides = {
-      right: [right + 1, top + 2, right + width, bottom - 2],
-      left: [left - width, top + 2, left - 1, bottom - 2],
-      below: [middle - width / 2, bottom + 1, middle + width / 2, bottom + 24],
-    };
-    const named = at < MOST_NAMED && !crowded && (severity(condition) >= 3 || conditions.length < MOST_NAMED / 2);
-    const side = named && Object.keys(sides).find((name) => claim(taken, sides[name]));
-    set(drawn.get(condition.place).marker.getElement(), { "data-side": side || "none", "data-crowded": crowded });
-  });
-  makeWayFor(taken);
 }

@@ -19,7 +19,7 @@ export function startMap() {
   const home = region ? [[south, west], [north, east]] : [];
   const places = () => [...shown().conditions.values()].map(({ lat, lon }) => [lat, lon]);
   let placed = !!region;
-  fit(home, { margin: 0, animate: false });
+  fit(home, { margin: -20, animate: false });
   onChange(({ conditions }) => {
     if (!placed && conditions.size) fit(places(), { maxZoom: 12 });
     placed ||= conditions.size > 0;

@@ -2,6 +2,7 @@
 
 import { $ } from "../dom.js";
 
+const TIMELINE = 70;
 const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 export const map = L.map("map", {
@@ -17,11 +18,17 @@ export const map = L.map("map", {
 
 function padding(margin) {
   const [all, open] = [$("#map"), $("#stage")].map((node) => node.getBoundingClientRect());
-  const bottom = $("#credit").getBoundingClientRect().bottom || open.bottom;
   return {
     paddingTopLeft: [open.left - all.left + margin, open.top - all.top + margin],
-    paddingBottomRight: [all.right - open.right + margin, all.bottom - bottom + margin],
+    paddingBottomRight: [all.right - open.right + margin, all.bottom - open.bottom + TIMELINE + margin],
   };
+}
+
+/** The part of the map that no panel covers, as a box in the layers' pixels. */
+export function openPart() {
+  const [all, open] = [$("#map"), $("#stage")].map((node) => node.getBoundingClientRect());
+  const { x, y } = map.containerPointToLayerPoint([open.left - all.left, open.top - all.top]);
+  return [x, y, x + open.width, y + open.height];
 }
 
 export function fit(points, { margin = 40, maxZoom = 14, animate = !calm } = {}) {
