@@ -1,7 +1,7 @@
 """A running SiddhiQL app."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import index
 from typing import Any
 
@@ -11,8 +11,7 @@ from .compiler.program import compile_app
 from .errors import EventError, Mistake, suggest
 from .events import check_all
 from .runtime.clock import NEVER, Clock
-
-Subscriber = Callable[[list[Event]], object]
+from .subscriptions import NOWHERE, Subscriptions
 
 ENDLESS = "The app's queries feed each other without end. Give the loop a filter that ends it."
 
@@ -46,11 +45,9 @@ class App:
         exec(module, self._globals)
         self._clock: Clock = self._globals["clock"]
         self._senders = {name: self._globals[port.send] for name, port in program.ports.items()}
-        self._subscribers: dict[str, list[Subscriber]] = {name: [] for name in self.streams}
-        self._outboxes: list[tuple[list[Event], list[Subscriber]]] = [
-            (self._globals[port.outbox], self._subscribers[name]) for name, port in program.ports.items() if port.outbox
-        ]
-        self._echoes: dict[str, list[Event]] = {}
+        self._outbox_names = {name: port.outbox for name, port in program.ports.items() if port.outbox}
+        self._subscriptions = Subscriptions()
+        self._connect()
         self._has_started = False
 
     @property
@@ -58,14 +55,21 @@ class App:
         """The latest time that the app has seen, if any."""
         return self._clock.now if self._has_started else self._start_time
 
-    def subscribe(self, stream: str, subscriber: Subscriber) -> None:
+    def subscribe(self, stream: str, subscriber: Callable[[list[Event]], object]) -> None:
         """The subscriber gets the stream's new events, in one list, as each `send` or `advance` ends."""
         if stream not in self.streams:
             raise self._unknown(stream)
-        self._subscribers[stream].append(subscriber)
-        if stream in self.inputs and stream not in self._echoes:
-            self._echoes[stream] = []
-            self._outboxes.insert(0, (self._echoes[stream], self._subscribers[stream]))
+        self._subscriptions.add(stream, subscriber)
+        self._connect()
+
+    def subscribe_merged(self, streams: Iterable[str], subscriber: Callable[[list[tuple[str, Event]]], object]) -> None:
+        """Like `subscribe`, for several streams that the app makes: (stream, event), in the order they were made."""
+        streams = list(streams)
+        for stream in streams:
+            if stream not in self._outbox_names:
+                raise EventError(f"The app makes no stream '{stream}'{suggest(stream, self._outbox_names)}")
+        self._subscriptions.add_merged(streams, subscriber)
+        self._connect()
 
     def send(self, stream: str, events: Iterable[Event]) -> None:
         """Each event moves the clock to its time, or is taken at the clock's time if it is older."""
@@ -85,11 +89,10 @@ class App:
         except Exception:
             check_all(events, self.streams[stream])
             raise
-        if stream in self._echoes:
-            times = accumulate((event[0] for event in events), max, initial=before)
-            next(times)
-            self._echoes[stream] += [(time, *event[1:]) for time, event in zip(times, events, strict=True)]
-        self._deliver()
+        if stream in self._subscriptions.outboxes and stream in self.inputs:
+            times = islice(accumulate((event[0] for event in events), max, initial=before), 1, None)
+            self._subscriptions.outboxes[stream].extend((t, *event[1:]) for t, event in zip(times, events, strict=True))
+        self._subscriptions.deliver()
 
     def advance(self, time: int) -> None:
         """Moves the clock forward, and rings each timer on the way at its own time."""
@@ -99,7 +102,7 @@ class App:
             self._run(max(time, self._clock.now))
         except RecursionError as error:
             raise EventError(ENDLESS) from error
-        self._deliver()
+        self._subscriptions.deliver()
 
     def snapshot(self) -> bytes:
         """All that the app remembers, for `restore`."""
@@ -125,13 +128,9 @@ class App:
             self._clock.run(time, self._globals["handlers"])
         self._clock.now = time
 
-    def _deliver(self) -> None:
-        for outbox, subscribers in self._outboxes:
-            if outbox:
-                events = outbox.copy()
-                outbox.clear()
-                for subscriber in subscribers:
-                    subscriber(events)
+    def _connect(self) -> None:
+        for stream, name in self._outbox_names.items():
+            self._globals[name] = self._subscriptions.outboxes.get(stream, NOWHERE)
 
     def _unknown(self, stream: str) -> EventError:
         return EventError(f"The app has no stream '{stream}'{suggest(stream, self.streams)}")

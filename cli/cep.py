@@ -1,5 +1,6 @@
 """`roadpulse cep`: checks a SiddhiQL app, or runs it over a file of events."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,7 +12,7 @@ from ..cep import App, AppError, EventError
 from ..cep.errors import suggest
 from ..cep.events import typed
 from ..transport.errors import RoadpulseError
-from ..transport.stream import Event, Stream
+from ..transport.stream import Event
 
 MAX_LINE = 1_000_000
 FORM = '{"stream": "Name", "time": milliseconds, "event": {"attribute": value, …}}'
@@ -53,19 +54,16 @@ def check(app_file: Path, python: bool) -> None:
 def run(app_file: Path, events: BinaryIO, shown: tuple[str, ...], start: int | None, until: int | None) -> None:
     """Run an app over EVENTS, a JSON Lines file or - for standard input, and print the events that it makes."""
     app = load(app_file, start)
-    made: list[tuple[Stream, Event]] = []
-    for name in dict.fromkeys(shown) or [name for name in app.streams if name not in app.inputs]:
-        app.subscribe(name, lambda new, name=name: made.extend((app.streams[name], event) for event in new))
-    out, is_live = click.get_binary_stream("stdout"), not events.seekable()
+    is_live = not events.seekable()
 
-    def print_made() -> None:
-        for stream, (time, *values) in sorted(made, key=lambda pair: pair[1][0]):
-            named = {name: value for (name, _), value in zip(stream.attributes, values, strict=True)}
-            out.write(msgspec.json.encode({"stream": stream.name, "time": time, "event": named}) + b"\n")
-        made.clear()
+    def show(made: list[tuple[str, Event]]) -> None:
+        for stream, (time, *values) in made:
+            named = {name: value for (name, _), value in zip(app.streams[stream].attributes, values, strict=True)}
+            sys.stdout.buffer.write(msgspec.json.encode({"stream": stream, "time": time, "event": named}) + b"\n")
         if is_live:
-            out.flush()
+            sys.stdout.buffer.flush()
 
+    app.subscribe_merged(shown or [name for name in app.streams if name not in app.inputs], show)
     for number, text in lines(events):
         try:
             feed(app, msgspec.json.decode(text, type=Line))
@@ -73,11 +71,8 @@ def run(app_file: Path, events: BinaryIO, shown: tuple[str, ...], start: int | N
             raise RoadpulseError(f"{events.name}, line {number}: {error}. A line is UTF-8 JSON: {FORM}") from error
         except EventError as error:
             raise RoadpulseError(f"{events.name}, line {number}: {error}") from error
-        if made:
-            print_made()
     if until is not None:
         app.advance(until)
-        print_made()
 
 
 def load(path: Path, start: int | None) -> App:

@@ -6,7 +6,7 @@ from ...transport.stream import Attribute, Stream
 from ..errors import Mistake, suggest
 from ..language.tree import Input, Output
 from .channels import Channel
-from .rows import Reader
+from .rows import Flow, Reader
 from .scope import Context
 from .selector import Target
 from .state import Home
@@ -27,6 +27,9 @@ class Catalog:
             near = suggest(name, [*self.channels, *self.tables])
             raise Mistake(at, f"there is no stream '{name}': none is defined, or made by an earlier query{near}")
         return self.channels[name]
+
+    def flow(self, channel: Channel) -> Flow:
+        return channel.flow
 
     def listen(self, source: Input, reader: Reader) -> None:
         self.channel(source.name, source.at).readers.append(reader)

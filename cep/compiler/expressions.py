@@ -68,7 +68,7 @@ def operate(operation: Operation, scope: Scope) -> Value:
         return Value(f"({equal})" if operator == "==" else f"(not ({equal}))", "bool")
     if operator in ("<", "<=", ">", ">="):
         return Value(f"({all_of((*guards, f'{left.raw} {operator} {right.raw}'))})", "bool")
-    kind = max(left.type, right.type, key=NUMBERS.index)
+    kind = NUMBERS[max(NUMBERS.index(left.type), NUMBERS.index(right.type))]
     if operator in ("+", "-", "*"):
         return Value(f"({left.raw} {operator} {right.raw})", kind, guards)
     divisor = scope.code.name("divisor")

@@ -4,6 +4,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ...transport.stream import Type
 from ..errors import Mistake
 from ..language.tree import Call, Constant, Selection, walk
 from ..runtime.batches import distinct
@@ -44,7 +45,7 @@ class Groups:
                 operands = (value,)
             case _:
                 pass
-        types = [evaluate(operand, scope).type for operand in operands]
+        types: list[Type] = [evaluate(operand, scope).type for operand in operands]
         if len(types) != 1 and (types or call.name != "count"):
             raise Mistake(call.at, f"{call.name}() takes one value, not {len(types)}")
         if allowed and types[0] not in allowed:

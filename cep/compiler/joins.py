@@ -34,6 +34,7 @@ class JoinQuery:
             if side.triggers and not other.table:
                 side.plan_search(other, scope)
         if left.input.name == right.input.name:
+            right.triggers &= not (left.is_shared and left.triggers)  # One named window on both sides is one event.
             catalog.listen(left.input, Reader(self.write_both))
         else:
             for side in (side for side in self.sides if not side.table):
@@ -139,10 +140,10 @@ class Side:
         candidates, fits = self.search(scope)
         with selector.together(MANY * (not expired), MANY * expired):
             alone = code.let("True", "alone") if is_outer else None
-            with code.block(f"for {partner.event} in {candidates}"):
-                with code.when(self.other.passes(partner) if self.other.is_shared else "True", fits):
-                    code.write(f"{alone} = False" if alone else "")
-                    selector.take(scope, expired)
+            passes = self.other.passes(partner) if self.other.is_shared else "True"
+            with code.block(f"for {partner.event} in {candidates}"), code.when(passes, fits):
+                code.write(f"{alone} = False" if alone else "")
+                selector.take(scope, expired)
             if alone:
                 with code.when(alone):
                     selector.take(self.scope(row, Row.missing(self.other.stream)), expired)

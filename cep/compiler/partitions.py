@@ -16,7 +16,7 @@ from .channels import Channel
 from .code import tuple_of
 from .expressions import condition, evaluate
 from .queries import plan_query
-from .rows import Feed, Reader, Row
+from .rows import Feed, Flow, Reader, Row
 from .scope import Scope
 from .state import Home
 from .values import key_of
@@ -112,9 +112,9 @@ class PartitionCatalog(Catalog):
         self.instances = Instances(outer.home, partition.purge)
         super().__init__(self.instances, outer.context, outer.tables, dict(outer.channels))
         self.outer = outer
-        self.keys = partition.keys
+        self.keys = {key.stream: key for key in partition.keys}
         self.readers: dict[str, list[Reader]] = {}
-        for key in self.keys:
+        for key in partition.keys:
             stream = outer.channel(key.stream, key.at).stream
             self.choices(stream, Row.of("event", stream))
         for query in partition.queries:
@@ -125,12 +125,16 @@ class PartitionCatalog(Catalog):
         self.channels[stream.name] = Channel(self.home.code, stream) if is_inner else self.outer.new_channel(stream, at)
         return self.channels[stream.name]
 
+    def flow(self, channel: Channel) -> Flow:
+        """An instance may be younger than a named window's events, and see one expire that it never saw come."""
+        return channel.flow if channel.flow.leaving == "never" else replace(channel.flow, leaving="any order")
+
     def listen(self, source: Input, reader: Reader) -> None:
         if source.name.startswith("#"):
             super().listen(source, reader)
             return
         if source.name not in self.readers:
-            is_keyed = any(key.stream == source.name for key in self.keys)
+            is_keyed = source.name in self.keys
             self.instances.is_lasting |= not is_keyed
             readers = self.readers[source.name] = []
             self.outer.listen(source, Reader(partial(self.route if is_keyed else self.broadcast, readers)))
@@ -145,13 +149,10 @@ class PartitionCatalog(Catalog):
     def choices(self, stream: Stream, row: Row) -> list[str]:
         """Python for each key that an event may go to, or None."""
         code, scope = self.home.code, Scope.single(self.context, stream.name, stream, row)
-        found: list[str] = []
-        for by in (key.by for key in self.keys if key.stream == stream.name):
-            if isinstance(by, tuple):
-                found += [f"({code.constant(label)} if {condition([test], scope)} else None)" for test, label in by]
-            else:
-                found.append(key_of(code, [evaluate(by, scope)]))
-        return found
+        by = self.keys[stream.name].by
+        if isinstance(by, tuple):
+            return [f"({code.constant(label)} if {condition([test], scope)} else None)" for test, label in by]
+        return [key_of(code, [evaluate(by, scope)])]
 
     @contextmanager
     def each_key(self, readers: list[Reader], stream: Stream, row: Row) -> Generator[str]:

@@ -34,7 +34,7 @@ class Port:
 
 @dataclass(frozen=True)
 class Program:
-    """A module that has `start(now)`, `handlers`, and the ports' functions. It needs `constants` as its globals."""
+    """A module with `start(now)`, `handlers` and the ports' functions. It needs `constants` and the outboxes."""
 
     source: str
     constants: dict[str, Any]
@@ -60,7 +60,7 @@ def compile_app(text: str, functions: Mapping[str, Callable[..., Any]]) -> Progr
 
     streams = {name: channel for name, channel in catalog.channels.items() if not isinstance(channel, NamedWindow)}
     for channel in streams.values():
-        channel.outbox = code.constant([], "outbox") if channel.is_fed else None
+        channel.outbox = code.name("outbox") if channel.is_fed else None
     ports = {name: Port(channel.stream, channel.write_send(), channel.outbox) for name, channel in streams.items()}
     for part in (*catalog.channels.values(), *partitions, *tables.values()):
         part.write()

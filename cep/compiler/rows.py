@@ -70,9 +70,9 @@ class Feed:
                 yield self.arrival
             return
         row, first = Row.fresh(self.code, self.stream), self.code.name("first")
-        with self.code.block(f"for {first}, {', '.join(row.values)} in {self.arrival}"):
-            with self.code.when(self.condition(row)):
-                yield replace(row, expired=first if self.mixed else None)
+        loop = f"for {first}, {', '.join(row.values)} in {self.arrival}"
+        with self.code.block(loop), self.code.when(self.condition(row)):
+            yield replace(row, expired=first if self.mixed else None)
 
 
 @dataclass(frozen=True)

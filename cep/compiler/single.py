@@ -31,7 +31,7 @@ class SingleQuery:
             raise Mistake(source.window.at, f"{source.name} is a window already, and cannot have another")
         self.window = source.window and make_window(catalog.home, source.window, scope)
         self.shows_expired = query.output.events != "current"
-        flow = self.window.flow(self.shows_expired) if self.window else channel.flow
+        flow = self.window.flow(self.shows_expired) if self.window else catalog.flow(channel)
         is_steady = all(is_stable(part, scope) for part in (source.late_filters if self.window else source.filters))
         if flow.leaving == "in order" and not is_steady:
             flow = replace(flow, leaving="any order")
@@ -51,8 +51,11 @@ class SingleQuery:
         scope = self.scope(row)
         return condition((part for part in conjuncts(self.source.filters) if is_stable(part, scope)), scope)
 
+    def admits(self, row: Row) -> str:
+        return condition(self.source.filters, self.scope(row))
+
     def write(self, feed: Feed) -> None:
-        feed = replace(feed, condition=lambda row: condition(self.source.filters, self.scope(row)))
+        feed = replace(feed, condition=self.admits)
         if self.window:
             self.window.write(feed, self)
         else:

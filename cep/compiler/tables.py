@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import combinations
 
 from ...transport.stream import Stream
 from ..errors import Mistake, suggest
@@ -16,6 +17,9 @@ from .rows import Row
 from .scope import Context, Scope, Source
 from .values import Value, probe_of
 
+WIDENINGS = {("long", "int"), ("double", "float"), *combinations(NUMBERS, 2)}
+"""What `set` takes for what. Python has one type for both whole numbers, and one for both others."""
+
 
 class TablePlan:
     """Any set of columns that a condition tests with `==` gets an index, whether or not @Index names it."""
@@ -25,7 +29,7 @@ class TablePlan:
         self.stream = definition.stream
         self.table = code.variable("table", "None")
         self.key = annotated_columns(definition, "primarykey")
-        annotated_columns(definition, "index")
+        self.declared = annotated_columns(definition, "index")
         self.indexes = [self.key] if self.key else []
 
     def write(self) -> None:
@@ -46,7 +50,7 @@ class TablePlan:
         positions = (scope.find(name)[1] for name in lookup.stored if isinstance(name, Name))
         sought = {(position or 0) + 1: value for position, value in zip(positions, lookup.sought, strict=True)}
         if not sought:
-            return f"{self.table}.rows", condition(conditions, scope)
+            return self.scan(conditions, scope, side), condition(conditions, scope)
         columns = self.key if self.key and sought.keys() >= set(self.key) else tuple(sorted(sought))
         if columns not in self.indexes:
             self.indexes.append(columns)
@@ -54,6 +58,15 @@ class TablePlan:
         found = f"{self.table}.indexes[{self.indexes.index(columns)}].find({probe.raw})"
         rest = lookup.rest if len(columns) == len(lookup.sought) else conditions
         return f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope)
+
+    def scan(self, conditions: list[Expression], scope: Scope, side: int) -> str:
+        """All rows: in the order of an @Index that the conditions name, or else of a numeric key, or as inserted."""
+        names = (node for part in conditions for node in walk(part) if isinstance(node, Name))
+        named = [(scope.find(name)[1] or 0) + 1 for name in names if scope.sources_of(name) == {side}]
+        order = [column for column in named if column in self.declared]
+        if len(self.key) == 1 and self.stream.attributes[self.key[0] - 1].type in NUMBERS:
+            order += self.key
+        return f"{self.table}.sorted_by({order[0]})" if order else f"{self.table}.rows"
 
     def source(self, row: str) -> Source:
         return Source(self.stream.name, self.stream, Row.of(row, self.stream), qualified=True)
@@ -131,11 +144,7 @@ class TableChange:
             assert side == 1 and position is not None
             value, wanted = evaluate(expression, scope), table.stream.attributes[position].type
             if value.type != wanted != "object":
-                if (
-                    value.type not in NUMBERS
-                    or wanted not in NUMBERS
-                    or (value.type in NUMBERS[2:] and wanted in NUMBERS[:2])
-                ):
+                if not self.output.assignments or (value.type, wanted) not in WIDENINGS:
                     raise Mistake(target.at, f"{table.name}.{target.name} is of type {wanted}, not {value.type}")
                 value = Value(f"float({value.raw})", wanted, value.guards) if wanted in NUMBERS[2:] else value
             values[position] = value.code

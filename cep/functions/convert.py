@@ -22,7 +22,7 @@ def to_text(value: object) -> str:
         return str(value)
     if not math.isfinite(value):
         return str(Decimal(value))
-    if value == 0 or 1e-3 <= abs(value) < 1e7:
+    if not value or 1e-3 <= abs(value) < 1e7:
         return repr(value)
     digits, _, exponent = f"{Decimal(repr(value)).normalize():E}".partition("E")
     return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"

@@ -12,8 +12,8 @@ DEFAULT = "yyyy-MM-dd HH:mm:ss.SSS"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|.", re.DOTALL)
 
-DIRECTIVES = {"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j", "H": "%H", "h": "%I"}
-DIRECTIVES |= {"m": "%M", "s": "%S", "S": "%f", "a": "%p", "E": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "z": "%Z"}
+LETTERS = "y yy M MMM MMMM d D H h m s S a E EEEE Z X z"
+DIRECTIVES = dict[str, str](zip(LETTERS.split(), (f"%{letter}" for letter in "YymbBdjHIMSfpaAzzZ"), strict=True))
 
 STEPS = {
     "second": relativedelta(seconds=1),
@@ -78,8 +78,15 @@ def extract(unit: str, when: str | int, form: str = DEFAULT) -> int | None:
     return moment.isocalendar().week if unit == "week" else getattr(moment, unit) if unit in STEPS else None
 
 
+def extract_from_time(when: int, unit: str) -> int | None:
+    return extract(unit, when)
+
+
 def formatter(form: str) -> Callable[..., str]:
-    return lambda when, source=DEFAULT: reformat(when, form, source)
+    def formatted(when: str | int, source: str = DEFAULT) -> str:
+        return reformat(when, form, source)
+
+    return formatted
 
 
 def current(name: str, form: str) -> Function:
@@ -102,7 +109,7 @@ FUNCTIONS = [
     Function("time:dateFormat", "long string", "string", reformat),
     Function("time:dayOfWeek", "string string?", "string", formatter("EEEE")),
     Function("time:extract", "string string string?", "int", extract),
-    Function("time:extract", "long string", "int", lambda when, unit: extract(unit, when)),
+    Function("time:extract", "long string", "int", extract_from_time),
     Function("time:timestampInMilliseconds", "", "long", int, takes_clock=True, stable=False),
     Function("time:timestampInMilliseconds", "string string?", "long", milliseconds),
 ]

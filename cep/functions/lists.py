@@ -1,9 +1,22 @@
 """The `list:` functions. None changes the list that it is given."""
 
+import operator
 from typing import Any
 
 from .convert import to_text
 from .signature import Function
+
+
+def create(*values: Any) -> list[Any]:
+    return list(values)
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, list)
+
+
+def add(values: list[Any], value: Any) -> list[Any]:
+    return [*values, value]
 
 
 def get(values: list[Any], index: int) -> Any:
@@ -32,14 +45,14 @@ def join(values: list[Any], separator: str) -> str:
 
 
 FUNCTIONS = [
-    Function("list:add", "object any", "object", lambda values, value: [*values, value], takes_null=True),
+    Function("list:add", "object any", "object", add, takes_null=True),
     Function("list:addAll", "object object bool?", "object", add_all),
-    Function("list:contains", "object any", "bool", lambda values, value: value in values),
-    Function("list:create", "any*", "object", lambda *values: list(values), takes_null=True),
+    Function("list:contains", "object any", "bool", operator.contains),
+    Function("list:create", "any*", "object", create, takes_null=True),
     Function("list:get", "object whole", "object", get),
     Function("list:indexOf", "object any", "int", index_of),
-    Function("list:isEmpty", "object", "bool", lambda values: len(values) == 0),
-    Function("list:isList", "any", "bool", lambda value: isinstance(value, list), takes_null=True),
+    Function("list:isEmpty", "object", "bool", operator.not_),
+    Function("list:isList", "any", "bool", is_list, takes_null=True),
     Function("list:join", "object string", "string", join),
     Function("list:remove", "object any", "object", remove),
     Function("list:size", "object", "int", len),

@@ -4,8 +4,8 @@ from ..errors import Mistake
 from .tokens import Tokens
 from .tree import Call, Constant, Expression, InTable, Name, Operation
 
-BINDING = {"or": 1, "and": 2, "in": 3, "==": 4, "!=": 4, "<": 5, "<=": 5, ">": 5, ">=": 5}
-BINDING |= {"+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
+LEVELS = ("or", "and", "in", "== !=", "< <= > >=", "+ -", "* / %")
+BINDING = {operator: level for level, operators in enumerate(LEVELS, 1) for operator in operators.split()}
 
 UNITS = {
     word: milliseconds
@@ -114,16 +114,21 @@ def call(tokens: Tokens) -> Call:
     return Call(at, name, operands)
 
 
+def event_index(tokens: Tokens) -> int:
+    if not tokens.accept("last"):
+        index = tokens.integer()
+    elif tokens.accept("-"):
+        index = -1 - tokens.integer()
+    else:
+        index = -1
+    tokens.expect("]")
+    return index
+
+
 def reference(tokens: Tokens) -> Name:
     at = tokens.at
     name = (tokens.accept("#") or "") + tokens.name("a value")
-    index = None
-    if tokens.accept("["):
-        if tokens.accept("last"):
-            index = -1 - (tokens.integer() if tokens.accept("-") else 0)
-        else:
-            index = tokens.integer()
-        tokens.expect("]")
+    index = event_index(tokens) if tokens.accept("[") else None
     if tokens.accept("."):
         return Name(at, tokens.name("an attribute"), name, index)
     return Name(at, name, None, index)

@@ -34,7 +34,7 @@ def parse(text: str) -> tuple[list[tree.Definition], list[tree.Query | tree.Part
         elif tokens.accept("partition"):
             rules.append(partition(tokens, notes, names))
         elif tokens.sees("from"):
-            rules += query(tokens, query_name(notes, names))
+            rules.append(query(tokens, query_name(notes, names)))
         else:
             raise tokens.unexpected("'define', 'from' or 'partition'")
         if tokens.peek().kind != "end":
@@ -122,11 +122,14 @@ def partition(tokens: Tokens, notes: tuple[tree.Annotation, ...], names: set[str
     tokens.expect("with")
     tokens.expect("(")
     keys = tokens.several(partition_key)
+    for earlier, key in enumerate(keys):
+        if any(other.stream == key.stream for other in keys[:earlier]):
+            raise Mistake(key.at, f"{key.stream} has a key already: to use two values, join them with str:concat")
     tokens.expect(")")
     tokens.expect("begin")
     queries: list[tree.Query] = []
     while True:
-        queries += query(tokens, query_name(annotations(tokens), names))
+        queries.append(query(tokens, query_name(annotations(tokens), names)))
         if tokens.expect(";", "end") == "end" or tokens.accept("end"):
             return tree.Partition(keys, tuple(queries), next((purge(n) for n in notes if n.name == "purge"), None))
 

@@ -4,25 +4,14 @@ from ..errors import Mistake
 from .expressions import expression, period, reference
 from .inputs import query_input, stream_name
 from .tokens import Tokens
-from .tree import Column, Expression, Input, Name, Output, Query, Rate, Selection
+from .tree import Column, Expression, Name, Output, Query, Rate, Selection
 
 
-def query(tokens: Tokens, name: str) -> list[Query]:
-    """A query, after those that are nested in its `from`. What it `return`s goes to a stream of its name."""
+def query(tokens: Tokens, name: str) -> Query:
+    """What it `return`s goes to a stream of its name."""
     tokens.expect("from")
-    nested: list[Query] = []
-    brackets = 0
-    while tokens.peek(brackets).keyword == "(":
-        brackets += 1
-    if tokens.peek(brackets).keyword == "from":
-        tokens.position += brackets
-        with tokens.nested():
-            nested = query(tokens, f"{'#' * name.startswith('#')}{name.lstrip('#')}_input")
-        for _ in range(brackets):
-            tokens.expect(")")
-    source = Input(nested[-1].output.at, nested[-1].output.target) if nested else query_input(tokens)
-    selected, limited = selection(tokens), rate(tokens)
-    return [*nested, Query(source, selected, limited, output(tokens, name, limited))]
+    source, selected, limited = query_input(tokens), selection(tokens), rate(tokens)
+    return Query(source, selected, limited, output(tokens, name, limited))
 
 
 def selection(tokens: Tokens) -> Selection:

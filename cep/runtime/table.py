@@ -1,10 +1,12 @@
 """A table's rows, with a hash index for each set of columns that the app looks rows up by."""
 
 import logging
+from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
 from ...transport.stream import Event
+from .batches import rank
 
 log = logging.getLogger(__name__)
 
@@ -14,7 +16,7 @@ Rows = dict[int, Event]
 
 class Index:
     def __init__(self, columns: tuple[int, ...]) -> None:
-        self.key_of = itemgetter(*columns)
+        self.key_of: Callable[[Event], Any] = itemgetter(*columns)
         self.buckets: dict[Any, Rows] = {}
         self.shuffled: dict[Any, None] = {}
 
@@ -52,6 +54,9 @@ class Table:
         self.indexes = [Index(columns) for columns in indexes]
         self.primary = self.indexes[0] if has_key else None
         self.serial = 0
+
+    def sorted_by(self, column: int) -> Rows:
+        return dict(sorted(self.rows.items(), key=lambda item: rank(item[1][column], descending=False)))
 
     def insert(self, row: Event) -> None:
         if not self.clashes(row):

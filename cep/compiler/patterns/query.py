@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from ...errors import Mistake
 from ...language import tree
 from ..catalog import Catalog
 from ..code import all_of
@@ -48,8 +47,6 @@ class PatternQuery:
     def add_stage(self, catalog: Catalog, written: tree.Stage) -> None:
         earlier = list(self.steps)
         for step in written.steps:
-            if step.input.alias and any(other.input.alias == step.input.alias for other in self.steps):
-                raise Mistake(step.input.at, f"another step is already called '{step.input.alias}'")
             stream = catalog.channel(step.input.name, step.input.at).stream
             self.steps.append(Step(self.context, written, step, stream, len(self.steps)))
         steps, index = self.steps[len(earlier) :], len(self.stages)
@@ -95,11 +92,13 @@ class PatternQuery:
         step.add(match)
 
     def advance(self, stage: Stage, match: str) -> None:
+        self.restart(stage, match)
+        self.move_on(stage, match)
+
+    def move_on(self, stage: Stage, match: str) -> None:
         if stage is not self.stages[-1]:
             self.stages[stage.index + 1].enter(match)
-            self.restart(stage, match)
             return
-        self.restart(stage, match)
         if any(isinstance(stage, Counted) for stage in self.stages):
             self.code.write(f"{match}[0] = {DEAD}")
         with self.selector.together(1, 0):
@@ -143,10 +142,8 @@ class PatternQuery:
     def write_pattern(self, steps: list[tuple[Stage, Step]], stream: str, row: Row) -> None:
         code = self.code
         found = {(stage, step): code.name("found") for stage, step in steps if step.input.name == stream}
-        goes_back = any(
-            stage.written.restart is not None and (stage.written.restart < stage.index or len(stage.steps) > 1)
-            for stage in self.stages
-        )
+        restarting = (stage for stage in self.stages if stage.written.restart is not None)
+        goes_back = any(stage.written.restart != stage.index or len(stage.steps) > 1 for stage in restarting)
         if goes_back:  # The match that `every` starts must not meet the event that started it.
             for (_, step), matches in found.items():
                 code.write(f"{matches} = None")
@@ -172,9 +169,9 @@ class PatternQuery:
         for (stage, step), matches in found.items():
             if step.input.name != stream and stage.written.operator == "and":
                 partner = next(other for other in stage.steps if other is not step)
-                with code.block(f"for match in {matches} or ()"):
-                    with code.when(self.is_open(stage, step, "match"), f"{partner.cell('match')} is not None"):
-                        step.add("match")
+                is_half_done = self.is_open(stage, step, "match"), f"{partner.cell('match')} is not None"
+                with code.block(f"for match in {matches} or ()"), code.when(*is_half_done):
+                    step.add("match")
 
     def offer(self, stage: Stage, step: Step, matches: str, row: Row, *conditions: str) -> None:
         code, match = self.code, self.code.name("match")

@@ -22,6 +22,10 @@ class Machine(Protocol):
 
     def advance(self, stage: "Stage", match: str) -> None: ...
 
+    def move_on(self, stage: "Stage", match: str) -> None: ...
+
+    def new_match(self, *cells: str) -> str: ...
+
     def restart(self, stage: "Stage", match: str) -> None: ...
 
 
@@ -148,11 +152,8 @@ class Logical(Stage):
             self.code.write(f"{match}[0] = {DEAD}")
 
     def miss(self, step: Step, match: str) -> None:
-        if (
-            not self.in_sequence
-            or len(self.steps) == 1
-            or (self.index == 0 and not self.is_strict and (step.absent or self.repeats))
-        ):
+        opens = self.index == 0 and not self.is_strict and (step.absent or self.repeats)
+        if not self.in_sequence or len(self.steps) == 1 or opens:
             step.add(match)
 
     def settle(self, step: Step, match: str) -> None:
@@ -170,5 +171,12 @@ class Logical(Stage):
                 match = self.code.let(f"{entry}[1]", "match")
                 is_latest = f"{entry}[0] == {self.since[step]}" if step in self.since else "True"
                 with self.code.when(f"{match}[0] >= now", is_latest, *self.is_open(step, match)):
-                    self.code.write(f"{step.cell(match)} = True")
-                    self.settle(step, match)
+                    self.time_passed(step, match)
+
+    def time_passed(self, step: Step, match: str) -> None:
+        if self.is_or and self.repeats and len(self.lines) == 2:  # Each of the two absences repeats on its own.
+            self.start_waiting(step, match)
+            self.machine.move_on(self, self.machine.new_match("NEVER"))
+        else:
+            self.code.write(f"{step.cell(match)} = True")
+            self.settle(step, match)

@@ -170,7 +170,7 @@ class Sort(Window):
         super().__init__(home, arguments.stream)
         self.count = arguments.count()
         self.order: list[tuple[int, bool]] = []
-        while arguments.left:
+        while arguments.left or not self.order:
             position = arguments.attribute("string", "bool", *NUMBERS)
             direction = str(arguments.constant("string") or "asc").lower()
             if direction not in ("asc", "desc"):
