@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from ..desk.contract import STORED, derived
 from ..transport.broker import Broker
-from ..transport.report import REPORT
 
 TRAFFIC = "traffic"
 
@@ -79,7 +79,7 @@ def names_in(flow: Stages) -> Iterator[str]:
 
 
 def check_annotators(annotators: Mapping[str, AnnotatorSettings]) -> None:
-    taken = dict.fromkeys((attribute.name for attribute in REPORT.attributes), "the Report stream")
+    taken = dict.fromkeys([*STORED, *derived(())], "the Report stream")
     for name, table in annotators.items():
         if not re.fullmatch(r"[\w-]+", name, re.ASCII):
             raise ValueError(f"The annotator's name {name!r} must be letters, digits and hyphens")

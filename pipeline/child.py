@@ -24,7 +24,7 @@ class Child:
             _GUARD, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, process_group=0
         )
         try:
-            self.process: subprocess.Popen[bytes] = subprocess.Popen(command, process_group=self._guard.pid, **options)
+            self.process: subprocess.Popen[Any] = subprocess.Popen(command, process_group=self._guard.pid, **options)
         except BaseException:
             self._guard.communicate()
             raise

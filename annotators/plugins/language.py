@@ -1,6 +1,7 @@
 """The `language` annotator."""
 
 import re
+from typing import Any, cast
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
@@ -10,9 +11,9 @@ _NOT_WORDS = re.compile(r"https?://\S+|[@#]\w+")
 class Language:
     """A post's ISO 639 code, such as "en" or "si". None if in doubt, as it often is for a few words."""
 
-    def __init__(self, confidence: float = 0.9) -> None:
+    def __init__(self, confidence: float = 0.5) -> None:
         self._confidence = confidence
-        self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+        self._identifier = cast(Any, LanguageIdentifier).from_model_file(MODEL_FILE, norm_probs=True)
 
     def __call__(self, text: str) -> str | None:
         code, confidence = self._identifier.classify(_NOT_WORDS.sub("", text))

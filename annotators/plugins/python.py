@@ -73,7 +73,7 @@ def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Anno
         raise SetupError(f"{name}: {path} cannot be imported ({_cause(error)}). {_mend(path, folder)}") from error
     if isinstance(found, type):
         try:
-            found, options = found(**options), {}
+            found, options = found(**options), dict[str, Any]()
         except Exception as error:
             raise SetupError(f"{name}: {path} cannot be set up ({_cause(error)}). Check its options.") from error
     return _wrapped(name, path, found, options)

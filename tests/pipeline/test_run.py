@@ -9,6 +9,7 @@ from roadpulse.pipeline.post import Post
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader
+from tests.pipeline.samples import Basket
 
 
 class Judge:
@@ -28,13 +29,6 @@ class Placer(Judge):
     def process(self, batch):
         for cas in batch:
             cas.add(Place(0, 3))
-
-
-class Basket(list):
-    name, needs = "basket", ()
-
-    def consume(self, batch):
-        self.extend(batch)
 
 
 class Reader(BatchReader):

@@ -1,0 +1,192 @@
+import gc
+import os
+import sys
+from contextlib import ExitStack, closing
+
+import pytest
+
+from roadpulse.cli.flows import OnDemand, open_flow
+from roadpulse.cli.settings import load
+from roadpulse.pipeline.errors import SetupError
+from roadpulse.pipeline.executor import HaltError
+from roadpulse.pipeline.line import to_line
+from tests.pipeline.samples import cases
+
+OWN = """
+    import numpy
+    from roadpulse.pipeline.annotations import Annotation, Congestion
+
+    calls = []
+
+    def words(text, most=None):
+        return {"words": tuple(text.split()[:most]), "size": numpy.float32(len(text))}
+
+    def number(text):
+        calls.append(text)
+        return int(text)
+
+    def odd(text):
+        return {"object": object(), "half": "\\ud800"}.get(text, text)
+
+    class Repeat:
+        def __init__(self, times):
+            self.times = times
+
+        def __call__(self, text):
+            return text * self.times
+
+    class Mine(Annotation):
+        pass
+
+    class Level:
+        needs, gives = ["words"], [Congestion]
+
+        def process(self, batch):
+            for cas in batch:
+                cas.add(Mine(0, 1))
+                cas.add(Congestion(0, 1, cas.results["words"]["words"][0]))
+                cas.results[self.name] = True
+"""
+LEVELS = """
+    [pipeline]
+    flow = ["words", "level"]
+    [annotators]
+    words.python = "own:words"
+    level.python = "own:Level"
+"""
+
+
+@pytest.fixture
+def settings(project, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    project.write("own.py", OWN)
+    yield lambda toml: load(project.write("roadpulse.toml", toml))
+    sys.modules.pop("own", None)
+    gc.unfreeze()
+
+
+@pytest.fixture
+def annotate(settings):
+    """The lines for some texts, from a flow of one annotator called `a`, or of a whole file."""
+    with ExitStack() as stack:
+
+        def annotate(toml, *texts):
+            whole = toml if "[pipeline]" in toml else f'[pipeline]\nflow = ["a"]\n[annotators.a]\n{toml}'
+            flow = stack.enter_context(closing(open_flow(settings(whole), None)))
+            return [to_line(flow.process([cas]).batch[0]) for cas in cases(*texts)]
+
+        yield annotate
+
+
+def test_a_function_s_result_is_plain_json_and_parts_of_it_become_fields(annotate):
+    table = 'python = "own:words"\noptions.most = 2\nfields = { second = "words.1", absent = "words.7.x", all = "" }'
+    [line] = annotate(table, "huge jam here")
+    result = {"words": ["huge", "jam"], "size": 13.0}
+    assert line.annotations == {"a": result}
+    assert line.fields == {"second": "jam", "absent": None, "all": result}
+
+
+def test_a_class_is_made_with_its_options(annotate):
+    assert annotate('python = "own:Repeat"\noptions.times = 2', "ab")[0].annotations == {"a": "abab"}
+
+
+def test_a_class_can_add_annotations_and_a_wrong_one_sets_only_its_post_aside(annotate):
+    good, bad = annotate(LEVELS, "heavy", "enormous")
+    assert (good.level, good.annotations["level"]) == ("heavy", True)
+    assert "Invalid enum value 'enormous'" in bad.error
+    assert "level" not in bad.annotations
+
+
+def test_a_result_that_is_not_json_sets_only_its_post_aside(annotate):
+    thing, half, good = annotate('python = "own:odd"', "object", "half", "jam")
+    assert "is not a JSON value" in thing.error
+    assert (half.annotations, good.annotations) == ({}, {"a": "jam"})
+
+
+def test_an_entry_point_or_an_import_path_needs_no_table(annotate, project):
+    (project.folder / "extra-1.dist-info").mkdir()
+    project.write("extra-1.dist-info/METADATA", "Name: extra\nVersion: 1")
+    project.write("extra-1.dist-info/entry_points.txt", "[roadpulse.annotators]\nnumber = own:number")
+    sys.path.append(str(project.folder))
+    [line] = annotate('[pipeline]\nflow = ["number", "own:odd"]', "7")
+    assert line.annotations == {"number": 7, "own:odd": "7"}
+
+
+def test_a_saved_spacy_pipeline_gives_its_entities(annotate, project):
+    import spacy
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "VEHICLE", "pattern": "lorry"}])
+    nlp.to_disk(project.folder / "vehicles")
+    [line] = annotate('spacy = "vehicles"\nfields.vehicle = "ents.0.text"', "🚗 hit a lorry")
+    assert line.annotations["a"]["ents"] == [{"start": 8, "end": 13, "label": "VEHICLE", "text": "lorry"}]
+    assert line.fields == {"vehicle": "lorry"}
+
+
+def test_the_flow_in_the_manual_works_as_written(project):
+    project.write("my-parser", '#!/bin/sh\nwhile read -r post; do echo "{\\"with\\": \\"$1\\"}"; done').chmod(0o755)
+    project.write(
+        "roadpulse.toml",
+        """
+        [pipeline]
+        flow = ["traffic", ["language", "parser"]]
+
+        [annotators.parser]
+        command = ["my-parser", "--json"]
+        pool = 8
+        """,
+    )
+    path = os.environ | {"PATH": f"{project.folder}:{os.environ['PATH']}"}
+    lines = project.annotate(["There is heavy traffic on Galle Road this morning", "ගාලු පාරේ වාහන තදබදයක්"], env=path)
+    assert [line["annotations"] for line in lines] == [
+        {"language": code, "parser": {"with": "--json"}} for code in ("en", "si")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome", "calls"),
+    [("skip", [1, "error", 2, "error", None, None, 3], 7), ("disable", [1, "error", 2, "error", None, None, None], 5)],
+)
+def test_failures_in_a_row_past_the_threshold_skip_or_disable_an_annotator(annotate, action, outcome, calls):
+    lines = annotate(f'python = "own:number"\nmax_errors = 2\non_errors = "{action}"', *"1x2xxx3")
+    assert ["error" if line.error else line.annotations.get("a") for line in lines] == outcome
+    assert len(sys.modules["own"].calls) == calls
+
+
+def test_failures_in_a_row_past_the_threshold_stop_the_run(annotate):
+    with pytest.raises(HaltError, match=r"max_errors = 2. The last was a: ValueError"):
+        annotate('python = "own:number"\nmax_errors = 2', *"xx")
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ('python = "own:absent"', "has no attribute 'absent'"),
+        ('python = "own:calls"', "is no function"),
+        ('python = "own:Repeat"', "cannot be set up.*times"),
+        ('python = "own:Level"', "a needs words"),
+        ('python = "json:mine"', "A library is called json too"),
+        ('spacy = "absent"', "spaCy cannot load absent"),
+        ("pool = 2", "There is no annotator 'a'. Choose from traffic, language"),
+        ('python = "own:odd"\ncommand = ["cat"]', "only one of"),
+        ('python = "own:odd"\ntimeout = 5', "timeout goes only with command or broker"),
+        ('command = ["cat"]\nstart = 2', "start cannot be more than pool"),
+        ('command = ["cat"]\nfields.level = ""', "the Report stream has it"),
+        ('broker = "localhost"', "is not a broker's URL"),
+        ('[pipeline]\nflow = ["language", ["language"]]', "in the flow twice"),
+        ("[pipeline]\nflow = [[]]", "is empty"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named_at_the_start(annotate, project, toml, message):
+    project.write("json.py", "")
+    with pytest.raises(SetupError, match=message):
+        annotate(toml)
+
+
+def test_the_api_runs_the_annotators_that_it_is_asked_for(settings):
+    with closing(OnDemand(settings(LEVELS), None)) as on_demand:
+        assert list(on_demand("heavy", ["words"]).annotations) == ["words"]
+        assert on_demand("heavy", ["level", "words"]).level == on_demand("heavy", None).level == "heavy"
+        for names, message in [(["level"], "level needs words"), (["x"], "Choose from: words, level"), ([], "No ann")]:
+            with pytest.raises(SetupError, match=message):
+                on_demand("heavy", names)
