@@ -106,14 +106,14 @@ class App:
 
     def snapshot(self) -> bytes:
         """All that the app remembers, for `restore`."""
-        state = {name: self._globals[name] for name in self._state}
+        state = {name: self._globals[name] for name in self._state} | {"start_time": self._start_time}
         return snapshot.save(snapshot.fingerprint(self._text, self.source), state)
 
     def restore(self, data: bytes) -> None:
         """Takes up where a snapshot was taken, or raises `SnapshotError` and changes nothing."""
         state = snapshot.load(snapshot.fingerprint(self._text, self.source), data)
         self._globals.update({name: state[name] for name in self._state})
-        self._clock = state["clock"]
+        self._clock, self._start_time = state["clock"], state["start_time"]
         self._has_started = self._clock.now != -NEVER
 
     def _start(self, first_time: int) -> None:

@@ -1,7 +1,7 @@
 """`roadpulse cep`: checks a SiddhiQL app, or runs it over a file of events."""
 
 import sys
-from collections.abc import Iterator
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -64,13 +64,11 @@ def run(app_file: Path, events: BinaryIO, shown: tuple[str, ...], start: int | N
             sys.stdout.buffer.flush()
 
     app.subscribe_merged(shown or [name for name in app.streams if name not in app.inputs], show)
-    for number, text in lines(events):
+    for number, text in enumerate(iter(lambda: events.readline(MAX_LINE + 1), b""), 1):
         try:
-            feed(app, msgspec.json.decode(text, type=Line))
-        except (ValueError, RecursionError) as error:
-            raise RoadpulseError(f"{events.name}, line {number}: {error}. A line is UTF-8 JSON: {FORM}") from error
+            feed(app, text)
         except EventError as error:
-            raise RoadpulseError(f"{events.name}, line {number}: {error}") from error
+            raise RoadpulseError(f"{getattr(events, 'name', 'input')}, line {number}: {error}") from error
     if until is not None:
         app.advance(until)
 
@@ -84,15 +82,15 @@ def load(path: Path, start: int | None) -> App:
         raise RoadpulseError(f"{path}, {error}") from error
 
 
-def lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), b""), 1):
-        if len(line) > MAX_LINE:
-            raise RoadpulseError(f"{file.name}, line {number}: a line may have at most {MAX_LINE:,} bytes.")
-        if text := line.removeprefix(b"\xef\xbb\xbf").strip():
-            yield number, text
-
-
-def feed(app: App, line: Line) -> None:
+def feed(app: App, text: bytes) -> None:
+    if len(text) > MAX_LINE:
+        raise EventError(f"A line may have at most {MAX_LINE:,} bytes.")
+    if not (text := text.removeprefix(BOM_UTF8).strip()):
+        return
+    try:
+        line = msgspec.json.decode(text, type=Line)
+    except (ValueError, RecursionError) as error:
+        raise EventError(f"{error}. A line is UTF-8 JSON: {FORM}") from error
     if line.event is None and line.stream is None:
         app.advance(line.time)
         return

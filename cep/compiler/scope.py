@@ -7,7 +7,7 @@ from typing import Protocol
 from ...transport.stream import Stream
 from ..errors import Mistake, suggest
 from ..functions.signature import Function
-from ..language.tree import Call, Expression, Name, walk
+from ..language.tree import Call, Expression, Name, names
 from ..runtime.batches import nth
 from .code import Code
 from .rows import Row
@@ -73,39 +73,40 @@ class Scope:
         return self.context.code
 
     def plus(self, source: Source) -> "Scope":
-        return replace(self, sources=(*self.sources, source))
+        """With a table's row, which hides any other source of its name."""
+        others = (replace(other, name="") if other.name == source.name else other for other in self.sources)
+        return replace(self, sources=(*others, source), aggregates=None)
 
     def find(self, name: Name) -> tuple[int, int | None]:
         """The source's position and the attribute's, which is None if the name is that of a whole event."""
-        names = [source.name for source in self.sources]
+        labels = [source.name for source in self.sources]
         if name.source is None:
             open_sources = [at for at, source in enumerate(self.sources) if not source.qualified]
             having = [
                 at for at in open_sources if name.index is None and self.sources[at].position(name.name) is not None
             ]
             if len(having) > 1:
-                options = " or ".join(f"{names[at]}.{name.name}" for at in having)
+                options = " or ".join(f"{labels[at]}.{name.name}" for at in having)
                 raise Mistake(name.at, f"'{name.name}' is ambiguous: write {options}")
             if having:
                 return having[0], self.sources[having[0]].position(name.name)
-            if name.name in names:
-                return names.index(name.name), None
+            if name.name in labels:
+                return labels.index(name.name), None
             known = [*self.outputs, *(known for at in open_sources for known, _ in self.sources[at].stream.attributes)]
             raise Mistake(name.at, f"there is no attribute '{name.name}' here{suggest(name.name, known)}")
-        if name.source not in names:
-            raise Mistake(name.at, f"there is no stream or event '{name.source}' here{suggest(name.source, names)}")
-        source = self.sources[names.index(name.source)]
+        if name.source not in labels:
+            raise Mistake(name.at, f"there is no stream or event '{name.source}' here{suggest(name.source, labels)}")
+        source = self.sources[labels.index(name.source)]
         if (position := source.position(name.name)) is None:
             near = suggest(name.name, (known for known, _ in source.stream.attributes))
             raise Mistake(name.at, f"{source.stream.name} has no attribute '{name.name}'{near}")
-        return names.index(name.source), position
+        return labels.index(name.source), position
 
     def is_output(self, name: Name) -> bool:
         return name.source is None and name.name in self.outputs
 
     def sources_of(self, expression: Expression) -> set[int]:
-        names = (node for node in walk(expression) if isinstance(node, Name) and not self.is_output(node))
-        return {self.find(name)[0] for name in names}
+        return {self.find(name)[0] for name in names(expression) if not self.is_output(name)}
 
     def value(self, name: Name) -> Value:
         if self.is_output(name):

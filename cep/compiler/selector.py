@@ -9,6 +9,7 @@ from ...transport.stream import Attribute
 from ..errors import Mistake
 from ..language.tree import Call, Column, Constant, Expression, Name, Operation, Query, walk
 from ..runtime.batches import ordered, rank
+from .calls import is_stable
 from .code import tuple_of
 from .conditions import conjuncts
 from .expressions import condition, evaluate
@@ -166,10 +167,7 @@ class Selector:
         keys = {scope.find(name) for name in self.groups.by}
         inside: set[Expression] = {node for call in self.groups.folds for node in walk(call)}
         nodes = (node for column in self.columns for node in walk(column.expression) if node not in inside)
-        return all(
-            scope.find(node) in keys if isinstance(node, Name) else getattr(node, "name", "") != "eventTimestamp"
-            for node in nodes
-        )
+        return all(scope.find(node) in keys if isinstance(node, Name) else is_stable(node, scope) for node in nodes)
 
     @contextmanager
     def each_group(self) -> Generator[str]:

@@ -8,7 +8,7 @@ from itertools import combinations
 from ...transport.stream import Stream
 from ..errors import Mistake, suggest
 from ..functions.signature import NUMBERS
-from ..language.tree import Expression, InTable, Name, Output, TableDefinition, walk
+from ..language.tree import Expression, InTable, Name, Output, TableDefinition, names, walk
 from ..runtime.table import Table
 from .code import Code, all_of, tuple_of
 from .conditions import plan_lookup
@@ -61,8 +61,8 @@ class TablePlan:
 
     def scan(self, conditions: list[Expression], scope: Scope, side: int) -> str:
         """All rows: in the order of an @Index that the conditions name, or else of a numeric key, or as inserted."""
-        names = (node for part in conditions for node in walk(part) if isinstance(node, Name))
-        named = [(scope.find(name)[1] or 0) + 1 for name in names if scope.sources_of(name) == {side}]
+        own = (name for part in conditions for name in names(part) if scope.sources_of(name) == {side})
+        named = [(scope.find(name)[1] or 0) + 1 for name in own]
         order = [column for column in named if column in self.declared]
         if len(self.key) == 1 and self.stream.attributes[self.key[0] - 1].type in NUMBERS:
             order += self.key

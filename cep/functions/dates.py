@@ -13,7 +13,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|.", re.DOTALL)
 
 LETTERS = "y yy M MMM MMMM d D H h m s S a E EEEE Z X z"
-DIRECTIVES = dict[str, str](zip(LETTERS.split(), (f"%{letter}" for letter in "YymbBdjHIMSfpaAzzZ"), strict=True))
+DIRECTIVES: dict[str, str] = dict(zip(LETTERS.split(), (f"%{letter}" for letter in "YymbBdjHIMSfpaAzzZ"), strict=True))
 
 STEPS = {
     "second": relativedelta(seconds=1),

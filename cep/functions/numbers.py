@@ -9,14 +9,15 @@ from .convert import convert
 from .signature import NUMBERS, Function
 
 EARTH_RADIUS_M = 6_371_000
+DEGREE = math.pi / 180
 DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 def distance(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     """Metres along the great circle."""
-    north, east = math.sin(math.radians(lat2 - lat1) / 2), math.sin(math.radians(lon2 - lon1) / 2)
-    chord = north * north + math.cos(math.radians(lat1)) * math.cos(math.radians(lat2)) * east * east
-    return 2 * EARTH_RADIUS_M * math.asin(min(1.0, math.sqrt(chord)))
+    north, east = math.sin((lat2 - lat1) * DEGREE / 2), math.sin((lon2 - lon1) * DEGREE / 2)
+    half_chord = math.sqrt(north * north + math.cos(lat1 * DEGREE) * math.cos(lat2 * DEGREE) * east * east)
+    return 2 * EARTH_RADIUS_M * math.asin(1.0 if half_chord > 1.0 else half_chord)
 
 
 def in_base(number: int, base: int) -> str:

@@ -50,10 +50,15 @@ Expression = Constant | Name | Call | Operation | InTable
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
+    """All of its parts, but not those of a condition under `in`, whose names have another scope."""
     yield expression
-    if not isinstance(expression, Constant | Name):
+    if isinstance(expression, Call | Operation):
         for operand in expression.operands:
             yield from walk(operand)
+
+
+def names(expression: Expression) -> list[Name]:
+    return [node for node in walk(expression) if isinstance(node, Name)]
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class FirstByCount:
 @dataclass
 class FirstByTime:
     every: int
-    quiet_until: OrderedDict[Hashable, int] = field(default_factory=OrderedDict[Hashable, int])
+    quiet_until: OrderedDict[Hashable, int] = field(default_factory=lambda: OrderedDict())
 
     def take(self, records: list[Record]) -> list[Event]:
         out: list[Event] = []

@@ -45,14 +45,13 @@ class PatternQuery:
             catalog.listen(source, Reader(partial(self.write, name), partial(self.interest, name)))
 
     def add_stage(self, catalog: Catalog, written: tree.Stage) -> None:
-        earlier = list(self.steps)
+        earlier = len(self.steps)
         for step in written.steps:
             stream = catalog.channel(step.input.name, step.input.at).stream
             self.steps.append(Step(self.context, written, step, stream, len(self.steps)))
-        steps, index = self.steps[len(earlier) :], len(self.stages)
-        settled = {step.position for step in earlier if not step.is_counted and not self.pattern.is_sequence}
+        steps, index = self.steps[earlier:], len(self.stages)
         for step in steps:
-            step.plan(self.home, list(self.steps), settled)
+            step.plan(self.home, list(self.steps), 0 if self.pattern.is_sequence else earlier)
         if written.operator or steps[0].absent:
             self.stages.append(Logical(self, index, steps, self.home))
         else:
@@ -112,8 +111,11 @@ class PatternQuery:
         if start == 0:
             self.open_first()
         else:
-            kept = (f"{match}[{at}]" for at in range(self.stages[start].steps[0].position + 1))
-            self.stages[start].enter(self.new_match(*kept))
+            self.stages[start].enter(self.fork(self.stages[start], match))
+
+    def fork(self, stage: Stage, match: str) -> str:
+        """A new match with what this one had when it came to the stage."""
+        return self.new_match(*(f"{match}[{at}]" for at in range(stage.steps[0].position + 1)))
 
     def replace_leader(self) -> None:
         if self.leader:

@@ -24,7 +24,7 @@ class Machine(Protocol):
 
     def move_on(self, stage: "Stage", match: str) -> None: ...
 
-    def new_match(self, *cells: str) -> str: ...
+    def fork(self, stage: "Stage", match: str) -> str: ...
 
     def restart(self, stage: "Stage", match: str) -> None: ...
 
@@ -155,6 +155,8 @@ class Logical(Stage):
         opens = self.index == 0 and not self.is_strict and (step.absent or self.repeats)
         if not self.in_sequence or len(self.steps) == 1 or opens:
             step.add(match)
+        elif step.wait:
+            self.code.write(f"{step.cell(match)} = False")
 
     def settle(self, step: Step, match: str) -> None:
         """The step is done, and the stage may be."""
@@ -174,9 +176,9 @@ class Logical(Stage):
                     self.time_passed(step, match)
 
     def time_passed(self, step: Step, match: str) -> None:
-        if self.is_or and self.repeats and len(self.lines) == 2:  # Each of the two absences repeats on its own.
+        if self.is_or and len(self.lines) == 2 and self.written.restart == self.index:  # Each repeats on its own.
             self.start_waiting(step, match)
-            self.machine.move_on(self, self.machine.new_match("NEVER"))
+            self.machine.move_on(self, self.machine.fork(self, match))
         else:
             self.code.write(f"{step.cell(match)} = True")
             self.settle(step, match)

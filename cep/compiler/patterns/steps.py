@@ -22,7 +22,7 @@ class Step:
         self.context = context
         self.code = context.code
         self.input, self.absent, self.wait = step.input, step.absent, step.wait
-        self.is_counted = stage.count is not None
+        self.count = stage.count
         self.stream = stream
         self.position = position
         self.visible: list[Step] = []
@@ -38,7 +38,7 @@ class Step:
         if self.absent:
             return Source(name, self.stream, Row.missing(self.stream))
         row = Row.of(cell, self.stream) if is_certain else Row.of(cell, self.stream, f"{cell} is not None")
-        return Source(name, self.stream, row, collected=cell if self.is_counted else None)
+        return Source(name, self.stream, row, collected=cell if self.count else None)
 
     def scope(self, match: str, row: Row) -> Scope:
         """A name with nothing before it is the arriving event's."""
@@ -46,21 +46,26 @@ class Step:
         sources[self.position] = replace(self.source(match), row=row, arriving=True)
         return Scope(self.context, tuple(sources))
 
-    def plan(self, home: Home, visible: list["Step"], settled: set[int]) -> None:
-        """Matches are filed by what the step's event must equal in those of the `settled` steps."""
+    def plan(self, home: Home, visible: list["Step"], earlier: int) -> None:
+        """Matches are filed by what the step's event must equal in the events of the first `earlier` steps."""
         self.visible = visible
         scope = self.scope("match", Row.of("event", self.stream))
         condition(self.input.filters, scope)
 
         def is_own(part: tree.Expression) -> bool:
-            indexed = any(isinstance(node, tree.Name) and node.index is not None for node in tree.walk(part))
-            return is_stable(part, scope) and not indexed and scope.sources_of(part) <= {self.position}
+            plain = all(name.index is None for name in tree.names(part))
+            return is_stable(part, scope) and plain and scope.sources_of(part) <= {self.position}
+
+        def is_settled(name: tree.Name) -> bool:
+            position = scope.find(name)[0]
+            count = visible[position].count
+            return position < earlier and (not count or (name.index is not None and 0 <= name.index < count[0]))
 
         parts = list(conjuncts(self.input.filters))
         self.own = [part for part in parts if is_own(part)]
         self.lookup = plan_lookup(
             (part for part in parts if not is_own(part)),
-            lambda part: is_stable(part, scope) and set() < scope.sources_of(part) <= settled,
+            lambda part: is_stable(part, scope) and bool(tree.names(part)) and all(map(is_settled, tree.names(part))),
             is_own,
         )
         self.waiting = home.slot("waiting", "{}" if self.lookup.stored else "[]")

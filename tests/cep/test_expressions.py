@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roadpulse.cep import App, AppError
+from tests.cep.timelines import value_of
+
+EXPRESSIONS = {
+    "1 + 2 * v - -1": 8,
+    "-7 / 2": -3,
+    "-7 % 2": -1,
+    "7 / 2.0": 3.5,
+    "v / 0": None,
+    "1.5f + 10L + 1e1 + .5d": 22.0,
+    "1 MIN 30 sec": 90_000,
+    "v > 2 and not (k == 'q') or false": True,
+    '"""two\n"lines" """': 'two\n"lines" ',
+    "ifThenElse(v > 5, 'big', 'small')": "small",
+    "maximum(v, 7, -1) - minimum(v, 7)": 4,
+    "convert(2.9, 'int')": 2,
+    "convert('x', 'int')": None,
+    "convert(12345678.0, 'string')": "1.2345678E7",
+    "convert(v > 1, 'string')": "true",
+    "cast(list:get(list:create(k, v), 1), 'int') + 1": 4,
+    "instanceOfInteger(v) and not instanceOfLong(v)": True,
+    "str:concat(k, '-', v, '-', true)": "p-3-true",
+    "str:replaceAll('a1b22', '([0-9]+)', '<$1>')": "a<1>b<22>",
+    "str:substr('Galle Road', 6, 2)": "Ro",
+    "str:substr('ab', 5)": None,
+    "str:split('a,b', ',', 1)": "b",
+    "str:regexp(k, '(')": None,
+    "str:fillTemplate('{{2}} {{1}}', k, v)": "3 p",
+    "math:round(2.5) + math:round(-2.5)": 1,
+    "math:floor(2.7)": 2.0,
+    "math:sqrt(-1)": None,
+    "math:hex(-1)": "ffffffff",
+    "math:conv('ff', 16, 2)": "11111111",
+    "math:round(geo:distance(0, 0, 1, 0))": 111_195,
+    "time:dateFormat(86400123L, 'EEE d MMM yyyy HH:mm:ss.SSS')": "Fri 2 Jan 1970 00:00:00.123",
+    "time:dateAdd('2024-01-31', 1, 'month', 'yyyy-MM-dd')": "2024-02-29",
+    "time:dateDiff('2024-03-01', '2024-02-01', 'yyyy-MM-dd', 'yyyy-MM-dd')": 29,
+    "time:extract('hour', '2024-01-31 13:23:44.657')": 13,
+    "time:timestampInMilliseconds('1970-01-01 05:30 +0530', 'yyyy-MM-dd HH:mm Z')": 0,
+    "time:currentDate()": "1970-01-01",
+    "list:join(list:sort(list:add(list:create(5, 1), v)), '; ')": "1; 3; 5",
+}
+
+
+@pytest.mark.parametrize(("expression", "expected"), EXPRESSIONS.items())
+def test_an_expression_has_its_value_and_type(expression, expected):
+    assert repr(value_of(expression)) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        *((f"v {operator} v", False) for operator in ("==", "<", "<=", ">", ">=")),
+        ("v != v", True),
+        ("not (v > 1)", True),
+        ("v + 1", None),
+        ("(v + 1) is null", True),
+        ("coalesce(v, v, 4)", 4),
+        ("default(v, 5)", 5),
+        ("math:abs(v)", None),
+        ("str:concat(k, v)", "p"),
+    ],
+)
+def test_null_has_its_rules(expression, expected):
+    assert repr(value_of(expression, value=None)) == repr(expected)
+
+
+def test_a_registered_function_is_typed_by_its_annotations():
+    def half(number: float) -> float | None:
+        return number // 2
+
+    assert repr(value_of("my:half(v) + 1", functions={"my:half": half})) == "2.0"
+    with pytest.raises(AppError, match=r"my:half\(string\) does not fit my:half\(number\)"):
+        value_of("my:half(k)", functions={"my:half": half})
+
+
+def test_a_registered_function_that_fails_gives_null_and_says_so(caplog):
+    assert value_of("broken(v)", functions={"broken": lambda value: value / 0}) is None
+    assert "ZeroDivisionError" in caplog.text
+
+
+HOSTILE = ["'); import os; ('", '" + str(1) + "', "\\", "{now}", "$", "\n    raise SystemExit\n", "now", "None"]
+
+
+@given(st.sampled_from(HOSTILE) | st.text(min_size=1).filter(lambda text: not {"`", '"'} & set(text)))
+def test_no_name_or_string_reaches_the_generated_python(text):
+    def compiled(word):
+        return App(f"""define stream `S{word}` (`{word}` string); define table `T{word}` (`{word}` string);
+            partition with (`{word}` == \"""{word} \""" as \"""{word} \""" of `S{word}`) begin
+            from `S{word}` select \"""{word} \""" as `{word}`, count() as `n{word}`
+            group by `{word}` insert into Out end""")
+
+    text = text.lstrip("#") or "x"
+    app, out = compiled(text), []
+    app.subscribe("Out", out.extend)
+    app.send(f"S{text}", [(0, f"{text} ")])
+    assert out == [(0, f"{text} ", 1)]
+    assert app.source == compiled("harmless").source

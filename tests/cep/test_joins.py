@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis.strategies import sampled_from
+
+from tests.cep.timelines import run, timelines, values
+
+HOLDS = {
+    "": lambda seen, now: [],
+    "#window.length(2)": lambda seen, now: seen[-2:],
+    "#window.time(2 sec)": lambda seen, now: [event for event in seen if event[1] > now - 2000],
+    "#window.lengthBatch(1)": lambda seen, now: seen[-1:],
+}
+FITS = {
+    "": lambda a, b: True,
+    "on a.k == b.k": lambda a, b: a[2] is not None and a[2] == b[2],
+    "on b.v == a.v + 1 and a.k != b.k": lambda a, b: (
+        a[3] is not None and b[3] == a[3] + 1 and not (a[2] and a[2] == b[2])
+    ),
+}
+KINDS = {
+    "join": ("AB", ""),
+    "left outer join": ("AB", "A"),
+    "right outer join": ("AB", "B"),
+    "full outer join": ("AB", "AB"),
+    "unidirectional join": ("A", ""),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=100)
+@given(timelines("AB"), *(sampled_from(list(options)) for options in (HOLDS, HOLDS, FITS)))
+def test_each_event_meets_what_the_other_window_holds(kind, timeline, left, right, on):
+    triggering, outer = KINDS[kind]
+    seen, expected = {"A": [], "B": []}, []
+    for number, (stream, *rest) in enumerate(timeline):
+        seen[stream].append(event := (number, *rest))
+        if stream == "A":
+            pairs = [(number, b[0]) for b in HOLDS[right](seen["B"], event[1]) if FITS[on](event, b)]
+        else:
+            pairs = [(a[0], number) for a in HOLDS[left](seen["A"], event[1]) if FITS[on](a, event)]
+        if stream in triggering:
+            expected += pairs or [(number, None) if stream == "A" else (None, number)] * (stream in outer)
+    query = f"from A{left} as a {kind} B{right} as b {on} select a.id as i, b.id as j insert into Out"
+    assert values(query, timeline) == expected
+
+
+def test_an_event_that_expires_meets_its_partners_again():
+    query = """from A#window.time(1 sec) join B#window.time(5 sec)
+        select A.v as a, B.v as b, count() as pairs insert all events into Out"""
+    assert run(query, [("A", 0, "p", 1), ("B", 10, "p", 2)]) == [(10, 1, 2, 1), (1000, 1, 2, 0)]
+
+
+def test_a_stream_joined_to_itself_enters_the_left_side_first():
+    query = "from A#window.length(2) as a join A#window.length(2) as b select a.id as i, b.id as j insert into Out"
+    assert values(query, [("A", 0, "p", 1)] * 2) == [(0, 0), (1, 0), (0, 1), (1, 1)]
+
+
+def test_a_named_window_is_searched_and_also_triggers():
+    query = """define window Recent (k string, id int) length(1); from A select k, id insert into Recent;
+        from B#window.length(1) join Recent on B.k == Recent.k select Recent.id as i, B.id as j insert into Out"""
+    timeline = [("A", 0, "p", 0), ("B", 0, "p", 0), ("A", 0, "p", 0), ("B", 0, "q", 0)]
+    assert values(query, timeline) == [(0, 1), (2, 1)]
+
+
+def test_aggregates_over_a_side_with_no_window_start_again_with_each_event():
+    query = "from A#window.length(5) join B unidirectional select sum(A.v) as total insert into Out"
+    assert values(query, [("A", 0, "p", 1), ("A", 0, "p", 2), ("B", 0, "p", 0), ("B", 0, "p", 0)]) == [(3,), (3,)]

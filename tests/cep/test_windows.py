@@ -1,0 +1,154 @@
+from itertools import groupby
+from statistics import fmean, pstdev
+
+import pytest
+from hypothesis import given, settings
+
+from tests.cep.timelines import on_a, run, timelines, values
+
+AGGREGATES = """count() as n, sum(v) as total, avg(v * 0.5) as mean, min(v) as low, max(v) as high,
+    stdDev(v) as spread, distinctCount(v) as kinds, list:collect(v) as each, and(v > 0) as always, or(v > 3) as ever"""
+
+
+def aggregates(events):
+    given = [value for *_, value in events]
+    known = [value for value in given if value is not None]
+    numbers = (sum(known), fmean(known) / 2, min(known), max(known), pytest.approx(pstdev(known))) if known else ()
+    always, ever = all(given), any(value > 3 for value in known)
+    return len(given), *(numbers or [None] * 5), len(set(given)), known, always, ever
+
+
+def recent(seen):
+    return [event for event in seen if event[1] > seen[-1][1] - 2000]
+
+
+def session(seen):
+    """Each key's events since its last pause of a second."""
+    kept, latest = [], {}
+    for event in reversed(seen):
+        if latest.setdefault(event[2], seen[-1][1]) - event[1] < 1000:
+            latest[event[2]] = event[1]
+            kept.insert(0, event)
+    return kept
+
+
+SLIDING = {
+    "": list,
+    "#window.time(2 sec)": recent,
+    "#window.length(3)": lambda seen: seen[-3:],
+    "#window.timeLength(2 sec, 3)": lambda seen: recent(seen)[-3:],
+    "#window.externalTime(at, 2 sec)": recent,
+    "#window.session(1 sec, k)": session,
+}
+STAMPED = "from A select k, v, eventTimestamp() as at insert into Stamped;"
+
+
+@pytest.mark.parametrize("window", SLIDING)
+@settings(max_examples=40)
+@given(timelines())
+def test_a_sliding_window_aggregates_exactly_the_events_in_it(window, timeline):
+    contents = [SLIDING[window](timeline[: end + 1]) for end in range(len(timeline))]
+    query = f"{STAMPED} from Stamped{window} select {AGGREGATES} %s insert into Out"
+    assert values(query % "", timeline) == [aggregates(held) for held in contents]
+    by_key = [aggregates([event for event in held if event[2] == held[-1][2]]) for held in contents]
+    assert values(query % "group by k", timeline) == by_key
+
+
+@pytest.mark.parametrize("window", ["time(2 sec)", "length(3)"])
+@settings(max_examples=40)
+@given(timelines())
+def test_a_partition_gives_each_key_its_own_window(window, timeline):
+    query = f"partition with (k of A) begin from A#window.{window} select {AGGREGATES} insert into Out end"
+    own = [[event for event in timeline[: end + 1] if event[2] == key] for end, (_, _, key, _) in enumerate(timeline)]
+    assert values(query, timeline) == [aggregates(SLIDING[f"#window.{window}"](seen)) for seen in own if seen[0][2]]
+
+
+BATCH_OF = {
+    "timeBatch(2 sec)": lambda number, time, first: (time - first) // 2000,
+    "timeBatch(2 sec, 500)": lambda number, time, first: (time - 500) // 2000,
+    "lengthBatch(3)": lambda number, time, first: number // 3,
+    "externalTimeBatch(at, 2 sec)": lambda number, time, first: (time - first) // 2000,
+}
+
+
+@pytest.mark.parametrize("window", BATCH_OF)
+@settings(max_examples=40)
+@given(timelines())
+def test_a_batch_gives_one_row_a_group_in_the_order_first_seen(window, timeline):
+    numbered = groupby(enumerate(timeline), lambda pair: BATCH_OF[window](pair[0], pair[1][1], timeline[0][1]))
+    batches = [[event for _, event in batch] for _, batch in numbered]
+    if window.startswith("external") or (window.startswith("length") and len(timeline) % 3):
+        batches.pop()
+    groups = [[e for e in batch if e[2] == key] for batch in batches for key in dict.fromkeys(e[2] for e in batch)]
+    query = f"{STAMPED} from Stamped#window.{window} select k, v, {AGGREGATES} group by k insert into Out"
+    assert values(query, timeline) == [(*group[-1][2:], *aggregates(group)) for group in groups]
+
+
+@given(timelines())
+def test_an_event_expires_at_its_own_time_plus_the_span(timeline):
+    expected = [(time + 2000, number) for number, (_, time, _, _) in enumerate(timeline)]
+    assert run("from A#window.time(2 sec) select id insert expired events into Out", timeline) == expected
+    assert run("from A#window.delay(2 sec) select id insert into Out", timeline) == expected
+
+
+@given(timelines())
+def test_a_sort_window_keeps_the_events_that_come_first(timeline):
+    timeline = [event for event in timeline if event[3] is not None]
+    seen = [value for *_, value in timeline]
+    held = [[*sorted(seen[:end], reverse=True)[:2], value] for end, value in enumerate(seen)]
+    query = "from A#window.sort(2, v, 'desc') select min(v) as low, max(v) as high, sum(v * 1.0) as s insert into Out"
+    assert values(query, timeline) == [(min(kept), max(kept), sum(kept)) for kept in held]
+
+
+def test_an_emptied_window_has_count_zero_and_null_for_the_rest():
+    query = "from A#window.time(1 sec) select count() as n, sum(v) as s, max(v) as m insert all events into Out"
+    assert run(query, on_a(4)) == [(0, 1, 4, 4), (1000, 0, None, None)]
+
+
+def test_having_tests_the_finished_batch():
+    query = "from A#window.lengthBatch(2) select avg(v) as mean having mean < 2 insert into Out"
+    assert values(query, on_a(0, 9, 3, 0)) == [(1.5,)]
+
+
+def test_groups_come_out_as_they_reached_a_threshold_and_only_if_they_end_above_it():
+    timeline = [("A", 0, key, value) for key, value in [("p", 1), ("r", 5), ("q", 5), ("p", 4), ("r", -4)]]
+    query = "from A#window.lengthBatch(5) select k, sum(v) as total group by k having total >= 5 insert into Out"
+    assert values(query, timeline) == [("q", 5), ("p", 5)]
+
+
+def test_order_limit_and_offset_apply_within_one_batch_and_nulls_come_last():
+    query = "from A#window.lengthBatch(4) select v order by v desc limit 3 offset 1 insert into Out"
+    assert values(query, on_a(1, None, 3, 2, 7, 8, 9, 6)) == [(2,), (1,), (None,), (8,), (7,), (6,)]
+
+
+def test_a_batch_expires_when_the_next_one_ends():
+    query = "from A#window.timeBatch(2 sec) select v insert all events into Out"
+    assert run(query, on_a(1, 2, 3)) == [(2000, 1), (2000, 2), (4000, 1), (4000, 2), (4000, 3), (6000, 3)]
+
+
+@pytest.mark.parametrize("window", ["timeBatch(2 sec, true)", "lengthBatch(2, true)"])
+def test_a_streaming_batch_gives_running_totals_that_start_again(window):
+    assert values(f"from A#window.{window} select sum(v) as s insert into Out", on_a(1, 2, 3)) == [(1,), (3,), (3,)]
+
+
+def test_a_timeout_gives_the_batch_so_far_and_then_all_of_it_again():
+    query = """from A select v, convert(id, 'long') as at insert into Stamped;
+        from Stamped#window.externalTimeBatch(at, 10, 0, 1500) select sum(v) as total insert into Out"""
+    assert run(query, on_a(1, 2, 4)) == [(1500, 3), (3000, 7)]
+
+
+def test_the_batch_window_takes_what_an_earlier_query_made_together():
+    query = "from A#window.lengthBatch(3) insert into M; from M#window.batch(2) select sum(v) as s insert into Out"
+    assert values(query, on_a(1, 2, 4)) == [(3,), (4,)]
+
+
+def test_a_filter_after_a_window_sees_what_the_window_kept():
+    assert values("from A#window.length(2)[v > 0] select sum(v) as s insert into Out", on_a(1, 0, 2)) == [(1,), (2,)]
+
+
+def test_a_named_window_is_shared_by_its_writers_and_readers():
+    query = """define window Both (v int) time(2 sec);
+        from A select v insert into Both; from B select v insert into Both;
+        from Both select sum(v) as total, maxForever(v) as most insert all events into Out"""
+    timeline = [("A", 0, "p", 5), ("B", 1000, "p", 2)]
+    assert run(query, timeline) == [(0, 5, 5), (1000, 7, 5), (2000, 2, 5), (3000, None, 5)]
