@@ -18,6 +18,8 @@ COMMANDS = {
     "work": "Annotate posts from the broker, and send them to the CEP.",
     "serve": "Run the CEP, the store and the dashboard.",
     "annotator": "Serve an annotator to other processes and machines.",
+    "forget": "Delete a post or an author from the store.",
+    "export": "Print stored reports or alerts as JSON Lines, CSV or GeoJSON.",
     "broker": "Start a local ActiveMQ.",
     "dead-letters": "List or retry the messages that could not be processed.",
     "region": "Build a region from OpenStreetMap data.",

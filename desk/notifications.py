@@ -1,6 +1,7 @@
 """Alerts out to people. The store is the queue: each target has a bookmark there, and a thread that moves it on."""
 
 import logging
+import re
 import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
@@ -44,7 +45,7 @@ class Notifier:
         ]
         for name, target in targets.items():
             for rule in target.rules:
-                if rule.lower() not in desk.rules.text.lower():
+                if not re.search(rf"""(?i)\b{re.escape(rule)}(Alert\b|['"])""", desk.rules.text):
                     log.warning("%s is to be told of %r alerts, but the rules have none of that name.", name, rule)
         desk.watch(self._notice)
         for thread in self._threads:
@@ -114,7 +115,7 @@ class Notifier:
 def _open_bookmarks(store: Store, names: Mapping[str, object]) -> dict[str, int]:
     with store.read() as db:
         before = state.load(db, _BOOKMARKS, dict[str, int]) or {}
-        (last,) = db.execute("SELECT coalesce(max(rowid), 0) FROM alerts").fetchone()
+        last: int = db.execute("SELECT coalesce(max(rowid), 0) FROM alerts").fetchone()[0]
     for name, number in before.items():
         if name not in names and number < last:
             log.warning("This run does not notify %s, so the alerts that waited for it will not be sent.", name)

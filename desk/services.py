@@ -2,11 +2,11 @@
 
 import logging
 import re
-import threading
 import urllib.request
 from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import partial
 from http.client import HTTPException
 from typing import Any
@@ -31,7 +31,7 @@ _LONGEST = 1000
 _INERT = str.maketrans("<>@#*_~`|[]\\", "‹›＠＃∗＿∼ˋ∣［］＼")
 _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]+")
 
-_private = threading.local()
+_sending = ContextVar("sending", default=False)
 
 
 def service(name: str, url: str, *, timezone: str = "UTC", replay: bool = False) -> Send:
@@ -83,7 +83,7 @@ def _through_apprise(url: str, zone: ZoneInfo, heading: str) -> Send:
         return text if only_mail else text.translate(_INERT).replace("://", "∶//")
 
     def send(alert: Alert) -> None:
-        _private.sending = True
+        _sending.set(True)
         title = plain(f"{heading}: {alert.place or alert.rule}")[:100]
         body = f"{plain(alert.message)} ({alert.time.astimezone(zone):%H:%M, %d %b %Y})"
         if not services.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
@@ -93,4 +93,4 @@ def _through_apprise(url: str, zone: ZoneInfo, heading: str) -> Send:
 
 
 def _is_public(_: logging.LogRecord) -> bool:
-    return not getattr(_private, "sending", False)
+    return not _sending.get()

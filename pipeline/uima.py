@@ -40,7 +40,7 @@ _STATED_VERSION = re.compile(r' roadpulse_format="(\d{1,9})"|"roadpulse_format":
 def type_system() -> cassis.TypeSystem:
     system = cassis.TypeSystem()
 
-    def define(name: str, parent: str, about: str | None, features: dict[str, str]) -> None:
+    def define(name: str, parent: str, about: str, features: dict[str, str]) -> None:
         kind = system.create_type(name, parent, description=about)
         for feature, range_ in features.items():
             system.create_feature(kind, feature, f"uima.cas.{range_}")
@@ -55,7 +55,7 @@ def type_system() -> cassis.TypeSystem:
     for name, kind in _KINDS.items():
         hints = get_type_hints(kind)
         ranges = {f: "DoubleArray" if f == "shape" else _RANGES.get(hints[f], "String") for f in _features(kind)}
-        define(name, _SPAN, kind.__doc__, ranges)
+        define(name, _SPAN, kind.__doc__ or "", ranges)
     return system
 
 
@@ -104,8 +104,8 @@ def _parse(text: str) -> Any:
     if text.lstrip().startswith("{"):
         try:
             return cassis.load_cas_from_json(text, type_system(), merge_typesystem=False)
-        except TypeNotFoundError:
-            return cassis.load_cas_from_json(text, type_system())  # Twenty times slower, so only with others' types.
+        except (TypeNotFoundError, TypeError):
+            return cassis.load_cas_from_json(text)  # Its own types are slow to load, so only when ours do not fit.
     if "<!DOCTYPE" in text:
         raise ValueError("XMI has no DOCTYPE")
     declaration = _DECLARATION.match(text)  # The encoding that it names no longer holds.
@@ -113,20 +113,23 @@ def _parse(text: str) -> Any:
 
 
 def _ours(document: Any) -> Cas:
+    def select(kind: str) -> list[Any]:
+        return document.select(kind) if document.typesystem.contains_type(kind) else []
+
     cas = Cas(Post(id="", text=document.sofa_string or ""))
-    for head in document.select(_POST)[:1]:
+    for head in select(_POST)[:1]:
         post = json.loads(head.exact) if head.exact else {"text": cas.text, **_stated(head, _POST_FEATURES)}
         cas.post, cas.failure = msgspec.convert(post, Post), head.failure
         if cas.post.created_at and not cas.post.created_at.tzinfo:
             raise ValueError("created_at has no time zone")
-    for span in sorted(document.select(_SPAN), key=lambda span: (span.rank is None, span.rank)):
+    for span in sorted(select(_SPAN), key=lambda span: (span.rank is None, span.rank)):
         if kind := _KINDS.get(span.type.name):
             features = _stated(span, _features(kind))
             if shape := features.pop("shape", None):
                 features["shape"] = list(zip(shape.elements[::2], shape.elements[1::2], strict=True))
             cas.add(msgspec.convert({"start": span.begin, "end": span.end, **features}, kind))
     for kind, values in ((_RESULT, cas.results), (_FIELD, cas.fields)):
-        for each in sorted(document.select(kind), key=lambda each: each.xmiID):
+        for each in sorted(select(kind), key=lambda each: each.xmiID):
             values[each.name] = json.loads(each.json)
     return cas
 

@@ -1,0 +1,79 @@
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+from zoneinfo import ZoneInfo
+
+import click
+from msgspec import json
+
+from ..consumers import exports
+from ..store import alerts as stored_alerts
+from ..store.alerts import AlertFilter
+from ..store.database import Store
+from ..store.search import Filter, Search
+from ..transport.line import Cause
+from ..transport.report import LEVELS
+from ..transport.times import to_ms
+from .options import configured
+from .settings import Settings
+
+
+@click.command()
+@click.option("--alerts", is_flag=True, help="Write alerts, in place of reports.")
+@click.option("--format", type=click.Choice(get_args(exports.Format)), default="jsonl", help="Default: jsonl.")
+@click.option("--since", metavar="TIME", help="From this date or time, as in 2025-03-04 or 2025-03-04T07:30.")
+@click.option("--until", metavar="TIME", help="Up to this time, or the end of this date.")
+@click.option("--place", multiple=True, metavar="NAME", help="Only at this place. Repeatable, as are the next three.")
+@click.option("--level", multiple=True, type=click.Choice(LEVELS), metavar="LEVEL", help=", ".join(LEVELS))
+@click.option(
+    "--incident", multiple=True, type=click.Choice(get_args(Cause)), metavar="KIND", help=", ".join(get_args(Cause))
+)
+@click.option("--rule", multiple=True, metavar="NAME", help="Only the alerts of this rule.")
+@click.option("--search", default="", metavar="WORDS", help="Only the reports with all of these words.")
+@configured("store", "region")
+def export(
+    alerts: bool,
+    format: exports.Format,
+    since: str | None,
+    until: str | None,
+    place: Sequence[str],
+    level: Sequence[str],
+    incident: Sequence[str],
+    rule: Sequence[str],
+    search: str,
+    settings: Settings,
+) -> None:
+    """Print the stored reports, oldest first, each as a line of `annotate`. The store may be in use meanwhile.
+
+    A time with no zone is in the region's.
+    """
+    if search if alerts else rule:
+        raise click.UsageError("--rule goes with --alerts, and --search without it.")
+    start, end = _instant(since, settings), _instant(until, settings, days=1)
+    with closing(Store(settings.store, create=False)) as store:
+        if alerts:
+            chosen = AlertFilter(rules=rule, places=place, levels=level, incidents=incident, since=start, until=end)
+            with store.read() as db:
+                lines = (json.encode(alert).decode() for alert in stored_alerts.each(db, chosen))
+                exports.write(sys.stdout.buffer, lines, exports.ALERTS, format)
+        else:
+            wanted = Filter(words=search, places=place, levels=level, incidents=incident, since=start, until=end)
+            exports.write(sys.stdout.buffer, Search(store).lines(wanted), exports.REPORTS, format)
+
+
+def _instant(text: str | None, settings: Settings, days: int = 0) -> int | None:
+    """`days` are added to a date with no time."""
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text) + timedelta(days if len(text) <= len("2025-03-04") else 0)
+    except (ValueError, OverflowError):
+        raise click.UsageError(f"{text!r} is not a time. Write 2025-03-04, or 2025-03-04T07:30.") from None
+    if not time.tzinfo:
+        from .flows import open_region  # Regions are slow to import, and most exports need none.
+
+        region = open_region(settings)
+        time = time.replace(tzinfo=ZoneInfo(region.timezone) if region else UTC)
+    return to_ms(time)

@@ -1,0 +1,231 @@
+import email
+import email.policy
+import json
+import logging
+import sqlite3
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from aiosmtpd.controller import Controller
+
+from roadpulse.consumers.cep import open_consumer
+from roadpulse.desk import notifications
+from roadpulse.desk.desk import Desk
+from roadpulse.desk.notifications import Notifier, Target
+from roadpulse.desk.rules import Rules
+from roadpulse.desk.services import service
+from roadpulse.store.alerts import Alert
+from roadpulse.store.database import Store
+from roadpulse.transport.errors import RoadpulseError, UnavailableError
+from tests.events import at, said
+from tests.posts import recording
+from tests.programs import Running, eventually, free_port, roadpulse
+from tests.stand_ins.webhook import Webhook
+from tests.web.sites import jam, tell
+
+TRAP = "<!channel> @everyone <@U1> <b>x</b> *y* _z_ `q` [go](https://a.example) #news &amp;\r\nBcc: b@example.org"
+TRAPPED = Alert(id="1", time=at(0), rule="jam", key="k", place=TRAP, message=f"Heavy traffic at {TRAP}")
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(notifications, "_FIRST_PAUSE", 0.01)
+
+
+@pytest.fixture
+def hook():
+    with Webhook() as hook:
+        yield hook
+
+
+@contextmanager
+def notifying(folder, **targets):
+    with closing(Store(folder / "store.db")) as store:
+        desk = Desk(store, Rules(), live=False)
+        with closing(Notifier(desk, targets)) as notifier, desk:
+            yield desk, notifier
+
+
+def to(hook, *rules):
+    return Target(service("hook", f"{hook.url}/SECRET"), rules)
+
+
+def places(hook):
+    return [alert["place"] for alert in hook.messages]
+
+
+def test_each_target_gets_the_rules_that_it_chose(tmp_path, hook):
+    with Webhook() as other, notifying(tmp_path, all=to(hook), some=to(other, "Incident")) as (desk, notifier):
+        tell(desk, *jam(0, "Borella"), said(5, "chamal", place="Kandy", incident="accident"))
+        eventually(notifier.caught_up)
+    assert (places(hook), places(other)) == (["Borella", "Kandy"], ["Kandy"])
+    assert [request.headers["Idempotency-Key"] for request in hook.requests] == [each["id"] for each in hook.messages]
+
+
+def test_a_rule_that_does_not_exist_is_pointed_out(tmp_path, hook, caplog):
+    with notifying(tmp_path, hook=to(hook, "jam", "jamm")):
+        assert ["'jamm'" in message for message in caplog.messages] == [True]
+
+
+def test_a_silent_service_holds_up_neither_the_desk_nor_another_service(tmp_path, hook):
+    hook.open.clear()
+    with Webhook() as other, notifying(tmp_path, slow=to(hook), quick=to(other)) as (desk, _):
+        tell(desk, *jam(0, "Borella"))
+        eventually(lambda: hook.requests)
+        tell(desk, *jam(5, "Kandy"))
+        eventually(lambda: places(other) == ["Borella", "Kandy"])
+        assert places(hook) == []
+        hook.open.set()
+
+
+def test_a_failing_service_is_a_trouble_until_it_has_had_everything_in_order(tmp_path, hook, caplog):
+    caplog.set_level(logging.DEBUG)
+    hook.usual = 500, b"No such hook: /SECRET"
+    with notifying(tmp_path, pager=to(hook)) as (desk, notifier):
+        tell(desk, *jam(0, "Borella"), *jam(5, "Kandy"))
+        assert eventually(lambda: notifier.trouble) == "Notifications to pager are failing: it answered 500."
+        hook.usual = 200, b""
+        eventually(lambda: notifier.caught_up() and not notifier.trouble)
+    assert places(hook) == ["Borella", "Kandy"]
+    assert "SECRET" not in caplog.text
+    assert b"SECRET" not in (tmp_path / "store.db").read_bytes()
+
+
+def test_a_restart_repeats_none_and_sends_what_was_waiting(tmp_path, hook):
+    with notifying(tmp_path, hook=to(hook)) as (desk, notifier):
+        tell(desk, *jam(0, "Borella"))
+        eventually(notifier.caught_up)
+        hook.usual = 503, b""
+        tell(desk, *jam(5, "Kandy"))
+    hook.usual = 200, b""
+    for _ in range(2):
+        with notifying(tmp_path, hook=to(hook)) as (_, notifier):
+            eventually(notifier.caught_up)
+    assert places(hook) == ["Borella", "Kandy"]
+
+
+def test_alerts_of_a_run_that_notified_nobody_are_never_sent(tmp_path, hook):
+    for minute, place, targets in [
+        (0, "Borella", {"hook": to(hook)}),
+        (5, "Kandy", {}),
+        (9, "Dehiwala", {"hook": to(hook)}),
+    ]:
+        with notifying(tmp_path, **targets) as (desk, notifier):
+            tell(desk, *jam(minute, place))
+            eventually(lambda n=notifier: n.caught_up())
+    assert [alert["place"] for alert in hook.messages if alert["rule"] == "jam"] == ["Borella", "Dehiwala"]
+
+
+def test_deleting_the_last_alert_does_not_hide_the_next(tmp_path, hook):
+    with notifying(tmp_path, hook=to(hook)) as (desk, notifier):
+        tell(desk, *jam(0, "Borella"))
+        eventually(notifier.caught_up)
+        with closing(sqlite3.connect(tmp_path / "store.db")) as db, db:
+            db.execute("DELETE FROM alerts")
+        tell(desk, *jam(5, "Kandy"))
+        eventually(notifier.caught_up)
+    assert places(hook) == ["Borella", "Kandy"]
+
+
+def test_a_redirect_is_not_taken_for_a_delivery(hook):
+    hook.replies = [(302, b"", {"Location": f"{hook.url}/elsewhere"})]
+    with pytest.raises(UnavailableError, match="302"):
+        service("hook", hook.url)(TRAPPED)
+
+
+def test_a_webhooks_login_travels_in_a_header(hook):
+    service("hook", f"http://me:p%40ss@127.0.0.1:{hook.port}/é?key=1")(TRAPPED)
+    assert (hook.requests[0].path, hook.requests[0].headers["Authorization"]) == ("/%C3%A9?key=1", "Basic bWU6cEBzcw==")
+    assert hook.messages[0]["place"] == TRAP
+
+
+@pytest.mark.parametrize(
+    ("chat", "address", "url", "reply"),
+    [
+        ("slack.NotifySlack", "webhook_url", "slack://T1/B1/SECRET", b"ok"),
+        ("slack.NotifySlack", "webhook_url", "https://hooks.slack.com/services/T1/B1/SECRET", b"ok"),
+        ("telegram.NotifyTelegram", "notify_url", "tgram://123456789:SECRET/42", {"ok": True}),
+    ],
+)
+def test_a_places_name_is_neither_markup_nor_a_mention_in_a_chat(hook, monkeypatch, caplog, chat, address, url, reply):
+    caplog.set_level(logging.DEBUG)
+    monkeypatch.setattr(f"apprise.plugins.{chat}.{address}", f"{hook.url}/")
+    monkeypatch.setattr(f"apprise.plugins.{chat}.request_rate_per_sec", 0)
+    hook.replies, hook.usual = [(500, b"")], (200, reply)
+    send = service("chat", url, timezone="Asia/Colombo")
+    with pytest.raises(UnavailableError):
+        send(TRAPPED)
+    send(TRAPPED)
+    (message,) = hook.messages
+    shown = " ".join(
+        part.get(key, "") for part in [message, *message.get("attachments", [])] for key in ("title", "text")
+    )
+    assert "Heavy traffic at ‹!channel› ＠everyone" in shown
+    assert "(06:30, 04 Mar 2024)" in shown
+    assert [mark for mark in ("<!", "<@", "<b>x", "@", "*y", "_z", "`", "](", "://", "#") if mark in shown] == []
+    assert "&amp;amp;" in shown
+    assert "SECRET" in hook.requests[0].path
+    assert "SECRET" not in caplog.text
+
+
+def test_an_email_has_the_words_as_they_are_and_no_more_recipients():
+    envelopes = []
+
+    async def handle(_server, _session, envelope):
+        envelopes.append(envelope)
+        return "250 OK"
+
+    server = Controller(SimpleNamespace(handle_DATA=handle), hostname="127.0.0.1", port=free_port(), ready_timeout=60)
+    server.start()
+    try:
+        url = f"mailto://127.0.0.1:{server.port}?from=desk@example.org&to=me@example.org"
+        service("mail", url, replay=True)(TRAPPED)
+    finally:
+        server.stop()
+    (envelope,) = envelopes
+    mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
+    assert (envelope.rcpt_tos, mail["Bcc"]) == (["me@example.org"], None)
+    assert mail["Subject"].startswith("Replayed alert: <!channel> @everyone")
+    assert "<b>x</b>" in mail.get_body(["plain"]).get_content()
+    assert not (html := mail.get_body(["html"])) or "<b>x</b>" not in html.get_content()
+
+
+@pytest.mark.parametrize(
+    "url", ["SECRET", "slak://SECRET", "http://127.0.0.1:SECRET", "https:///SECRET", "tgram://SECRET"]
+)
+def test_a_wrong_url_is_explained_and_not_quoted(url, caplog):
+    with pytest.raises(RoadpulseError, match="notifications to pager") as caught:
+        service("pager", url)
+    assert "SECRET" not in str(caught.value) + caplog.text
+
+
+def test_a_replay_notifies_only_when_asked_and_the_demo_never(tmp_path, hook, monkeypatch):
+    posts = recording(tmp_path / "posts.jsonl", 100)
+    (tmp_path / "roadpulse.toml").write_text('[[notify]]\nurl_env = "HOOK"')
+    assert "environment variable HOOK" in roadpulse("replay", posts, "--no-serve", "--notify", cwd=tmp_path).stderr
+    monkeypatch.setenv("HOOK", hook.url)
+    assert roadpulse("replay", posts, "--no-serve", cwd=tmp_path).stdout
+    with Running(tmp_path, "demo", "--port", 0, "--speed", "max") as demo:
+        demo.says("The replay is over")
+    assert hook.requests == []
+    printed = roadpulse("replay", posts, "--no-serve", "--notify", cwd=tmp_path, check=True).stdout
+    assert hook.messages == [json.loads(line) for line in printed.splitlines()]
+
+
+def test_a_server_that_is_killed_loses_no_notification(tmp_path, hook):
+    hook.usual = 503, b""
+    port = free_port()
+    (tmp_path / "roadpulse.toml").write_text(f'[[notify]]\nurl = "{hook.url}/SECRET"')
+    with Running(tmp_path, "serve", "--port", 0, "--http-port", port, "--thrift-port", 0) as serve:
+        health = f"{serve.url}/healthz"
+        with closing(open_consumer(f"http://127.0.0.1:{port}")) as consumer:
+            consumer.consume([*jam(0, "Borella"), *jam(5, "Kandy")])
+        eventually(lambda: "Notifications to target 1 are failing" in httpx.get(health, trust_env=False).text)
+        serve.kill()
+        assert "SECRET" not in serve.messages
+        hook.usual = 200, b""
+        serve.start()
+        eventually(lambda: len(hook.taken) == 2)
+    assert places(hook) == ["Borella", "Kandy"]

@@ -1,0 +1,112 @@
+"""The conditions now, for other people's maps: as GeoJSON, and as a feed for Waze."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from fastapi import APIRouter, Query, Response
+from msgspec import json
+
+from ...desk.conditions import Condition
+from ...store import posts
+from ...transport.line import Line
+from ...transport.times import from_ms, to_ms
+from ..site import Site
+from . import cifs
+
+Precision = Annotated[
+    int, Query(ge=0, le=100_000, description="Leave out what may be further than this, in metres, from its point.")
+]
+
+
+class _Seen(NamedTuple):
+    condition: Condition
+    lines: Sequence[Line]  # The posts behind it, oldest first.
+
+    @property
+    def shape(self) -> cifs.Shape:
+        spots = (spot for line in reversed(self.lines) for spot in line.locations if spot.name == self.condition.place)
+        return next((spot.shape for spot in spots if len(spot.shape) > 1), ())
+
+    @property
+    def evidence(self) -> cifs.Evidence:
+        first = min((to_ms(line.created_at) for line in self.lines if line.created_at), default=self.condition.time)
+        one_way = any(line.direction not in (None, "both") or _has_heading(line) for line in self.lines)
+        return cifs.Evidence(self.shape, min(first, self.condition.time), one_way)
+
+
+def router(site: Site) -> APIRouter:
+    routes = APIRouter(tags=["Feeds"])
+    feed = cifs.Feed(ZoneInfo(site.timezone))
+
+    def incidents(precision_m: int) -> list[cifs.Incident]:
+        seen = [] if site.invented else _now(site)[1]
+        return feed.incidents([(each.condition, each.evidence) for each in seen], precision_m)
+
+    def conditions_as_geojson() -> Response:
+        """A feature for each place that has a level or an incident now: a line for a road or a stretch, else a point.
+
+        `precision_m` says how far from the point, or from the middle of the line, the condition may be.
+        Each feature has `invented: true` when its posts are made up, as the demo's are.
+        """
+        clock, seen = _now(site)
+        collection = {
+            "type": "FeatureCollection",
+            "time": from_ms(clock) if clock else None,
+            "attribution": site.region and site.region.credit,
+            "features": [_feature(each, site.invented) for each in seen],
+        }
+        return Response(json.encode(collection), media_type="application/geo+json")
+
+    def waze_feed_as_json(precision_m: Precision = cifs.PRECISION_M) -> Response:
+        """Jams and incidents in Waze's Closure and Incident Feed Specification (CIFS).
+
+        CIFS cannot say that a place is vague or a post invented, so those are left out, as is a place on no known road.
+        """
+        listed = [{"incident": incident} for incident in incidents(precision_m)]
+        return Response(json.encode({"incidents": listed}), media_type="application/json")
+
+    def waze_feed_as_xml(precision_m: Precision = cifs.PRECISION_M) -> Response:
+        """The same incidents as /api/cifs.json, in the XML of Waze's cifsv2.xsd."""
+        return Response(cifs.to_xml(incidents(precision_m)), media_type="application/xml")
+
+    for path, endpoint, media_type in [
+        ("/api/conditions.geojson", conditions_as_geojson, "application/geo+json"),
+        ("/api/cifs.json", waze_feed_as_json, "application/json"),
+        ("/api/cifs.xml", waze_feed_as_xml, "application/xml"),
+    ]:
+        routes.add_api_route(path, endpoint, response_class=Response, responses={200: {"content": {media_type: {}}}})
+    return routes
+
+
+def _now(site: Site) -> tuple[int, list[_Seen]]:
+    now = site.desk.now()
+    conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
+    with site.desk.store.read() as db:
+        stored = posts.by_id(db, {post for condition in conditions for post in condition.posts})
+    lines = {post: json.decode(line, type=Line) for post, line in stored.items()}
+    return now.clock, [_Seen(each, [lines[post] for post in each.posts if post in lines]) for each in conditions]
+
+
+def _has_heading(line: Line) -> bool:
+    return line.direction is None and any(place.role == "toward" for place in line.places)
+
+
+def _feature(seen: _Seen, invented: bool) -> dict[str, Any]:
+    condition, shape = seen.condition, seen.shape
+    return {
+        "type": "Feature",
+        "id": condition.place,
+        "geometry": {
+            "type": "LineString" if shape else "Point",
+            "coordinates": shape or (condition.lon, condition.lat),
+        },
+        "properties": {
+            **{name: getattr(condition, name) for name in ("place", "road", "precision_m", "level", "incident")},
+            "people": condition.people,
+            "posts": condition.posts,
+            "updated": from_ms(condition.time),
+            "expires": cifs.instant(max(condition.level_until, condition.incident_until)),
+            "invented": invented,
+        },
+    }
