@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from ..transport.report import LEVEL_NAMES
 
 _HOUR = 3_600_000
+_FREE = ("clear", "light")
 
 
-class Condition(Struct, kw_only=True, frozen=True, gc=False):
-    """Times are milliseconds since 1970, on the rules' clock."""
+class Condition(Struct, kw_only=True, gc=False):
+    """Times are milliseconds since 1970 on the rules' clock, or 0 for what it lacks. Once on the board it never changes."""
 
     place: str
     road: str | None
@@ -20,17 +21,19 @@ class Condition(Struct, kw_only=True, frozen=True, gc=False):
     lon: float
     precision_m: float | None
     time: int  # Of the last report.
-    level: str | None
-    level_until: int  # 0 with no level.
-    incident: str | None
-    incident_until: int
+    level: str | None = None
+    level_since: int = 0  # When it last turned from free to jammed, or back.
+    level_until: int = 0
+    incident: str | None = None
+    incident_since: int = 0
+    incident_until: int = 0
     people: int
     posts: list[str]  # Oldest first.
 
     def at(self, time: int) -> "Condition | None":
         """What is left of it by then."""
-        left = self if time < self.level_until else replace(self, level=None, level_until=0)
-        left = left if time < left.incident_until else replace(left, incident=None, incident_until=0)
+        left = self if time < self.level_until else replace(self, level=None, level_since=0, level_until=0)
+        left = left if time < left.incident_until else replace(left, incident=None, incident_since=0, incident_until=0)
         return left if left.level or left.incident else None
 
     @property
@@ -50,31 +53,38 @@ class Board:
         level, incident = LEVEL_NAMES.get(row.get("level", 0)), row.get("incident")
         if place is None or lat is None or lon is None or not (level or incident):
             return
-        level_until = time + (row.get("level_lasts") or _HOUR) if level else 0
-        incident_until = time + (row.get("incident_lasts") or _HOUR) if incident else 0
-        if before := self.conditions.get(place):
-            if not level and time < before.level_until and before.level != "clear":
-                level, level_until = before.level, before.level_until
-            if not incident and time < before.incident_until:
-                incident, incident_until = before.incident, before.incident_until
-        if level == "clear":
-            incident, incident_until = None, 0
-        condition = self.conditions[place] = Condition(
+        now = Condition(
             place=place,
             road=row.get("road"),
             lat=lat,
             lon=lon,
             precision_m=row.get("precision_m"),
             time=time,
-            level=level,
-            level_until=level_until,
-            incident=incident,
-            incident_until=incident_until,
             people=row.get("people") or 1,
             posts=post_ids(row.get("posts")),
         )
+        before = self.conditions.get(place, now)
+        had_level = before.level if time < before.level_until else None
+        had_incident = before.incident if time < before.incident_until else None
+        if level:
+            now.level, now.level_until = level, time + (row.get("level_lasts") or _HOUR)
+            now.level_since = before.level_since if had_level and (had_level in _FREE) == (level in _FREE) else time
+        elif had_level and had_level != "clear":
+            now.level, now.level_since, now.level_until = had_level, before.level_since, before.level_until
+        if level == "clear":
+            incident = had_incident = None
+        if incident:
+            now.incident, now.incident_until = incident, time + (row.get("incident_lasts") or _HOUR)
+            now.incident_since = before.incident_since if incident == had_incident else time
+        elif had_incident:
+            now.incident, now.incident_since, now.incident_until = (
+                had_incident,
+                before.incident_since,
+                before.incident_until,
+            )
+        self.conditions[place] = now
         self._changed[place] = None
-        self._next_change = min(self._next_change, condition.next_change)
+        self._next_change = min(self._next_change, now.next_change)
 
     def changes(self, now: int) -> dict[str, Condition | None]:
         """The places that have changed since the last call. None is one that has faded."""
@@ -91,4 +101,4 @@ class Board:
 def post_ids(selected: Any) -> list[str]:
     """A rule may select one id, or a list of them."""
     ids = cast(list[Any], selected) if isinstance(selected, list) else [selected]
-    return list(dict.fromkeys(str(post) for post in ids if post is not None))
+    return [*{str(post): None for post in ids if post is not None}]

@@ -1,7 +1,6 @@
 """A SiddhiQL app at work: log entries in, conditions and alerts out. No I/O, so a test or a trial can run one."""
 
 from collections.abc import Callable, Collection, Iterable
-from functools import partial
 from hashlib import blake2b
 from itertools import groupby
 from operator import attrgetter, itemgetter
@@ -38,11 +37,11 @@ class Rules:
         self._app = App(text)
         self._alerts: list[Alert] = []
         contract.check(self._app.streams)
-        for name, stream in self._app.streams.items():
-            if contract.role(name) == "Condition":
-                self._subscribe(stream, self._note_condition)
-            elif contract.role(name) == "Alert":
-                self._subscribe(stream, partial(self._raise_alert, name.removesuffix("Alert").lower() or "alert"))
+        made = {name: stream for name, stream in self._app.streams.items() if name not in self._app.inputs}
+        self._columns = {name: [attribute.name for attribute in stream.attributes] for name, stream in made.items()}
+        self._app.subscribe_merged([name for name in made if contract.role(name) == "Alert"], self._raise_alerts)
+        if "Condition" in made:
+            self._app.subscribe("Condition", self._note_conditions)
         self.inputs = {name: self._app.streams[name] for name in self._app.inputs}
         self._getters = {name: self._getters_for(stream) for name, stream in self.inputs.items()}
 
@@ -57,7 +56,7 @@ class Rules:
 
     def take_alerts(self) -> list[Alert]:
         alerts, self._alerts = self._alerts, []
-        return sorted(alerts, key=attrgetter("time"))
+        return alerts
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self._app.snapshot(), list(self.board.conditions.values()))
@@ -72,37 +71,34 @@ class Rules:
             known = {name: itemgetter(name) for name in contract.STORED} | contract.derived(self.trusted)
         return [known.get(attribute.name) or _checked_getter(attribute) for attribute in stream.attributes]
 
-    def _subscribe(self, stream: Stream, handle: Callable[[int, dict[str, Any]], None]) -> None:
-        names = ["", *(attribute.name for attribute in stream.attributes)]
+    def _note_conditions(self, events: list[Event]) -> None:
+        names = self._columns["Condition"]
+        for event in events:
+            self.board.note(event[0], dict(zip(names, event[1:], strict=True)))
 
-        def receive(events: list[Event]) -> None:
-            for event in events:
-                row = dict(zip(names, event, strict=True))
-                handle(row.pop(""), row)
+    def _raise_alerts(self, events: list[tuple[str, Event]]) -> None:
+        for stream, event in events:
+            self._alerts.append(_alert(stream, event[0], dict(zip(self._columns[stream], event[1:], strict=True))))
 
-        self._app.subscribe(stream.name, receive)
 
-    def _note_condition(self, time: int, row: dict[str, Any]) -> None:
-        self.board.note(time, row)
-
-    def _raise_alert(self, name: str, time: int, row: dict[str, Any]) -> None:
-        rule, message, place = row.pop("rule", None) or name, row.pop("message") or "", row.pop("place", None)
-        key = str(next(key for key in (row.pop("key", None), place, message) if key is not None))
-        alert = Alert(
-            id=blake2b(repr((rule, key, time)).encode(), digest_size=8).hexdigest(),
-            time=from_ms(time),
-            rule=rule,
-            key=key,
-            message=message,
-            place=place,
-            lat=row.pop("lat", None),
-            lon=row.pop("lon", None),
-            level=LEVEL_NAMES.get(row.pop("level", 0)),
-            incident=row.pop("incident", None),
-            posts=post_ids(row.pop("posts", None)),
-            fields=row,
-        )
-        self._alerts.append(alert)
+def _alert(stream: str, time: int, row: dict[str, Any]) -> Alert:
+    rule = row.pop("rule", None) or stream.removesuffix("Alert").lower() or "alert"
+    key, place, message = row.pop("key", None), row.pop("place", None), row.pop("message") or ""
+    key = (place or message) if key is None else str(key)
+    return Alert(
+        id=blake2b(repr((rule, key, time)).encode(), digest_size=8).hexdigest(),
+        time=from_ms(time),
+        rule=rule,
+        key=key,
+        message=message,
+        place=place,
+        lat=row.pop("lat", None),
+        lon=row.pop("lon", None),
+        level=LEVEL_NAMES.get(row.pop("level", 0)),
+        incident=row.pop("incident", None),
+        posts=post_ids(row.pop("posts", None)),
+        fields=row,
+    )
 
 
 def _checked_getter(attribute: Attribute) -> Callable[[Values], Any]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from roadpulse.transport.times import to_ms
 from tests.events import at, said, silence, stamped
 
 
@@ -31,6 +32,12 @@ def test_an_incident_outlasts_the_jam_but_not_a_clear_road(morning):
     assert (later.level, later.incident) == (None, "flood")
     cleared = morning(said(101, "c", "clear", "Borella")).conditions["Borella"]
     assert (cleared.level, cleared.incident, cleared.people) == ("clear", None, 1)
+
+
+def test_a_condition_keeps_its_start_while_the_road_stays_jammed(morning):
+    timeline = [(0, "a", "clear"), (5, "b", "heavy"), (9, "c", "standstill")]
+    heard = morning(*(said(*row, "Borella") for row in timeline))
+    assert heard.conditions["Borella"].level_since == to_ms(at(5))
 
 
 def test_two_people_confirm_a_jam_once(morning):
