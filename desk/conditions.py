@@ -13,7 +13,7 @@ _FREE = ("clear", "light")
 
 
 class Condition(Struct, kw_only=True, gc=False):
-    """Times are milliseconds since 1970 on the rules' clock, or 0 for what it lacks. Once on the board it never changes."""
+    """Never changed once on the board. Times are milliseconds on the rules' clock, or 0 for what it lacks."""
 
     place: str
     road: str | None
