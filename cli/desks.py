@@ -3,6 +3,7 @@
 from ..cep import AppError
 from ..cep.receivers.http import http_receiver
 from ..cep.receivers.thrift import thrift_receiver
+from ..desk import rulebook
 from ..desk.contract import RulesError
 from ..desk.desk import Desk
 from ..desk.notifications import Notifier, Target
@@ -24,7 +25,8 @@ def open_desk(parts: Parts, *, live: bool) -> Desk:
     rules, targets = _rules(wanted), _targets(parts, live=live)
     store = parts.own(Store(parts.settings.store))
     times = {"lateness_seconds": 60 * wanted.lateness_minutes, "gap_seconds": wanted.gap_seconds}
-    desk = Desk(store, rules, live=live, stop=parts.stop, **times)
+    rules = rulebook.at_start(store, rules, from_file=wanted.rules is not None)
+    desk = Desk(store, rules, live=live, keep_days=wanted.keep_days, stop=parts.stop, **times)
     parts.own(Notifier(desk, targets))
     return parts.enter_context(desk)
 

@@ -79,6 +79,7 @@ class DeskSettings(Table, kw_only=True, frozen=True):
     trusted: tuple[str, ...] = ()
     lateness_minutes: Annotated[float, Meta(ge=0, le=1e7)] = 15
     gap_seconds: Annotated[float, Meta(gt=0)] = 60
+    keep_days: Annotated[float, Meta(ge=1, le=1e6)] | None = None
 
 
 class Settings(Table, kw_only=True, frozen=True):

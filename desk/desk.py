@@ -2,21 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from ..store import alerts, inbox, posts, state
+from ..store import alerts, checkpoints, corrections, inbox, log, posts, state
 from ..store.alerts import Alert
-from ..store.database import Db, Store
+from ..store.database import Store
 from ..store.inbox import Delivery
+from ..store.turn import Turn
 from ..transport.errors import UnavailableError
 from ..transport.events import arrival
 from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
-from . import recovery
+from . import recovery, upkeep
 from .admission import Admission, Progress
 from .conditions import Condition
 from .deliveries import deliveries
@@ -26,8 +27,8 @@ from .rules import Rules
 RECENT = 100
 """How many posts and alerts a new watcher is given."""
 
-_STEP = 1000  # Events in one transaction, which receivers have to wait for.
-_CHECKPOINT_EVERY = 50_000
+_STEP = 2000  # Events in one transaction.
+_IDLE_CHECKPOINT = 1000  # Events that are worth one when there is time: corrections start from them.
 _IDLE = 1.0
 
 
@@ -53,6 +54,7 @@ class Desk:
         live: bool,
         lateness_seconds: float = 900,
         gap_seconds: float = 60,
+        keep_days: float | None = None,
         stop: threading.Event | None = None,
     ) -> None:
         self.store = store
@@ -61,35 +63,37 @@ class Desk:
         self.progress = Progress()
         self.seconds = 0.0
         """How long the desk has worked."""
+        self.editing = threading.RLock()
+        """Held by an operator's change, for as long as no other may come between."""
         self._lateness = round(lateness_seconds * 1000)
         self._gap_seconds = gap_seconds
         self._stop = stop or threading.Event()
         self._watchers: list[Watcher] = []
-        self._turn = threading.RLock()
+        self._turn = Turn()
         self._wake = threading.Event()
-        self._thread = threading.Thread(target=self._work, name="desk", daemon=True)
-        self._closing = False
+        self._closing = threading.Event()
+        jobs = {"desk": self._work, "upkeep": lambda: upkeep.keep_up(store, self._closing, keep_days if live else None)}
+        self._threads = [threading.Thread(None, self._run, name, [job], daemon=True) for name, job in jobs.items()]
         self._failure: BaseException | None = None
         self._ahead_of_store = False
-        self._since_checkpoint = 0
         self._unattended_lag: int | None = None
         store.claim()
         self._load()
 
     def __enter__(self) -> Self:
         self._wake.set()
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing = True
+        self._closing.set()
         self._wake.set()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
         if self._failure:
             raise self._failure
-        if self._since_checkpoint and not self._ahead_of_store:
-            with suppress(UnavailableError), self.store.write(durable=False) as db:
-                recovery.checkpoint(db, self.rules)
+        self._checkpoint(after=1)
 
     @property
     def streams(self) -> Mapping[str, Stream]:
@@ -102,14 +106,15 @@ class Desk:
             return self._order.waiting
 
     def accept(self, stream: str, events: Sequence[Event]) -> None:
+        rows = inbox.rows(deliveries(self.streams[stream], events, arrival()))
         with self.store.write() as db:
-            inbox.put(db, deliveries(self.streams[stream], events, arrival()))
+            inbox.put(db, rows)
         self._wake.set()
 
     def watch(self, watcher: Watcher) -> None:
         """It is called now with the whole state, then on the desk's thread after each commit. It must be quick."""
         with self._turn:
-            watcher(self._whole())
+            watcher(self.now())
             self._watchers.append(watcher)
 
     def has_had(self, run: str, messages: int) -> bool:
@@ -122,90 +127,118 @@ class Desk:
         while not self._stop.is_set() and self._step():
             pass
 
-    def _work(self) -> None:
+    def now(self) -> Changes:
+        """The whole state."""
+        with self._turn, self.store.read() as db:
+            recent = posts.latest(db, RECENT), dict(self.rules.board.conditions), alerts.latest(db, RECENT)
+            return Changes(self.progress.clock, *recent, whole=True)
+
+    @contextmanager
+    def paused(self) -> Generator[None]:
+        """For changing the store under the desk, which goes on accepting. Watchers then get the whole state."""
+        with self.editing, self._turn:
+            yield
+            with self.store.read() as db:
+                self._hidden = corrections.hidden(db)
+            self._tell(self.now())
+
+    def rebuild(self, text: str | None = None) -> None:
+        """While paused: makes the rules anew, from this text if any, and brings them up to the log."""
+        self.rules = Rules(self.rules.text if text is None else text, self.rules.trusted)
+        self._load()
+
+    def _run(self, job: Callable[[], None]) -> None:
         try:
-            while not self._closing:
-                self._wake.wait(_IDLE)
-                self._wake.clear()
-                while not self._closing and self._step():
-                    pass
+            job()
         except BaseException as error:
             self._failure = error
             self._stop.set()
+
+    def _work(self) -> None:
+        while not self._closing.is_set():
+            if not self._wake.wait(_IDLE):
+                self._checkpoint(after=_IDLE_CHECKPOINT)
+            self._wake.clear()
+            while not self._closing.is_set() and self._step():
+                pass
 
     def _step(self) -> bool:
         """One transaction. Tells whether there may be more to do."""
         with self._turn:
             if self._ahead_of_store:
-                self.rules = Rules(self.rules.text, self.rules.trusted)
-                self._load()
+                self.rebuild()
             started = time.thread_time()
-            try:
-                with self.store.write(durable=False) as db:
-                    changes = self._take_turn(db)
-            except UnavailableError:
-                pass  # The store has said why.
-            else:
-                self._ahead_of_store = False
+            with suppress(UnavailableError):  # The store has said why.
+                self._take_turn()
+                self._checkpoint(after=recovery.EVERY - 2 * _STEP)
                 self.seconds += time.thread_time() - started
-                if changes:
-                    for watcher in self._watchers:
-                        watcher(changes)
                 return bool(self._order.ready)
         time.sleep(_IDLE)
         return True
 
-    def _take_turn(self, db: Db) -> Changes | None:
-        now = time.monotonic()
-        for number, stretch in inbox.arrivals(db, after=self._arrival):
-            self._order.add(number, stretch, now)
-            self._arrival = number
-        if self.live:
-            self._order.skip_gaps(now, self._gap_seconds)
-        if not self._order.ready and self._unattended_lag is None:
-            return None
-
+    def _take_turn(self) -> None:
+        taken = self._take()
+        if not taken and self._unattended_lag is None:
+            return
         self._ahead_of_store = True  # Until the commit. If that fails, everything is loaded again.
         progress = replace(self.progress)
-        admission = Admission(db, progress, live=self.live, lateness=self._lateness)
-        taken = self._take(db)
-        admission.admit(taken)
+        admission = Admission(self.store, taken, progress, live=self.live, lateness=self._lateness)
         if taken:
             # With no publisher to send ticks, time runs on here from the last event.
-            unattended = self.live and not taken[-1].stretch.run
+            unattended = self.live and not next(reversed(taken.values())).stretch.run
             self._unattended_lag = max(0, arrival() - progress.clock) if unattended else None
         elif self._unattended_lag is not None:
             progress.clock = max(progress.clock, arrival() - self._unattended_lag)
 
-        self.rules.feed(admission.entries)
+        self.rules.feed(self._hidden.without(admission.entries))
         self.rules.advance(progress.clock)
-        raised = alerts.add(db, self.rules.take_alerts())
-        progress.alerts += len(raised)
-        state.save(db, "progress", progress)
-        self._since_checkpoint += len(admission.entries)
-        if self._since_checkpoint >= _CHECKPOINT_EVERY:
-            recovery.checkpoint(db, self.rules)
-            self._since_checkpoint = 0
+        raised = self.rules.take_alerts()
+        with self.store.write(durable=False) as db:
+            admission.save(db, self._position)
+            raised = alerts.add(db, raised)
+            progress.alerts += len(raised)
+            state.save(db, "progress", progress)
+        self._ahead_of_store = False
+        self._position += len(admission.entries)
         self.progress = progress
-        return Changes(progress.clock, admission.lines, self.rules.board.changes(progress.clock), raised)
+        lines = [post.line for post in admission.posts.values() if post.author not in self._hidden.authors]
+        self._tell(Changes(progress.clock, lines, self.rules.board.changes(progress.clock), raised))
 
-    def _take(self, db: Db) -> list[Delivery]:
-        taken: list[Delivery] = []
-        room = _STEP
-        while self._order.ready and room > 0:
-            taken.append(inbox.take(db, self._order.ready.popleft()))
-            room -= len(taken[-1].events)
+    def _take(self) -> dict[int, Delivery]:
+        now, room = time.monotonic(), _STEP
+        taken: dict[int, Delivery] = {}
+        with self.store.borrow() as db:
+            for number, stretch in inbox.arrivals(db, after=self._arrival):
+                self._order.add(number, stretch, now)
+                self._arrival = number
+            if self.live:
+                self._order.skip_gaps(now, self._gap_seconds)
+            while self._order.ready and room > 0:
+                number = self._order.ready.popleft()
+                taken[number] = inbox.get(db, number)
+                room -= len(taken[number].events)
         return taken
 
+    def _checkpoint(self, after: int) -> None:
+        """Takes one if this many events have entered since the last."""
+        with self._turn, suppress(UnavailableError):
+            if self._position - self._checkpointed >= after and not self._ahead_of_store:
+                snapshot = recovery.snapshot(self.rules)
+                with self.store.write(durable=False) as db:
+                    checkpoints.add(db, self._position, self.progress.clock, snapshot)
+                self._checkpointed = self._position
+
+    def _tell(self, changes: Changes) -> None:
+        for watcher in self._watchers:
+            watcher(changes)
+
     def _load(self) -> None:
+        self._ahead_of_store = True
         with self.store.read() as db:
             self.progress = state.load(db, "progress", Progress) or Progress()
             self._order = Order(inbox.expected(db))
             self._arrival = 0
-            recovery.catch_up(db, self.rules, self.progress.clock)
+            self._position, self._hidden = log.end(db), corrections.hidden(db)
+            self._checkpointed = recovery.catch_up(db, self.rules, self.progress.clock)
         self._ahead_of_store = False
-
-    def _whole(self) -> Changes:
-        with self.store.read() as db:
-            recent = posts.latest(db, RECENT), dict(self.rules.board.conditions), alerts.latest(db, RECENT)
-        return Changes(self.progress.clock, *recent, whole=True)
+        self._wake.set()

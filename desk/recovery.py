@@ -1,36 +1,56 @@
 """Brings rules to where the store's log left off. A checkpoint spares feeding them all of it."""
 
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
 
-from ..store import log, state
+from ..store import checkpoints, corrections, log
 from ..store.database import Db
+from ..store.log import Entry
 from ..transport.errors import RoadpulseError
 from .rules import Rules, Snapshot
 
-_NAME = "checkpoint"
+EVERY = 25_000
+"""The most events between checkpoints, so rules that have none are fed at least this many."""
+
+_HOUR = 3_600_000
+_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
+_UNITS = {"": 1, "sec": 1000, "min": 60_000, "hour": _HOUR} | {unit: days * 24 * _HOUR for unit, days in _DAYS.items()}
+_SPAN = re.compile(rf"\b(\d{{1,12}})l?\s*({'|'.join(reversed(_UNITS))})", re.IGNORECASE)
 
 
 class _Checkpoint(msgspec.Struct):
-    position: int
     trusted: list[str]
     snapshot: Snapshot
 
 
-def checkpoint(db: Db, rules: Rules) -> None:
-    state.save(db, _NAME, _Checkpoint(log.end(db), rules.trusted, rules.snapshot()))
+def snapshot(rules: Rules) -> bytes:
+    return msgspec.msgpack.encode(_Checkpoint(rules.trusted, rules.snapshot()))
 
 
-def catch_up(db: Db, rules: Rules, clock: int) -> None:
-    """The alerts of the past are dropped: they were stored with the entries that raised them."""
-    position = 0
-    with suppress(msgspec.DecodeError, RoadpulseError):  # It was made by other rules, or by another release.
-        saved = state.load(db, _NAME, _Checkpoint)
-        if saved and saved.trusted == rules.trusted:
-            rules.restore(saved.snapshot)
-            position = saved.position
-    for entries in log.read(db, position):
+def memory(rules: Rules) -> int:
+    """How far back their windows are taken to reach: twice the longest span in their text, as one may feed another."""
+    spans = (int(number) * _UNITS[unit.lower()] for number, unit in _SPAN.findall(rules.text))
+    return 2 * max(_HOUR, *spans, 0)
+
+
+def recent(db: Db, rules: Rules, clock: int) -> int:
+    """The position from which events may still count for something."""
+    return max(0, min(log.before(db, clock - memory(rules)), log.end(db) - EVERY))
+
+
+def heeded(db: Db, after: int) -> Iterator[list[Entry]]:
+    """The log as operators have corrected it, in batches."""
+    return filter(None, map(corrections.hidden(db).without, log.read(db, after)))
+
+
+def catch_up(db: Db, rules: Rules, clock: int) -> int:
+    """Returns the position that it started from. The alerts of the past are dropped: they have had their time."""
+    start = _restore(db, rules)
+    start = recent(db, rules, clock) if start is None else start
+    for entries in heeded(db, start):
         rules.feed(entries)
         rules.take_alerts()
         rules.board.changes(entries[-1].time)
@@ -38,3 +58,14 @@ def catch_up(db: Db, rules: Rules, clock: int) -> None:
         rules.advance(clock)
     rules.take_alerts()
     rules.board.changes(clock)
+    return start
+
+
+def _restore(db: Db, rules: Rules) -> int | None:
+    for position, data in checkpoints.newest_first(db):
+        with suppress(msgspec.DecodeError, RoadpulseError):  # It was made by other rules, or by another release.
+            saved = msgspec.msgpack.decode(data, type=_Checkpoint)
+            if saved.trusted == rules.trusted:
+                rules.restore(saved.snapshot)
+                return position
+    return None

@@ -36,4 +36,5 @@ class Seen:
             return True
         if (post.original_id or post.id) in self._originals or post.original_id in self._ids:
             return True
-        return any(abs(post.created - time) <= SAME_WORDS_WITHIN for time in self._times.get(post.fingerprint, ()))
+        times = self._times.get(post.fingerprint)
+        return times is not None and any(abs(post.created - time) <= SAME_WORDS_WITHIN for time in times)

@@ -2,12 +2,12 @@
 
 import logging
 import sqlite3
-import threading
 from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..transport.errors import RoadpulseError, UnavailableError
+from .turn import Turn
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,10 @@ class StoreError(RoadpulseError):
     """The file cannot serve as a store."""
 
 
+class ClaimedError(StoreError):
+    """Another process runs a desk on the store."""
+
+
 class Store:
     """One writer at a time, and any number of readers, from any thread."""
 
@@ -29,7 +33,7 @@ class Store:
         self.path = path
         self.trouble: str | None = None
         self._locked = False
-        self._turn = threading.Lock()
+        self._turn = Turn()
         self._claim: Db | None = None
         if create:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,11 +47,13 @@ class Store:
 
     def claim(self) -> None:
         """Keeps a second desk off this store until it is closed, or this process dies."""
+        if self._claim and self._claim.in_transaction:
+            return
         self._claim = sqlite3.connect(f"{self.path.resolve()}-lock", timeout=_PATIENCE, check_same_thread=False)
         try:
             self._claim.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
-            raise StoreError(f"Another roadpulse is using {self.path}. Stop it, or name another --store.") from error
+            raise ClaimedError(f"Another roadpulse is using {self.path}. Stop it, or name another --store.") from error
 
     @contextmanager
     def read(self) -> Generator[Db]:
@@ -55,6 +61,12 @@ class Store:
         with closing(self._connect()) as db:
             db.executescript("PRAGMA query_only = ON; BEGIN")
             yield db
+
+    @contextmanager
+    def borrow(self) -> Generator[Db]:
+        """The writer's connection, whose cache is warm, outside any transaction. Writers wait meanwhile."""
+        with self._turn:
+            yield self._writer
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Generator[Db]:
@@ -77,6 +89,12 @@ class Store:
             if self._locked or self._writer.total_changes > changes:  # Writing nothing works on a full disk too.
                 self.trouble = None
 
+    def empty_journal(self) -> bool:
+        """Moves the write-ahead log into the file. It fails at once, and says so, if a reader still needs it."""
+        with self._turn, closing(self._connect()) as db:
+            db.execute("PRAGMA busy_timeout = 50")
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
     def close(self) -> None:
         with self._turn:
             self._writer.close()
@@ -91,11 +109,11 @@ class Store:
         if create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
             db.executescript(f"""
-                PRAGMA journal_mode = WAL;
+                PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
                 BEGIN; PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; {schema} COMMIT""")
         application, version = db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
         if application != _APPLICATION:
             raise StoreError(f"{self.path} is not a roadpulse store. Name another file in --store.")
         if version > FORMAT:
             raise StoreError(f"{self.path} has format {version}, and this roadpulse reads up to {FORMAT}. Upgrade it.")
-        db.executescript("PRAGMA cache_size = -64000; PRAGMA wal_autocheckpoint = 8000")
+        db.executescript("PRAGMA cache_size = -64000; PRAGMA wal_autocheckpoint = 4000; PRAGMA secure_delete = ON")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import msgpack
 
+from .bulk import EACH, Row, insert, listed, select
 from .database import Db
 
 
@@ -23,21 +24,31 @@ class Delivery(NamedTuple):
     events: Sequence[Any]
 
 
-def put(db: Db, deliveries: Iterable[Delivery]) -> None:
-    rows = ((*stretch, received, stream, msgpack.encode(events)) for stretch, received, stream, events in deliveries)
-    db.executemany("INSERT INTO inbox (run, first, last, received, stream, events) VALUES (?, ?, ?, ?, ?, ?)", rows)
+def rows(deliveries: Iterable[Delivery]) -> list[Row]:
+    return [(*stretch, received, stream, msgpack.encode(events)) for stretch, received, stream, events in deliveries]
+
+
+def put(db: Db, rows: Sequence[Row]) -> None:
+    insert(db, "FAIL INTO inbox (run, first, last, received, stream, events)", rows)
 
 
 def arrivals(db: Db, after: int) -> list[tuple[int, Stretch]]:
-    rows = db.execute("SELECT arrival, run, first, last FROM inbox WHERE arrival > ? ORDER BY arrival", (after,))
-    return [(arrival, Stretch(*stretch)) for arrival, *stretch in rows]
+    found = select(db, "arrival, run, first, last", "FROM inbox WHERE arrival > ?", after)
+    return [(arrival, Stretch(*stretch)) for arrival, *stretch in sorted(found)]
 
 
-def take(db: Db, arrival: int) -> Delivery:
+def get(db: Db, arrival: int) -> Delivery:
     query = "SELECT run, first, last, received, stream, events FROM inbox WHERE arrival = ?"
     *stretch, received, stream, events = db.execute(query, (arrival,)).fetchone()
-    db.execute("DELETE FROM inbox WHERE arrival = ?", (arrival,))
     return Delivery(Stretch(*stretch), received, stream, msgpack.decode(events))
+
+
+def rewrite(db: Db, arrival: int, events: Sequence[Any]) -> None:
+    db.execute("UPDATE inbox SET events = ? WHERE arrival = ?", (msgpack.encode(events), arrival))
+
+
+def remove(db: Db, arrivals: Iterable[int]) -> None:
+    db.execute(f"DELETE FROM inbox WHERE arrival IN {EACH}", (listed(arrivals),))
 
 
 def expected(db: Db) -> dict[str, int]:
@@ -45,8 +56,15 @@ def expected(db: Db) -> dict[str, int]:
     return dict(db.execute("SELECT run, next FROM runs"))
 
 
-def pass_over(db: Db, stretch: Stretch) -> int:
-    """Expects what follows this stretch from now on. Returns how many messages are missing before it."""
-    (before,) = db.execute("SELECT coalesce(max(next), 0) FROM runs WHERE run = ?", (stretch.run,)).fetchone()
-    db.execute("INSERT OR REPLACE INTO runs VALUES (?, ?)", (stretch.run, max(before, stretch.last + 1)))
-    return max(0, stretch.first - before)
+def pass_over(db: Db, stretches: Iterable[Stretch]) -> int:
+    """Expects what follows these stretches from now on. Returns how many messages are missing before them."""
+    stamped = [stretch for stretch in stretches if stretch.run]
+    runs = dict.fromkeys((stretch.run for stretch in stamped), 0)
+    for run in runs:
+        (runs[run],) = db.execute("SELECT coalesce(max(next), 0) FROM runs WHERE run = ?", (run,)).fetchone()
+    missing = 0
+    for run, first, last in stamped:
+        missing += max(0, first - runs[run])
+        runs[run] = max(runs[run], last + 1)
+    insert(db, "REPLACE INTO runs", list(runs.items()))
+    return missing

@@ -1,16 +1,26 @@
 """Stored posts, each as its line of `annotate`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
-from msgspec import json
+from msgspec import Struct, json
 
+from ..transport.line import Line
+from .bulk import EACH, insert, last_key, listed, select
 from .database import Db
 
-_EACH = "(SELECT value FROM json_each(?))"
+_STEP = 24  # As in the index posts_by_fingerprint.
 
 
-class Identity(NamedTuple):
+class StoredLine(Line, kw_only=True):
+    """A line of `annotate`, with what operators have done to it. Each of the last three is there only when true."""
+
+    moved: bool = False
+    dismissed: bool = False
+    muted: bool = False
+
+
+class Identity(Struct, gc=False):
     """What tells a post from a repeat of it."""
 
     id: str
@@ -19,63 +29,79 @@ class Identity(NamedTuple):
     fingerprint: int
 
 
-class StoredPost(NamedTuple):
-    key: int
-    identity: Identity
+class Post(Identity, gc=False):
     time: int
     kind: str
     author: str | None
     line: str
 
 
-def next_key(db: Db) -> int:
-    return db.execute("SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'posts'").fetchone()[0]
+def end(db: Db) -> int:
+    """The last key that was given out."""
+    return last_key(db, "posts")
 
 
-def add(db: Db, posts: Sequence[StoredPost]) -> None:
-    rows = ((key, *identity, *rest) for key, identity, *rest in posts)
-    db.executemany("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    db.execute(f"DELETE FROM failures WHERE id IN {_EACH}", (_listed(post.identity.id for post in posts),))
+def add(db: Db, posts: Mapping[int, Post], position: int) -> None:
+    rows = [
+        (key, p.id, p.original_id, p.created, p.fingerprint, p.time, p.kind, p.author, position, p.line)
+        for key, p in posts.items()
+    ]
+    insert(db, "FAIL INTO posts", rows)
+    if db.execute("SELECT 1 FROM failures").fetchone():
+        db.execute(f"DELETE FROM failures WHERE id IN {EACH}", (listed(post.id for post in posts.values()),))
 
 
-def set_aside(db: Db, post: Identity, author: str | None, line: str) -> bool:
-    """Tells whether this failure is new."""
-    row = post.id, post.created, author, line
-    return db.execute("INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?)", row).rowcount > 0
+def set_aside(db: Db, posts: Sequence[Post]) -> int:
+    """Returns how many of these failures are new."""
+    return insert(db, "IGNORE INTO failures", [(post.id, post.created, post.author, post.line) for post in posts])
 
 
 def lookalikes(db: Db, posts: Sequence[Identity], within: int) -> list[Identity]:
     """The stored posts that share an id with one of these, or its fingerprint at about its time."""
-    if not posts:
-        return []
-    ids = _listed(post.original_id or post.id for post in posts)
-    times = [post.created for post in posts]
-    select = "SELECT id, original_id, created, fingerprint FROM posts WHERE"
-    rows = db.execute(
-        f"""{select} id IN {_EACH} UNION ALL {select} original_id IN {_EACH}
-        UNION ALL {select} fingerprint IN {_EACH} AND created BETWEEN ? AND ?""",
-        (ids, ids, _listed(post.fingerprint for post in posts), min(times) - within, max(times) + within),
-    )
-    return list(map(Identity._make, rows))
+    prints: defaultdict[int, list[int]] = defaultdict(list)
+    for post in posts:
+        prints[early := (post.created - within) >> _STEP].append(post.fingerprint)
+        if (late := (post.created + within) >> _STEP) != early:
+            prints[late].append(post.fingerprint)
+    source = f"""FROM posts WHERE key IN (
+        SELECT posts.key FROM json_each(?1) AS wanted CROSS JOIN posts ON posts.id = wanted.value
+        UNION ALL SELECT posts.key FROM json_each(?1) AS wanted CROSS JOIN posts ON original_id = wanted.value
+        UNION ALL SELECT posts.key FROM json_each(?2) AS step, json_each(step.value) AS wanted
+            CROSS JOIN posts ON created >> {_STEP} = step.key + 0 AND fingerprint = wanted.value)"""
+    ids = listed([post.original_id or post.id for post in posts])
+    rows = select(db, "id, original_id, created, fingerprint", source, ids, json.encode(prints).decode())
+    return [Identity(*row) for row in rows]
 
 
 def latest(db: Db, limit: int) -> list[str]:
-    """The last lines to come, oldest first."""
-    return [line for (line,) in db.execute("SELECT line FROM posts ORDER BY key DESC LIMIT ?", (limit,))][::-1]
+    """The last lines to come from authors who are not muted, oldest first."""
+    query = "SELECT line FROM lines WHERE author IS NULL OR author NOT IN muted ORDER BY key DESC LIMIT ?"
+    return [line for (line,) in db.execute(query, (limit,))][::-1]
 
 
 def by_id(db: Db, ids: Iterable[str]) -> dict[str, str]:
     """The lines of these posts. Of several with one id, the last to come."""
-    return dict(db.execute(f"SELECT id, line FROM posts WHERE id IN {_EACH} ORDER BY key", (_listed(ids),)))
+    return dict(db.execute(f"SELECT id, line FROM lines WHERE id IN {EACH} ORDER BY key", (listed(ids),)))
+
+
+def by_key(db: Db, keys: Sequence[int]) -> list[str]:
+    """The lines of those that are still there, in this order."""
+    found = dict(db.execute(f"SELECT key, line FROM lines WHERE key IN {EACH}", (listed(keys),)))
+    return [found[key] for key in keys if key in found]
+
+
+def keys_of(db: Db, ids: Iterable[str]) -> list[int]:
+    return [key for (key,) in db.execute(f"SELECT key FROM posts WHERE id IN {EACH} ORDER BY key", (listed(ids),))]
+
+
+def handle(author: str) -> str:
+    """An author's name as it is stored."""
+    return author.strip().removeprefix("@").lower()
 
 
 def last_reported(db: Db, places: Iterable[str]) -> dict[str, int]:
-    return dict(db.execute(f"SELECT name, time FROM places WHERE name IN {_EACH}", (_listed(places),)))
+    return dict(select(db, "name, time", f"FROM places WHERE name IN {EACH}", listed(places)))
 
 
 def note_reported(db: Db, times: Mapping[str, int]) -> None:
-    db.executemany("INSERT OR REPLACE INTO places VALUES (?, ?)", times.items())
-
-
-def _listed(values: Iterable[str | int]) -> str:
-    return json.encode(list(values)).decode()
+    insert(db, "REPLACE INTO places", list(times.items()))

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 
 from ..transport.errors import RoadpulseError, UnavailableError
 from ..transport.listener import Listener, listen
-from . import controls, health, page
+from . import api, controls, health, page
 from .guard import Access, Guard
 from .hub import Connection, Hub
 from .site import Site
@@ -31,6 +31,7 @@ def create_app(site: Site) -> FastAPI:
     app.router.add_websocket_route("/ws", hub.serve)
     app.include_router(controls.router(site.replay))
     app.include_router(health.router(site, hub, access))
+    api.add_to(app, site)
     page.add_to(app, site, access)
     return app
 

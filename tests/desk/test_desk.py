@@ -53,7 +53,7 @@ def test_disorder_repeats_and_restarts_change_no_alert(desk_on, tmp_path, seed):
         alerts += heard.alerts
         if dice.random() < 0.5:
             with closing(sqlite3.connect(tmp_path / "store.db")) as db, db:
-                db.execute("DELETE FROM state WHERE name = 'checkpoint'")
+                db.execute("DELETE FROM checkpoints")
     assert alerts == calm.alerts
     assert heard.conditions == calm.conditions
 
@@ -185,7 +185,7 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(desk_on):
         store = heard.desk.store
         with store.write() as db:
             (pages,) = db.execute("PRAGMA page_count").fetchone()
-            db.execute(f"PRAGMA max_page_count = {pages + 42}")  # Room in the inbox, but not for all that comes of it.
+            db.execute(f"PRAGMA max_page_count = {pages + 20}")  # Room in the inbox, but not for all that comes of it.
         heard.desk.accept("Report", [event for events in messages[:200] for event in events])
         eventually(lambda: "full" in (store.trouble or ""))
         with store.write() as db:

@@ -1,0 +1,37 @@
+import json
+import shlex
+from contextlib import closing
+
+import click
+
+from ..store import erasure, forgetting
+from ..store.database import ClaimedError, Store
+from .options import configured
+from .progress import say
+from .settings import Settings
+
+
+@click.command()
+@click.option("--post", metavar="ID", help="The post with this id.")
+@click.option("--author", metavar="NAME", help="Every post that is credited to this author.")
+@configured("store")
+def forget(post: str | None, author: str | None, settings: Settings) -> None:
+    """Delete a post, or an author's posts, from the store, and leave no trace of them in its file.
+
+    It cannot be undone. Recordings, exports and backups are not touched.
+    """
+    if bool(post) == bool(author):
+        raise click.UsageError("Give either --post or --author.")
+    with closing(Store(settings.store, create=False)) as store:
+        try:
+            store.claim()
+        except ClaimedError as error:
+            body = shlex.quote(json.dumps({"id": post} if post else {"author": author}))
+            raise ClaimedError(
+                f"A running roadpulse has {store.path}, and holds posts in its memory too. Stop it, or ask it:\n"
+                f"    curl http://127.0.0.1:{settings.web.port}/api/forget --json {body}\n"
+                'Use its own port, and if it has a token add -H "Authorization: Bearer $ROADPULSE_TOKEN".'
+            ) from error
+        count = forgetting.forget(store, post_id=post, author=author)
+        erasure.scrub(store, alone=True)
+    say(f"Forgot {count:,} post{'s' * (count != 1)}." if count else "The store has no such post.")

@@ -1,0 +1,47 @@
+"""Work that nobody waits for: indexing what was stored, and deleting what is too old."""
+
+import math
+import threading
+import time
+from contextlib import suppress
+
+from ..store import blocks, erasure, posts, words
+from ..store.database import Store
+from ..transport.errors import UnavailableError
+from ..transport.events import arrival
+
+_LAG = 30_000  # Posts that may wait while the desk is busy. A search indexes them in about a quarter of a second.
+_REST = 0.25
+_EXPIRE_EVERY = 3600
+
+
+def keep_up(store: Store, closing: threading.Event, keep_days: float | None) -> None:
+    """Runs until `closing` is set."""
+    seen, expired = 0, -math.inf
+    while not closing.wait(_REST):
+        with suppress(UnavailableError):  # The store has said why.
+            with store.borrow() as db:
+                busy = (end := posts.end(db)) - seen > blocks.SIZE
+            seen = end
+            while not closing.is_set() and _index_some(store, _LAG if busy else 0):
+                with store.borrow() as db:
+                    busy = busy or posts.end(db) > end
+            if keep_days and time.monotonic() - expired > _EXPIRE_EVERY:
+                for _ in erasure.expire(store, arrival() - round(keep_days * 86_400_000)):
+                    if closing.is_set():
+                        return
+                expired = time.monotonic()
+
+
+def _index_some(store: Store, lag: int) -> bool:
+    """Tells whether there was anything to do."""
+    with store.borrow() as db:
+        behind, unkept = words.behind(db), blocks.unkept(db, posts.end(db) - lag)
+    if behind > lag:
+        words.index_some(store)
+    for number in unkept[:2]:
+        with store.read() as db:
+            edition, block = blocks.editions(db).get(number, 0), blocks.get(db, number)
+        with store.write(durable=False) as db:
+            blocks.keep(db, number, edition, block)
+    return behind > lag or bool(unkept)

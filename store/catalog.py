@@ -1,0 +1,162 @@
+"""Every post's facets in memory, as columns that numpy can filter and count."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
+from typing import NamedTuple
+
+import numpy as np
+
+from ..transport.times import from_ms, to_ms
+from . import blocks, corrections, posts
+from .blocks import KINDS, MENTION, POST, SIZE, Array, Block
+from .database import Db, Store
+
+HOUR = 3_600_000
+DAY = 24 * HOUR
+
+_Arrays = dict[str, Array]
+
+
+class Names:
+    """Numbers for strings. It only grows, so it can be read while it does."""
+
+    def __init__(self) -> None:
+        self._numbers = blocks.numbering()
+        self._names: list[str] = [""]
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, number: int) -> str:
+        return self._names[number]
+
+    def find(self, names: Iterable[str]) -> list[int]:
+        return [number for name in names if (number := self._numbers.get(name)) and number < len(self)]
+
+    def learn(self, names: list[str | None]) -> Array:
+        numbers = np.fromiter(map(self._numbers.__getitem__, names), np.int32, len(names))
+        self._names += [names[at] or "" for at in np.flatnonzero(numbers >= len(self)).tolist()]
+        return numbers
+
+
+class Mentions(NamedTuple):
+    row: Array
+    name: Array
+    level: Array
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A row for each post, in the order of their keys."""
+
+    key: Array
+    time: Array
+    kind: Array
+    level: Array
+    incident: Array
+    author: Array
+    slot: Array  # The local hour of the week, from Monday 00:00.
+    places: Mentions
+    unknown: Mentions
+    authors: Names
+    names: Names
+
+    def rows_of(self, keys: Array) -> Array:
+        """A mask."""
+        wanted = np.zeros(max(keys.max(initial=0), self.key.max(initial=0)) + 1, bool)
+        wanted[keys] = True
+        return wanted.take(self.key)
+
+
+class _Part(NamedTuple):
+    version: tuple[int, int]
+    posts: _Arrays
+    places: _Arrays
+    unknown: _Arrays
+
+
+class Catalog:
+    def __init__(self, store: Store, zone: tzinfo) -> None:
+        self._store = store
+        self._zone = zone
+        self._turn = threading.Lock()
+        self._authors, self._names = Names(), Names()
+        self._parts: dict[int, _Part] = {}
+        self._columns: Columns | None = None
+
+    def columns(self) -> Columns:
+        """As the store is now. Only the blocks that have changed are read."""
+        with self._turn, self._store.read() as db:
+            if self._refresh(db) or not self._columns:
+                self._columns = self._joined()
+            columns, hidden = self._columns, corrections.hidden(db)
+        if not (hidden.keys or hidden.authors):
+            return columns
+        dismissed = columns.rows_of(np.array(list(hidden.keys), np.int64))
+        dismissed |= among(columns.author, columns.authors.find(hidden.authors))
+        return replace(columns, kind=np.where(dismissed, np.uint8(KINDS.index("dismissed")), columns.kind))
+
+    def _refresh(self, db: Db) -> bool:
+        end, editions, changed = posts.end(db), blocks.editions(db), False
+        for number in range(end // SIZE + 1):
+            version = editions.get(number, 0), min(end, (number + 1) * SIZE - 1)
+            if number not in self._parts or self._parts[number].version != version:
+                self._columns, changed = None, True
+                self._parts[number] = self._part(version, blocks.get(db, number))
+        return changed
+
+    def _part(self, version: tuple[int, int], block: Block) -> _Part:
+        rows = _split(block.posts, POST)
+        rows["author"] = self._authors.learn(block.authors)[rows["author"]]
+        rows["slot"] = ((local(rows["time"], self._zone) // HOUR + 72) % 168).astype(
+            np.uint8
+        )  # 1970 began on a Thursday.
+        places, unknown, names = (
+            _split(block.places, MENTION),
+            _split(block.unknown, MENTION),
+            self._names.learn(block.names),
+        )
+        places["name"], unknown["name"] = names[places["name"]], names[unknown["name"]]
+        return _Part(version, rows, places, unknown)
+
+    def _joined(self) -> Columns:
+        parts = list(self._parts.values())
+        starts = np.cumsum([0, *(len(part.posts["key"]) for part in parts[:-1])], dtype=np.int32)
+
+        def mentions(pieces: list[_Arrays]) -> Mentions:
+            whole = _join(pieces)
+            whole["row"] += np.repeat(starts, [len(piece["row"]) for piece in pieces])
+            return Mentions(**whole)
+
+        places, unknown = mentions([part.places for part in parts]), mentions([part.unknown for part in parts])
+        rows = _join([part.posts for part in parts])
+        return Columns(**rows, places=places, unknown=unknown, authors=self._authors, names=self._names)
+
+
+def among(column: Array, values: Iterable[int]) -> Array:
+    return np.isin(column, np.array(list(values), column.dtype))
+
+
+def local(times: Array, zone: tzinfo) -> Array:
+    """Times as a clock in that zone shows them. The zone is asked twice a day, and for each time when it changes."""
+
+    def offsets(times: Array) -> Array:
+        shown = (to_ms(from_ms(time).astimezone(zone).replace(tzinfo=UTC)) for time in times.tolist())
+        return np.fromiter(shown, np.int64, len(times)) - times
+
+    days, day = np.unique(times // DAY * DAY, return_inverse=True)
+    offset = offsets(days)[day]
+    changing = offset != offsets(days + DAY)[day]
+    offset[changing] = offsets(times[changing])
+    return times + offset
+
+
+def _split(data: bytes, kind: np.dtype[np.void]) -> _Arrays:
+    rows = np.frombuffer(data, kind)
+    return {name: rows[name].copy() for name in kind.names or ()}
+
+
+def _join(pieces: list[_Arrays]) -> _Arrays:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

@@ -1,0 +1,21 @@
+"""The rules' memory at a few positions of the log. They only save time, and may be deleted."""
+
+from collections.abc import Iterator
+
+from .database import Db
+
+_KEPT = 4  # A correction starts from the last one before its post.
+
+
+def add(db: Db, position: int, time: int, snapshot: bytes) -> None:
+    db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", (position, time, snapshot))
+    newest = "SELECT position FROM checkpoints ORDER BY position DESC LIMIT ?"
+    db.execute(f"DELETE FROM checkpoints WHERE position NOT IN ({newest})", (_KEPT,))
+
+
+def newest_first(db: Db) -> Iterator[tuple[int, bytes]]:
+    return db.execute("SELECT position, snapshot FROM checkpoints ORDER BY position DESC")
+
+
+def drop(db: Db, after: int = -1) -> None:
+    db.execute("DELETE FROM checkpoints WHERE position > ?", (after,))

@@ -1,0 +1,155 @@
+"""Finding stored posts by their words and facets."""
+
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from functools import reduce
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from msgspec import Struct
+
+from ..transport.report import LEVEL_NAMES
+from . import posts, words
+from .blocks import INCIDENTS, KINDS, Array
+from .catalog import Catalog, Columns, Names, among
+from .database import Store
+from .paging import SHOWN, Count, Cursor, commonest
+
+_LEVELS = tuple(LEVEL_NAMES.values())
+_CHUNK = 2000
+
+
+class Filter(Struct, kw_only=True, frozen=True):
+    """A post must meet every part that is given, with any one of its values. `until` is exclusive."""
+
+    words: str = ""
+    places: Sequence[str] = ()
+    levels: Sequence[str] = ()
+    incidents: Sequence[str] = ()
+    authors: Sequence[str] = ()
+    hours: Sequence[int] = ()
+    weekdays: Sequence[int] = ()  # Monday is 0.
+    kinds: Sequence[str] = ("report",)  # Of KINDS.
+    ids: Sequence[str] = ()
+    since: int | None = None
+    until: int | None = None
+
+
+class Found(NamedTuple):
+    total: int
+    lines: list[str]  # Newest first.
+    next: Cursor | None
+    facets: dict[str, list[Count]] | None
+    heat: list[list[int]] | None  # By weekday, then hour.
+
+
+class Search:
+    """For any thread. It keeps about 70 bytes a post in memory."""
+
+    def __init__(self, store: Store, zone: str | tzinfo = "UTC") -> None:
+        self.store = store
+        self.zone = ZoneInfo(zone) if isinstance(zone, str) else zone
+        self.columns = Catalog(store, self.zone).columns
+
+    def find(self, wanted: Filter, limit: int = 50, after: Cursor | None = None, *, facets: bool = False) -> Found:
+        columns, masks = self._match(wanted)
+        rows = np.flatnonzero(_all(masks))
+        total = len(rows)
+        if after:
+            times = columns.time[rows]
+            rows = rows[(times < after.time) | (times == after.time) & (columns.key[rows] < after.key)]
+        page = newest(columns, rows, limit)
+        cursor = Cursor(int(columns.time[page[-1]]), int(columns.key[page[-1]])) if 0 < limit < len(rows) else None
+        counted = _count(columns, masks, wanted) if facets else (None, None)
+        return Found(total, self.read(columns, page), cursor, *counted)
+
+    def lines(self, wanted: Filter) -> Iterator[str]:
+        """Oldest first, streaming."""
+        columns, masks = self._match(wanted)
+        rows = np.flatnonzero(_all(masks))
+        rows = rows[np.argsort(columns.time[rows], kind="stable")]
+        for start in range(0, len(rows), _CHUNK):
+            yield from self.read(columns, rows[start : start + _CHUNK])
+
+    def read(self, columns: Columns, rows: Array) -> list[str]:
+        with self.store.read() as db:
+            return posts.by_key(db, columns.key[rows].tolist())
+
+    def _match(self, wanted: Filter) -> tuple[Columns, dict[str, Array]]:
+        """A mask for each part of the filter."""
+        columns = self.columns()
+        masks = {"kind": among(columns.kind, _numbers(KINDS, wanted.kinds))}
+        if wanted.words.strip():
+            words.catch_up(self.store)
+            with self.store.read() as db:
+                masks["words"] = columns.rows_of(words.matching(db, wanted.words))
+        if wanted.ids:
+            with self.store.read() as db:
+                masks["ids"] = columns.rows_of(np.array(posts.keys_of(db, wanted.ids), np.int64))
+        if wanted.since is not None:
+            masks["since"] = columns.time >= wanted.since
+        if wanted.until is not None:
+            masks["until"] = columns.time < wanted.until
+        if wanted.places:
+            masks["place"] = np.zeros(len(columns.key), bool)
+            masks["place"][columns.places.row[among(columns.places.name, columns.names.find(wanted.places))]] = True
+        if wanted.levels:
+            masks["level"] = among(columns.level, _numbers(_LEVELS, wanted.levels))
+        if wanted.incidents:
+            masks["incident"] = among(columns.incident, _numbers(INCIDENTS, wanted.incidents))
+        if wanted.authors:
+            masks["author"] = among(columns.author, columns.authors.find(map(posts.handle, wanted.authors)))
+        if wanted.hours:
+            masks["hour"] = np.isin(np.arange(168) % 24, wanted.hours).take(columns.slot)
+        if wanted.weekdays:
+            masks["weekday"] = np.isin(np.arange(168) // 24, wanted.weekdays).take(columns.slot)
+        return columns, masks
+
+
+def newest(columns: Columns, rows: Array, limit: int) -> Array:
+    times = columns.time[rows]
+    if 0 < limit < len(rows):
+        rows = rows[times >= np.partition(times, -limit)[-limit]]
+    return rows[np.argsort(columns.time[rows], kind="stable")[::-1][:limit]]
+
+
+def _count(columns: Columns, masks: dict[str, Array], wanted: Filter) -> tuple[dict[str, list[Count]], list[list[int]]]:
+    """Each facet is counted without its own filter, so that its other values can still be chosen."""
+
+    def fixed(facet: str, column: Array, names: Sequence[str | None], chosen: Sequence[str]) -> list[Count]:
+        counts = np.bincount(column.compress(_all(masks, facet)), minlength=len(names)).tolist()
+        return commonest({name: count for name, count in zip(names, counts, strict=True) if name and count}, chosen)
+
+    heat = np.bincount(columns.slot.compress(_all(masks, "hour", "weekday")), minlength=168).reshape(7, 24)
+    places = columns.places.name.compress(_all(masks, "place").take(columns.places.row))
+    authors = columns.author.compress(_all(masks, "author"))
+    return {
+        "place": _named(places, columns.names, wanted.places),
+        "level": fixed("level", columns.level, _LEVELS, wanted.levels),
+        "incident": fixed("incident", columns.incident, INCIDENTS, wanted.incidents),
+        "author": _named(authors, columns.authors, [posts.handle(author) for author in wanted.authors]),
+        "hour": _in_order(heat[sorted(set(wanted.weekdays)) or slice(None)].sum(axis=0)),
+        "weekday": _in_order(heat[:, sorted(set(wanted.hours)) or slice(None)].sum(axis=1)),
+    }, heat.tolist()
+
+
+def _named(column: Array, names: Names, chosen: Sequence[str]) -> list[Count]:
+    known = names.find(chosen)
+    counts = np.bincount(column, minlength=len(names))
+    counts[0] = 0
+    used = np.flatnonzero(counts)
+    top = used[np.argsort(-counts[used], kind="stable")[:SHOWN]].tolist()
+    return commonest({names[number]: int(counts[number]) for number in [*top, *known]}, chosen)
+
+
+def _in_order(counts: Array) -> list[Count]:
+    return [Count(value, count) for value, count in enumerate(counts.tolist()) if count]
+
+
+def _numbers(names: Sequence[str | None], chosen: Sequence[str]) -> list[int]:
+    return [number for number, name in enumerate(names) if name in chosen]
+
+
+def _all(masks: dict[str, Array], *but: str) -> Array:
+    return reduce(np.logical_and, (mask for part, mask in masks.items() if part not in but))

@@ -1,0 +1,126 @@
+"""What the stored reports add up to: over time, at one place, and in places that the region does not know."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from ..transport.report import LEVEL_NAMES, Level
+from .blocks import KINDS, Array
+from .catalog import DAY, HOUR, among, local
+from .search import Search, newest
+
+Trend = Literal["worsening", "steady", "easing"]
+
+_REPORT = KINDS.index("report")
+_SHOWN = 20
+
+
+class Timeline(Struct):
+    since: int
+    until: int
+    counts: list[int]
+
+
+class Hour(Struct):
+    time: int
+    count: int
+    level: Level | None
+
+
+class UsualHour(Struct):
+    """`count` is the mean number of reports a day."""
+
+    count: float
+    level: Level | None
+
+
+class Past(NamedTuple):
+    total: int
+    people: int
+    people_total: int
+    trend: Trend | None
+    history: list[Hour]
+    usual: list[UsualHour]
+    days: int
+    lines: list[str]  # Newest first.
+    last_line: str  # Even if it is after the time asked for, or dismissed.
+
+
+def timeline(search: Search, since: int | None, until: int | None, buckets: int) -> Timeline:
+    columns = search.columns()
+    times = columns.time.compress(columns.kind == _REPORT)
+    if since is None:
+        since = int(times.min()) if len(times) else 0
+    until = max(since + 1, int(times.max(initial=0)) + 1 if until is None else until)
+    inside = times.compress((times >= since) & (times < until))
+    return Timeline(
+        since, until, np.bincount((inside - since) * buckets // (until - since), minlength=buckets).tolist()
+    )
+
+
+def place(search: Search, name: str, at: int) -> Past | None:
+    """A place as it was known at a time. None if no post has ever named it."""
+    columns = search.columns()
+    named = among(columns.places.name, columns.names.find([name]))
+    rows, levels = columns.places.row[named], columns.places.level[named]
+    if not (last := search.read(columns, rows[-1:])):
+        return None
+    counted = (columns.kind[rows] == _REPORT) & (columns.time[rows] <= at)
+    rows, levels = rows[counted], levels[counted]
+    times, authors = columns.time[rows], columns.author[rows]
+
+    now = int(local(np.array([at]), search.zone)[0])
+    start = at - now % HOUR - 23 * HOUR
+    lately = times >= start
+    hours = _by_hour((times[lately] - start) // HOUR, levels[lately])
+    history = [Hour(start + hour * HOUR, count, level) for hour, (count, level) in enumerate(hours)]
+
+    first = columns.time.min(where=columns.kind == _REPORT, initial=at)
+    days = now // DAY - int(local(np.array([first]), search.zone)[0]) // DAY
+    earlier = times < at - now % DAY
+    hours = _by_hour(columns.slot[rows[earlier]] % 24, levels[earlier])
+    usual = [UsualHour(round(count / max(days, 1), 4), level) for count, level in hours]
+
+    stated = (levels > 0) & (times > at - 2 * HOUR)
+    trend = _trend(levels[stated][np.argsort(times[stated], kind="stable")])
+    lines = search.read(columns, newest(columns, rows, _SHOWN))
+    return Past(
+        len(rows), _people(authors[times > at - HOUR]), _people(authors), trend, history, usual, days, lines, last[0]
+    )
+
+
+def unknown_places(search: Search) -> Iterator[tuple[str, int, int]]:
+    """Commonest first: the name in lower case, how many posts have it, and the key of the last of them."""
+    columns = search.columns()
+    counted = among(columns.kind[columns.unknown.row], [_REPORT, KINDS.index("planned")])
+    names, rows = columns.unknown.name[counted], columns.unknown.row[counted]
+    counts = np.bincount(names)
+    last = np.zeros(len(counts), rows.dtype)
+    np.maximum.at(last, names, rows)
+    for name in np.lexsort((-last, -counts))[: np.count_nonzero(counts)]:
+        yield columns.names[name], int(counts[name]), int(columns.key[last[name]])
+
+
+def _by_hour(hours: Array, levels: Array) -> list[tuple[int, Level | None]]:
+    """For each of 24 hours, the number of reports and the mean of the levels that they state."""
+    counts, stated, sums = (np.bincount(hours, weights, 24).tolist() for weights in (None, levels > 0, levels))
+    return [
+        (count, LEVEL_NAMES[int(total / some + 0.5) if some else 0])
+        for count, some, total in zip(counts, stated, sums, strict=True)
+    ]
+
+
+def _trend(levels: Array) -> Trend | None:
+    """The last level against the three before it."""
+    if len(levels) < 2:
+        return None
+    change = float(levels[-1]) - float(levels[-4:-1].mean())
+    return "worsening" if change >= 0.5 else "easing" if change <= -0.5 else "steady"
+
+
+def _people(authors: Array) -> int:
+    """A post with no author is taken to be from someone else, as the default rules take it."""
+    counts = np.bincount(authors, minlength=1)
+    return int(counts[0] + np.count_nonzero(counts[1:]))

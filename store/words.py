@@ -1,0 +1,74 @@
+"""The index of words. It is built behind the posts, and a search first brings it up to them."""
+
+import re
+
+import numpy as np
+
+from ..transport.errors import RoadpulseError
+from . import posts, state
+from .blocks import Array
+from .bulk import EACH
+from .database import Db, Store
+
+MOST_WORDS = 50
+
+_STEP = 4000  # Posts in one transaction, which receivers have to wait for.
+_PAGES = 100  # The same, for a merge.
+_TERM = re.compile(r'["“]([^"“”]*)["”]|([^\s"“”]+)')
+_AS_INDEXED = str.maketrans({"\0": " ", "\u200c": "", "\u200d": "", "\ufe0f": " "})
+
+
+def behind(db: Db) -> int:
+    """How many posts are not indexed yet."""
+    return posts.end(db) - _end(db)
+
+
+def index_some(store: Store) -> None:
+    with store.write(durable=False) as db:
+        start = _end(db)
+        end = min(start + _STEP, posts.end(db))
+        db.execute("INSERT INTO words (rowid, text) SELECT * FROM texts WHERE key > ? AND key <= ?", (start, end))
+        state.save(db, "indexed", end)
+
+
+def catch_up(store: Store) -> int:
+    """Returns the key up to which every post is indexed."""
+    with store.read() as db:
+        start, end = _end(db), posts.end(db)
+    for _ in range(start, end, _STEP):
+        index_some(store)
+    return end
+
+
+def matching(db: Db, text: str) -> Array:
+    """The keys of the posts that have all the words. Quotation marks make a phrase, and nothing else is syntax."""
+    terms = dict.fromkeys(phrase or word for phrase, word in _TERM.findall(text.translate(_AS_INDEXED)))
+    if sum(len(re.findall(r"(?:[^\W_]|[\u0300-\u1cff])+", term)) for term in terms) > MOST_WORDS:
+        raise RoadpulseError(f"Search for at most {MOST_WORDS} words.")
+    query = " ".join(f'"{term}"' for term in terms).encode(errors="replace").decode() or '""'
+    (keys,) = db.execute("SELECT group_concat(rowid) FROM words WHERE words MATCH ?", (query,)).fetchone()
+    return np.fromstring(keys or "", np.int64, sep=",")
+
+
+def remove(db: Db, keys: str) -> None:
+    """Takes `listed` keys, before their posts are deleted."""
+    db.execute(
+        f"INSERT INTO words (words, rowid, text) SELECT 'delete', * FROM texts WHERE key IN {EACH} AND key <= ?",
+        (keys, _end(db)),
+    )
+
+
+def compact(store: Store) -> None:
+    """A removed word stays in the index, marked as deleted, until all its segments are merged into one."""
+    pages = -_PAGES  # A negative number starts such a merge, and a positive one goes on with it.
+    while True:
+        with store.write(durable=False) as db:
+            before = db.total_changes
+            db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
+            if db.total_changes - before < 2:
+                return
+        pages = _PAGES
+
+
+def _end(db: Db) -> int:
+    return state.load(db, "indexed", int) or 0

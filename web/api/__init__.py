@@ -1,0 +1,20 @@
+"""The REST API. docs/api.md describes it, and /api/docs lists every parameter."""
+
+from fastapi import FastAPI
+
+from ...store.search import Search
+from ..site import Site
+from . import annotate, corrections, docs, feeds, history, places, rules, search
+from .routes import Routes
+
+
+def add_to(app: FastAPI, site: Site) -> None:
+    routes, finder = Routes(app), Search(site.desk.store, site.timezone)
+    search.add_to(routes, site, finder)
+    history.add_to(routes, site, finder)
+    places.add_to(routes, site, finder)
+    corrections.add_to(routes, site)
+    rules.add_to(routes, site)
+    annotate.add_to(routes, site)
+    app.include_router(feeds.router(site))
+    docs.add_to(app, routes)

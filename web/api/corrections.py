@@ -1,0 +1,119 @@
+"""Dismissing and moving reports, acknowledging alerts, muting authors, and forgetting."""
+
+from typing import Annotated
+
+from msgspec import Struct
+from pydantic import Field
+
+from ...annotators.locator import Locator
+from ...annotators.region import Region, names
+from ...desk import corrections
+from ...pipeline.annotations import Place
+from ...pipeline.cas import Cas
+from ...pipeline.line import to_line
+from ...pipeline.post import Post
+from ...store.alerts import Alert
+from ...store.corrections import muted
+from ...store.posts import StoredLine
+from ...transport.errors import RoadpulseError
+from ...transport.line import Spot
+from ..site import Site
+from .places import region_of
+from .routes import Body, Routes, stored
+
+_PIN_RADIUS = 150
+
+
+class Dismissal(Body):
+    id: str
+    dismissed: bool = True
+
+
+class Move(Body):
+    """Give a known place's name, or a latitude and a longitude. With both, the name only labels the point."""
+
+    id: str
+    name: Annotated[str, Field(max_length=200)] | None = None
+    lat: Annotated[float, Field(ge=-90, le=90)] | None = None
+    lon: Annotated[float, Field(ge=-180, le=180)] | None = None
+
+
+class Acknowledgement(Body):
+    id: str
+    acknowledged: bool = True
+
+
+class Muting(Body):
+    author: Annotated[str, Field(max_length=1000)]
+    muted: bool = True
+
+
+class Forgetting(Body):
+    """Give a post's id or an author."""
+
+    id: str | None = None
+    author: str | None = None
+
+
+class Forgotten(Struct):
+    posts: int
+
+
+def add_to(routes: Routes, site: Site) -> None:
+    desk = site.desk
+
+    def dismiss_report(given: Dismissal) -> StoredLine:
+        """Takes it off the map and out of searches and exports, or puts it back."""
+        return stored(corrections.dismiss(desk, given.id, given.dismissed))
+
+    def move_report(given: Move) -> StoredLine:
+        """Gives it one location in place of those that it had."""
+        return stored(corrections.move(desk, given.id, _spot(site, given)))
+
+    def acknowledge_alert(given: Acknowledgement) -> Alert:
+        """Marks it as seen, on every open page."""
+        return corrections.acknowledge(desk, given.id, given.acknowledged)
+
+    def list_muted() -> list[str]:
+        """The muted authors, in lower case."""
+        with desk.store.read() as db:
+            return muted(db)
+
+    def mute_author(given: Muting) -> list[str]:
+        """A muted author's posts, past and future, are stored and count as dismissed. Returns all who are muted."""
+        corrections.mute(desk, given.author, given.muted)
+        return list_muted()
+
+    def forget(given: Forgetting) -> Forgotten:
+        """Deletes a post, or an author's posts, from the store and from the rules' memory. It cannot be undone."""
+        if bool(given.id) == bool(given.author):
+            raise RoadpulseError('Give either "id" or "author".')
+        return Forgotten(corrections.forget(desk, post_id=given.id or None, author=given.author or None))
+
+    routes.add("POST", "/reports/dismiss", "Corrections", dismiss_report)
+    routes.add("POST", "/reports/move", "Corrections", move_report)
+    routes.add("POST", "/alerts/acknowledge", "Corrections", acknowledge_alert)
+    routes.add("GET", "/muted", "Corrections", list_muted)
+    routes.add("POST", "/muted", "Corrections", mute_author)
+    routes.add("POST", "/forget", "Corrections", forget)
+
+
+def _spot(site: Site, to: Move) -> Spot:
+    if to.lat is not None and to.lon is not None:
+        return Spot(to.name or f"{to.lat:.4f}, {to.lon:.4f}", to.lat, to.lon, _PIN_RADIUS, None)
+    if not to.name or to.lat is not None or to.lon is not None:
+        raise RoadpulseError('Give a known place\'s "name", or "lat" and "lon".')
+    return _known(region_of(site), to.name)
+
+
+def _known(region: Region, name: str) -> Spot:
+    """The place as a post that named it would have it, with its road, shape and precision."""
+    near = region.search(name)
+    if not (same := [place for place in near if names.key(place.name) == names.key(name)]):
+        hint = f' Did you mean "{near[0].name}"?' if near else ""
+        raise RoadpulseError(f'The region {region.name} has no place called "{name}".{hint}')
+    place = next((place for place in same if place.name == name), same[0])
+    cas = Cas(Post(id="1", text=place.name), annotations=[Place(0, len(place.name))])
+    Locator(region).process([cas])
+    located = (spot for spot in to_line(cas).locations if spot.name == place.name)
+    return next(located, Spot(place.name, place.lat, place.lon, _PIN_RADIUS, None))

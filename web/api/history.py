@@ -1,0 +1,77 @@
+"""One place's past, the timeline, and the map as it was."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+from msgspec import Struct, json
+
+from ...desk.conditions import Condition
+from ...desk.corrections import NotFoundError
+from ...desk.past import Past
+from ...store import trends
+from ...store.alerts import Alert
+from ...store.posts import StoredLine
+from ...store.search import Search
+from ...store.trends import Hour, Timeline, Trend, UsualHour
+from ...transport.line import Line
+from ..digest import message
+from ..site import Site
+from .moments import At, Since, Until, instant, span
+from .routes import Routes, stored
+
+
+class Place(Struct):
+    """`people` are those of the last hour. `usual` is by local hour, over the `days` before this one."""
+
+    name: str
+    lat: float
+    lon: float
+    total: int
+    people: int
+    people_total: int
+    trend: Trend | None
+    history: list[Hour]
+    usual: list[UsualHour]
+    days: int
+    reports: list[StoredLine]
+
+
+class Snapshot(Struct):
+    """As the websocket's first message."""
+
+    type: Literal["snapshot"]
+    number: int
+    clock: int
+    conditions: list[Condition]
+    faded: list[str]
+    alerts: list[Alert]
+    posts: list[StoredLine]
+
+
+def add_to(routes: Routes, site: Site, search: Search) -> None:
+    past = Past(site.desk, search)
+
+    def time_of(at: str | None) -> int:
+        time = instant(at, site.timezone)
+        return site.desk.progress.clock if time is None else time
+
+    def describe_place(name: str, at: At = None) -> Place:
+        """Its last 20 reports, its last 24 hours, and its usual day."""
+        if not (found := trends.place(search, name, time_of(at))):
+            raise NotFoundError("No stored post is about a place of that name.")
+        spot = next(spot for spot in json.decode(found.last_line, type=Line).locations if spot.name == name)
+        return Place(name, spot.lat, spot.lon, *found[:-2], list(map(stored, found.lines)))
+
+    def count_over_time(
+        since: Since = None, until: Until = None, buckets: Annotated[int, Query(ge=1, le=2000)] = 100
+    ) -> Timeline:
+        """Reports in equal stretches of time. By default they run from the first report to the last."""
+        return trends.timeline(search, *span(since, until, site.timezone), buckets)
+
+    def look_back(at: At = None) -> Response:
+        """The conditions that today's rules give for a past time, and the last 100 posts and alerts before it."""
+        return Response(message(past.at(time_of(at))), media_type="application/json")
+
+    routes.add("GET", "/place", "History", describe_place)
+    routes.add("GET", "/timeline", "History", count_over_time)
+    routes.add("GET", "/moment", "History", look_back, Snapshot)
