@@ -28,6 +28,7 @@ _ONLY_WITH = {
 class PipelineSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     flow: Stages | None = None
     workers: Count | Literal["auto"] | None = None
+    batch: Count | None = None
     models: Path | None = None
     folder: Path | None = None  # Where modules are looked for and programs run: that of roadpulse.toml.
 

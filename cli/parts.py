@@ -87,7 +87,7 @@ class Parts(ExitStack):
     ) -> Callable[[], None]:
         settings, region = self.settings, self.region
         flow = self.own(open_cluster(settings, region, ray) if ray else open_workers(settings, region))
-        return partial(run.run, reader, flow, consumers, self.tally, self.stop)
+        return partial(run.run, reader, flow, consumers, self.tally, self.stop, size=settings.pipeline.batch)
 
 
 def own_certificate() -> Certificate:

@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 from .cas import Cas
+from .chain import open_posts
 from .components import CollectionReader, Consumer
 from .executor import Annotated, Executor
 from .flow import check_needs
@@ -25,12 +26,21 @@ class _Piece(NamedTuple):
 
 
 def run(
-    reader: CollectionReader, flow: Executor, consumers: Sequence[Consumer], tally: Tally, stop: threading.Event
+    reader: CollectionReader,
+    flow: Executor,
+    consumers: Sequence[Consumer],
+    tally: Tally,
+    stop: threading.Event,
+    *,
+    size: int | None = None,
 ) -> None:
-    """Returns when the reader ends or `stop` is set. Consumers get the posts in the order in which they were read."""
+    """Returns when the reader ends or `stop` is set. Consumers get the posts in the order in which they were read.
+
+    The flow gets `size` posts at a time when that many are waiting, or else what it can do in `PIECE` seconds.
+    """
     for consumer in consumers:
         check_needs(consumer, flow.gives)
-    feeder = _Feeder(reader, flow, tally)
+    feeder = _Feeder(reader, flow, tally, size)
     # A daemon, because nothing can wake a reader that waits on standard input.
     threading.Thread(target=feeder.feed, name="reader", daemon=True).start()
     try:
@@ -49,11 +59,11 @@ def run(
 class _Feeder:
     """Keeps the flow full, a bounded way ahead of the consumers."""
 
-    def __init__(self, reader: CollectionReader, flow: Executor, tally: Tally) -> None:
+    def __init__(self, reader: CollectionReader, flow: Executor, tally: Tally, size: int | None) -> None:
         self._reader, self._flow, self._tally = reader, flow, tally
         self._pieces: queue.SimpleQueue[_Piece | None] = queue.SimpleQueue()
         self._taken = threading.Condition()
-        self._size = 1
+        self._fixed, self._size = size, 1
         self._closed = False
 
     def feed(self) -> None:
@@ -100,15 +110,14 @@ class _Feeder:
             if self._closed:
                 return
             left = len(batch) - start
-            end = start + left // max(1, round(left / self._size))
+            end = start + min(left, self._fixed or left // max(1, round(left / self._size)))
             work = self._flow.submit(batch[start:end])
             work.add_done_callback(self._resize)
             self._pieces.put(_Piece(work, batch if end == len(batch) else ()))
             start = end
 
     def _resize(self, work: Future[Annotated]) -> None:
-        """It grows by steps, since a few quick posts, such as ticks, say little about the next."""
-        if not work.exception():
-            batch, seconds = work.result()
-            fitting = int(PIECE * len(batch) / (sum(seconds.values()) or 1e-9))
-            self._size = max(1, min(fitting, max(self._size, 4 * len(batch))))
+        """It grows by steps, since a few quick posts say little about the next."""
+        if not work.exception() and (posts := len(open_posts(work.result().batch))):
+            fitting = int(PIECE * posts / (sum(work.result().seconds.values()) or 1e-9))
+            self._size = max(1, min(fitting, max(self._size, 4 * posts)))
