@@ -42,7 +42,7 @@ def open_flow(settings: Settings, region: Region | None, *, alone: bool = False)
         }
         flow = _arranged(settings, pools, [need for pool in pools.values() for need in pool.needs] if alone else ())
         opened.pop_all()
-    gc.freeze()  # Or each full collection would walk all of spaCy and the region.
+    _spare_the_collector()
     return flow
 
 
@@ -52,6 +52,7 @@ def open_workers(settings: Settings, region: Region | None, *, alone: bool = Fal
     count = settings.pipeline.workers or ("auto" if built_in else 1)
     recipe: Callable[[], Flow] = partial(_in_worker, settings, alone=alone)
     if count != "auto" and count > 1:
+        _spare_the_collector()
         return Workers(recipe, count)
     here = open_flow(settings, region, alone=alone)
     return Workers(recipe, cores(), here) if count == "auto" and cores() > 1 else here
@@ -102,6 +103,12 @@ class OnDemand:
             pool.close()
 
 
+def _spare_the_collector() -> None:
+    """Or it would walk all of spaCy and the region again and again, and each batch several times."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def _stages(settings: Settings) -> Stages:
     return settings.pipeline.flow or tuple(dict.fromkeys([TRAFFIC, *settings.annotators]))
 
@@ -118,9 +125,8 @@ def _in_worker(settings: Settings, *, alone: bool = False) -> Flow:
 
 
 def _on_node(settings: Settings, files: dict[str, bytes]) -> Flow:
-    folder = TemporaryDirectory(prefix="roadpulse-")
-    with folder:
-        paths = {name: Path(folder.name, name) for name in files}
+    with TemporaryDirectory(prefix="roadpulse-") as folder:
+        paths = {name: Path(folder, name) for name in files}
         for name, path in paths.items():
             path.write_bytes(files[name])
         region = load_region(str(paths.get("region") or settings.region or DEFAULT_REGION), paths.get("aliases"))

@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from typing import Any
 
 from .cas import Cas
 from .chain import Chain
@@ -24,7 +25,7 @@ class Pool:
         self._jobs: queue.SimpleQueue[tuple[list[Cas], Future[Annotated]] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._copies: list[Future[None]] = []  # Each is done when its copy is closed.
-        self._busy: set[Future[Annotated]] = set()
+        self._busy: set[Future[Any]] = set()  # What each copy that is starting or at work will finish.
         self._unfinished = 0
         self._closed = False
         try:
@@ -63,12 +64,13 @@ class Pool:
                 self._jobs.put(None)
 
     def _add(self) -> Future[Chain]:
-        made = Future[Chain]()
+        self._busy.add(made := Future[Chain]())
         self._copies.append(in_thread(self._serve, made))
         return made
 
     def _serve(self, made: Future[Chain]) -> None:
         settle(made, self._make)
+        self._busy.remove(made)
         while job := self._jobs.get():
             batch, future = job
             self._busy.add(future)

@@ -1,7 +1,6 @@
 """A flow in a process of its own: the parent's end and, when this module is run, the child's."""
 
 import os
-import pickle
 import sys
 import threading
 import traceback
@@ -41,7 +40,7 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 stdin=DEVNULL,
                 stdout=2,  # What an annotator prints is a message, not data.
-                env=_ONE_THREAD | dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)),
+                env=_ONE_THREAD | dict(os.environ),
             )
         self._recipe = recipe
         self._numbers = count()
@@ -53,7 +52,8 @@ class Worker:
     def start(self) -> wire.Description:
         """Returns once the flow is set up."""
         try:
-            self._pipe.send_bytes(pickle.dumps(self._recipe))
+            self._pipe.send(sys.path)
+            self._pipe.send(self._recipe)
             description = wire.description(self._pipe.recv_bytes())
         except (EOFError, OSError):
             raise DiedError(self._child.end(1)) from None
@@ -101,8 +101,10 @@ class Worker:
 
 def _serve(pipe: Connection) -> None:
     os.set_inheritable(pipe.fileno(), False)
+    sys.path[:] = pipe.recv()
+    recipe: Recipe = pipe.recv()
     try:
-        flow: Executor = pickle.loads(pipe.recv_bytes())()
+        flow = recipe()
     except RoadpulseError as error:
         return pipe.send_bytes(wire.refusal(error))
     pipe.send_bytes(wire.describe(flow))

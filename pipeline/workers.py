@@ -58,8 +58,10 @@ class Workers:
         return driven(self._annotate(batch))
 
     def close(self) -> None:
-        self._fail(HaltError("The workers are closed."))
-        workers = self._started.copy()
+        with self._changed:
+            self._failure = self._failure or HaltError("The workers are closed.")
+            self._changed.notify_all()
+            workers = self._started.copy()
         for worker in workers:
             worker.dismiss()
         for worker in workers:
@@ -108,8 +110,8 @@ class Workers:
                 if worker and self._free[worker] >= share:
                     self._free[worker] -= share
                     break
-                # This process is the last choice, as it also reads and consumes. It never takes a suspect.
-                if self._here and self._load_here < self._room and not alone:
+                # This process is the last choice, as it also reads and consumes. It leaves suspects to the others.
+                if self._here and self._load_here < self._room and (not alone or self._count == 1):
                     self._load_here += 1
                     worker = None
                     break
@@ -141,7 +143,7 @@ class Workers:
     def _grow(self, more: int) -> None:
         self._count += more
         for _ in range(more):
-            in_thread(self._keep).add_done_callback(lambda kept: self._fail(kept.exception()))
+            in_thread(self._keep).add_done_callback(self._give_up)
 
     def _keep(self) -> None:
         """Keeps one worker running."""
@@ -159,7 +161,9 @@ class Workers:
             else:
                 false_starts = 0
                 self._employ(worker, described)
-            self._started.remove(worker)
+            finally:
+                self._started.remove(worker)
+                worker.close()
 
     def _employ(self, worker: Worker, described: wire.Description) -> None:
         with self._changed:
@@ -172,9 +176,14 @@ class Workers:
             if not self._failure:
                 log.warning("A worker died with %s. Another takes its place and its posts.", worker.death)
 
-    def _fail(self, error: BaseException | None) -> None:
+    def _give_up(self, kept: Future[None]) -> None:
+        """A worker cannot be started. If this process annotates too, the run only goes slower for that."""
         with self._changed:
-            self._failure = self._failure or error
+            if self._here and not self._failure:
+                log.warning("Going on with one worker fewer. %s", kept.exception())
+                self._most = self._count = self._count - 1
+            else:
+                self._failure = self._failure or kept.exception()
             self._changed.notify_all()
 
 

@@ -1,8 +1,11 @@
 """A Python function, class or spaCy pipeline as an annotator."""
 
+import asyncio
+import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -38,15 +41,19 @@ class Function:
 
 
 class _Object:
-    """Anything with `process`. It is told its name, and may leave out the rest of the protocol."""
+    """Anything with `process`. It is told its name, may return its results, and needs no more of the protocol."""
 
     def __init__(self, name: str, inner: Any) -> None:
-        self.name = inner.name = name
+        with suppress(AttributeError):  # It may keep a name of its own.
+            inner.name = name
+        self.name = name
         self.needs, self.gives = _names(inner, "needs"), _names(inner, "gives")
         self._inner = inner
 
     def process(self, batch: Sequence[Cas]) -> None:
-        self._inner.process(batch)
+        if (results := self._inner.process(batch)) is not None:
+            for cas, result in zip(batch, results, strict=True):
+                cas.results[self.name] = result
 
     def close(self) -> None:
         if hasattr(self._inner, "close"):
@@ -80,6 +87,8 @@ def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Anno
 
 
 def _wrapped(name: str, path: str, found: Any, options: Mapping[str, Any]) -> Annotator:
+    if options and (hasattr(found, "pipe_names") or hasattr(found, "process")):
+        raise SetupError(f"{name}: {path} is made already, so it takes no options. Name its class.")
     if hasattr(found, "pipe_names"):
         from .spacy import Pipeline
 
@@ -87,8 +96,21 @@ def _wrapped(name: str, path: str, found: Any, options: Mapping[str, Any]) -> An
     if hasattr(found, "process"):
         return _Object(name, found)
     if callable(found):
-        return Function(name, partial(found, **options), getattr(found, "close", None))
+        return _function(name, path, found, options)
     raise SetupError(f'{name}: {path} is no function, and has no `process` method. Name one, as "module:function".')
+
+
+def _function(name: str, path: str, found: Callable[..., Any], options: Mapping[str, Any]) -> Function:
+    try:
+        with suppress(ValueError):  # Some built-in functions have no signature.
+            inspect.signature(found).bind("a text", **options)
+    except TypeError as error:
+        raise SetupError(f"{name}: {path} cannot be called with a text and its options ({error}).") from error
+    function = partial(found, **options)
+    if inspect.iscoroutinefunction(function):
+        runner = asyncio.Runner()
+        return Function(name, lambda text: runner.run(function(text)), runner.close)
+    return Function(name, function, getattr(found, "close", None))
 
 
 def _names(inner: Any, attribute: str) -> list[str]:

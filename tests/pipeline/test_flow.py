@@ -4,6 +4,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
@@ -15,7 +16,8 @@ from roadpulse.pipeline.chain import Chain
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.pool import Pool
-from roadpulse.pipeline.run import run
+from roadpulse.pipeline.post import tick
+from roadpulse.pipeline.run import PIECE, run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader
 from tests.pipeline.samples import Basket, cases, pool, posts, through
@@ -109,3 +111,19 @@ def test_an_annotator_that_hangs_holds_the_reader_back_and_does_not_keep_the_run
         run(endless, flow, [Basket()], Tally(), stop)
     never.set()
     assert len(read) <= 6
+
+
+def sizes_given(first, batches, **options):
+    sizes, slow = [], Marker("slow")
+    slow.process = lambda batch: (sizes.append(len(batch)), first())
+    run(BatchReader(batches), Flow([slow]), [Basket()], Tally(), threading.Event(), **options)
+    return sizes
+
+
+def test_a_slow_annotator_gets_one_post_at_a_time_however_many_ticks_came_first():
+    ticks = [[tick(datetime.now(UTC))]] * 5
+    assert sizes_given(lambda: time.sleep(PIECE), [*ticks, posts("abcd")]) == [1, 1, 1, 1]
+
+
+def test_the_size_of_a_batch_can_be_fixed():
+    assert sizes_given(lambda: None, [posts("abcdefg"), posts("h")], size=3) == [3, 3, 1, 1]

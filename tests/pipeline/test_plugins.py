@@ -35,6 +35,15 @@ OWN = """
         def __call__(self, text):
             return text * self.times
 
+    async def later(text):
+        return text
+
+    class Sizes:
+        name = property(lambda _: "sizes")
+
+        def process(self, batch):
+            return [len(cas.text) for cas in batch]
+
     class Mine(Annotation):
         pass
 
@@ -86,8 +95,9 @@ def test_a_function_s_result_is_plain_json_and_parts_of_it_become_fields(annotat
     assert line.fields == {"second": "jam", "absent": None, "all": result}
 
 
-def test_a_class_is_made_with_its_options(annotate):
-    assert annotate('python = "own:Repeat"\noptions.times = 2', "ab")[0].annotations == {"a": "abab"}
+@pytest.mark.parametrize(("rest", "result"), [('Repeat"\noptions.times = 2', "abab"), ('later"', "ab"), ('Sizes"', 2)])
+def test_a_callable_class_a_coroutine_and_a_class_that_returns_its_results_are_annotators(annotate, rest, result):
+    assert annotate(f'python = "own:{rest}', "ab")[0].annotations == {"a": result}
 
 
 def test_a_class_can_add_annotations_and_a_wrong_one_sets_only_its_post_aside(annotate):
@@ -164,6 +174,7 @@ def test_failures_in_a_row_past_the_threshold_stop_the_run(annotate):
         ('python = "own:absent"', "has no attribute 'absent'"),
         ('python = "own:calls"', "is no function"),
         ('python = "own:Repeat"', "cannot be set up.*times"),
+        ('python = "own:words"\noptions.mots = 1', "unexpected keyword argument 'mots'"),
         ('python = "own:Level"', "a needs words"),
         ('python = "json:mine"', "A library is called json too"),
         ('spacy = "absent"', "spaCy cannot load absent"),

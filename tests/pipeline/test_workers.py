@@ -1,6 +1,8 @@
 import os
 import signal
+import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -105,3 +107,14 @@ def test_auto_starts_a_worker_only_for_a_backlog(monkeypatch):
         through(flow, until_two_have_worked(), basket)
     assert started == [1]
     assert not is_running((seen - {os.getpid()}).pop())
+
+
+def test_auto_goes_on_alone_if_no_worker_can_start(caplog):
+    def until_it_gives_up():
+        while "Going on with one worker fewer" not in caplog.text:
+            yield ["jam"] * 10
+        yield ["last"]
+
+    with closing(Workers(partial(sys.exit, 3), 2, here=telling_pids())) as flow:
+        assert through(flow, until_it_gives_up())[-1].results == {"pid": os.getpid()}
+    assert "status 3" in caplog.text
