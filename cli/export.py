@@ -1,9 +1,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 from typing import get_args
-from zoneinfo import ZoneInfo
 
 import click
 from msgspec import json
@@ -15,7 +13,6 @@ from ..store.database import Store
 from ..store.search import Filter, Search
 from ..transport.line import Cause
 from ..transport.report import LEVELS
-from ..transport.times import to_ms
 from .options import configured
 from .settings import Settings
 
@@ -51,7 +48,7 @@ def export(
     """
     if search if alerts else rule:
         raise click.UsageError("--rule goes with --alerts, and --search without it.")
-    start, end = _instant(since, settings), _instant(until, settings, days=1)
+    start, end = _span(since, until, settings) if since or until else (None, None)
     with closing(Store(settings.store, create=False)) as store:
         if alerts:
             chosen = AlertFilter(rules=rule, places=place, levels=level, incidents=incident, since=start, until=end)
@@ -63,17 +60,9 @@ def export(
             exports.write(sys.stdout.buffer, Search(store).lines(wanted), exports.REPORTS, format)
 
 
-def _instant(text: str | None, settings: Settings, days: int = 0) -> int | None:
-    """`days` are added to a date with no time."""
-    if text is None:
-        return None
-    try:
-        time = datetime.fromisoformat(text) + timedelta(days if len(text) <= len("2025-03-04") else 0)
-    except (ValueError, OverflowError):
-        raise click.UsageError(f"{text!r} is not a time. Write 2025-03-04, or 2025-03-04T07:30.") from None
-    if not time.tzinfo:
-        from .flows import open_region  # Regions are slow to import, and most exports need none.
+def _span(since: str | None, until: str | None, settings: Settings) -> tuple[int | None, int | None]:
+    from ..web.api.moments import span  # These are slow to import, and a whole export needs neither.
+    from .flows import open_region
 
-        region = open_region(settings)
-        time = time.replace(tzinfo=ZoneInfo(region.timezone) if region else UTC)
-    return to_ms(time)
+    region = open_region(settings)
+    return span(since, until, region.timezone if region else "UTC")

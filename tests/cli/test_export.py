@@ -102,7 +102,7 @@ def test_filters_choose_reports_with_times_in_the_regions_zone(store, options, i
 
 @pytest.mark.parametrize(
     ("options", "code", "cause"),
-    [("", 1, "There is no store"), ("--since 04/03/2024", 2, "is not a time"), ("--rule jam", 2, "goes with --alerts")],
+    [("", 1, "There is no store"), ("--since 04/03/2024", 1, "is not a time"), ("--rule jam", 2, "goes with --alerts")],
 )
 def test_a_mistake_is_explained_and_makes_no_store(tmp_path, options, code, cause):
     result = CliRunner().invoke(main, ["export", "--store", str(tmp_path / "a.db"), *options.split()])

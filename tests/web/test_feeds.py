@@ -1,7 +1,7 @@
 import pytest
 from lxml import etree
 
-from roadpulse.pipeline.annotations import Direction, Location, Place
+from roadpulse.pipeline.annotations import Direction, Lanes, Location, Place
 from tests.events import said, silence
 from tests.web.sites import colombo, jam, open_desk, served, tell
 
@@ -75,7 +75,7 @@ def test_a_jam_keeps_its_id_and_its_start_for_as_long_as_it_lasts(desk, http):
         tell(desk, said(minute, f"driver{minute}", level, "Dehiwala"))
         seen += [(each["id"], each["starttime"][11:16]) for each in waze(http)]
     assert [start for _, start in seen] == ["06:30", "06:30", "06:30", "13:10"]
-    assert len({key for key, _ in seen[:3]}) == 1
+    assert [key == seen[0][0] for key, _ in seen] == [True, True, True, False]
 
 
 def test_waze_is_not_told_of_what_is_vague_or_free_or_on_no_known_road(desk, http):
@@ -102,6 +102,7 @@ def test_a_jam_fills_its_stretch_but_a_crash_somewhere_along_it_is_vague(desk, h
     [
         ("ab", [], True),
         ("a", [], False),
+        ("ab", [Lanes(0, 1, "1")], False),
         ("ab", [Direction(0, 1, "north")], False),
         ("ab", [Place(0, 1, "toward")], False),
     ],

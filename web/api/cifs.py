@@ -1,15 +1,16 @@
 """Conditions in Waze's Closure and Incident Feed Specification, which takes every position to be exact."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from hashlib import blake2b
 from typing import NamedTuple
 
 from lxml import etree
 
 from ...desk.conditions import Condition
+from ...transport.line import Line
 from ...transport.times import from_ms
+from .moments import LAST
 
 PRECISION_M = 500
 """A junction is placed within this. A suburb is not."""
@@ -18,18 +19,20 @@ Shape = Sequence[tuple[float, float]]
 Incident = dict[str, str]
 
 
-class Evidence(NamedTuple):
-    """What the posts behind a condition add to it."""
+class Seen(NamedTuple):
+    condition: Condition
+    lines: Sequence[Line]  # The posts behind it, oldest first.
 
-    shape: Shape
-    first: int  # The time of the earliest.
-    one_way: bool
+    @property
+    def shape(self) -> Shape:
+        spots = (spot for line in reversed(self.lines) for spot in line.locations if spot.name == self.condition.place)
+        return next((spot.shape for spot in spots if len(spot.shape) > 1), ())
 
 
 class _Kind(NamedTuple):
     type: str
     subtype: str | None
-    words: str  # Waze shows about 40 characters.
+    words: str
 
 
 _JAMS = {
@@ -48,43 +51,37 @@ _INCIDENTS = {
 }
 _HAZARD = _Kind("HAZARD", "HAZARD_ON_ROAD", "Hazard")
 _CLOSED = _Kind("ROAD_CLOSED", None, "Closure")
-_LAST_TIME = 253_370_764_800_000  # The year 9999. A rule may make a condition last for ever.
+_WITHIN_NAMES = "\u00a0\u200c\u200d"  # They do not count as printable, but Sinhala needs its joiners.
 
 
-class Feed:
-    """It remembers when each incident started, since a condition keeps only its last hour's posts."""
+def incidents(seen: Seen, zone: tzinfo, precision_m: int) -> Iterator[Incident]:
+    """A jam or a closure fills the stretch that a post names. All else is at one spot, somewhere along it."""
+    now = seen.condition
+    street = "".join(each for each in now.road or "" if each.isprintable() or each in _WITHIN_NAMES)
+    stretch = seen.shape if now.place != now.road else ()
+    spot = [(now.lon, now.lat)] if now.precision_m is not None and now.precision_m <= precision_m else ()
 
-    def __init__(self, zone: tzinfo) -> None:
-        self._zone = zone
-        self._spans: dict[str, tuple[int, int]] = {}
-        self._turn = threading.Lock()
+    def incident(subject: str, kind: _Kind, shape: Shape, start: int, end: int) -> Iterator[Incident]:
+        times = {"starttime": start, "updatetime": now.time, "endtime": min(end, LAST)}
+        if shape and len(street) > 1:
+            yield {
+                "id": blake2b(f"{subject} {start} {now.place}".encode(), digest_size=8).hexdigest(),
+                "type": kind.type,
+                **({"subtype": kind.subtype} if kind.subtype else {}),
+                "description": f"{kind.words}, reported by {now.people} {'people' if now.people > 1 else 'person'}",
+                "street": street,
+                "polyline": " ".join(f"{lat:.6f} {lon:.6f}" for lon, lat in shape),
+                "direction": "BOTH_DIRECTIONS",  # ONE_DIRECTION would need the side of the road, which is not known.
+                **{name: from_ms(time).astimezone(zone).isoformat("T", "seconds") for name, time in times.items()},
+            }
 
-    def incidents(self, conditions: Sequence[tuple[Condition, Evidence]], precision_m: int) -> list[Incident]:
-        found: list[Incident] = []
-        with self._turn:
-            before, self._spans = self._spans, {}
-            for condition, evidence in conditions:
-                for subject, kind, until, shape in _claims(condition, evidence):
-                    key = blake2b(f"{subject} {condition.place}".encode(), digest_size=8).hexdigest()
-                    start, end = before.get(key, (0, 0))
-                    start = start if evidence.first < end else evidence.first
-                    self._spans[key] = start, until
-                    if shape or (condition.precision_m is not None and condition.precision_m <= precision_m):
-                        found.append({"id": key, **self._describe(condition, kind, shape, start, until)})
-        return found
-
-    def _describe(self, condition: Condition, kind: _Kind, shape: Shape, start: int, end: int) -> Incident:
-        times = {"starttime": start, "updatetime": condition.time, "endtime": end}
-        people = f"{condition.people} people" if condition.people > 1 else "1 person"
-        return {
-            "type": kind.type,
-            **({"subtype": kind.subtype} if kind.subtype else {}),
-            "description": f"{kind.words}, reported by {people}",
-            "street": _street(condition),
-            "polyline": " ".join(f"{lat:.6f} {lon:.6f}" for lon, lat in shape or [(condition.lon, condition.lat)]),
-            "direction": "BOTH_DIRECTIONS",  # ONE_DIRECTION would need the side of the road, which is not known.
-            **{name: instant(time).astimezone(self._zone).isoformat("T", "seconds") for name, time in times.items()},
-        }
+    if now.level in _JAMS:
+        yield from incident("jam", _JAMS[now.level], stretch or spot, now.level_since, now.level_until)
+    if now.incident:
+        # Waze routes all traffic around ROAD_CLOSED, so in any doubt a closure is only a warning.
+        closed = now.incident == "closure" and stretch and _agree_on_closure(seen.lines)
+        kind, shape = (_CLOSED, stretch) if closed else (_INCIDENTS.get(now.incident, _HAZARD), spot)
+        yield from incident(now.incident, kind, shape, now.incident_since, now.incident_until)
 
 
 def to_xml(incidents: Sequence[Incident]) -> bytes:
@@ -99,24 +96,11 @@ def to_xml(incidents: Sequence[Incident]) -> bytes:
     return etree.tostring(root, xml_declaration=True, encoding="UTF-8", pretty_print=True)
 
 
-def instant(time: int) -> datetime:
-    return from_ms(min(time, _LAST_TIME))
+def _agree_on_closure(lines: Sequence[Line]) -> bool:
+    closures = [line for line in lines if line.incident == "closure"]
+    return len({(line.author or "").lower() for line in closures}) > 1 and not any(map(_is_partial, closures))
 
 
-def _claims(condition: Condition, evidence: Evidence) -> Iterator[tuple[str, _Kind, int, Shape]]:
-    """A jam or a closure fills the stretch that a post names. All else is at one spot, somewhere along it."""
-    if len(_street(condition)) < 2:
-        return
-    stretch = evidence.shape if condition.place != condition.road else ()
-    if condition.level in _JAMS:
-        yield "jam", _JAMS[condition.level], condition.level_until, stretch
-    # Waze routes all traffic around ROAD_CLOSED, so in any doubt a closure is only a warning.
-    if condition.incident == "closure" and stretch and condition.people > 1 and not evidence.one_way:
-        yield "closure", _CLOSED, condition.incident_until, stretch
-    elif condition.incident:
-        yield condition.incident, _INCIDENTS.get(condition.incident, _HAZARD), condition.incident_until, ()
-
-
-def _street(condition: Condition) -> str:
-    """Without the characters that XML forbids. Sinhala needs its joiners, which do not count as printable."""
-    return "".join(each for each in condition.road or "" if each.isprintable() or each in "\u200c\u200d\u00a0")
+def _is_partial(line: Line) -> bool:
+    heading = line.direction or any(place.role == "toward" for place in line.places)
+    return heading not in (False, "both") or line.lanes not in (None, "all")

@@ -1,47 +1,30 @@
 """The conditions now, for other people's maps: as GeoJSON, and as a feed for Waze."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Response
 from msgspec import json
 
-from ...desk.conditions import Condition
 from ...store import posts
 from ...transport.line import Line
-from ...transport.times import from_ms, to_ms
+from ...transport.times import from_ms
 from ..site import Site
 from . import cifs
+from .cifs import Seen
+from .moments import LAST
 
 Precision = Annotated[
     int, Query(ge=0, le=100_000, description="Leave out what may be further than this, in metres, from its point.")
 ]
 
 
-class _Seen(NamedTuple):
-    condition: Condition
-    lines: Sequence[Line]  # The posts behind it, oldest first.
-
-    @property
-    def shape(self) -> cifs.Shape:
-        spots = (spot for line in reversed(self.lines) for spot in line.locations if spot.name == self.condition.place)
-        return next((spot.shape for spot in spots if len(spot.shape) > 1), ())
-
-    @property
-    def evidence(self) -> cifs.Evidence:
-        first = min((to_ms(line.created_at) for line in self.lines if line.created_at), default=self.condition.time)
-        one_way = any(line.direction not in (None, "both") or _has_heading(line) for line in self.lines)
-        return cifs.Evidence(self.shape, min(first, self.condition.time), one_way)
-
-
 def router(site: Site) -> APIRouter:
     routes = APIRouter(tags=["Feeds"])
-    feed = cifs.Feed(ZoneInfo(site.timezone))
 
     def incidents(precision_m: int) -> list[cifs.Incident]:
         seen = [] if site.invented else _now(site)[1]
-        return feed.incidents([(each.condition, each.evidence) for each in seen], precision_m)
+        return [incident for each in seen for incident in cifs.incidents(each, ZoneInfo(site.timezone), precision_m)]
 
     def conditions_as_geojson() -> Response:
         """A feature for each place that has a level or an incident now: a line for a road or a stretch, else a point.
@@ -79,20 +62,16 @@ def router(site: Site) -> APIRouter:
     return routes
 
 
-def _now(site: Site) -> tuple[int, list[_Seen]]:
+def _now(site: Site) -> tuple[int, list[Seen]]:
     now = site.desk.now()
     conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
     with site.desk.store.read() as db:
         stored = posts.by_id(db, {post for condition in conditions for post in condition.posts})
     lines = {post: json.decode(line, type=Line) for post, line in stored.items()}
-    return now.clock, [_Seen(each, [lines[post] for post in each.posts if post in lines]) for each in conditions]
+    return now.clock, [Seen(each, [lines[post] for post in each.posts if post in lines]) for each in conditions]
 
 
-def _has_heading(line: Line) -> bool:
-    return line.direction is None and any(place.role == "toward" for place in line.places)
-
-
-def _feature(seen: _Seen, invented: bool) -> dict[str, Any]:
+def _feature(seen: Seen, invented: bool) -> dict[str, Any]:
     condition, shape = seen.condition, seen.shape
     return {
         "type": "Feature",
@@ -106,7 +85,7 @@ def _feature(seen: _Seen, invented: bool) -> dict[str, Any]:
             "people": condition.people,
             "posts": condition.posts,
             "updated": from_ms(condition.time),
-            "expires": cifs.instant(max(condition.level_until, condition.incident_until)),
+            "expires": from_ms(min(max(condition.level_until, condition.incident_until), LAST)),
             "invented": invented,
         },
     }
