@@ -11,7 +11,7 @@ from textwrap import dedent, indent
 
 from ...transport.stream import Type
 from ..functions.signature import NUMBERS
-from ..runtime.aggregates import Least, Moments
+from ..runtime.aggregates import Least, Moments, discard
 from .code import Code
 from .values import Value
 
@@ -137,7 +137,7 @@ def logical(needs_all: bool, layout: Layout, kind: Type, leaving: str) -> Fold:
 
 def collect(layout: Layout, kind: Type, leaving: str) -> Fold:
     values = layout.cell("deque()")
-    remove = f"if $ in {values}:\n    {values}.remove($)"
+    remove = f"{layout.code.use(discard)}({values}, $)"
     if leaving == "in order":
         remove = f"if $ is not None:\n    {values}.popleft()"
     return Fold(f"if $ is not None:\n    {values}.append($)", remove, Value(f"list({values})", "object"))

@@ -8,7 +8,7 @@ from ..language.tree import Expression, Join, Query
 from .calls import is_stable
 from .catalog import Catalog
 from .channels import NamedWindow
-from .conditions import plan_lookup
+from .conditions import conjuncts, plan_lookup
 from .expressions import condition, evaluate
 from .rows import MANY, Feed, Flow, Reader, Row, pass_on
 from .scope import Scope, Source
@@ -28,7 +28,7 @@ class JoinQuery:
         if left.name == right.name:
             raise Mistake(right.input.at, f"both sides are called {left.name}: name each with 'as'")
         scope = left.scope(Row.of("event", left.stream), Row.of("event", right.stream))
-        condition([join.condition] if join.condition else [], scope)
+        condition(conjuncts([join.condition]), scope)
         self.selector = Selector(catalog.home, query, scope, Flow("any order", windowed=True))
         for side, other in ((left, right), (right, left)):
             if side.triggers and not other.table:

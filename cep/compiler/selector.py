@@ -64,6 +64,7 @@ class Selector:
             if column.name in outputs:
                 raise Mistake(column.at, f"'{column.name}' is selected twice: give one another name with 'as'")
             outputs[column.name] = value
+        condition(conjuncts([self.selection.having]), self.after(scope, outputs))
         for name, _ in self.selection.order_by:
             if evaluate(name, self.after(scope, outputs)).type == "object":
                 raise Mistake(name.at, "objects have no order")
@@ -146,7 +147,7 @@ class Selector:
             f"{self.code.use(rank)}({evaluate(name, after).code}, {down})" for name, down in self.selection.order_by
         )
         item = tuple_of((row.event, key, str(expired), tuple_of(ranks))) if self.uses_records else row.event
-        having = condition([self.selection.having] if self.selection.having else [], after)
+        having = condition(conjuncts([self.selection.having]), after)
         if self.batch and self.last_only and self.flow.in_batches and self.groups.folds:
             # `having` is for the finished batch, so a later event of the group may take the result back.
             with self.code.when(f"{having} or {key} in {self.batch}" if self.has_threshold else "True"):

@@ -11,7 +11,7 @@ from ..functions.signature import NUMBERS
 from ..language.tree import Expression, InTable, Name, Output, TableDefinition, names, walk
 from ..runtime.table import Table
 from .code import Code, all_of, tuple_of
-from .conditions import plan_lookup
+from .conditions import conjuncts, plan_lookup
 from .expressions import condition, evaluate
 from .rows import Row
 from .scope import Context, Scope, Source
@@ -106,6 +106,15 @@ class TableChange:
     selected: Stream
     is_passive = False
 
+    def __post_init__(self) -> None:
+        scope = self.scope(Row.of("event", self.selected), "row")
+        condition(conjuncts([self.output.condition]), scope)
+        if self.output.action.startswith("update"):
+            self.updated(scope)
+
+    def scope(self, selected: Row, row: str) -> Scope:
+        return Scope.single(self.context, "", self.selected, selected).plus(self.plan.source(row))
+
     def many(self, events: str) -> None:
         event = self.plan.code.name("event")
         with self.plan.code.block(f"for {event} in {events}"):
@@ -129,7 +138,7 @@ class TableChange:
     def each_fitting(self, selected: Row) -> Generator[tuple[str, Scope]]:
         code = self.plan.code
         number, row = code.name("number"), code.name("row")
-        scope = Scope.single(self.context, "", self.selected, selected).plus(self.plan.source(row))
+        scope = self.scope(selected, row)
         found, fits = self.plan.search([self.output.condition], scope, 1)
         with code.block(f"for {number}, {row} in [*{found}.items()]"), code.when(fits):
             yield number, scope

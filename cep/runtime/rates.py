@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...transport.stream import Event
+from .aggregates import discard
 from .batches import Record
 
 
@@ -111,9 +112,7 @@ class WindowSnapshot:
             entry = key, [None if at == 0 or at in self.aggregated else value for at, value in enumerate(event)]
             if not expired:
                 self.events.append(entry)
-            elif entry in self.events:
-                self.events.remove(entry)
-            else:
+            elif not discard(self.events, entry):
                 continue
             self.latest[key] = event
         return []

@@ -67,6 +67,17 @@ def test_a_sliding_sum_keeps_no_trace_of_values_that_have_left(window):
     assert out[-1] == (11, 0.0)
 
 
+def test_nan_leaves_a_window_like_any_other_value_even_after_a_restore():
+    app = App("""define stream S (x double, at long); from S#window.sort(1, at, 'desc')
+        select x, list:collect(x) as each group by x insert expired events into Out""")
+    out = []
+    app.subscribe("Out", out.extend)
+    app.send("S", [(0, math.nan, 0)])
+    app.restore(app.snapshot())
+    app.send("S", [(1, 1.0, 1)])
+    assert repr(out) == "[(1, nan, [])]"
+
+
 def test_an_older_event_is_taken_at_the_clocks_time():
     app, out = start("from A select id, eventTimestamp() as at insert into Out")
     echoed = []

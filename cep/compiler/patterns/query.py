@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from ...errors import Mistake
 from ...language import tree
 from ..catalog import Catalog
 from ..code import all_of
@@ -26,6 +27,8 @@ class PatternQuery:
         self.stages: list[Stage] = []
         for written in pattern.stages:
             self.add_stage(catalog, written)
+        if all(stage.is_optional for stage in self.stages):
+            raise Mistake(self.steps[0].input.at, "a pattern needs a step that must happen")
         first = self.stages[0]
         before_absence = pattern.is_sequence and len(self.stages) > 1 and any(s.absent for s in self.stages[1].steps)
         self.repeats = first.written.restart == 0 or (before_absence and not first.steps[0].absent)
@@ -58,8 +61,7 @@ class PatternQuery:
             self.stages.append((Counted if written.count else Stage)(self, index, steps))
 
     def opens_with_timer(self) -> bool:
-        first = next((stage for stage in self.stages if not stage.is_optional), None)
-        return first is None or any(step.wait for step in first.steps)
+        return any(step.wait for step in next(stage for stage in self.stages if not stage.is_optional).steps)
 
     def scope(self, match: str) -> Scope:
         sources = (step.source(match, type(stage) is Stage) for stage in self.stages for step in stage.steps)
