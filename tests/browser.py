@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import require
 
-PATIENCE = 60_000  # It only keeps a broken test from hanging.
+PATIENCE = 30_000  # It only keeps a broken test from hanging.
 _LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 
 

@@ -1,7 +1,7 @@
 // The posts behind conditions and alerts, by id. Most have come by the websocket, and the rest are fetched.
 
 import { get } from "./api.js";
-import { changedSoon } from "./state.js";
+import { changedSoon, shown } from "./state.js";
 
 const KEPT = 2000;
 const AT_ONCE = 50;
@@ -21,7 +21,7 @@ export function postById(id) {
 export function keepPosts(lines) {
   for (const line of lines) posts.set(line.id, line);
   for (const id of posts.keys()) {
-    if (posts.size <= KEPT) break;
+    if (posts.size <= KEPT + shown().conditions.size) break;
     posts.delete(id);
   }
 }

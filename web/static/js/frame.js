@@ -9,7 +9,6 @@ import { date, hour } from "./time.js";
 export function startFrame() {
   const { region, invented, timezone } = state.about;
   write($("#region"), region?.name ?? "");
-  document.title = [region?.name, "roadpulse"].filter(Boolean).join(" · ");
   $("#invented").hidden = !invented;
   $("#clock").title = `The desk's clock, in ${timezone}`;
   for (const node of $$("[data-icon]")) node.prepend(icon(node.dataset.icon));
@@ -18,6 +17,7 @@ export function startFrame() {
   $("#grip").onclick = ({ target }) => set(target, { "aria-pressed": target.ariaPressed === "false" });
 
   onRoute(() => {
+    set($("#grip"), { "aria-pressed": false });
     set(document.body, { "data-view": view(), "data-place": chosenPlace() });
     for (const node of $$(".bar nav a")) set(node, { "aria-current": node.dataset.view === view() ? "page" : null });
   });

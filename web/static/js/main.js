@@ -2,6 +2,7 @@
 
 import { startAlerts } from "./alerts.js";
 import { get } from "./api.js";
+import { startAttention } from "./attention.js";
 import { startFeed } from "./feed.js";
 import { startFrame } from "./frame.js";
 import { startHistory } from "./history.js";
@@ -33,6 +34,7 @@ startHistory();
 startUnknown();
 startRules();
 startStatus();
+startAttention();
 startKeys();
 
 // Another run may have another region or recording.

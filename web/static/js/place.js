@@ -5,9 +5,9 @@ import { clockHour, columns } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
 import { badge, icon, iconButton, mainBadge } from "./icons.js";
 import { shapeOf } from "./map/conditions.js";
-import { fit, map } from "./map/view.js";
+import { fit, map, plainPin } from "./map/view.js";
 import { postCard } from "./post.js";
-import { amended, chosenPlace, go, link, onRoute } from "./route.js";
+import { amended, chosenPlace, go, heldAt, link, onRoute } from "./route.js";
 import { changed, onChange, state } from "./state.js";
 import { HOUR, hour, stamp } from "./time.js";
 import { counted, distance, LEVELS, number, summary } from "./words.js";
@@ -18,6 +18,7 @@ const REST = 700; // Between requests, while a replay races.
 const panel = $("#place");
 const [title, overview, reports, more] = [h("div"), h("div"), h("ol.rows"), h("p.block")];
 const mark = h("span");
+const pin = plainPin();
 const nextSignal = latestOnly();
 let name = null;
 let version;
@@ -36,6 +37,7 @@ export function startPlace() {
     for (const part of [mark, overview, more]) fill(part);
     fill(title, h("h2", name));
     sync(reports, [], {});
+    pin.remove();
     panel.hidden = !name;
     (name ? panel : opener)?.focus({ preventScroll: true });
   });
@@ -43,7 +45,8 @@ export function startPlace() {
   onChange(({ conditions, clock }) => {
     const condition = conditions.get(name);
     const wanted = [name, condition?.time, condition && summary(condition), Math.floor(clock / HOUR)].join();
-    if (name && state.connection === "open" && wanted !== version && !(busy && version)) {
+    const ready = state.connection === "open" && (state.past || !heldAt());
+    if (name && ready && wanted !== version && !(busy && version)) {
       version = wanted;
       load(condition, clock);
     }
@@ -78,6 +81,8 @@ function show(place, condition, clock) {
   const { lat, lon } = condition ?? place;
   if (!placed && lat != null) fit([[lat, lon], ...(condition ? shapeOf(condition) : [])], { maxZoom: Math.max(13.5, map.getZoom()) });
   placed = true;
+  if (condition || lat == null) pin.remove();
+  else pin.setLatLng([lat, lon]).addTo(map);
 }
 
 function figures({ total, trend }, condition) {
@@ -89,9 +94,10 @@ function figures({ total, trend }, condition) {
 const told = (when, { count, level }) => [`${when}: ${counted(count, "report")}`, LEVELS[level]].filter(Boolean).join(", ");
 
 function history(hours) {
+  if (!hours.some(({ count }) => count)) return h("p.muted", "Nothing was reported here.");
   const values = hours.map((each) => ({ value: each.count, level: each.level, title: told(hour(each.time), each) }));
   const labels = [0, 6, 12, 18].map((at) => hour(hours[at].time));
-  return columns(values, [...labels, "now"], values.filter(({ value }) => value).map(({ title }) => title).join(". ") || "No reports");
+  return columns(values, [...labels, "now"], values.filter(({ value }) => value).map(({ title }) => title).join(". "));
 }
 
 function usual({ usual, days }, condition, clock) {

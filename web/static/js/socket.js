@@ -1,6 +1,5 @@
 // The websocket. Each connection starts with a snapshot, so one that was lost misses nothing.
 
-import { $ } from "./dom.js";
 import { forgetPosts, keepPosts } from "./evidence.js";
 import { apply, changed, changedSoon, scene, state } from "./state.js";
 
@@ -30,7 +29,7 @@ function receive(message) {
   keepPosts(message.posts);
   state.present = apply(isNews ? state.present : scene(), message);
   if (!isNews) dispatchEvent(new CustomEvent("snapshot", { detail: { reconnected: state.connection === "lost" } }));
-  if (isNews && message.alerts.length && state.about.live) $("#spoken").textContent = message.alerts.at(-1).message;
+  else if (message.alerts.length) dispatchEvent(new CustomEvent("alerts", { detail: message.alerts }));
   state.connection = "open";
   failures = 0;
   (isNews ? changedSoon : changed)();

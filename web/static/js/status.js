@@ -92,7 +92,7 @@ function details({ progress, lag_seconds, waiting, sources, seconds, clients }) 
       ["Too late for the rules", progress.late],
       ["Failed or lost", progress.failed + progress.missed],
     ]),
-    h("h3", "Time spent"),
-    table(Object.entries(seconds).map(([name, spent]) => [name, `${spent.toFixed(2)} s`])),
+    h("h3", "Most time spent"),
+    table(Object.entries(seconds).sort((a, b) => b[1] - a[1]).slice(0, 3).map(([name, spent]) => [name, `${spent.toFixed(2)} s`])),
   ];
 }

@@ -2,6 +2,7 @@
 
 import { get, send, telling } from "./api.js";
 import { $, explain, fill, h, set, sync } from "./dom.js";
+import { quoted } from "./highlight.js";
 import { pickPlace } from "./map/picker.js";
 import { onRoute, view } from "./route.js";
 import { state } from "./state.js";
@@ -14,6 +15,7 @@ export function startUnknown() {
   const advice = h("p.block.muted", "Posts named these, and the region does not know them. Choose one and say where it is.");
   fill($("#unknown"), h("header", h("h2", "Unknown places")), h("div.scroll", advice, list, empty));
   onRoute(load);
+  setInterval(() => state.connection === "open" && !document.hidden && $("#picker").hidden && load(), 10_000);
 }
 
 const load = telling(async () => {
@@ -35,5 +37,5 @@ function row({ text, count, example }) {
     await load();
   });
   const top = h("p.top", h("b", text), h("span.count", counted(count, "post")));
-  return h("li", h("button.row", { onclick }, h("div", top, h("p.quote", { title: example.text }, "“", h("bdi", example.text), "”"))));
+  return h("li", h("button.row", { onclick }, h("div", top, quoted(example))));
 }

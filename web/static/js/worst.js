@@ -2,6 +2,7 @@
 
 import { $, $$, explain, h, set, sync, write } from "./dom.js";
 import { postById } from "./evidence.js";
+import { quoted } from "./highlight.js";
 import { mainBadge } from "./icons.js";
 import { withinReach } from "./reach.js";
 import { chosenPlace, link } from "./route.js";
@@ -28,7 +29,7 @@ export function startWorst() {
 const lastPost = (condition) => postById(condition.posts.at(-1));
 
 function row(condition) {
-  const text = lastPost(condition)?.text;
+  const post = lastPost(condition);
   return h(
     "li",
     h(
@@ -39,7 +40,7 @@ function row(condition) {
         "div",
         h("p.top", h("b", { title: condition.place }, condition.place), stamp(condition.time, "age")),
         h("p.summary", summary(condition)),
-        text && h("p.quote", { title: text }, "“", h("bdi", text), "”"),
+        post?.text && quoted(post),
       ),
     ),
   );

@@ -2,8 +2,8 @@
 
 import { get, latestOnly, telling } from "../api.js";
 import { $, fill, h } from "../dom.js";
-import { badge, iconButton } from "../icons.js";
-import { fit, map } from "./view.js";
+import { iconButton } from "../icons.js";
+import { fit, map, plainPin } from "./view.js";
 
 const card = $("#picker");
 let cancel = () => {};
@@ -14,7 +14,7 @@ export function pickPlace(question, guess = "") {
   return new Promise((resolve) => {
     const opener = document.activeElement;
     const listening = new AbortController();
-    const pin = L.marker([0, 0], { icon: L.divIcon({ html: h("div.pin", badge("incident", "pin")), className: "marker chosen", iconSize: [30, 30] }), keyboard: false });
+    const pin = plainPin();
     const words = h("input", { type: "search", value: guess, placeholder: "A known place", "aria-label": "A known place" });
     const matches = h("ul");
     const confirm = h("button.primary", { hidden: true });

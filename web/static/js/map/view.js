@@ -1,6 +1,7 @@
 // The Leaflet map, and moving it so that things land in the part that no panel covers.
 
-import { $ } from "../dom.js";
+import { $, h } from "../dom.js";
+import { badge } from "../icons.js";
 
 const TIMELINE = 70;
 const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
@@ -29,6 +30,12 @@ export function openPart() {
   const [all, open] = [$("#map"), $("#stage")].map((node) => node.getBoundingClientRect());
   const { x, y } = map.containerPointToLayerPoint([open.left - all.left, open.top - all.top]);
   return [x, y, x + open.width, y + open.height];
+}
+
+/** A marker for a point that has no condition to mark it. */
+export function plainPin() {
+  const icon = L.divIcon({ html: h("div.pin", badge("none", "pin")), className: "marker chosen", iconSize: [30, 30] });
+  return L.marker([0, 0], { icon, keyboard: false, interactive: false });
 }
 
 export function fit(points, { margin = 40, maxZoom = 14, animate = !calm } = {}) {
