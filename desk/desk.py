@@ -1,5 +1,6 @@
 """The desk: receivers put events in its inbox, and its thread takes them through the rules, in order."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from ..store import alerts, checkpoints, corrections, inbox, log, posts, state
+from ..store import alerts, checkpoints, corrections, erasure, inbox, log, posts, state
 from ..store.alerts import Alert
 from ..store.database import Store
 from ..store.inbox import Delivery
@@ -81,6 +82,8 @@ class Desk:
         self._load()
 
     def __enter__(self) -> Self:
+        # By default the collector takes a step's objects for long-lived, and costs a fifth of the desk's time.
+        gc.set_threshold(max(gc.get_threshold()[0], 50 * _STEP))
         self._wake.set()
         for thread in self._threads:
             thread.start()
@@ -94,6 +97,7 @@ class Desk:
         if self._failure:
             raise self._failure
         self._checkpoint(after=1)
+        erasure.finish(self.store)
 
     @property
     def streams(self) -> Mapping[str, Stream]:

@@ -9,6 +9,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -92,12 +93,24 @@ def _ask(job: _Job, kind: type[T]) -> T:
 
 
 def _try(db: Db, rules: Rules, clock: int, span: tuple[int | None, int | None], outcome: Outcome) -> None:
-    since, until = span[0] or 0, clock + 1 if span[1] is None else min(span[1], clock + 1)
+    first = next((entries[0].time for _, entries in log.rows(db, 0) if entries), clock)
+    since, until = max(span[0] or 0, first), clock + 1 if span[1] is None else min(span[1], clock + 1)
     outcome.since = outcome.until = since
     counts, last = Counter[str](), deque[Alert](maxlen=SHOWN)
 
+    seen: dict[datetime, set[str]] = {}
+
+    def is_new(alert: Alert) -> bool:
+        """The store keeps one alert for a rule, a key and a time."""
+        if alert.time not in seen:
+            seen.clear()
+        ids = seen.setdefault(alert.time, set())
+        known = alert.id in ids
+        ids.add(alert.id)
+        return not known
+
     def reach(time: int) -> None:
-        raised = [alert for alert in rules.take_alerts() if to_ms(alert.time) >= since]
+        raised = [alert for alert in rules.take_alerts() if to_ms(alert.time) >= since and is_new(alert)]
         counts.update(alert.rule for alert in raised)
         last.extend(raised)
         outcome.total, outcome.by_rule, outcome.alerts = counts.total(), dict(counts), list(last)
@@ -128,10 +141,10 @@ def _main() -> None:
     answer = Outcome() if job.span else _Prepared()
 
     def out_of_time(*_: object) -> None:
-        raise RoadpulseError(f"They were stopped after {job.seconds:g} seconds.")
+        raise KeyboardInterrupt  # The engine turns any other exception within a function into null.
 
     os.nice(10)
-    resource.setrlimit(resource.RLIMIT_CPU, (round(job.seconds) + _GRACE,) * 2)  # In case the server is gone.
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds := round(job.seconds) + _GRACE, seconds))  # Should the server die.
     with suppress(ValueError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_AS, (job.memory, job.memory))
     signal.signal(signal.SIGALRM, out_of_time)
@@ -145,6 +158,8 @@ def _main() -> None:
                 _try(db, Rules(job.text, job.trusted), clock, job.span, answer)
     except RoadpulseError as error:
         answer.stopped = str(error)
+    except KeyboardInterrupt:
+        answer.stopped = f"They were stopped after {job.seconds:g} seconds."
     except MemoryError:
         answer.stopped = "They were stopped when they had used up their memory."
     signal.setitimer(signal.ITIMER_REAL, 0)

@@ -1,17 +1,19 @@
 """Deleting posts, and leaving no trace of them in the file. It goes in short transactions, so that writers go on."""
 
+import logging
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 
 from ..transport.errors import UnavailableError
-from . import blocks, log, words
+from . import blocks, log, state, words
 from .bulk import EACH, listed
 from .database import Db, Store
 
 _POSTS = 500
 _LOG_ROWS = 10
-_SMALL = 32_000_000  # Bytes that can be written anew while receivers wait.
+_SCRAPS = "scraps"
+_SMALL = 50_000_000  # Bytes that can be written anew while receivers wait.
 _PATIENCE = 40  # Seconds to wait for readers. The longest is a trial of rules.
 
 
@@ -52,15 +54,38 @@ def expire(store: Store, before: int) -> Iterator[None]:
 
 
 def scrub(store: Store, *, alone: bool) -> None:
-    """Clears what deleting leaves behind. With the store to itself it can take the time to write the file anew."""
+    """Clears what deleting leaves behind: words in the index, copies in the journal, and scraps within pages.
+
+    Only writing the file anew clears the scraps. Unless we are `alone`, a large file has to wait for `finish`.
+    """
+    with store.write() as db:
+        state.save(db, _SCRAPS, True)
+        (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
     words.compact(store)
+    if alone or size < _SMALL:
+        _write_anew(store)
+    _empty_journal(store)
+
+
+def finish(store: Store) -> None:
+    """For when nothing else waits for the store."""
+    with store.read() as db:
+        has_scraps = state.load(db, _SCRAPS, bool)
+    if has_scraps:
+        logging.getLogger(__name__).info("Writing %s anew, to clear the last scraps of forgotten posts.", store.path)
+        scrub(store, alone=True)
+
+
+def _write_anew(store: Store) -> None:
     try:
         with store.borrow() as db:
-            (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
-            if alone or size < _SMALL:
-                db.execute("VACUUM")
+            db.execute("VACUUM")
+            state.save(db, _SCRAPS, False)
     except sqlite3.OperationalError as error:
         raise UnavailableError(f"The posts are deleted, but the file was not written anew: {error}.") from error
+
+
+def _empty_journal(store: Store) -> None:
     deadline = time.monotonic() + _PATIENCE
     while not store.empty_journal():
         if time.monotonic() > deadline:

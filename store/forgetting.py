@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import json
 from msgspec.structs import replace
 
+from ..transport.errors import RoadpulseError
 from ..transport.report import REPORT, Report
 from . import alerts, checkpoints, erasure, inbox, posts
 from .alerts import Alert, AlertFilter
@@ -20,7 +21,9 @@ def forget(store: Store, *, post_id: str | None = None, author: str | None = Non
 
     A post's id also finds a retweet or an edit that stands for it. Cut short, it can be run again.
     """
-    author = author and posts.handle(author)
+    post_id, author = post_id or None, posts.handle(author or "") or None
+    if bool(post_id) == bool(author):
+        raise RoadpulseError("Give either a post's id or an author.")
     with store.read() as db:
         query = "SELECT key, position, id, time FROM posts WHERE id = ?1 OR original_id = ?1 ORDER BY key"
         by_author = "SELECT key, position, id, time FROM posts WHERE author = ? ORDER BY key"

@@ -86,9 +86,7 @@ def add_to(routes: Routes, site: Site) -> None:
 
     def forget(given: Forgetting) -> Forgotten:
         """Deletes a post, or an author's posts, from the store and from the rules' memory. It cannot be undone."""
-        if bool(given.id) == bool(given.author):
-            raise RoadpulseError('Give either "id" or "author".')
-        return Forgotten(corrections.forget(desk, post_id=given.id or None, author=given.author or None))
+        return Forgotten(corrections.forget(desk, post_id=given.id, author=given.author))
 
     routes.add("POST", "/reports/dismiss", "Corrections", dismiss_report)
     routes.add("POST", "/reports/move", "Corrections", move_report)

@@ -1,0 +1,94 @@
+import json
+import random
+
+import pytest
+
+from roadpulse.desk import corrections, recovery
+from roadpulse.store.search import Filter, Search
+from roadpulse.transport.line import Spot
+from tests.events import PLACES, said, stamped
+
+COUNT = """define stream Report (post_id string);
+    from Report select convert(count(), 'string') as message insert into CountAlert;"""
+
+
+def morning(seed):
+    dice = random.Random(seed)
+    levels = ["clear", "moderate", "heavy", "heavy", "standstill"]
+    return [
+        said(2 * n, f"driver{dice.randrange(6)}", dice.choice(levels), dice.choice(list(PLACES)), id=f"n{n}")
+        for n in range(160)
+    ]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_after_corrections_the_rules_go_on_as_if_it_had_always_been_so(desk_on, seed, restart):
+    posts = morning(seed)
+    right = [cas for cas in posts if cas.post.author != "driver1" and cas.post.id not in ("n70", "n95", "n99")]
+    right.append(said(198, posts[99].post.author, posts[99].annotations[1].level, "Kandy", id="n99"))
+    right = [cas for cas in sorted(right, key=lambda cas: cas.post.created_at) if cas.post.author != "driver1"]
+    with desk_on("right.db") as calm:
+        calm.send(*stamped([cas for cas in right if int(cas.post.id[1:]) < 100], run=""))
+        before = len(calm.alerts)
+        calm.send(*stamped([cas for cas in right if int(cas.post.id[1:]) >= 100], run=""))
+
+    for part in posts[:60], posts[60:90]:  # Each leaves a checkpoint.
+        with desk_on() as heard:
+            heard.send(*stamped(part, run=""))
+    with desk_on() as heard:
+        heard.send(*stamped(posts[90:100], run=""))
+        heard.alerts.clear()
+        for post in "n70", "n95", "n96":
+            corrections.dismiss(heard.desk, post)
+        corrections.dismiss(heard.desk, "n96", False)
+        corrections.move(heard.desk, "n99", Spot("Kandy", *PLACES["Kandy"][:2], 300, None))
+        corrections.mute(heard.desk, "@Driver1")
+        assert heard.alerts == []
+        if not restart:
+            heard.send(*stamped(posts[100:], run=""))
+    if restart:
+        with desk_on() as heard:
+            heard.send(*stamped(posts[100:], run=""))
+    assert heard.alerts == calm.alerts[before:] != []
+    assert heard.conditions == calm.conditions
+
+
+def test_the_map_follows_a_dismissal_and_its_undoing_at_once(desk_on):
+    with desk_on() as heard:
+        heard.send(*stamped([said(0, "a", "heavy", "Borella", id="1"), said(1, "b", "clear", "Borella", id="2")]))
+        assert json.loads(corrections.dismiss(heard.desk, "2"))["dismissed"]
+        assert heard.conditions["Borella"].level == "heavy"
+        corrections.dismiss(heard.desk, "1")
+        assert heard.conditions == {}
+        assert "dismissed" not in json.loads(corrections.dismiss(heard.desk, "2", False))
+        assert heard.conditions["Borella"].level == "clear"
+
+
+def test_a_muted_authors_posts_are_kept_and_count_once_unmuted(desk_on):
+    with desk_on() as heard:
+        corrections.mute(heard.desk, "a")
+        heard.send(*stamped([said(0, "A", "heavy", "Borella"), said(1, "b", "heavy", "Borella")]))
+        assert (len(heard.posts), len(heard.desk.now().posts), heard.conditions["Borella"].people) == (1, 1, 1)
+        corrections.mute(heard.desk, "a", False)
+        assert (len(heard.desk.now().posts), heard.conditions["Borella"].people, heard.alerts) == (2, 2, [])
+
+
+def test_a_report_that_had_no_place_or_several_can_be_moved(desk_on):
+    with desk_on() as heard:
+        heard.send(*stamped([said(0, "a", "heavy", id="1"), said(1, "b", "heavy", ["Borella", "Kandy"], id="2")]))
+        for post in "12":
+            corrections.move(heard.desk, post, Spot("Fort", 6.93, 79.84, 100, None))
+        assert {place: now.posts for place, now in heard.conditions.items()} == {"Fort": ["1", "2"]}
+        assert Search(heard.desk.store).find(Filter(places=["Fort"])).total == 2
+        assert heard.alerts == []
+
+
+def test_a_running_total_outlives_a_correction_on_a_long_log(desk_on, monkeypatch):
+    monkeypatch.setattr(recovery, "EVERY", 5)
+    messages = stamped([said(1000 * n, "a", "heavy", id=str(n)) for n in range(21)])
+    with desk_on(rules=COUNT) as heard:
+        for message in messages[:20]:
+            heard.send(message)
+        corrections.dismiss(heard.desk, "19")
+        assert heard.send(messages[20]).alerts[-1].message == "20"

@@ -1,0 +1,103 @@
+import json
+import random
+import time
+
+import pytest
+
+from roadpulse.desk import corrections
+from roadpulse.desk.desk import Desk
+from roadpulse.desk.rules import DEFAULT_RULES, Rules
+from roadpulse.pipeline.cas import Cas
+from roadpulse.store import blocks, erasure, log
+from roadpulse.store.database import Store
+from roadpulse.store.search import Filter, Search
+from roadpulse.transport.errors import RoadpulseError
+from tests import stores
+from tests.events import MORNING, PLACES, Heard, said, stamped
+from tests.programs import eventually, roadpulse
+from tests.web.sites import jam, open_desk, tell
+
+QUOTING = DEFAULT_RULES + "from Report[level == 5] select str:concat(author, ' is stuck') as message insert into Alert;"
+TRACES = [b"zqauthor", b"zqid", b"zqword"]
+
+
+def traces(folder):
+    files = b"".join(path.read_bytes() for path in folder.glob("store.db*")).lower()
+    return [trace for trace in TRACES if trace in files]
+
+
+def theirs(minute, level="heavy", place="Borella"):
+    return said(minute, "ZqAuthor", level, place, id=f"zqid{minute}", text=f"Jam zqword {minute}")
+
+
+@pytest.mark.parametrize("small", [True, False])
+def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path, monkeypatch, small):
+    if not small:
+        monkeypatch.setattr(erasure, "_SMALL", 0)
+    dice, count = random.Random(1), blocks.SIZE + 200
+    cases = [
+        (theirs(n, dice.choice(["heavy", "standstill"])) if n % 50 == 47 else None)
+        or said(n, f"driver{n % 7}", "heavy", dice.choice(list(PLACES)))
+        for n in range(count)
+    ]
+    failed, skipped, waiting = Cas(theirs(9000).post, failure="crashed"), said(count, "b", "heavy"), theirs(count + 1)
+    messages = stamped([*cases, failed, skipped, waiting, said(count + 2, "c", "heavy")])
+    store = Store(tmp_path / "store.db")
+    search = Search(store)
+    for start in range(0, count + 1, 750):
+        with Desk(store, Rules(QUOTING), live=False) as desk:
+            Heard(desk).send(*messages[start : min(start + 750, count + 1)])
+            search.find(Filter(words="jam"))
+    with Desk(store, Rules(QUOTING), live=False) as desk:
+        heard = Heard(desk).send(*messages[-2:])
+        corrections.dismiss(desk, "zqid47")
+        assert traces(tmp_path) == TRACES
+        others = [alert for alert in stores.stored(store.path)[1] if "zq" not in json.dumps(alert)]
+
+        assert corrections.forget(desk, author="@zqauthor") == count // 50 + 1 + 2
+        assert set(traces(tmp_path)) <= (set() if small else {b"zqid"})  # Scraps of an index, until the desk stops.
+        assert "zq" not in repr(desk.now())
+        assert [alert for alert in stores.stored(store.path)[1] if alert in others] == others != []
+        heard.send(messages[-3])
+        assert search.find(Filter(words="report")).total == search.find(Filter()).total == count - count // 50 + 1
+    with store.write() as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        db.execute("INSERT INTO words (words) VALUES ('integrity-check')")
+    store.close()
+    assert traces(tmp_path) == []
+
+
+def test_an_empty_name_forgets_nothing(tmp_path):
+    with open_desk(tmp_path) as desk, pytest.raises(RoadpulseError, match="Give either"):
+        corrections.forget(desk, author="@")
+
+
+def test_the_command_forgets_a_post_or_says_how_to_ask_the_server(tmp_path):
+    command = "forget", "--post", "zqid1", "--store", tmp_path / "store.db"
+    with open_desk(tmp_path) as desk:
+        tell(desk, said(0, "amal", "heavy", "Borella", id="kept"), theirs(1))
+        refused = roadpulse(*command)
+        assert refused.returncode == 1
+        assert """/api/forget --json '{"id": "zqid1"}'""" in refused.stderr
+    assert roadpulse(*command).stderr == "Forgot 1 post.\n"
+    assert traces(tmp_path) == []
+    with open_desk(tmp_path) as desk:
+        now = desk.now()
+        assert now.conditions["Borella"].posts == now.alerts[0].posts == ["kept"]
+
+
+@pytest.mark.parametrize(("keep_days", "live", "kept"), [(30, True, 2), (None, True, 5), (30, False, 5)])
+def test_only_a_live_desk_with_a_retention_deletes_what_is_old(tmp_path, keep_days, live, kept):
+    now, day = (time.time() - MORNING.timestamp()) / 60, 24 * 60
+    with open_desk(tmp_path) as desk:
+        tell(desk, *jam(now - 31 * day, "Kandy"))
+        tell(desk, *jam(now - 29 * day, "Borella"), said(now - 40 * day, "late", "heavy", "Kandy"))
+    store = Store(tmp_path / "store.db")
+    with Desk(store, Rules(), live=live, keep_days=keep_days):
+        eventually(lambda: stores.count(store.path) == kept)
+        time.sleep(0.6)  # Time enough to delete what it should not.
+        assert Search(store).find(Filter(words="report")).total == kept
+    with store.read() as db:
+        assert sum(map(len, log.read(db))) == kept
+    assert len(stores.stored(store.path)[1]) == kept // 2
+    store.close()
