@@ -169,7 +169,7 @@ def start_times(browser, url):
 def flood(folder, browser):
     (folder / "roadpulse.toml").write_text(SETTINGS)
     write_flood(folder / "flood.csv")
-    with Running(folder, "replay", "flood.csv", "--speed", 1, "--port", 0) as run:
+    with Running(folder, "replay", "flood.csv", "--store", "flood.db", "--speed", 1, "--port", 0) as run:
         with new_page(browser, reduced_motion="no-preference") as page:
             page.goto(run.url)
             tools, held = page.context.new_cdp_session(page), []

@@ -161,7 +161,7 @@ def test_the_status_view_shows_the_source_and_troubles(tmp_path, page):
         served(desk, source="Bluesky", troubles=lambda: ["The broker is away."]) as site,
     ):
         page.goto(site.url)
-        expect(page.locator("#feed")).to_contain_text("roadpulse.toml")
+        expect(page.locator("#feed")).to_contain_text("roadpulse demo")
         expect(page.locator("#banner")).to_have_text("The broker is away.")
         tell(desk, said(0, "amal"))
         page.get_by_role("button", name="Trouble").click()

@@ -21,7 +21,10 @@ export function startAlerts() {
     reach(alerts).forEach((alert, at) => showAcknowledged($("#alerts .rows").children[at], alert));
     const waiting = alerts.filter(({ acknowledged }) => !acknowledged).length;
     for (const node of $$("[data-count=alerts]")) write(node, waiting > 99 ? "99+" : String(waiting || ""));
-    explain($("#alerts .empty"), !alerts.length && ["No alerts", "The rules raise one when a jam is confirmed, worsens or clears."]);
+    explain(
+      $("#alerts .empty"),
+      !alerts.length && ["No alerts", "The rules raise one when a jam is confirmed, worsens or clears."],
+    );
     for (const open of $$(".alert[open]")) showPosts(open);
   });
 }
@@ -29,7 +32,11 @@ export function startAlerts() {
 /** One that was only `tried` has no state, and may be from any day. */
 export function alertRow(alert, { tried = false } = {}) {
   const where = link({ place: alert.place, at: tried ? alert.time : null });
-  const actions = h("p.actions", !tried && h("button.small.acknowledge"), alert.place && h("a", { href: where }, "Show on the map"));
+  const actions = h(
+    "p.actions",
+    !tried && h("button.small.acknowledge"),
+    alert.place && h("a", { href: where }, "Show on the map"),
+  );
   const details = h(
     "details.alert",
     { ontoggle: changed },
@@ -38,7 +45,11 @@ export function alertRow(alert, { tried = false } = {}) {
       alertBadge(alert),
       h(
         "div",
-        h("p.top", h("b", alert.rule, alert.posts.length > 0 && ` · ${counted(alert.posts.length, "post")}`), stamp(alert.time, tried ? null : "short")),
+        h(
+          "p.top",
+          h("b", alert.rule, alert.posts.length > 0 && ` · ${counted(alert.posts.length, "post")}`),
+          stamp(alert.time, tried ? null : "short"),
+        ),
         h("p.message", alert.message),
       ),
     ),
@@ -50,12 +61,18 @@ export function alertRow(alert, { tried = false } = {}) {
 
 function showAcknowledged(row, { id, acknowledged }) {
   set($(".alert", row), { "data-acknowledged": !!acknowledged });
-  write(set($(".acknowledge", row), { onclick: () => acknowledge(id, !acknowledged) }), acknowledged ? "Reopen" : "Acknowledge");
+  write(
+    set($(".acknowledge", row), { onclick: () => acknowledge(id, !acknowledged) }),
+    acknowledged ? "Reopen" : "Acknowledge",
+  );
 }
 
 function alertBadge({ rule, level, incident }) {
   if (incident && (!level || rule === "incident" || rule === "cause")) return badge("incident", incident);
-  return badge(rule === "cleared" ? "clear" : (level ?? "incident"), Object.hasOwn(RULE_ICONS, rule) ? RULE_ICONS[rule] : (level ?? "bell"));
+  return badge(
+    rule === "cleared" ? "clear" : (level ?? "incident"),
+    Object.hasOwn(RULE_ICONS, rule) ? RULE_ICONS[rule] : (level ?? "bell"),
+  );
 }
 
 function showPosts(details) {

@@ -23,15 +23,17 @@ export const send = (method, path, body, signal) =>
 export const reason = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");
 
 /** Wraps an event's handler, so that a failed request is told to the user. */
-export const telling = (handler) => async (...values) => {
-  try {
-    await handler(...values);
-  } catch (error) {
-    if (error.name === "AbortError") return;
-    toast(reason(error));
-    if (!(error instanceof Refusal)) console.error(error);
-  }
-};
+export const telling =
+  (handler) =>
+  async (...values) => {
+    try {
+      await handler(...values);
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      toast(reason(error));
+      if (!(error instanceof Refusal)) console.error(error);
+    }
+  };
 
 /** Gives a signal for each request of a series, and cancels the one before, whose answer would be stale. */
 export function latestOnly() {

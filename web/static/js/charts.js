@@ -11,7 +11,15 @@ export function columns(values, labels, description) {
   const bars = values.map(({ value, level, title, now }) =>
     h(now ? "i.now" : "i", { "--share": value / most, "data-level": level, "data-empty": !value, title }),
   );
-  return h("figure.columns", { role: "img", "aria-label": description }, h("div", bars), h("figcaption", labels.map((label) => h("span", label))));
+  return h(
+    "figure.columns",
+    { role: "img", "aria-label": description },
+    h("div", bars),
+    h(
+      "figcaption",
+      labels.map((label) => h("span", label)),
+    ),
+  );
 }
 
 /** `counts` has a row for each weekday from Monday, and in it a count for each hour. The arrow keys move in it. */
@@ -20,8 +28,18 @@ export function heatMap(counts, { isChosen, linkTo }) {
   const cells = counts.flatMap((hours, weekday) =>
     hours.map((count, hour) => {
       const title = `${WEEKDAYS[weekday]} ${clockHour(hour)}: ${counted(count, "report")}`;
-      const attributes = { href: linkTo(weekday, hour), title, "aria-label": title, "aria-current": isChosen(weekday, hour) };
-      return h("a", { ...attributes, tabindex: weekday || hour ? -1 : 0, "data-key": `${weekday} ${hour}`, "--share": Math.sqrt(count / most) });
+      const attributes = {
+        href: linkTo(weekday, hour),
+        title,
+        "aria-label": title,
+        "aria-current": isChosen(weekday, hour),
+      };
+      return h("a", {
+        ...attributes,
+        tabindex: weekday || hour ? -1 : 0,
+        "data-key": `${weekday} ${hour}`,
+        "--share": Math.sqrt(count / most),
+      });
     }),
   );
   const onkeydown = (event) => {

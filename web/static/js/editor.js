@@ -11,7 +11,8 @@ const TOKEN = new RegExp(
 );
 const KINDS = [null, "comment", "string", "keyword", "value"];
 
-const coloured = (line) => line.split(TOKEN).map((piece, at) => piece && (at % 5 ? h(`span.${KINDS[at % 5]}`, piece) : piece));
+const coloured = (line) =>
+  line.split(TOKEN).map((piece, at) => piece && (at % 5 ? h(`span.${KINDS[at % 5]}`, piece) : piece));
 
 export function editor(label, oninput) {
   const copy = h("ol", { "aria-hidden": true });
@@ -19,8 +20,14 @@ export function editor(label, oninput) {
   let fault = null;
 
   function draw() {
-    const lines = area.value.split("\n").map((text, at) => ({ text, number: at + 1, fault: fault?.line === at + 1 ? fault : null }));
-    sync(copy, lines, { key: ({ number }) => number, version: ({ text, fault }) => JSON.stringify([text, fault]), build: row });
+    const lines = area.value
+      .split("\n")
+      .map((text, at) => ({ text, number: at + 1, fault: fault?.line === at + 1 ? fault : null }));
+    sync(copy, lines, {
+      key: ({ number }) => number,
+      version: ({ text, fault }) => JSON.stringify([text, fault]),
+      build: row,
+    });
   }
 
   area.oninput = () => {
@@ -44,7 +51,9 @@ export function editor(label, oninput) {
     },
     goTo({ line, column }) {
       const lines = area.value.split("\n");
-      const before = [...lines.slice(0, line - 1), [...(lines[line - 1] ?? "")].slice(0, column - 1).join("")].join("\n");
+      const before = [...lines.slice(0, line - 1), [...(lines[line - 1] ?? "")].slice(0, column - 1).join("")].join(
+        "\n",
+      );
       area.focus({ preventScroll: true });
       area.setSelectionRange(before.length, before.length);
       copy.children[line - 1]?.scrollIntoView({ block: "center" });

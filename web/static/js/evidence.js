@@ -31,7 +31,10 @@ export const forgetPosts = () => posts.clear();
 function fetchWanted() {
   while (wanted.length) {
     const ids = wanted.splice(0, AT_ONCE);
-    get("page/posts", ids.map((id) => ["id", id])).then(
+    get(
+      "page/posts",
+      ids.map((id) => ["id", id]),
+    ).then(
       (lines) => (keepPosts(lines), changedSoon()),
       () => ids.forEach((id) => posts.delete(id)),
     );

@@ -9,7 +9,12 @@ import { handle, INCIDENTS, LEVELS, number, WEEKDAYS } from "./words.js";
 const FEW = 6;
 
 const FACETS = {
-  level: { title: "Level", words: (value) => LEVELS[value], badge: levelBadge, order: (value) => -Object.keys(LEVELS).indexOf(value) },
+  level: {
+    title: "Level",
+    words: (value) => LEVELS[value],
+    badge: levelBadge,
+    order: (value) => -Object.keys(LEVELS).indexOf(value),
+  },
   incident: { title: "Incident", words: (value) => INCIDENTS[value], badge: incidentBadge },
   place: { title: "Place", words: String },
   author: { title: "Author", words: handle },
@@ -21,7 +26,9 @@ const unfolded = new Set();
 export const isChosen = (name, value) => route().getAll(name).includes(String(value));
 
 function toggled(name, value) {
-  const others = route().getAll(name).filter((each) => each !== String(value));
+  const others = route()
+    .getAll(name)
+    .filter((each) => each !== String(value));
   return amended({ [name]: isChosen(name, value) ? others : [...others, value] });
 }
 
@@ -39,12 +46,18 @@ export function facetLists(counts, redraw) {
       ),
     );
     const fold = () => (unfolded.delete(name) || unfolded.add(name), redraw());
-    const button = (shown.length < all.length || unfolded.has(name)) && h("button.small", { onclick: fold, "data-key": name }, unfolded.has(name) ? "Fewer" : "More");
+    const button =
+      (shown.length < all.length || unfolded.has(name)) &&
+      h("button.small", { onclick: fold, "data-key": name }, unfolded.has(name) ? "Fewer" : "More");
     return all.length > 0 && h("div.block", { role: "group", "aria-label": title }, h("h3", title), links, button);
   });
 }
 
 export const chips = () =>
   Object.entries(FACETS).flatMap(([name, { words }]) =>
-    route().getAll(name).map((value) => h("a.chip", { href: toggled(name, value), title: "Remove this filter" }, words(value) ?? value, icon("close"))),
+    route()
+      .getAll(name)
+      .map((value) =>
+        h("a.chip", { href: toggled(name, value), title: "Remove this filter" }, words(value) ?? value, icon("close")),
+      ),
   );

@@ -25,8 +25,8 @@ function whyEmpty(scene, kind) {
     return [what, `None is among the last ${scene.posts.length} posts.`];
   }
   if (!state.about.live) return ["No posts yet", "They appear here as the replay reaches them."];
-  return [
-    "Waiting for the first post",
-    "Name accounts or keywords under [x] or [bluesky] in roadpulse.toml. To see the dashboard at work, run “roadpulse demo”.",
-  ];
+  const advice = Object.keys(state.status?.sources ?? {}).length
+    ? "None has matched yet. The accounts and keywords to follow are in roadpulse.toml."
+    : "Feed this desk with “roadpulse publish” and “roadpulse work”, or see one at work with “roadpulse demo”.";
+  return ["Waiting for the first post", advice];
 }

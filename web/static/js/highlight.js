@@ -6,7 +6,8 @@ import { INCIDENTS, LEVELS } from "./words.js";
 const ROLES = { at: "Place", from: "From", to: "To", toward: "Towards" };
 
 /** A post's words in quotes, without the "RT @name:" that only repeats who wrote them. */
-export const quoted = ({ text }) => h("p.quote", { title: text }, "“", h("bdi", text.replace(/^(["“]?[RM]T:? ?@[\w.-]+:?\s*)+/i, "")), "”");
+export const quoted = ({ text }) =>
+  h("p.quote", { title: text }, "“", h("bdi", text.replace(/^(["“]?[RM]T:? ?@[\w.-]+:?\s*)+/i, "")), "”");
 
 export function highlighted(post) {
   if (!post.report && !post.planned) return [post.text];

@@ -23,8 +23,16 @@ const [list, empty, more] = [h("ol.rows"), h("div.empty"), h("button", { hidden:
 const form = h(
   "form",
   { role: "search" },
-  h("label.words", icon("search"), h("input", { type: "search", name: "q", placeholder: "Search the reports", "aria-label": "Words" })),
-  h("select", { name: "kind", "aria-label": "Which posts" }, Object.entries(KINDS).map(([value, [name]]) => h("option", { value }, name))),
+  h(
+    "label.words",
+    icon("search"),
+    h("input", { type: "search", name: "q", placeholder: "Search the reports", "aria-label": "Words" }),
+  ),
+  h(
+    "select",
+    { name: "kind", "aria-label": "Which posts" },
+    Object.entries(KINDS).map(([value, [name]]) => h("option", { value }, name)),
+  ),
   h("label", h("span", "From"), h("input", { type: "date", name: "since", max: "9999-12-31" })),
   h("label", h("span", "To"), h("input", { type: "date", name: "until", max: "9999-12-31" })),
 );
@@ -34,7 +42,13 @@ export function startHistory() {
   const wide = matchMedia("(min-width: 760px)");
   const folding = h("details.facets.card", { open: wide.matches }, h("summary", "Filters"), facets);
   wide.onchange = () => (folding.open = wide.matches);
-  fill(sheet, form, folding, h("div.overview.card", h("div.actions", total, chosen), heat), h("div.results.card", list, empty, more));
+  fill(
+    sheet,
+    form,
+    folding,
+    h("div.overview.card", h("div.actions", total, chosen), heat),
+    h("div.results.card", list, empty, more),
+  );
 
   let timer;
   const submit = () => view() === "history" && go(amended(Object.fromEntries(new FormData(form))), { replace: true });
@@ -58,7 +72,13 @@ async function search() {
     fill(list);
     append(found, signal);
     summarize(found);
-    explain(empty, !found.total && (filters().length ? ["Nothing matches", "Try fewer words, or remove a filter."] : ["No reports yet", "Each report is kept, and can be found here."]));
+    explain(
+      empty,
+      !found.total &&
+        (filters().length
+          ? ["Nothing matches", "Try fewer words, or remove a filter."]
+          : ["No reports yet", "Each report is kept, and can be found here."]),
+    );
   } catch (error) {
     if (signal.aborted) return;
     for (const part of [list, total, heat, facets]) fill(part);
@@ -86,6 +106,12 @@ function summarize(found) {
   fill(total, counted(found.total, (KINDS[route().get("kind")] ?? KINDS[""])[1]));
   fill(chosen, chips());
   fill(heat, heatMap(found.heat, { isChosen: isCell, linkTo }));
-  fill(facets, facetLists(found.facets, () => summarize(found)));
-  if (key) $$("[data-key]", sheet).find((node) => node.dataset.key === key)?.focus({ preventScroll: true });
+  fill(
+    facets,
+    facetLists(found.facets, () => summarize(found)),
+  );
+  if (key)
+    $$("[data-key]", sheet)
+      .find((node) => node.dataset.key === key)
+      ?.focus({ preventScroll: true });
 }

@@ -12,7 +12,8 @@ const PATHS = {
   accident: "M12 2.5l2.3 5.7 5.7-2.7-2.6 5.7 4.6 3.3-5.9.9.4 6.1-4.5-4.2-4.8 3.8.7-6-5.9-1.6 5-2.9-2.3-5.6 5.3 2.9z",
   breakdown: "M20.5 7.5a5.5 5.5 0 0 1-7.3 6L7 19.8A2 2 0 0 1 4.2 17l6.3-6.2a5.5 5.5 0 0 1 6-7.3L13.5 7l.7 2.8 2.8.7z",
   roadworks: "M3 20.5h18M6 20.5l4.7-17h2.6l4.7 17M9 10h6M7.6 15h8.8",
-  flood: "M3 6.5q2.25-3 4.5 0t4.5 0 4.5 0 4.5 0M3 12q2.25-3 4.5 0t4.5 0 4.5 0 4.5 0M3 17.5q2.25-3 4.5 0t4.5 0 4.5 0 4.5 0",
+  flood:
+    "M3 6.5q2.25-3 4.5 0t4.5 0 4.5 0 4.5 0M3 12q2.25-3 4.5 0t4.5 0 4.5 0 4.5 0M3 17.5q2.25-3 4.5 0t4.5 0 4.5 0 4.5 0",
   hazard: "M12 3l10 17H2zM12 10v3.5M12 16.7v.1",
   event: "M5.5 21.5V3.5h14l-3.5 5 3.5 5h-14",
   signal: "M9 2h6a2 2 0 0 1 2 2v16a2 2 0 0 1-2 2H9a2 2 0 0 1-2-2V4a2 2 0 0 1 2-2M12 6.7v.6M12 11.7v.6M12 16.7v.6",
@@ -27,7 +28,8 @@ const PATHS = {
   pin: `M12 21.5c-5-4.5-7.5-8-7.5-11.5a7.5 7.5 0 0 1 15 0c0 3.5-2.5 7-7.5 11.5${ring(12, 10, 2.5)}`,
   code: "M8 6.5L2.5 12 8 17.5M16 6.5l5.5 5.5-5.5 5.5",
   theme: "M20.5 14A8.7 8.7 0 1 1 10 3.5 7 7 0 0 0 20.5 14",
-  keyboard: "M4 5.5h16a2 2 0 0 1 2 2v9a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2v-9a2 2 0 0 1 2-2M7 10h.1M12 10h.1M17 10h.1M8 14.5h8",
+  keyboard:
+    "M4 5.5h16a2 2 0 0 1 2 2v9a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2v-9a2 2 0 0 1 2-2M7 10h.1M12 10h.1M17 10h.1M8 14.5h8",
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   frame: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
@@ -47,7 +49,12 @@ export function icon(name) {
   const bars = ["light", "moderate", "heavy"].indexOf(name) + 1;
   const paths = bars
     ? BARS.map((d, at) => svg("path", { d, "stroke-width": 4, class: at >= bars && "faint" }))
-    : [svg("path", { d: Object.hasOwn(PATHS, name) ? PATHS[name] : PATHS.hazard, "stroke-width": name === "standstill" && 5 })];
+    : [
+        svg("path", {
+          d: Object.hasOwn(PATHS, name) ? PATHS[name] : PATHS.hazard,
+          "stroke-width": name === "standstill" && 5,
+        }),
+      ];
   return svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true }, ...paths);
 }
 

@@ -20,7 +20,14 @@ const KEYS = {
 
 export function startKeys() {
   const rows = [...Object.entries(KEYS), ["↑ ↓", ["Move in a list"]], ["Esc", ["Close or cancel"]]];
-  fill($("#help"), h("h2", "Keys"), h("dl.facts", rows.map(([key, [what]]) => [h("dt", what), h("dd", h("kbd", key))])));
+  fill(
+    $("#help"),
+    h("h2", "Keys"),
+    h(
+      "dl.facts",
+      rows.map(([key, [what]]) => [h("dt", what), h("dd", h("kbd", key))]),
+    ),
+  );
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || $("dialog[open]")) return;

@@ -67,19 +67,34 @@ async function load(condition, clock) {
 
 function show(place, condition, clock) {
   fill(mark, condition ? mainBadge(condition) : badge("none", "pin"));
-  const now = condition ? [summary({ ...condition, people: 0 }), " · ", stamp(condition.time, "age")] : "No current report";
+  const now = condition
+    ? [summary({ ...condition, people: 0 }), " · ", stamp(condition.time, "age")]
+    : "No current report";
   fill(title, h("h2", name), h("p.muted", now));
   fill(
     overview,
-    h("div.block", figures(place, condition), condition?.precision_m && h("p.muted", `Placed to within ${distance(condition.precision_m)}.`)),
+    h(
+      "div.block",
+      figures(place, condition),
+      condition?.precision_m && h("p.muted", `Placed to within ${distance(condition.precision_m)}.`),
+    ),
     h("div.block", h("h3", "The last 24 hours"), history(place.history)),
-    h("div.block", h("h3", "A usual day", place.days > 0 && `, from ${counted(place.days, "day")}`), usual(place, condition, clock)),
+    h(
+      "div.block",
+      h("h3", "A usual day", place.days > 0 && `, from ${counted(place.days, "day")}`),
+      usual(place, condition, clock),
+    ),
     h("div.block", h("h3", "Reports")),
   );
-  sync(reports, place.reports, { key: ({ id }) => id, version: JSON.stringify, build: (post) => h("li", postCard(post)) });
+  sync(reports, place.reports, {
+    key: ({ id }) => id,
+    version: JSON.stringify,
+    build: (post) => h("li", postCard(post)),
+  });
   fill(more, h("a", { href: link({ view: "history", place: name }) }, "Search all of its history"));
   const { lat, lon } = condition ?? place;
-  if (!placed && lat != null) fit([[lat, lon], ...(condition ? shapeOf(condition) : [])], { maxZoom: Math.max(13.5, map.getZoom()) });
+  if (!placed && lat != null)
+    fit([[lat, lon], ...(condition ? shapeOf(condition) : [])], { maxZoom: Math.max(13.5, map.getZoom()) });
   placed = true;
   if (condition || lat == null) pin.remove();
   else pin.setLatLng([lat, lon]).addTo(map);
@@ -88,24 +103,45 @@ function show(place, condition, clock) {
 function figures({ total, trend }, condition) {
   const figure = (what, ...value) => h("div", h("dt", what), h("dd", value));
   const [arrow, words] = TRENDS[trend] ?? [null, "–"];
-  return h("dl.figures", figure("People now", number(condition?.people ?? 0)), figure("Trend", arrow && icon(arrow), words), figure("All reports", number(total)));
+  return h(
+    "dl.figures",
+    figure("People now", number(condition?.people ?? 0)),
+    figure("Trend", arrow && icon(arrow), words),
+    figure("All reports", number(total)),
+  );
 }
 
-const told = (when, { count, level }) => [`${when}: ${counted(count, "report")}`, LEVELS[level]].filter(Boolean).join(", ");
+const told = (when, { count, level }) =>
+  [`${when}: ${counted(count, "report")}`, LEVELS[level]].filter(Boolean).join(", ");
 
 function history(hours) {
   if (!hours.some(({ count }) => count)) return h("p.muted", "Nothing was reported here.");
   const values = hours.map((each) => ({ value: each.count, level: each.level, title: told(hour(each.time), each) }));
   const labels = [0, 6, 12, 18].map((at) => hour(hours[at].time));
-  return columns(values, [...labels, "now"], values.filter(({ value }) => value).map(({ title }) => title).join(". "));
+  return columns(
+    values,
+    [...labels, "now"],
+    values
+      .filter(({ value }) => value)
+      .map(({ title }) => title)
+      .join(". "),
+  );
 }
 
 function usual({ usual, days }, condition, clock) {
   const thisHour = parseInt(hour(clock), 10);
   if (!usual.some(({ count }) => count)) return h("p.muted", "Nothing was reported here on earlier days.");
-  const values = usual.map((each, at) => ({ value: each.count, level: each.level, title: `${told(clockHour(at), each)} (on an average day)`, now: at === thisHour }));
+  const values = usual.map((each, at) => ({
+    value: each.count,
+    level: each.level,
+    title: `${told(clockHour(at), each)} (on an average day)`,
+    now: at === thisHour,
+  }));
   const words = compared(condition?.level, usual[thisHour].level, clockHour(thisHour));
-  return [h("p", words), columns(values, [0, 6, 12, 18, 24].map(clockHour), `Reports by hour, over ${counted(days, "day")}`)];
+  return [
+    h("p", words),
+    columns(values, [0, 6, 12, 18, 24].map(clockHour), `Reports by hour, over ${counted(days, "day")}`),
+  ];
 }
 
 function compared(level, usual, when) {
@@ -113,6 +149,8 @@ function compared(level, usual, when) {
   const basis = `Reports around ${when} tend to say “${LEVELS[usual].toLowerCase()}”.`;
   if (!level) return basis;
   const ranks = Object.keys(LEVELS);
-  const verdict = ["Better than usual.", "As usual.", "Worse than usual."][Math.sign(ranks.indexOf(level) - ranks.indexOf(usual)) + 1];
+  const verdict = ["Better than usual.", "As usual.", "Worse than usual."][
+    Math.sign(ranks.indexOf(level) - ranks.indexOf(usual)) + 1
+  ];
   return [h("b", verdict), ` ${basis}`];
 }

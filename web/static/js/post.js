@@ -40,11 +40,17 @@ function findings({ level, incident, locations, unknown_places, planned, created
   const unplaced = !locations.length && !planned;
   const mixed = locations.some((spot) => spot.level && spot.level !== level);
   const where = ({ name, level }) =>
-    h("a", { href: link({ place: name, at: dated ? created_at : null }) }, mixed && level ? levelBadge(level) : icon("pin"), name);
+    h(
+      "a",
+      { href: link({ place: name, at: dated ? created_at : null }) },
+      mixed && level ? levelBadge(level) : icon("pin"),
+      name,
+    );
   return [
     level && !mixed && h("span", levelBadge(level), LEVELS[level]),
     incident && h("span", incidentBadge(incident), INCIDENTS[incident]),
     locations.map(where),
-    unplaced && (unknown_places.length ? h("a", { href: link({ view: "unknown" }) }, "Unknown place") : h("span", "No place")),
+    unplaced &&
+      (unknown_places.length ? h("a", { href: link({ view: "unknown" }) }, "Unknown place") : h("span", "No place")),
   ];
 }

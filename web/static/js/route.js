@@ -3,7 +3,8 @@
 import { changed } from "./state.js";
 
 export const route = () => new URLSearchParams(location.hash.slice(1));
-export const view = () => (["history", "unknown", "rules"].includes(route().get("view")) ? route().get("view") : "live");
+export const view = () =>
+  ["history", "unknown", "rules"].includes(route().get("view")) ? route().get("view") : "live";
 export const chosenPlace = () => (view() === "live" ? route().get("place") : null);
 
 /** The past time that the map is held at, in milliseconds, or null. */

@@ -22,7 +22,12 @@ let standard;
 let timer;
 
 export function startRules() {
-  const source = h("div.panel", h("header", h("h2", "Rules"), h("p.actions", reset, revert, attempt, apply)), code.node, verdict);
+  const source = h(
+    "div.panel",
+    h("header", h("h2", "Rules"), h("p.actions", reset, revert, attempt, apply)),
+    code.node,
+    verdict,
+  );
   fill($("#rules"), source, h("div.panel", h("header", h("h2", "Trial")), h("div.scroll", outcome), muted));
   onRoute(load);
   addEventListener("snapshot", load);
@@ -38,7 +43,13 @@ const load = telling(async () => {
   running = rules.text.replaceAll(/\r\n?/g, "\n"); // As a text area gives it back.
   standard = rules.default;
   if (!keep && code.text !== running) code.text = running;
-  const unmute = (author) => h("button.small", { onclick: () => mute(author, false), "aria-label": `Unmute ${author}` }, handle(author), icon("close"));
+  const unmute = (author) =>
+    h(
+      "button.small",
+      { onclick: () => mute(author, false), "aria-label": `Unmute ${author}` },
+      handle(author),
+      icon("close"),
+    );
   fill(muted, authors.length > 0 && h("div.block", h("h3", "Muted authors"), h("p.actions", authors.map(unmute))));
 });
 
@@ -46,7 +57,14 @@ function edited() {
   nextTrial();
   nextCheck();
   clearTimeout(timer);
-  fill(outcome, h("div.empty", h("b", "See what the rules would have done"), "A trial runs them over the stored reports, and lists the alerts that they raise. Nothing live changes."));
+  fill(
+    outcome,
+    h(
+      "div.empty",
+      h("b", "See what the rules would have done"),
+      "A trial runs them over the stored reports, and lists the alerts that they raise. Nothing live changes.",
+    ),
+  );
   judge(null, isDraft() ? "Checking…" : "These rules are running.");
   apply.disabled = true;
   if (isDraft()) timer = setTimeout(check, 350);
@@ -79,15 +97,25 @@ async function tryOnHistory() {
 }
 
 function findings({ total, by_rule, stored_by_rule, alerts, stopped }) {
-  const line = (rule) => h("tr", h("td", rule), h("td", number(stored_by_rule[rule] ?? 0)), h("td", h("b", number(by_rule[rule] ?? 0))));
+  const line = (rule) =>
+    h("tr", h("td", rule), h("td", number(stored_by_rule[rule] ?? 0)), h("td", h("b", number(by_rule[rule] ?? 0))));
   return [
     h(
       "div.block",
       h("h2", `They would have raised ${counted(total, "alert")}`),
       stopped && h("p.error", stopped),
-      h("table", h("tr", h("th", "Rule"), h("th", "Raised"), h("th", "In this trial")), Object.keys({ ...by_rule, ...stored_by_rule }).sort().map(line)),
+      h(
+        "table",
+        h("tr", h("th", "Rule"), h("th", "Raised"), h("th", "In this trial")),
+        Object.keys({ ...by_rule, ...stored_by_rule })
+          .sort()
+          .map(line),
+      ),
     ),
-    h("ol.rows", alerts.toReversed().map((alert) => alertRow(alert, { tried: true }))),
+    h(
+      "ol.rows",
+      alerts.toReversed().map((alert) => alertRow(alert, { tried: true })),
+    ),
   ];
 }
 
@@ -95,5 +123,8 @@ async function putLive(text, undoable = true) {
   const before = running;
   await send("PUT", "api/rules", { text });
   code.text = running = text;
-  toast(undoable ? "The new rules are running." : "The earlier rules are running again.", undoable && telling(() => putLive(before, false)));
+  toast(
+    undoable ? "The new rules are running." : "The earlier rules are running again.",
+    undoable && telling(() => putLive(before, false)),
+  );
 }

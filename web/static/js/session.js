@@ -28,7 +28,11 @@ $("form", dialog).onsubmit = async (event) => {
   const bytes = new TextEncoder().encode(event.target.token.value.trim());
   const headers = { Authorization: `Bearer ${String.fromCharCode(...bytes)}` };
   const response = await fetch("page/session", { method: "POST", headers }).catch(() => null);
-  $(".error", dialog).textContent = response?.ok ? "" : response ? "That is not the token." : "The server cannot be reached.";
+  $(".error", dialog).textContent = response?.ok
+    ? ""
+    : response
+      ? "That is not the token."
+      : "The server cannot be reached.";
   if (!response?.ok) return;
   event.target.reset();
   dialog.close("signed in");

@@ -57,7 +57,11 @@ export function changedSoon() {
 }
 
 // A row that moved between the press and the release would lose the click.
-addEventListener("pointerdown", ({ target, button }) => (pressed = !button && !!target.closest(".rows, .marker")), true);
+addEventListener(
+  "pointerdown",
+  ({ target, button }) => (pressed = !button && !!target.closest(".rows, .marker")),
+  true,
+);
 for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
   addEventListener(type, () => {
     pressed = false;

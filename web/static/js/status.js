@@ -20,7 +20,10 @@ export function startStatus() {
   onChange(() => {
     const [words, mood] = headline();
     write(set($("#status-button"), { "data-state": mood }), words);
-    const wrong = state.connection === "lost" ? "The connection is lost, so this may be out of date. Reconnecting…" : state.status?.troubles.join(" ");
+    const wrong =
+      state.connection === "lost"
+        ? "The connection is lost, so this may be out of date. Reconnecting…"
+        : state.status?.troubles.join(" ");
     write(set($("#banner"), { hidden: !wrong }), wrong ?? "");
     if (state.status && $("#status").matches(":popover-open")) fill(facts, details(state.status));
   });
@@ -58,11 +61,19 @@ function headline() {
 
 function rate(name) {
   const [first, last] = [samples[0], samples.at(-1)];
-  return samples.length < 2 ? "…" : number(Math.max(0, Math.round(((last[name] - first[name]) * MINUTE) / (last.time - first.time))));
+  return samples.length < 2
+    ? "…"
+    : number(Math.max(0, Math.round(((last[name] - first[name]) * MINUTE) / (last.time - first.time))));
 }
 
 const lag = (seconds) => (seconds < 120 ? `${Math.round(seconds)} s` : duration(seconds * 1000));
-const table = (rows) => h("dl.facts", rows.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", typeof value === "number" ? number(value) : value)]));
+const table = (rows) =>
+  h(
+    "dl.facts",
+    rows
+      .filter(Boolean)
+      .map(([name, value]) => [h("dt", name), h("dd", typeof value === "number" ? number(value) : value)]),
+  );
 
 function details({ progress, lag_seconds, waiting, sources, seconds, clients }) {
   return [
@@ -93,6 +104,11 @@ function details({ progress, lag_seconds, waiting, sources, seconds, clients }) 
       ["Failed or lost", progress.failed + progress.missed],
     ]),
     h("h3", "Most time spent"),
-    table(Object.entries(seconds).sort((a, b) => b[1] - a[1]).slice(0, 3).map(([name, spent]) => [name, `${spent.toFixed(2)} s`])),
+    table(
+      Object.entries(seconds)
+        .sort((a, b) => b[1] - a[1])
+        .slice(0, 3)
+        .map(([name, spent]) => [name, `${spent.toFixed(2)} s`]),
+    ),
   ];
 }

@@ -36,7 +36,9 @@ const STYLES = {
 export function stamp(when, style) {
   const time = +new Date(when);
   const attributes = { datetime: iso(time), title: moment(time) };
-  return style ? h("time", { ...attributes, "data-time": time, "data-style": style }) : h("time", attributes, moment(time));
+  return style
+    ? h("time", { ...attributes, "data-time": time, "data-style": style })
+    : h("time", attributes, moment(time));
 }
 
 export function retime(now) {

@@ -22,7 +22,10 @@ let fetching = false;
 
 export function startTimeline() {
   fill($("#timeline"), pause, h("div.track", chart, slider), speed);
-  fill(speed, Object.entries(SPEEDS).map(([value, name]) => h("option", { value }, name)));
+  fill(
+    speed,
+    Object.entries(SPEEDS).map(([value, name]) => h("option", { value }, name)),
+  );
   const control = telling(async (change) => {
     const replay = await send("POST", "api/replay", change);
     if (state.status) state.status.replay = replay;
@@ -78,9 +81,11 @@ function paint() {
   pause.hidden = speed.hidden = !replay || replay.finished;
   if (!replay) return;
   const label = replay.paused ? "Resume" : "Pause";
-  if (pause.title !== label) fill(set(pause, { title: label, "aria-label": label }), icon(replay.paused ? "play" : "pause"));
+  if (pause.title !== label)
+    fill(set(pause, { title: label, "aria-label": label }), icon(replay.paused ? "play" : "pause"));
   if (speed.dataset.shown === String(replay.speed)) return;
-  if (![...speed.options].some(({ value }) => value === String(replay.speed))) speed.add(new Option(`${replay.speed}×`, replay.speed));
+  if (![...speed.options].some(({ value }) => value === String(replay.speed)))
+    speed.add(new Option(`${replay.speed}×`, replay.speed));
   speed.value = speed.dataset.shown = replay.speed;
 }
 
@@ -95,9 +100,20 @@ async function count(since, until) {
   const version = [since, until, state.status?.progress.reports].join();
   if (version === counted) return;
   counted = version;
-  const answer = await get("api/timeline", { since: iso(since), until: iso(until), buckets: BUCKETS }).catch(() => null);
+  const answer = await get("api/timeline", { since: iso(since), until: iso(until), buckets: BUCKETS }).catch(
+    () => null,
+  );
   if (!answer || version !== counted) return;
-  const labels = [0, 1, 2, 3, 4].map((at) => (until - since > 3 * DAY ? day : hour)(since + (at * (until - since)) / 4));
-  fill(chart, columns(answer.counts.map((value) => ({ value })), labels, "Reports over time"));
+  const labels = [0, 1, 2, 3, 4].map((at) =>
+    (until - since > 3 * DAY ? day : hour)(since + (at * (until - since)) / 4),
+  );
+  fill(
+    chart,
+    columns(
+      answer.counts.map((value) => ({ value })),
+      labels,
+      "Reports over time",
+    ),
+  );
   markPassed();
 }

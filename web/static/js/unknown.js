@@ -12,7 +12,10 @@ import { counted } from "./words.js";
 const [list, empty] = [h("ol.rows"), h("div.empty")];
 
 export function startUnknown() {
-  const advice = h("p.block.muted", "Posts named these, and the region does not know them. Choose one and say where it is.");
+  const advice = h(
+    "p.block.muted",
+    "Posts named these, and the region does not know them. Choose one and say where it is.",
+  );
   fill($("#unknown"), h("header", h("h2", "Unknown places")), h("div.scroll", advice, list, empty));
   onRoute(load);
   setInterval(() => state.connection === "open" && !document.hidden && $("#picker").hidden && load(), 10_000);
@@ -22,7 +25,13 @@ const load = telling(async () => {
   if (view() !== "unknown") return;
   const places = await get("api/unknown-places");
   sync(list, places, { key: ({ text }) => text, version: ({ count }) => count, build: row });
-  explain(empty, !places.length && (state.about.region ? ["None so far", "Every place that was named is on the map."] : ["No region", "Start roadpulse with --region."]));
+  explain(
+    empty,
+    !places.length &&
+      (state.about.region
+        ? ["None so far", "Every place that was named is on the map."]
+        : ["No region", "Start roadpulse with --region."]),
+  );
 });
 
 function row({ text, count, example }) {

@@ -24,7 +24,9 @@ export const distance = (metres) => (metres < 1000 ? `${Math.round(metres)} m` :
 export const handle = (author) => (author ? (author.startsWith("did:") ? author : `@${author}`) : "Unknown author");
 
 export const summary = ({ level, incident, people }) =>
-  [LEVELS[level], INCIDENTS[incident] ?? incident, people && counted(people, "person", "people")].filter(Boolean).join(" · ");
+  [LEVELS[level], INCIDENTS[incident] ?? incident, people && counted(people, "person", "people")]
+    .filter(Boolean)
+    .join(" · ");
 
 /** An incident counts for a little more than slow traffic, and adds to a jam. */
 export function severity({ level, incident }) {

@@ -48,5 +48,10 @@ function row(condition) {
 
 function whyEmpty(flowing) {
   if (!state.about.region && !flowing) return ["No region", "Start roadpulse with --region to put reports on the map."];
-  return ["No jams reported", flowing ? `Traffic is flowing at ${counted(flowing, "place")}.` : "Jams and incidents are listed here, the worst first."];
+  return [
+    "No jams reported",
+    flowing
+      ? `Traffic is flowing at ${counted(flowing, "place")}.`
+      : "Jams and incidents are listed here, the worst first.",
+  ];
 }

@@ -22,22 +22,40 @@ export async function drawBasemap() {
     return layers.push([layer.addTo(map), style]);
   }
 
-  const coastal = add(({ kind }) => kind === "land", L.polygon, (paint) => ({ stroke: false, fillColor: paint.land }));
+  const coastal = add(
+    ({ kind }) => kind === "land",
+    L.polygon,
+    (paint) => ({ stroke: false, fillColor: paint.land }),
+  );
   map.getContainer().classList.toggle("coastal", !!coastal);
-  add(({ kind }) => kind === "water", L.polygon, (paint) => ({ stroke: false, fillColor: paint.water }));
-  add(({ kind }) => kind === "river", L.polyline, (paint, scale) => ({ color: paint.water, weight: 4 * scale }));
+  add(
+    ({ kind }) => kind === "water",
+    L.polygon,
+    (paint) => ({ stroke: false, fillColor: paint.water }),
+  );
+  add(
+    ({ kind }) => kind === "river",
+    L.polyline,
+    (paint, scale) => ({ color: paint.water, weight: 4 * scale }),
+  );
   for (const kerb of [true, false]) {
     for (const rank of [5, 4, 3, 2, 1, 0]) {
-      add((each) => each.kind === "road" && each.rank === rank, L.polyline, (paint, scale) => ({
-        stroke: map.getZoom() >= FROM_ZOOM[rank],
-        color: kerb ? paint.kerb : rank <= 2 ? paint.highway : paint.street,
-        weight: WIDTHS[rank] * scale + (kerb ? 1.5 : 0),
-      }));
+      add(
+        (each) => each.kind === "road" && each.rank === rank,
+        L.polyline,
+        (paint, scale) => ({
+          stroke: map.getZoom() >= FROM_ZOOM[rank],
+          color: kerb ? paint.kerb : rank <= 2 ? paint.highway : paint.street,
+          weight: WIDTHS[rank] * scale + (kerb ? 1.5 : 0),
+        }),
+      );
     }
   }
 
   function restyle() {
-    const paint = Object.fromEntries(["land", "water", "street", "highway", "kerb"].map((name) => [name, colour(name)]));
+    const paint = Object.fromEntries(
+      ["land", "water", "street", "highway", "kerb"].map((name) => [name, colour(name)]),
+    );
     const scale = Math.max(0.35, 1.4 ** (map.getZoom() - 13));
     for (const [layer, style] of layers) layer.setStyle(style(paint, scale));
   }

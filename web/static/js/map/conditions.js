@@ -25,7 +25,9 @@ const FlatMarker = L.Marker.extend({
 });
 
 export function startConditions() {
-  document.body.append(svg("svg", { id: "glows", "aria-hidden": true }, ...[...Object.keys(LEVELS), "incident"].map(glow)));
+  document.body.append(
+    svg("svg", { id: "glows", "aria-hidden": true }, ...[...Object.keys(LEVELS), "incident"].map(glow)),
+  );
   map.on("moveend", changed);
   let last;
   onChange((scene) => {
@@ -48,13 +50,19 @@ export function startConditions() {
     }
     if (scene === last && news.length <= MOST_RIPPLES) news.forEach(ripple);
     last = scene;
-    arrange([...conditions.values()].sort(worstFirst).map((condition) => ({ condition, ...drawn.get(condition.place) })));
+    arrange(
+      [...conditions.values()].sort(worstFirst).map((condition) => ({ condition, ...drawn.get(condition.place) })),
+    );
   });
 }
 
 /** A fill that thins out towards the limit of a location's precision. */
 function glow(level) {
-  const stops = [[0, 0.42], [0.55, 0.2], [1, 0.03]].map(([offset, opacity]) => svg("stop", { offset, "stop-opacity": opacity }));
+  const stops = [
+    [0, 0.42],
+    [0.55, 0.2],
+    [1, 0.03],
+  ].map(([offset, opacity]) => svg("stop", { offset, "stop-opacity": opacity }));
   return svg("radialGradient", { id: `glow-${level}`, "data-level": level }, ...stops);
 }
 
@@ -76,11 +84,17 @@ function placed(condition) {
   const vague = precision_m > VAGUE && (!shape.length || place === road);
   const style = (name) => ({ className: vague ? `${name} vague` : name });
   const pin = h("div.pin");
-  const marker = new FlatMarker([lat, lon], { icon: L.divIcon({ html: pin, iconSize: [30, 30], ...style("marker") }), autoPanOnFocus: false });
+  const marker = new FlatMarker([lat, lon], {
+    icon: L.divIcon({ html: pin, iconSize: [30, 30], ...style("marker") }),
+    autoPanOnFocus: false,
+  });
   const layers = L.featureGroup([marker]);
   if (shape.length && !vague) layers.addLayer(L.polyline(shape, style("casing")));
   if (shape.length) layers.addLayer(L.polyline(shape, style("stretch")));
-  else if (precision_m) layers.addLayer(L.circle([lat, lon], { radius: Math.min(precision_m, WIDEST_AREA), interactive: false, ...style("area") }));
+  else if (precision_m)
+    layers.addLayer(
+      L.circle([lat, lon], { radius: Math.min(precision_m, WIDEST_AREA), interactive: false, ...style("area") }),
+    );
   layers.addTo(map).on("click keypress", ({ originalEvent: { key = "Enter" }, latlng = marker.getLatLng() }) => {
     if (map.getContainer().matches(".picking")) map.fire("click", { latlng });
     else if (key === "Enter") go(amended({ view: null, place }));
@@ -91,12 +105,19 @@ function placed(condition) {
 function dress({ layers, marker, pin, vague }, condition) {
   const { place, level, incident } = condition;
   const kind = level && incident ? "both" : level ? "level" : "incident";
-  fill(set(pin, { "data-kind": kind }), level && levelBadge(level), incident && incidentBadge(incident), h("b.name", place));
+  fill(
+    set(pin, { "data-kind": kind }),
+    level && levelBadge(level),
+    incident && incidentBadge(incident),
+    h("b.name", place),
+  );
   layers.eachLayer((layer) => {
     if (layer instanceof L.Circle) layer.setStyle({ fillColor: `url(#glow-${level ?? "incident"})` });
     set(layer.getElement(), { "data-level": level ?? "incident" });
   });
-  set(marker.setZIndexOffset(severity(condition) * 1000).getElement(), { "aria-label": `${place}: ${summary(condition)}${vague ? ", vague" : ""}` });
+  set(marker.setZIndexOffset(severity(condition) * 1000).getElement(), {
+    "aria-label": `${place}: ${summary(condition)}${vague ? ", vague" : ""}`,
+  });
 }
 
 function ripple({ marker }) {

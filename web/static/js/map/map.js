@@ -16,7 +16,12 @@ export function startMap() {
   legend();
 
   const [west, south, east, north] = region?.bounds ?? [];
-  const home = region ? [[south, west], [north, east]] : [];
+  const home = region
+    ? [
+        [south, west],
+        [north, east],
+      ]
+    : [];
   const places = () => [...shown().conditions.values()].map(({ lat, lon }) => [lat, lon]);
   let placed = !!region;
   fit(home, { margin: -20, animate: false });

@@ -19,7 +19,9 @@ let painted = 0;
 let repainting = null;
 
 export function drawNames(features) {
-  const named = features.filter(({ properties }) => properties.name).sort((a, b) => a.properties.rank - b.properties.rank);
+  const named = features
+    .filter(({ properties }) => properties.name)
+    .sort((a, b) => a.properties.rank - b.properties.rank);
   const places = named.filter(({ geometry }) => geometry.type === "Point");
   const roads = named.filter(({ properties }) => properties.kind === "road");
 
@@ -45,18 +47,30 @@ export function drawNames(features) {
 export function makeWayFor(boxes) {
   if (String(boxes) === String(covered)) return;
   covered = boxes;
-  if (labels.length) repainting ??= setTimeout(() => ((repainting = null), paint()), painted + 2000 - performance.now());
+  if (labels.length)
+    repainting ??= setTimeout(() => ((repainting = null), paint()), painted + 2000 - performance.now());
 }
 
 function paint() {
   const corner = L.DomUtil.getPosition(canvas);
   painted = performance.now();
   pen.reset();
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: inks.halo });
+  Object.assign(pen, {
+    textAlign: "center",
+    textBaseline: "middle",
+    lineJoin: "round",
+    lineWidth: 3,
+    strokeStyle: inks.halo,
+  });
   for (const { name, font, ink, point, degrees, boxes } of labels) {
     if (!isFree(covered, ...boxes)) continue;
     Object.assign(pen, { font, fillStyle: inks[ink] });
-    pen.setTransform(new DOMMatrix().scale(devicePixelRatio).translate(point.x - corner.x, point.y - corner.y).rotate(degrees));
+    pen.setTransform(
+      new DOMMatrix()
+        .scale(devicePixelRatio)
+        .translate(point.x - corner.x, point.y - corner.y)
+        .rotate(degrees),
+    );
     pen.strokeText(name, 0, 0);
     pen.fillText(name, 0, 0);
   }
@@ -65,27 +79,48 @@ function paint() {
 const projected = ([lon, lat]) => map.latLngToLayerPoint([lat, lon]);
 
 function* placeLabels(places, screen, taken) {
-  for (const { properties: { name, kind, rank }, geometry } of places) {
+  for (const {
+    properties: { name, kind, rank },
+    geometry,
+  } of places) {
     const point = projected(geometry.coordinates);
     if (map.getZoom() < PLACES_FROM[rank] || !screen.contains(point)) continue;
     const settled = kind === "town" || kind === "suburb";
-    const font = (pen.font = `${settled ? (["650 15px", "550 12.5px"][rank] ?? "500 11.5px") : "italic 11px"} ${family}`);
+    const font =
+      (pen.font = `${settled ? (["650 15px", "550 12.5px"][rank] ?? "500 11.5px") : "italic 11px"} ${family}`);
     const { width } = pen.measureText(name);
     if (!claim(taken, around(point, width + 22, 30))) continue;
-    yield { name, font, ink: settled && rank <= 2 ? "strong" : "weak", point, degrees: 0, boxes: [around(point, width, 12)] };
+    yield {
+      name,
+      font,
+      ink: settled && rank <= 2 ? "strong" : "weak",
+      point,
+      degrees: 0,
+      boxes: [around(point, width, 12)],
+    };
   }
 }
 
 function* roadLabels(roads, screen, taken) {
   const font = (pen.font = `10.5px ${family}`);
-  for (const { properties: { name, rank }, geometry } of roads) {
+  for (const {
+    properties: { name, rank },
+    geometry,
+  } of roads) {
     if (map.getZoom() < ROADS_FROM[rank]) return;
     const { width } = pen.measureText(name);
     for (const [from, to] of straights(geometry.coordinates, width, screen)) {
       const along = (share) => from.add(to.subtract(from).multiplyBy(0.5 + (share * width) / from.distanceTo(to)));
       const boxes = [-3, -2, -1, 0, 1, 2, 3].map((step) => around(along(step / 6), 14, 14));
       if (!claim(taken, ...boxes)) continue;
-      yield { name, font, ink: "weak", point: along(0), degrees: (Math.atan((to.y - from.y) / (to.x - from.x)) * 180) / Math.PI, boxes };
+      yield {
+        name,
+        font,
+        ink: "weak",
+        point: along(0),
+        degrees: (Math.atan((to.y - from.y) / (to.x - from.x)) * 180) / Math.PI,
+        boxes,
+      };
       break;
     }
   }

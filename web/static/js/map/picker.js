@@ -15,7 +15,12 @@ export function pickPlace(question, guess = "") {
     const opener = document.activeElement;
     const listening = new AbortController();
     const pin = plainPin();
-    const words = h("input", { type: "search", value: guess, placeholder: "A known place", "aria-label": "A known place" });
+    const words = h("input", {
+      type: "search",
+      value: guess,
+      placeholder: "A known place",
+      "aria-label": "A known place",
+    });
     const matches = h("ul");
     const confirm = h("button.primary", { hidden: true });
     const nextSignal = latestOnly();
@@ -40,7 +45,10 @@ export function pickPlace(question, guess = "") {
 
     const clicked = ({ latlng }) => propose({ lat: latlng.lat, lon: latlng.wrap().lng }, latlng);
     const match = ({ name, kind, lat, lon }) =>
-      h("li", h("button", { onclick: () => (propose({ name }, [lat, lon]), fit([[lat, lon]])) }, name, h("span.muted", kind)));
+      h(
+        "li",
+        h("button", { onclick: () => (propose({ name }, [lat, lon]), fit([[lat, lon]])) }, name, h("span.muted", kind)),
+      );
     words.oninput = telling(async () => {
       const signal = nextSignal();
       fill(matches, words.value.trim() && (await get("api/places", { q: words.value }, signal)).slice(0, 5).map(match));
