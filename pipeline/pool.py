@@ -10,7 +10,7 @@ from .cas import Cas
 from .chain import Chain
 from .executor import Annotated, HaltError, in_thread, settle
 
-_GRACE = 0.3  # Seconds that closing waits for a copy that is at work.
+_GRACE = 0.1  # Seconds that closing waits for a copy that is at work.
 
 
 class Pool:

@@ -19,6 +19,7 @@ from .executor import HaltError, in_thread
 DESCRIBE = b"describe"
 """The request that asks a service what it needs and gives. Any other is a `wire.request`."""
 
+_PATIENCE = 0.1
 _LIFE = 600  # Seconds past its time limit after which the broker drops a request. Clocks may differ by that much.
 
 
@@ -94,19 +95,15 @@ class Remote:
         tickets = [f"{number}.{index}" for index in range(len(bodies))]
         expires = int(time.time() + len(bodies) * self._timeout + _LIFE) * 1000
         headers = {"caller": self._caller, "persistent": "false", "expires": str(expires)}
+        asked = {
+            ticket: Outgoing(requests(self.name), body, headers | {"correlation-id": ticket})
+            for ticket, body in zip(tickets, bodies, strict=True)
+        }
         try:
-            self._connection.send(
-                [
-                    Outgoing(requests(self.name), body, headers | {"correlation-id": ticket})
-                    for ticket, body in zip(tickets, bodies, strict=True)
-                ]
-            )
-            with self._changed:
-                call.heard = time.monotonic()
-                while len(call.replies) < len(bodies) and (left := call.heard + self._timeout - time.monotonic()) > 0:
-                    if self._closed:
-                        raise HaltError(f"{self.name} is closed.")
-                    self._changed.wait(left)
+            while True:
+                self._connection.send([message for ticket, message in asked.items() if ticket not in call.replies])
+                if self._wait(call, len(asked)):
+                    break
         except BrokerError as error:
             raise HaltError(f"{self.name}: {error}") from error
         finally:
@@ -114,9 +111,21 @@ class Remote:
                 del self._calls[number]
         return [call.replies.get(ticket) for ticket in tickets]
 
+    def _wait(self, call: _Call, count: int) -> bool:
+        """False if the broker goes away first. It keeps no request over a restart, so they must be sent again."""
+        with self._changed:
+            call.heard = time.monotonic()
+            while len(call.replies) < count and (left := call.heard + self._timeout - time.monotonic()) > 0:
+                if self._closed:
+                    raise HaltError(f"{self.name} is closed.")
+                if self._connection.trouble:
+                    return False
+                self._changed.wait(min(left, _PATIENCE))
+        return True
+
     def _listen(self) -> None:
         while not self._closed:
-            for delivery in self._connection.receive(1000, 0.2):
+            for delivery in self._connection.receive(1000, _PATIENCE):
                 ticket = delivery.headers.get("correlation-id", "")
                 if (number := ticket.partition(".")[0]).isdecimal():
                     self._hear(int(number), ticket, delivery.body)

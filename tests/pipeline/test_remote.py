@@ -136,6 +136,22 @@ def test_a_service_that_is_away_stops_the_run_or_is_skipped_until_it_returns(nam
         eventually(lambda: skipping.process(cases("jam")).batch[0].results == {name: 3})
 
 
+def test_a_restart_of_the_broker_costs_no_try(tmp_path):
+    begun, go, stop = threading.Event(), threading.Event(), threading.Event()
+    flow = Flow([pool("a", lambda _: begun.set() or go.wait())])
+    with activemq.ActiveMQ(tmp_path) as mq, closing(Service("a", flow, mq.broker(), stop)) as service:
+        in_thread(service.run)
+        with closing(Remote("a", mq.broker(), timeout=200, retries=0)) as remote:
+            call = in_thread(remote.process, batch := cases("one", "two"))
+            begun.wait()
+            mq.kill()
+            go.set()
+            mq.start()
+            call.result(100)
+        stop.set()
+    assert [cas.results for cas in batch] == [{"a": True}] * 2
+
+
 def test_a_message_that_is_no_request_does_not_end_the_service(name, broker, serve):
     serve(Flow([pool(name, len)]))
     with Connection(broker) as connection:
