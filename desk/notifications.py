@@ -2,7 +2,6 @@
 
 import logging
 import re
-import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -82,9 +81,10 @@ class Notifier:
             self._news[name].clear()
             try:
                 more = self._send_some(name, target)
-            except (UnavailableError, sqlite3.Error) as error:
+            except Exception as error:
+                cause = error if isinstance(error, UnavailableError) else type(error).__name__  # It may quote the URL.
                 known = name in self._failures
-                self._failures[name] = f"Notifications to {name} are failing: {error}."
+                self._failures[name] = f"Notifications to {name} are failing: {cause}."
                 if not known:
                     log.warning("%s They are kept, and tried again.", self._failures[name])
                 pause = min(2 * pause, _LONGEST_PAUSE) if self._bookmarks[name] == before and known else _FIRST_PAUSE

@@ -5,6 +5,7 @@
 import json
 import re
 import warnings
+from datetime import UTC
 from functools import cache
 from typing import Any, Literal, get_type_hints
 
@@ -120,8 +121,10 @@ def _ours(document: Any) -> Cas:
     for head in select(_POST)[:1]:
         post = json.loads(head.exact) if head.exact else {"text": cas.text, **_stated(head, _POST_FEATURES)}
         cas.post, cas.failure = msgspec.convert(post, Post), head.failure
-        if cas.post.created_at and not cas.post.created_at.tzinfo:
-            raise ValueError("created_at has no time zone")
+        if time := cas.post.created_at:
+            if not time.tzinfo:
+                raise ValueError("created_at has no time zone")
+            cas.post = msgspec.structs.replace(cas.post, created_at=time.astimezone(UTC))
     for span in sorted(select(_SPAN), key=lambda span: (span.rank is None, span.rank)):
         if kind := _KINDS.get(span.type.name):
             features = _stated(span, _features(kind))

@@ -23,13 +23,12 @@ def posts_in(*paths, **options):
     return [post for batch in Recordings(paths, **options).in_file_order() for post in batch]
 
 
-@formats
-def test_a_folder_of_cases_says_what_annotate_said_and_replays_alike(format, tmp_path):
+def test_a_folder_of_cases_says_what_annotate_said_and_replays_alike(tmp_path):
     posts, folder = recording(tmp_path / "posts.jsonl", 120), tmp_path / "cases"
     (tmp_path / "roadpulse.toml").write_text("""
         pipeline.flow = ["traffic", "same"]
         annotators.same = {command = ["cat"], reply = "text"}""")
-    assert roadpulse("annotate", posts, "--format", format, "--output", folder, cwd=tmp_path, check=True).stdout == ""
+    assert roadpulse("annotate", posts, "--format", "xmi", "--output", folder, cwd=tmp_path, check=True).stdout == ""
     lines = [json.loads(line) for line in roadpulse("annotate", posts, cwd=tmp_path).stdout.splitlines()]
     read = [to_line(cas) for cas in read_cases(folder)]
     assert [(line.id, line.level, line.annotations, [place.text for place in line.places]) for line in read] == [
@@ -41,19 +40,19 @@ def test_a_folder_of_cases_says_what_annotate_said_and_replays_alike(format, tmp
     assert "Skipped" not in again.stderr
 
 
-@formats
-def test_standard_output_can_be_piped_back_in(format, tmp_path):
+def test_standard_output_can_be_piped_back_in(tmp_path):
     posts = recording(tmp_path / "posts.jsonl", 20)
-    written = roadpulse("annotate", posts, "--format", format, check=True).stdout
+    written = roadpulse("annotate", posts, "--format", "cas-json", check=True).stdout
     lines = roadpulse("annotate", "-", input=written, check=True).stdout.splitlines()
     assert len(written.splitlines()) == 20
     assert [json.loads(line)["text"] for line in lines] == [post.text for post in posts_in(posts)]
 
 
-def test_no_id_leaves_the_folder_or_takes_anothers_file(tmp_path):
+@formats
+def test_no_id_leaves_the_folder_or_takes_anothers_file(format, tmp_path):
     keys = ["../../up", "/etc/x", "a\\b", "CON", "con", "con", ".", "\0", "ප" * 500, "x" * 500]
-    CasFolder(tmp_path / "a" / "b", "xmi").consume([Cas(Post(id=key, text="Jam")) for key in keys])
-    assert {path.parent for path in tmp_path.rglob("*.xmi")} == {tmp_path / "a" / "b"}
+    CasFolder(tmp_path / "a" / "b", format).consume([Cas(Post(id=key, text="Jam")) for key in keys])
+    assert {path.parent for path in tmp_path.rglob("*.*")} == {tmp_path / "a" / "b"}
     assert [post.id for post in posts_in(tmp_path)] == keys
 
 

@@ -81,7 +81,8 @@ def test_offsets_count_utf_16_units_in_both_formats():
 
 def test_apache_uima_reads_our_xmi_and_we_read_its(tmp_path):
     core = Path("/usr/share/java/uimaj-core.jar")
-    java = require("java" if core.exists() else core.name, "apt-get install libuima-core-java default-jdk-headless")
+    javac = require("javac" if core.exists() else core.name, "apt-get install libuima-core-java default-jdk-headless")
+    java = Path(javac).with_name("java")
     uima.type_system().to_xml(tmp_path / "TypeSystem.xml")
     (tmp_path / "ours.xmi").write_text(uima.dumps(after_emoji(), "xmi"), encoding="utf-8")
     command = [java, "-cp", core, Path(__file__).with_name("PrintPlaces.java"), "ours.xmi", "theirs.xmi"]
@@ -114,6 +115,14 @@ def test_a_newer_format_is_refused_but_a_text_cannot_claim_to_be_one(format, mon
 def test_a_damaged_cas_is_explained(format, spoil):
     with pytest.raises(InputError, match="damaged"):
         uima.loads(spoil(uima.dumps(after_emoji(), format)))
+
+
+def test_a_time_in_another_zone_is_read_as_utc_and_one_in_none_is_refused():
+    written = uima.dumps(Cas(Post(id="1", text="Jam")), "xmi")
+    written = written.replace(' id="1"', ' id="1" created_at="2024-03-04T06:30:00+05:30"')
+    assert str(uima.loads(written).post.created_at) == "2024-03-04 01:00:00+00:00"
+    with pytest.raises(InputError, match="no time zone"):
+        uima.loads(written.replace("+05:30", ""))
 
 
 def test_xmi_cannot_declare_entities():

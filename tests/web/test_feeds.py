@@ -55,7 +55,7 @@ def test_waze_gets_a_jam_and_its_cause_in_json_and_in_xml(desk, http):
         "id": heavy["id"],
         "type": "JAM",
         "subtype": "JAM_HEAVY_TRAFFIC",
-        "description": "Heavy traffic, reported by 2 people",
+        "description": "Heavy traffic, reported on social media",
         "street": "Galle Road",
         "polyline": "6.874000 79.861000",
         "direction": "BOTH_DIRECTIONS",

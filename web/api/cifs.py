@@ -68,7 +68,7 @@ def incidents(seen: Seen, zone: tzinfo, precision_m: int) -> Iterator[Incident]:
                 "id": blake2b(f"{subject} {start} {now.place}".encode(), digest_size=8).hexdigest(),
                 "type": kind.type,
                 **({"subtype": kind.subtype} if kind.subtype else {}),
-                "description": f"{kind.words}, reported by {now.people} {'people' if now.people > 1 else 'person'}",
+                "description": f"{kind.words}, reported on social media",
                 "street": street,
                 "polyline": " ".join(f"{lat:.6f} {lon:.6f}" for lon, lat in shape),
                 "direction": "BOTH_DIRECTIONS",  # ONE_DIRECTION would need the side of the road, which is not known.
