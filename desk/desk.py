@@ -77,6 +77,7 @@ class Desk:
         self._threads = [threading.Thread(None, self._run, name, [job], daemon=True) for name, job in jobs.items()]
         self._failure: BaseException | None = None
         self._ahead_of_store = False
+        self._checkpoint_gap = 0
         self._unattended_lag: int | None = None
         store.claim()
         self._load()
@@ -96,6 +97,7 @@ class Desk:
             thread.join()
         if self._failure:
             raise self._failure
+        self._checkpoint_gap = 0
         self._checkpoint(after=1)
         erasure.finish(self.store)
 
@@ -226,11 +228,11 @@ class Desk:
     def _checkpoint(self, after: int) -> None:
         """Takes one if this many events have entered since the last."""
         with self._turn, suppress(UnavailableError):
-            if self._position - self._checkpointed >= after and not self._ahead_of_store:
+            if self._position - self._checkpointed >= max(after, self._checkpoint_gap) and not self._ahead_of_store:
                 snapshot = recovery.snapshot(self.rules)
                 with self.store.write(durable=False) as db:
                     checkpoints.add(db, self._position, self.progress.clock, snapshot)
-                self._checkpointed = self._position
+                self._checkpointed, self._checkpoint_gap = self._position, recovery.gap_after(snapshot)
 
     def _tell(self, changes: Changes) -> None:
         for watcher in self._watchers:

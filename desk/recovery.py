@@ -12,8 +12,9 @@ from ..store.log import Entry
 from ..transport.errors import RoadpulseError
 from .rules import Rules, Snapshot
 
-EVERY = 25_000
-"""The most events between checkpoints, so rules that have none are fed at least this many."""
+EVERY = 12_000
+"""The most events before the first checkpoint, so rules that have none are fed at least this many."""
+
 
 _HOUR = 3_600_000
 _DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
@@ -28,6 +29,11 @@ class _Checkpoint(msgspec.Struct):
 
 def snapshot(rules: Rules) -> bytes:
     return msgspec.msgpack.encode(_Checkpoint(rules.trusted, rules.snapshot()))
+
+
+def gap_after(snapshot: bytes) -> int:
+    """The fewest events before the next checkpoint: enough to pay for a large one, and few enough for a restart."""
+    return min(len(snapshot) // 100, 200_000)
 
 
 def memory(rules: Rules) -> int:

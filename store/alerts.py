@@ -67,8 +67,8 @@ def add(db: Db, alerts: Sequence[Alert]) -> list[Alert]:
 
 def latest(db: Db, limit: int) -> list[Alert]:
     """Oldest first."""
-    rows = db.execute("SELECT alert FROM alerts ORDER BY key DESC LIMIT ?", (limit,))
-    return [_decode(alert) for (alert,) in rows][::-1]
+    rows = select(db, "key, alert", "FROM (SELECT key, alert FROM alerts ORDER BY key DESC LIMIT ?)", limit)
+    return [_decode(alert) for _, alert in sorted(rows)]
 
 
 def by_id(db: Db, name: str) -> Alert | None:
@@ -97,7 +97,7 @@ def page(db: Db, wanted: AlertFilter, limit: int, after: Cursor | None = None) -
     if after:
         where, values = f"{where} AND time <= ? AND (time, key) < (?, ?)", [*values, after.time, *after]
     query = f"SELECT time, key, alert FROM alerts {where} ORDER BY time DESC, key DESC LIMIT ?"
-    rows = db.execute(query, [*values, limit + 1]).fetchall()
+    rows = sorted(select(db, "time, key, alert", f"FROM ({query})", *values, limit + 1), reverse=True)
     return [_decode(row[2]) for row in rows[:limit]], Cursor(*rows[limit - 1][:2]) if 0 < limit < len(rows) else None
 
 
@@ -106,17 +106,22 @@ def count(db: Db, wanted: AlertFilter) -> int:
     return db.execute(f"SELECT count(*) FROM alerts {where}", values).fetchone()[0]
 
 
-def counts(db: Db, wanted: AlertFilter, facet: str) -> Counter[str]:
-    """How many alerts have each value of a facet, whichever of its values are wanted."""
-    where, values = _where(wanted, but=facet)
-    (found,) = db.execute(
-        f"SELECT json_group_array({facet}) FROM alerts {where} AND {facet} NOT NULL", values
-    ).fetchone()
-    return Counter(json.decode(found))  # Twice as quick as GROUP BY, which sorts.
+def counts(db: Db, wanted: AlertFilter) -> dict[str, Counter[str]]:
+    """How many alerts have each value of each facet, leaving out that facet's own filter."""
+    # One pass that lists the values is several times as quick as a GROUP BY for each, which sorts.
+    lists: list[str] = []
+    values: list[object] = []
+    for facet in FACETS:
+        where, some = _where(wanted, but=facet)
+        lists.append(f"json_group_array({facet}) FILTER ({where} AND {facet} NOT NULL)")
+        values += some
+    where, some = _where(AlertFilter(since=wanted.since, until=wanted.until))
+    found = db.execute(f"SELECT {', '.join(lists)} FROM alerts {where}", values + some).fetchone()
+    return {facet: Counter(json.decode(each)) for facet, each in zip(FACETS, found, strict=True)}
 
 
 def facets(db: Db, wanted: AlertFilter) -> dict[str, list[Count]]:
-    return {facet: commonest(counts(db, wanted, facet), chosen) for facet, chosen in wanted.chosen.items()}
+    return {facet: commonest(counted, wanted.chosen[facet]) for facet, counted in counts(db, wanted).items()}
 
 
 def _where(wanted: AlertFilter, but: str = "") -> tuple[str, list[object]]:

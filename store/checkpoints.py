@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from .database import Db
 
-_KEPT = 4  # A correction starts from the last one before its post.
+_KEPT = 8  # A correction starts from the last one before its post.
+_BYTES = 50_000_000  # Fewer are kept if they would take more than this.
 
 
 def add(db: Db, position: int, time: int, snapshot: bytes) -> None:
     db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", (position, time, snapshot))
     newest = "SELECT position FROM checkpoints ORDER BY position DESC LIMIT ?"
-    db.execute(f"DELETE FROM checkpoints WHERE position NOT IN ({newest})", (_KEPT,))
+    db.execute(f"DELETE FROM checkpoints WHERE position NOT IN ({newest})", (min(_KEPT, 1 + _BYTES // len(snapshot)),))
 
 
 def newest_first(db: Db) -> Iterator[tuple[int, bytes]]:

@@ -75,18 +75,19 @@ def lookalikes(db: Db, posts: Sequence[Identity], within: int) -> list[Identity]
 
 def latest(db: Db, limit: int) -> list[str]:
     """The last lines to come from authors who are not muted, oldest first."""
-    query = "SELECT line FROM lines WHERE author IS NULL OR author NOT IN muted ORDER BY key DESC LIMIT ?"
-    return [line for (line,) in db.execute(query, (limit,))][::-1]
+    source = "FROM (SELECT key, line FROM lines WHERE author IS NULL OR author NOT IN muted ORDER BY key DESC LIMIT ?)"
+    return [line for _, line in sorted(select(db, "key, line", source, limit))]
 
 
 def by_id(db: Db, ids: Iterable[str]) -> dict[str, str]:
     """The lines of these posts. Of several with one id, the last to come."""
-    return dict(db.execute(f"SELECT id, line FROM lines WHERE id IN {EACH} ORDER BY key", (listed(ids),)))
+    rows = select(db, "key, id, line", f"FROM lines WHERE id IN {EACH}", listed(ids))
+    return {name: line for _, name, line in sorted(rows)}
 
 
 def by_key(db: Db, keys: Sequence[int]) -> list[str]:
     """The lines of those that are still there, in this order."""
-    found = dict(db.execute(f"SELECT key, line FROM lines WHERE key IN {EACH}", (listed(keys),)))
+    found = dict(select(db, "key, line", f"FROM lines WHERE key IN {EACH}", listed(keys)))
     return [found[key] for key in keys if key in found]
 
 

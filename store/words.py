@@ -10,7 +10,7 @@ from .blocks import Array
 from .bulk import EACH
 from .database import Db, Store
 
-MOST_WORDS = 50
+MOST_WORDS = 32
 
 _STEP = 4000  # Posts in one transaction, which receivers have to wait for.
 _PAGES = 100  # The same, for a merge.

@@ -1,5 +1,9 @@
 """The REST API. docs/api.md describes it, and /api/docs lists every parameter."""
 
+import sqlite3
+import threading
+from contextlib import suppress
+
 from fastapi import FastAPI
 
 from ...store.search import Search
@@ -10,6 +14,8 @@ from .routes import Routes
 
 def add_to(app: FastAPI, site: Site) -> None:
     routes, finder = Routes(app), Search(site.desk.store, site.timezone)
+    # Reading a million posts' facets takes half a second, which the first search should not have to wait.
+    threading.Thread(target=_warm, args=[finder], name="facets", daemon=True).start()
     search.add_to(routes, site, finder)
     history.add_to(routes, site, finder)
     places.add_to(routes, site, finder)
@@ -18,3 +24,8 @@ def add_to(app: FastAPI, site: Site) -> None:
     annotate.add_to(routes, site)
     app.include_router(feeds.router(site))
     docs.add_to(app, routes)
+
+
+def _warm(finder: Search) -> None:
+    with suppress(sqlite3.Error):  # A search will meet the same error, and has someone to tell.
+        finder.columns()

@@ -71,7 +71,7 @@ def add_to(routes: Routes, site: Site) -> None:
         since, until = (None if time is None else str(time) for time in (given.since, given.until))
         outcome = trial.run(desk.store, given.text, desk.rules.trusted, *span(since, until, site.timezone))
         with desk.store.read() as db:
-            raised = alerts.counts(db, AlertFilter(since=outcome.since, until=outcome.until), "rule")
+            raised = alerts.counts(db, AlertFilter(since=outcome.since, until=outcome.until))["rule"]
         return Trial(**structs.asdict(outcome), stored_by_rule=dict(raised))
 
     def apply_rules(given: RulesText) -> RunningRules:
