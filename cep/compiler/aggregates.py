@@ -6,13 +6,13 @@ A group is a list. In the code below, `$` stands for the value.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate
 from textwrap import dedent, indent
 
 from ...transport.stream import Type
 from ..functions.signature import NUMBERS
 from ..runtime.aggregates import Least, Moments, discard
 from .code import Code
+from .state import Home
 from .values import Value
 
 
@@ -20,10 +20,14 @@ from .values import Value
 class Layout:
     """The cells of a query's groups. While a group is in hand, `size` holds how many events it has."""
 
-    code: Code
+    home: Home
     group: str
     size: str
     cells: list[str] = field(default_factory=lambda: ["0"])
+
+    @property
+    def code(self) -> Code:
+        return self.home.code
 
     def cell(self, initial: str) -> str:
         self.cells.append(initial)
@@ -58,18 +62,23 @@ def running_sum(layout: Layout, kind: Type, leaving: str) -> tuple[str, str, str
     if leaving == "any order":
         exact = layout.cell(f"{layout.code.use(Moments)}()")
         return f"{exact}.change($, 1)", f"{exact}.change($, -1)", f"{exact}.sum()"
-    # Two stacks: the newer values with their sum, and for the older ones the sum that is left after each has gone.
-    newer, newer_sum, older, older_sum = map(layout.cell, ("[]", "0.0", "()", "0.0"))
-    remove = f"""
-        if not {older}:
-            newer = {newer}
-            newer.append(0.0)
-            {older} = [*{layout.code.use(accumulate)}(newer[:0:-1])]
-            newer.clear()
-            {newer_sum} = 0.0
-        {older_sum} = {older}.pop()
-    """
-    return f"{newer}.append($)\n{newer_sum} += $", remove, f"({older_sum} + {newer_sum})"
+    # Two stacks. New values are summed as they come. When the first of them is to leave, they all become the older
+    # ones, and for each we work out the sum that its group's older values will have once it has gone.
+    newer_sum, older_sum = layout.cell("0.0"), layout.cell("0.0")
+    groups, values, sums_left = (layout.home.slot(hint, "[]") for hint in ("newer_groups", "newer_values", "sums_left"))
+    turn = layout.code.name("turn_over")
+    with layout.code.function(f"{turn}(groups, values, sums_left)"):
+        layout.code.write(f"""
+            for {layout.group}, value in zip(reversed(groups), reversed(values)):
+                sums_left.append(left := {older_sum})
+                {older_sum} = left + value
+                {newer_sum} = 0.0
+            groups.clear()
+            values.clear()
+        """)
+    add = f"{groups}.append({layout.group})\n{values}.append($)\n{newer_sum} += $"
+    remove = f"if not {sums_left}:\n    {turn}({groups}, {values}, {sums_left})\n{older_sum} = {sums_left}.pop()"
+    return add, remove, f"({older_sum} + {newer_sum})"
 
 
 def total(layout: Layout, kind: Type, leaving: str) -> Fold:

@@ -27,7 +27,7 @@ class Groups:
     def __init__(self, home: Home, selection: Selection, scope: Scope, leaving: str) -> None:
         self.code = home.code
         self.by = selection.group_by
-        self.layout = Layout(self.code, self.code.name("group"), self.code.name("size"))
+        self.layout = Layout(home, self.code.name("group"), self.code.name("size"))
         calls = aggregate_calls(selection)
         if leaving != "never" and not all(is_stable(call, scope) for call in calls):
             leaving = "any order"  # What leaves may not be what came.
@@ -85,22 +85,18 @@ class Groups:
         else:
             self.fetch(key)
         self.change(self.operands(scope), "-")
-        with self.code.when(self.has_only(0)):
-            self.free(key)
+        self.free_if_empty(key)
 
     def redeem(self, receipts: str) -> None:
         key, operands = self.code.name("key"), [self.code.name("value") for _ in self.changing]
         with self.code.block(f"for {', '.join((self.layout.group, key, *operands))} in {receipts}"):
-            with self.code.block(f"if {self.has_only(1)}"):
-                self.free(key)
-            with self.code.block("else"):
-                self.change(operands, "-")
+            self.change(operands, "-")
+            self.free_if_empty(key)
 
-    def has_only(self, events: int) -> str:
-        return "False" if any(fold.forever for fold in self.folds.values()) else f"{self.layout.group}[0] == {events}"
-
-    def free(self, key: str) -> None:
-        self.code.write(f"del {self.place(key)}" if self.by else f"{self.store} = None")
+    def free_if_empty(self, key: str) -> None:
+        if not any(fold.forever for fold in self.folds.values()):
+            with self.code.when(f"not {self.layout.size}"):
+                self.code.write(f"del {self.place(key)}" if self.by else f"{self.store} = None")
 
     def operands(self, scope: Scope) -> list[str]:
         values = [(evaluate(call.operands[0], scope), fold) for call, fold in self.changing.items()]

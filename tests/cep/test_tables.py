@@ -39,7 +39,7 @@ def test_in_asks_whether_any_row_fits():
 
 def test_in_can_stand_in_a_select_and_in_a_condition_on_another_table():
     query = f"""{TABLE} define table U (k string); from A select k, v insert into T; from A select k insert into U;
-        from B[T.v > v and ((U.k == T.k) in U) in T]#window.lengthBatch(2)
+        from B[(T.v > v and (U.k == T.k) in U) in T]#window.lengthBatch(2)
         select (T.k == k) in T as known, count() as n insert into Out"""
     assert values(query, [("A", 0, "p", 2), ("B", 0, "q", 1), ("B", 0, "q", 2), ("B", 0, "p", 1)]) == [(True, 2)]
 

@@ -21,6 +21,9 @@ class Instant(Window):
         super().__init__(home, stream)
         self.always_expires = always_expires
 
+    def flow(self, shows_expired: bool) -> Flow:
+        return Flow("in order" if shows_expired or self.always_expires else "never", windowed=True)
+
     def write(self, feed: Feed, sink: Sink) -> None:
         with feed.rows() as row, sink.together(1, 1):
             sink.current(row)
