@@ -10,6 +10,9 @@ from .step import Step
 from .tokens import Tokens
 from .verdict import RANK, Opinion
 
+_MIDDLE = RANK["moderate"]
+_UNWORDED = 0.55  # How sure the model must be of a level that no term of the lexicon states.
+
 
 class LevelMarker(Step):
     """The model gives the post's level, and the claims say which words state it and which state a lower one."""
@@ -32,8 +35,10 @@ def _levels(claims: Claims, opinion: Opinion, level: Level) -> list[tuple[int, i
     stated = [claim for claim in claims.levels if claim.mood == "stated"] or claims.levels
     if not stated:
         token = _strongest(opinion, LEVEL.start, rank)
-        return [(token, token + 1, level)]
+        return [(token, token + 1, level)] if opinion.level_chance > _UNWORDED else []
     nearest = min((RANK[claim.value] for claim in stated), key=lambda other: abs(other - rank))
+    if (nearest - _MIDDLE) * (rank - _MIDDLE) < 0:
+        level = LEVELS[nearest - 1]  # The model may adjust what the words say, but not reverse it.
     return [
         (claim.start, claim.end, level if RANK[claim.value] == nearest else LEVELS[RANK[claim.value] - 1])
         for claim in stated

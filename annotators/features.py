@@ -45,9 +45,9 @@ class Templates:
 
 def score(weights: Weights, features: Features) -> Weights:
     """For each thing described, the sum of its features' weights."""
-    total = weights.take(features[0], axis=0)
-    for row in features[1:]:
-        total += weights.take(row, axis=0)
+    total = np.zeros((features.shape[1], weights.shape[1]), np.float32)
+    for row in features:
+        total += np.take(weights, row, axis=0)
     return total
 
 

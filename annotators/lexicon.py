@@ -13,6 +13,8 @@ from rapidfuzz.distance import OSA
 DATA = Path(__file__).with_name("data")
 
 _STRETCHED = re.compile(r"(.)\1{2,}")
+_HUMPS = re.compile(r"[A-Z][a-z]{2,}")
+_TELLING = ("incident", "rail", "line", "bus")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 _ALIKE = {"&amp;": "&", "&gt;": ">", "&lt;": "<", "->": ">", "=>": ">", "…": ".", "–": "-", "？": "?"}
 
@@ -41,6 +43,8 @@ class Lexicon:
             for pattern in line.split(", "):
                 for words in _expand(pattern):
                     self._add(words, self.senses[-1])
+                    if self.senses[-1].kind in ("level", "incident") and len("".join(words)) > 8:
+                        self._add(["".join(words)], self.senses[-1])  # As in a hashtag.
         self._add([","], next(sense for sense in self.senses if sense.kind == "pause"))
 
         self._spellings = dict(_ALIKE)
@@ -59,24 +63,33 @@ class Lexicon:
 
     def normal(self, token: str) -> str:
         """The form under which a token is looked up: "Traaaffic" and "trafic" are "traffic", and any number is "0"."""
+        if token[0] == "@" and len(token) > 1:
+            return "@name"
+        if token.startswith(("http", "HTTP")):
+            return "http"
         word = token.lower() if token.isascii() else unicodedata.normalize("NFC", token).lower()
         if word in self.phrases:
             return word
         if word in self._spellings:
             return self._spellings[word]
+        if word.isalnum() and not token[1:].islower() and (part := self._telling_part(token)):
+            return part
         if word.isalpha():
             return self._respell(word)
         if word.isspace():
             return "¶" if "\n" in word else ""
         if word[0] in ".?!":
             return "?" if "?" in word else word[0]
-        if word[0] == "@":
-            return "@name"
-        if word.startswith("http"):
-            return "http"
         if word.isdigit():
             return "0"
         return "0th" if _ORDINAL.fullmatch(word) else word.replace("'", "").replace("’", "") or "'"
+
+    def _telling_part(self, token: str) -> str | None:
+        """A hashtag such as #ChennaiFloods is about floods, and #RedLine about a line."""
+        for part in _HUMPS.findall(token):
+            if (node := self.phrases.get(part.lower())) is not None and node.sense and node.sense.kind in _TELLING:
+                return part.lower()
+        return None
 
     def _respell(self, word: str) -> str:
         if _STRETCHED.search(word):

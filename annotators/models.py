@@ -26,6 +26,7 @@ REPORT = slice(0, 2)
 LEVEL = slice(REPORT.stop, REPORT.stop + len(LEVEL_ANSWERS))
 CAUSE = slice(LEVEL.stop, LEVEL.stop + len(CAUSE_ANSWERS))
 
+_STEP = 1 / 256  # Weights are stored to this precision, which halves the file.
 _SHAPES = {
     "names": (1 << BITS, len(TAGS)),
     "transitions": (len(TAGS), len(TAGS)),
@@ -53,7 +54,7 @@ class Models:
             with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
                 if (version := int(stored["version"])) > VERSION:
                     raise SetupError(
-                        f"{path} holds models of format {version}, and this roadpulse reads up to {VERSION}. Upgrade roadpulse."
+                        f"{path} has format {version}, and this roadpulse reads up to {VERSION}. Upgrade it."
                     )
                 models.usage = dict(stored["usage"].tolist())
                 for name in _SHAPES:
@@ -69,7 +70,8 @@ class Models:
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {"version": VERSION, "usage": np.array(sorted(self.usage.items()), np.uint32)}
         for name in _SHAPES:
-            weights = getattr(self, name).astype(np.float16)
+            exact: Weights = getattr(self, name)
+            weights = ((exact / _STEP).round() * _STEP + 0.0).astype(np.float16)  # Adding 0 turns -0 into 0.
             rows = np.flatnonzero(weights.any(axis=1))
             arrays |= {name: weights[rows], f"{name}_rows": rows.astype(np.uint32)}
         unfinished = path.with_name(f"{path.name}.part")

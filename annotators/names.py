@@ -7,26 +7,32 @@ from numpy.typing import NDArray
 
 from ..pipeline.cas import Cas
 from .features import Features, Templates, Weights, carry, score
-from .models import FIRST, INSIDE, LAST, ONLY, OUTSIDE, Models
+from .models import FIRST, INSIDE, LAST, ONLY, OUTSIDE, TAGS, Models
 from .step import Step
 from .tokens import MARGIN, Tokens, columns
+from .words import code
 
 Span = tuple[int, int]  # The first token, and the token after the last.
 Matches = Sequence[tuple[int, int, str]]
 Matcher = Callable[[Sequence[str]], Matches]
 
-FORBIDDEN = np.full((5, 5), -1e4, np.float32)
+FORBIDDEN = np.full((len(TAGS), len(TAGS)), -1e4, np.float32)  # From one tag to the next.
 FORBIDDEN[np.ix_([OUTSIDE, LAST, ONLY], [OUTSIDE, FIRST, ONLY])] = 0
 FORBIDDEN[np.ix_([FIRST, INSIDE], [INSIDE, LAST])] = 0
 
+_STATING = [code(kind) for kind in ("traffic", "level", "blocked", "over", "incident")]
+_EXPLAINING = [code("because"), code("advice")]
+
 _TEMPLATES = Templates("""
     word word-1 word+1 word-2 word+2 word-1,word word,word+1 word-2,word-1 word+1,word+2
-    prefix end2,rarity end3 end4 usage usage-1 usage+1 shape,case shape,usage,case
+    sound prefix end2,rarity end3 end4 usage usage-1 usage+1 shape,case shape,usage,case
     shape-1,shape,case shape,shape+1,case shape-1,shape,shape+1 glued,glued+1,shape,shape+1 glued,word-1,shape-2
     sense sense-1,sense sense,sense+1 kind-2,kind-1,rarity kind+1,kind+2,rarity kind-1,kind,kind+1
     word-1,rarity word+1,rarity word-1,shape word+1,shape word,shape word,rarity-1,shape-1 word,rarity+1,shape+1
     rarity-1,rarity,rarity+1 kind-1,rarity,kind+1 before,rarity,shape after,rarity,shape before,after,kind
     known known,rarity known-1,known,known+1 known,kind+1 known-1,kind,known known,word-1
+    familiar,known,rarity familiar,known,shape named,known,word-1 named,known stated,known,kind-1
+    checked_in,word-1 checked_in,known,kind-1 explained,known explained,kind-1,rarity
 """)
 
 
@@ -47,7 +53,21 @@ def name_features(posts: Sequence[Tokens], matches: Sequence[Matches]) -> tuple[
     marked = (table["kind"] > 0) | (table["word"] == 0)
     table["before"] = carry(table["sense"], marked)
     table["after"] = carry(table["kind"][::-1], marked[::-1])[::-1]
+
+    # How far the post has come: a name after "due to" or "avoid", or late in a check-in, is less often a place of it.
+    begins = (table["known"] == FIRST) | (table["known"] == ONLY)
+    table["familiar"] = np.repeat(np.logical_or.reduceat(begins, bounds[:-1]), np.diff(bounds)).astype(np.uint32)
+    table["named"] = _so_far(begins, bounds)
+    table["stated"] = _so_far(np.isin(table["kind"], _STATING), bounds)
+    table["explained"] = _so_far(np.isin(table["kind"], _EXPLAINING), bounds)
+    table["checked_in"] = _so_far(table["word"] == code("@"), bounds)
     return _TEMPLATES(table), bounds
+
+
+def _so_far(marked: NDArray[np.bool_], bounds: NDArray[np.intp]) -> NDArray[np.uint32]:
+    """For each token, how many before it in its post are marked: 0, 1, or 2 for more."""
+    counts = np.cumsum(marked) - marked
+    return np.minimum(counts - np.repeat(counts[bounds[:-1]], np.diff(bounds)), 2).astype(np.uint32)
 
 
 def tags_of(length: int) -> list[int]:
@@ -59,7 +79,7 @@ def best_tags(scores: Weights, transitions: Weights, bounds: NDArray[np.intp]) -
     lengths = np.diff(bounds) - MARGIN + 1
     order = np.argsort(-lengths)
     starts = bounds[order]
-    running: list[int] = np.searchsorted(-lengths[order], -np.arange(lengths.max())).tolist()
+    running: list[int] = np.searchsorted(-lengths[order], -np.arange(int(lengths.max()))).tolist()
     moves = (transitions + FORBIDDEN)[:, :, None]
 
     steps = [scores[starts].T + moves[OUTSIDE]]

@@ -70,10 +70,12 @@ class PlaceMarker(Step):
         if not batch:
             return
         features = role_features([cas.scratch["tokens"] for cas in batch], [cas.scratch["names"] for cas in batch])
-        roles = iter(score(self._weights, features).argmax(axis=1).tolist())
+        answers: list[int] = score(self._weights, features).argmax(axis=1).tolist()
+        roles = iter(answers)
         for cas in batch:
             tokens: Tokens = cas.scratch["tokens"]
-            places = [Place(tokens.starts[a], tokens.ends[b - 1], ROLES[next(roles)]) for a, b in cas.scratch["names"]]
+            names: list[Span] = cas.scratch["names"]
+            places = [Place(tokens.starts[start], tokens.ends[end - 1], ROLES[next(roles)]) for start, end in names]
             if cues := cas.select(Congestion):
                 for place, level in zip(places, _levels(places, cues, tokens, cas.scratch["claims"]), strict=True):
                     place.level = level
@@ -81,18 +83,23 @@ class PlaceMarker(Step):
 
 
 def _levels(places: list[Place], cues: list[Congestion], tokens: Tokens, claims: Claims) -> list[Level]:
-    """Each place takes the level that is stated nearest to it, counting the breaks between them before the letters."""
+    """Each place takes the level before it or after it, whichever has the weaker breaks between them.
+
+    Failing that, "at Fort" looks back to its level, and a bare "Fort" looks ahead.
+    """
     if len(cues) == 1:
         return [cues[0].level] * len(places)
     offsets, totals = [0], [0]
-    for start, _, kind, _ in claims.terms:
-        if kind in _BREAKS:
-            offsets.append(tokens.starts[start])
-            totals.append(totals[-1] + _BREAKS[kind])
+    for term in claims.terms:
+        if term.kind in _BREAKS:
+            offsets.append(tokens.starts[term.start])
+            totals.append(totals[-1] + _BREAKS[term.kind])
 
-    def distance(place: Place, cue: Congestion) -> tuple[int, int]:
+    led = {tokens.starts[term.end] for term in claims.terms if term.kind in ("preposition", "and")}
+
+    def distance(place: Place, cue: Congestion) -> tuple[int, bool]:
         breaks = totals[bisect(offsets, place.start) - 1] - totals[bisect(offsets, cue.start) - 1]
-        return abs(breaks), max(place.start - cue.end, cue.start - place.end)
+        return abs(breaks), (cue.start < place.start) != (place.start in led or place.start - 1 in led)
 
     starts = [cue.start for cue in cues]
     levels: list[Level] = []

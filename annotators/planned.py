@@ -1,15 +1,50 @@
 """Tells an announcement from a condition that holds now."""
 
-from .claims import Claims
-from .tokens import Tokens
+from bisect import bisect
 
-_UP_TO = frozenset({"until", "till", "til", "through", "thru", "to", "by", "since"})
+from .claims import Claims
+from .tokens import Term, Tokens
+from .wording import BREAKS
+
+_ARRANGED = frozenset({"event", "closure", "roadworks"})
+_UNFORESEEN = frozenset({"accident", "breakdown"})
+_UP_TO = frozenset({"until", "till", "til", "through", "thru", "by", "since", "as", "than", "last"})
+_WRITER = frozenset({"i", "we", "it", "im", "you"})
 
 
 def is_planned(tokens: Tokens, claims: Claims) -> bool:
-    """Whether every sentence that states something puts it at a later time. "Closed until tomorrow" holds now."""
+    """Whether something is put at a later time, and nothing is said to hold now."""
     kinds = claims.kinds
-    if "future" not in kinds and not ("day" in kinds and "clock" in kinds):
+    if "future" not in kinds and "day" not in kinds:
         return False
-    stated = {claim.start for claim in claims.levels + claims.causes}
-    return bool(stated) and "now" not in kinds
+    later = [term for term in claims.terms if _is_later(term, tokens.words, timed="clock" in kinds)]
+    if not later:
+        return False
+
+    breaks = [term.start for term in claims.terms if term.kind in BREAKS]
+    dated = any(term.value != "modal" for term in later)
+    future = {bisect(breaks, term.start) for term in later if term.kind == "future"}
+    expected = {bisect(breaks, term.start) for term in claims.terms if term.kind == "expecting"}
+    present = {bisect(breaks, term.start) for term in claims.terms if term.kind == "now"}
+    announced = False
+    for claim in sorted(claims.levels + claims.causes, key=lambda claim: claim.start):
+        clause = bisect(breaks, claim.start)
+        if claim.mood != "stated":
+            continue
+        if clause in present or claim.value in _UNFORESEEN:
+            return False
+        if clause in future or (claim.value in _ARRANGED and (dated or announced)):
+            announced = True
+        elif clause not in expected:
+            return False
+    return announced or (dated and not present)
+
+
+def _is_later(term: Term, words: list[str], *, timed: bool) -> bool:
+    """ "Closed until tomorrow" holds now, "I will be late" is not about the road, and "today" needs an hour."""
+    if term.kind != "future" and term.kind != "day":
+        return False
+    before = words[max(term.start - 5, 0) : term.start]
+    if term.value == "modal":
+        return not before or before[-1] not in _WRITER
+    return _UP_TO.isdisjoint(before) and (term.kind == "future" or timed or term.value == "named")

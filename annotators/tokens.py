@@ -5,11 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import spacy
 from msgspec import Struct
 from numpy.typing import NDArray
-from spacy.attrs import IDS
 from spacy.language import Language
-from spacy.tokenizer import Tokenizer as SpacyTokenizer
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
@@ -19,16 +18,25 @@ from .lexicon import Phrases, Sense, lexicon
 from .step import Step
 from .words import TOKEN, TRAITS, code, traits
 
-MAX_WORDS = 50_000
-"""spaCy never forgets a word, so past this many the tokenizer starts afresh. Old documents keep their vocabulary."""
+# spaCy never forgets a word, so past either limit the tokenizer starts afresh. Old documents keep their vocabulary.
+_MOST_WORDS = 30_000
+_MOST_CHARACTERS = 5_000_000
 
 MARGIN = 2
 """The blank tokens after each post, which keep a model from seeing into the next one."""
 
 COLUMNS = (*TRAITS, "kind", "sense", "glued")
-_ATTRIBUTES = [IDS["ORTH"], IDS["IDX"], IDS["LENGTH"]]
+_SPACY: Any = spacy  # Its compiled modules have no types.
+_ATTRIBUTES = [_SPACY.attrs.ORTH, _SPACY.attrs.IDX, _SPACY.attrs.LENGTH]
 
-Term = tuple[int, int, str, str]  # Its first token, the token after its last, its kind and its value.
+
+class Term(Struct, gc=False):
+    """A phrase of the lexicon, from its first token to the token after its last."""
+
+    start: int
+    end: int
+    kind: str
+    value: str
 
 
 class Tokens(Struct, gc=False):
@@ -55,22 +63,27 @@ class _Words(dict[int, int]):
         super().__init__({0: 0})
         self.nlp = Language(Vocab(), create_tokenizer=self._tokenizer)
         self.normal, self.lower = [""], [""]
+        self.characters = 0
         self._usage = usage
+        self._alike = {"": -1}  # Spaces have no row, and all handles share one, as do all links.
         self._table = np.zeros((1024, len(TRAITS)), np.uint32)
         self._new: list[tuple[int, ...]] = []
 
     @staticmethod
     def _tokenizer(nlp: Language) -> Any:
-        return SpacyTokenizer(nlp.vocab, infix_finditer=TOKEN.finditer, max_cache_size=MAX_WORDS)
+        return _SPACY.tokenizer.Tokenizer(nlp.vocab, infix_finditer=TOKEN.finditer, max_cache_size=_MOST_WORDS)
 
     def __missing__(self, orth: int) -> int:
         token = self.nlp.vocab.strings[orth]
         word = lexicon().normal(token)
-        self[orth] = row = len(self.normal) if word else -1
-        if word:
+        row = self._alike.get(word, len(self.normal))
+        if row == len(self.normal):
             self.normal.append(word)
             self.lower.append(token.lower())
             self._new.append(traits(token, word, self._usage))
+            if word in ("@name", "http"):
+                self._alike[word] = row
+        self[orth] = row
         return row
 
     def table(self) -> NDArray[np.uint32]:
@@ -96,8 +109,9 @@ class Tokenizer(Step):
         self._senses = np.array([(0, 0), *((code(s.kind), code(s.kind + s.value)) for s in senses)], np.uint32).T
 
     def process(self, batch: Sequence[Cas]) -> None:
-        if len(self._words) > MAX_WORDS:
+        if len(self._words) > _MOST_WORDS or self._words.characters > _MOST_CHARACTERS:
             self._words = _Words(self._usage)
+        self._words.characters += sum(len(cas.post.text) for cas in batch)
         split = self._words.nlp.tokenizer
         docs = [split(cas.post.text) for cas in batch]
         for cas, doc, tokens in zip(batch, docs, self._tabulate(docs) if docs else (), strict=True):
@@ -142,7 +156,7 @@ def _terms(words: list[str], senses: list[int], offset: int) -> list[Term]:
                 sense, end = node.sense, at
         if sense:
             kind, value, number = sense
-            terms.append((start, end, kind, value))
+            terms.append(Term(start, end, kind, value))
             if end - start == 1:
                 senses[offset + start] = number
             else:

@@ -8,15 +8,16 @@ from zlib import crc32
 from .lexicon import lexicon
 
 TOKEN = re.compile(
-    r"""https?://\S*|HTTPURL|@\w+|&(?:amp|gt|lt);|[-=]>|[.?!]+
+    r"""(?i:https?)://\S*|@\w+|&(?:amp|gt|lt);|[-=]>|[.?!]+
     |\d+(?=(?i:[ap]m|mins?|hrs?)\b)
     |[\w\u0300-\u036f\u0900-\u0dff\u200c\u200d]+(?:['’][^\W\d]+)?  # Python's \w leaves out vowel signs and joiners.
     |\S""",
     re.VERBOSE,
 )
 
-TRAITS = ("word", "prefix", "end2", "end3", "end4", "shape", "usage", "rarity")
+TRAITS = ("word", "prefix", "end2", "end3", "end4", "shape", "usage", "rarity", "sound")
 
+_SOUNDS = str.maketrans("wcz", "vks", "aeiouhy")
 _SHAPES = str.maketrans(
     dict.fromkeys("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "X")
     | dict.fromkeys("abcdefghijklmnopqrstuvwxyz", "x")
@@ -33,7 +34,17 @@ def traits(token: str, word: str, usage: Mapping[int, int]) -> tuple[int, ...]:
     """The values of TRAITS for a token whose normal form is `word`."""
     key = code(word)
     used = usage.get(key, 0)
-    return key, code(word[:3]), code(word[-2:]), code(word[-3:]), code(word[-4:]), _shape(token, word), used, used >> 4
+    return (
+        key,
+        code(word[:3]),
+        code(word[-2:]),
+        code(word[-3:]),
+        code(word[-4:]),
+        _shape(token, word),
+        used,
+        used >> 4,
+        code(word[0] + word[1:].translate(_SOUNDS)),
+    )
 
 
 def _shape(token: str, word: str) -> int:

@@ -15,8 +15,9 @@ def tag_errors(
 ) -> Weights:
     """How much more each token expects each tag than it should. The transitions take their own step on the way."""
     lengths = np.diff(bounds)
-    real = np.arange(lengths.max())[:, None] < lengths
-    at = (bounds[:-1] + np.arange(lengths.max())[:, None])[real]
+    steps = np.arange(int(lengths.max()))[:, None]
+    real = steps < lengths
+    at = (bounds[:-1] + steps)[real]
     identity = np.eye(len(TAGS))
     odds, truth = np.tile(identity[OUTSIDE], (2, *real.shape, 1))
     odds[real], truth[real] = softmax(scores[at]) + 1e-12, identity[tags[at]]

@@ -19,7 +19,7 @@ class Lesson:
 
     @classmethod
     def of_columns(cls, features: Features, errors: Errors) -> "Lesson":
-        rows = np.tile(np.arange(features.shape[1]), len(features))
+        rows = np.tile(np.arange(len(features[0])), len(features))
         return cls(features.ravel(), rows, np.ones(1, np.float32), errors)
 
 
@@ -29,16 +29,16 @@ def descend(
     """Dropout hides features at random, so that no one of them, such as a word seen in training, has to be there."""
     random = np.random.default_rng(0)
     squares = np.full(len(weights), 0.1, np.float32)
-    for epoch in range(epochs):
-        step = rate * min(1, 2 * (epochs - epoch) / (epochs + 1))
-        for index in random.permutation(len(lessons)).tolist():
-            lesson: Lesson = lessons[index]
-            slots, rows = lesson.slots.astype(np.intp), lesson.rows.astype(np.intp)
-            values = lesson.values * (random.random(len(slots), np.float32) >= dropout) / (1 - dropout)
-            used = weights[lesson.used]
-            gradient = _spread(lesson.errors(_spread(used, slots, rows, values)), rows, slots, values) + decay * used
-            squares[lesson.used] += (gradient**2).sum(axis=1)
-            weights[lesson.used] = used - step * gradient / np.sqrt(squares[lesson.used])[:, None]
+    order: list[int] = np.concatenate([random.permutation(len(lessons)) for _ in range(epochs)]).tolist()
+    for done, index in enumerate(order):
+        step = rate * min(1, 2 * (1 - done / len(order)))
+        lesson = lessons[index]
+        slots, rows = lesson.slots.astype(np.intp), lesson.rows.astype(np.intp)
+        values = lesson.values * (random.random(len(slots), np.float32) >= dropout) / (1 - dropout)
+        used = weights[lesson.used]
+        gradient = _spread(lesson.errors(_spread(used, slots, rows, values)), rows, slots, values) + decay * used
+        squares[lesson.used] += (gradient**2).sum(axis=1)
+        weights[lesson.used] = used - step * gradient / np.sqrt(squares[lesson.used])[:, None]
 
 
 def _spread(table: Weights, sources: NDArray[np.intp], targets: NDArray[np.intp], values: Weights) -> Weights:

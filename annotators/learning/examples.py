@@ -1,12 +1,12 @@
 """Labelled posts, and the files that hold them."""
 
-import codecs
+import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ...pipeline.annotations import Cause, Level, Role
 from ...pipeline.errors import InputError
@@ -15,54 +15,78 @@ from ...pipeline.post import MAX_TEXT
 T = TypeVar("T")
 
 
-class Named(Struct, frozen=True):
-    text: str
+class Named(Struct):
+    text: Annotated[str, Meta(pattern=r"[^\s#]")]
     role: Role = "at"
+
+
+class Point(Struct):
+    lat: float
+    lon: float
+    within_m: float
+
+
+class Text(Struct):
+    text: Annotated[str, Meta(max_length=MAX_TEXT)]
+    id: str | int | None = None
 
 
 class Labels(Struct, kw_only=True):
     id: str | int | None = None
-    report: bool
+    report: bool | None = None
     level: Level | None = None
     incident: Cause | None = None
     places: list[Named] | None = None  # None where nobody has marked them.
-    weight: float = 1.0
+    point: Point | None = None
+    weight: Annotated[float, Meta(gt=0, le=10)] = 1.0
+
+    def __post_init__(self) -> None:
+        if self.report is None and self.point is None:
+            raise ValueError('The post has no label. Give it "report": true or false')
 
 
 class Example(Labels, kw_only=True):
-    text: str
+    text: Annotated[str, Meta(max_length=MAX_TEXT)]
 
-
-class Text(Struct):
-    text: str
-    id: str | int | None = None
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for place in self.places or ():
+            if place.text.lower() not in self.text.lower():
+                raise ValueError(f'The place "{place.text}" is not in the text. Spell it as the post does')
 
 
 def read_examples(path: Path) -> list[Example]:
     """From JSON Lines with the text and labels together, or a folder with posts.jsonl and labels.jsonl."""
-    if path.is_dir():
-        texts = {str(post.id): post.text for post in read_lines(path / "posts.jsonl", Text)}
-        examples: list[Example] = []
-        for labels in read_lines(path / "labels.jsonl", Labels):
-            if labels.id is None or str(labels.id) not in texts:
-                raise InputError(f"{path / 'labels.jsonl'} labels the id {labels.id}, which posts.jsonl does not have.")
-            examples.append(Example(text=texts[str(labels.id)], **msgspec.structs.asdict(labels)))
-    else:
-        examples = list(read_lines(path, Example))
+    examples = list(_read_folder(path) if path.is_dir() else read_lines(path, Example))
     if not examples:
         raise InputError(f"{path} has no labelled posts.")
-    if any(len(example.text) > MAX_TEXT for example in examples):
-        raise InputError(f"{path} has a post of more than {MAX_TEXT:,} characters. Shorten it or take it out.")
     return examples
+
+
+def _read_folder(folder: Path) -> Iterator[Example]:
+    texts = {str(post.id): post.text for post in read_lines(folder / "posts.jsonl", Text) if post.id is not None}
+    for labels in read_lines(folder / "labels.jsonl", Labels):
+        where = f"{folder / 'labels.jsonl'}, id {labels.id}"
+        if str(labels.id) not in texts:
+            raise InputError(f"{where}: posts.jsonl has no post with this id.")
+        try:
+            yield Example(text=texts[str(labels.id)], **msgspec.structs.asdict(labels))
+        except ValueError as error:
+            raise InputError(f"{where}: {error}.") from error
 
 
 def read_lines(path: Path, shape: type[T]) -> Iterator[T]:
     decoder = msgspec.json.Decoder(shape)
-    for number, line in enumerate(path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+    content = path.read_bytes()
+    try:
+        lines = content.decode(json.detect_encoding(content)).split("\n")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not Unicode text. Save it as UTF-8.") from error
+    for number, line in enumerate(lines, 1):
         try:
             if line.strip():
                 yield decoder.decode(line)
         except msgspec.ValidationError as error:
             raise InputError(f"{path}, line {number}: {error}.") from error
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{path}, line {number}: {error}. Save it as UTF-8, with a JSON object a line.") from error
+        except (msgspec.DecodeError, UnicodeEncodeError) as error:
+            raise InputError(f"{path}, line {number}: {error}. The file must have a JSON object a line.") from error

@@ -1,111 +1,63 @@
 """Trains each model in the order of the chain, on the features that the chain itself makes."""
 
-import random
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from random import Random
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
-from ...pipeline.annotations import Role
-from ...pipeline.cas import Cas
-from ...pipeline.post import Post
 from ..claims import ClaimReader
 from ..features import Weights, softmax
 from ..models import CAUSE, CAUSE_ANSWERS, LEVEL, LEVEL_ANSWERS, REPORT, ROLES, Models
-from ..names import Matcher, Matches, NameFinder, Span, name_features, tags_of
+from ..names import Matcher, NameFinder, name_features, tags_of
 from ..places import role_features
-from ..tokens import MARGIN, Tokenizer, Tokens
+from ..tokens import Tokenizer
 from ..verdict import post_features
+from .cases import Case, evidence, to_cases, variations
 from .crf import tag_errors
 from .descent import Lesson, descend
 from .examples import Example
 
-T = TypeVar("T")
-import os, json
-
-H = json.loads(os.environ.get("H", "{}")).get
-
-
-class Case(Struct):
-    """An example as the chain sees it."""
-
-    example: Example
-    cas: Cas
-    roles: dict[Span, Role]
-
-    @property
-    def tokens(self) -> Tokens:
-        return self.cas.scratch["tokens"]
+_BATCH = 32
+_DRAWS = 3  # How many times each post is shown to the name finder, with other evidence each time.
 
 
 def train(models: Models, examples: Sequence[Example], matcher: Matcher | None = None) -> None:
-    """Goes on from the weights that `models` has."""
-    chance = random.Random(0)
-    tokenizer = Tokenizer(models.usage)
-    cases = _cases(tokenizer, examples, [example.text for example in examples])
+    """Goes on from the weights that `models` has. The same input gives the same weights."""
+    random, tokenizer = Random(0), Tokenizer(models.usage)
+    cases = to_cases(tokenizer, examples)
     marked = [case for case in cases if case.example.report and case.example.places is not None]
-    again = [case.example for case in marked if case.example.weight >= 1]
-    recased = _cases(tokenizer, again, [chance.choice([str.lower, str.lower, str.upper])(one.text) for one in again])
 
-    lessons = [_name_lesson(models, some, matcher, chance) for some in _batches(marked + recased, chance)]
-    descend(models.names, lessons, epochs=H("ne", 8), rate=H("nr", 0.15), dropout=H("nd", 0.3), decay=H("nl", 0.002))
+    varied = marked + to_cases(tokenizer, variations(marked, random))
+    lessons = [_name_lesson(models, some, matcher, random) for _ in range(_DRAWS) for some in _batches(varied, random)]
+    descend(models.names, lessons, epochs=3, rate=0.07, dropout=0.3, decay=0.005)
 
-    lessons = [_role_lesson(some) for some in _batches([case for case in marked if case.roles], chance)]
+    lessons = [_role_lesson(some) for some in _batches([case for case in marked if case.roles], random)]
     descend(models.roles, lessons, epochs=10, rate=0.2, dropout=0.2, decay=0.005)
 
+    # A post is judged on the names that are found in it, not on those of its labels, which only reports have.
+    # Some are hidden, since the finder knows these posts and will miss more in others.
     finder, reader = NameFinder(models), ClaimReader()
-    lessons = []
-    for some in _batches(cases, chance):
-        finder.process([case.cas for case in some])
-        reader.process([case.cas for case in some])
+    lessons = list[Lesson]()
+    for some in _batches(cases, random):
+        batch = [case.cas for case in some]
+        finder.process(batch)
+        for cas in batch:
+            cas.scratch["names"] = [span for span in cas.scratch["names"] if random.random() > 0.12]
+        reader.process(batch)
         lessons.append(_post_lesson(some))
-    descend(models.posts, lessons, epochs=H("pe", 12), rate=H("pr", 0.3), dropout=H("pd", 0.3), decay=H("pl", 0.002))
+    descend(models.posts, lessons, epochs=12, rate=0.1, dropout=0.3, decay=0.002)
 
 
-def _cases(tokenizer: Tokenizer, examples: Sequence[Example], texts: Sequence[str]) -> list[Case]:
-    batch = [Cas(Post(id="example", text=text)) for text in texts]
-    tokenizer.process(batch)
-    return [Case(example, cas, _find_places(example, cas)) for example, cas in zip(examples, batch, strict=True)]
+def _batches(cases: Sequence[Case], random: Random) -> Iterator[list[Case]]:
+    mixed = random.sample(cases, len(cases))
+    for start in range(0, len(mixed), _BATCH):
+        yield mixed[start : start + _BATCH]
 
 
-def _find_places(example: Example, cas: Cas) -> dict[Span, Role]:
-    """Labels name a place once, so it is marked wherever it stands, longer names first."""
-    tokens: Tokens = cas.scratch["tokens"]
-    ends = {offset: token + 1 for token, offset in enumerate(tokens.ends[:-MARGIN])}
-    roles: dict[Span, Role] = {}
-    taken = set[int]()
-    for place in sorted(example.places or (), key=lambda place: -len(place.text)):
-        name = place.text.strip().lstrip("#").lower()
-        for first, offset in enumerate(tokens.starts[:-MARGIN]):
-            end = ends.get(offset + len(name), 0)
-            if (
-                end > first
-                and cas.text[offset : offset + len(name)].lower() == name
-                and taken.isdisjoint(range(first, end))
-            ):
-                roles[first, end] = place.role
-                taken.update(range(first, end))
-    return dict(sorted(roles.items()))
-
-
-def _batches(cases: Sequence[Case], chance: random.Random) -> Iterator[list[Case]]:
-    mixed = chance.sample(cases, len(cases))
-    for start in range(0, len(mixed), 32):
-        yield mixed[start : start + 32]
-
-
-def _evidence(case: Case, matcher: Matcher | None, chance: random.Random) -> Matches:
-    """What a region might know of a post: nothing, as in a new city, or only some of its names."""
-    if not matcher or chance.random() < 0.4:
-        return ()
-    return [match for match in matcher(case.tokens.lower[:-MARGIN]) if chance.random() < 0.85]
-
-
-def _name_lesson(models: Models, cases: list[Case], matcher: Matcher | None, chance: random.Random) -> Lesson:
-    features, bounds = name_features([c.tokens for c in cases], [_evidence(c, matcher, chance) for c in cases])
+def _name_lesson(models: Models, cases: list[Case], matcher: Matcher | None, random: Random) -> Lesson:
+    features, bounds = name_features([c.tokens for c in cases], [evidence(c, matcher, random) for c in cases])
     tags = np.zeros(bounds[-1], np.intp)
     for case, offset in zip(cases, bounds.tolist(), strict=False):
         for start, end in case.roles:
@@ -127,7 +79,7 @@ def _post_lesson(cases: list[Case]) -> Lesson:
     by_token = np.tile(np.repeat(posts, np.diff(features.bounds)), len(features.tokens))
     by_post = np.tile(posts, len(features.posts))
     examples, weight = [case.example for case in cases], _weights(cases)
-    reports = np.array([int(example.report) for example in examples])
+    reports = np.array([int(bool(example.report)) for example in examples])
     levels = np.array([LEVEL_ANSWERS.index(example.level) for example in examples])
     causes = np.array([CAUSE_ANSWERS.index(example.incident) for example in examples])
     detailed = weight * np.array([example.report for example in examples], np.float32)
@@ -139,7 +91,7 @@ def _post_lesson(cases: list[Case]) -> Lesson:
     return Lesson(
         np.concatenate([features.tokens.ravel(), features.posts.ravel()]),
         np.concatenate([by_token, by_post]),
-        np.concatenate([features.scale[by_token], np.ones(len(by_post), np.float32)]),
+        np.concatenate([np.tile(features.scale, len(features.tokens)), np.ones(len(by_post), np.float32)]),
         errors,
     )
 

@@ -1,0 +1,52 @@
+import logging
+import zipfile
+from pathlib import Path
+
+import click
+
+from ..annotators.learning.examples import Text, read_examples, read_lines
+from ..pipeline.errors import InputError
+from .flows import open_region
+from .options import EXISTING_FILE, FILE, configured
+from .settings import Settings
+
+log = logging.getLogger(__name__)
+
+labelled_argument = click.argument("labelled", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+
+
+@click.command()
+@labelled_argument
+@click.option("-o", "--out", type=FILE, required=True, help="The file of models to write, for --models.")
+@click.option("--from-scratch", is_flag=True, help="Start from nothing, not from the shipped models or --models.")
+@click.option(
+    "--background", type=EXISTING_FILE, multiple=True, help="Unlabelled posts, to learn which words are common."
+)
+@configured("region", "aliases", "models")
+def train(
+    labelled: tuple[Path, ...], out: Path, from_scratch: bool, background: tuple[Path, ...], settings: Settings
+) -> None:
+    """Train the annotators on labelled posts.
+
+    LABELLED is JSON Lines with each post's text and labels, such as corrected lines of `annotate`, or a folder with
+    posts.jsonl and labels.jsonl.
+    """
+    from ..annotators.learning import trainer  # spaCy is slow to import, and --help does not need it.
+    from ..annotators.models import SHIPPED, Models
+    from ..annotators.words import count_usage
+
+    if not out.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {out.parent}.", param_hint="--out")
+    if out.exists() and out.stat().st_size and not zipfile.is_zipfile(out):
+        raise click.BadParameter(f"{out} exists, and does not hold models. Name another file.", param_hint="--out")
+    examples = [example for path in labelled for example in read_examples(path) if example.report is not None]
+    if not examples:
+        raise InputError('These posts have only a "point", which is for `evaluate`. Training needs "report".')
+
+    region = open_region(settings)
+    models = Models.blank() if from_scratch else Models.load(settings.pipeline.models or SHIPPED)
+    models.usage = count_usage(post.text for path in background for post in read_lines(path, Text)) | models.usage
+    log.info("Training on %s posts.", f"{len(examples):,}")
+    trainer.train(models, examples, region.matches if region else None)
+    models.save(out)
+    log.info("Done. Use the models with --models %s", out)

@@ -1,0 +1,162 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from roadpulse.annotators.learning.examples import Example, Named, Point, read_examples
+from roadpulse.annotators.learning.scores import scores
+from roadpulse.annotators.learning.trainer import train
+from roadpulse.annotators.models import SHIPPED, VERSION, Models
+from roadpulse.annotators.traffic import chain, traffic
+from roadpulse.pipeline.cas import Cas
+from roadpulse.pipeline.errors import InputError, SetupError
+from roadpulse.pipeline.flow import Flow
+from roadpulse.pipeline.line import Line, Mention, Spot, to_line
+from roadpulse.pipeline.post import Post
+
+ROOT = Path(__file__).parents[2]
+TOWNS = ["Kibera", "Ruiru", "Githurai", "Kasarani", "Umoja", "Kilimani", "Pangani", "Kangemi", "Ruaka", "Donholm"]
+
+
+def swahili():
+    """Posts in words that the lexicon does not have."""
+    for town in TOWNS * 6:
+        yield Example(text=f"foleni kubwa pale {town} leo", report=True, level="heavy", places=[Named(town)])
+        yield Example(text=f"ajali pale {town} leo", report=True, incident="accident", places=[Named(town)])
+        yield Example(text=f"habari za asubuhi {town}", report=False)
+
+
+def read(annotators, text):
+    return to_line(Flow(annotators).process([Cas(Post(id="1", text=text))]).batch[0])
+
+
+@pytest.mark.parametrize("start", [Models.blank, Models.load])
+def test_training_teaches_words_that_the_lexicon_lacks(start, tmp_path):
+    models = start()
+    train(models, list(swahili()))
+    models.save(tmp_path / "models.npz")
+    annotators = traffic(None, tmp_path / "models.npz")
+
+    jam, crash = read(annotators, "foleni kubwa pale Lavington leo"), read(annotators, "ajali pale Juja leo")
+    assert (jam.report, jam.level, [place.text for place in jam.places]) == (True, "heavy", ["Lavington"])
+    assert (crash.report, crash.incident, crash.text[crash.cues[0].start : crash.cues[0].end]) == (
+        True,
+        "accident",
+        "ajali",
+    )
+    assert not read(annotators, "habari za asubuhi Juja").report
+
+
+def test_training_on_keeps_what_the_shipped_models_know():
+    models = Models.load()
+    train(models, list(swahili()))
+    got = read(chain(models, None), "no traffic on Galle Road")
+    assert (got.report, got.level, got.places[0].text) == (True, "clear", "Galle Road")
+
+
+def test_the_same_posts_give_the_same_weights():
+    first, second = Models.blank(), Models.blank()
+    for models in first, second:
+        train(models, list(swahili())[:30])
+    assert first.names.any()
+    assert np.array_equal(first.names, second.names)
+    assert np.array_equal(first.posts, second.posts)
+
+
+def test_models_of_format_1_still_read_posts_as_they_did():
+    got = read(traffic(None, Path(__file__).with_name("format-1.npz")), "foleni kubwa pale Lavington leo")
+    assert (got.report, got.level, [place.text for place in got.places]) == (True, "heavy", ["Lavington"])
+
+
+def test_the_shipped_models_are_small_and_hold_only_numbers():
+    assert SHIPPED.stat().st_size < 15e6
+    with np.load(SHIPPED) as stored:
+        assert {stored[name].dtype.kind for name in stored} <= set("iuf")
+
+
+def test_models_of_a_newer_format_are_refused(tmp_path):
+    np.savez(tmp_path / "new.npz", version=VERSION + 1)
+    with pytest.raises(SetupError, match="Upgrade"):
+        Models.load(tmp_path / "new.npz")
+
+
+@pytest.mark.parametrize("kept", [0, 10, 5000, -30])
+def test_a_cut_file_of_models_is_refused(kept, tmp_path):
+    (tmp_path / "cut.npz").write_bytes(SHIPPED.read_bytes()[:kept])
+    with pytest.raises(SetupError, match="damaged"):
+        Models.load(tmp_path / "cut.npz")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"text": "jam"}', "line 1: The post has no label"),
+        ('\n{"text": "jam", "report": true, "level": "bad"}', "line 2: Invalid enum value 'bad'"),
+        ('{"text": "jam", "report": true, "places": [{"text": "Fort"}]}', '"Fort" is not in the text'),
+        ("text,report", "a JSON object a line"),
+        ("", "no labelled posts"),
+    ],
+)
+def test_bad_labels_are_refused_with_the_line_and_the_cause(content, message, tmp_path):
+    (tmp_path / "labels.jsonl").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read_examples(tmp_path / "labels.jsonl")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_labels_read_as_windows_saves_them(encoding, tmp_path):
+    (tmp_path / "labels.jsonl").write_text('{"text": "café", "report": false}\r\n\r\n', encoding, newline="")
+    assert read_examples(tmp_path / "labels.jsonl") == [Example(text="café", report=False)]
+
+
+def test_scores_are_as_worked_out_on_paper():
+    def found(text, role="at"):
+        return Mention(text, 0, 1, role)
+
+    def near(lat, precision_m=100):
+        return [Spot("x", lat, 0, precision_m, None)]
+
+    point, places = Point(0, 0, 500), [Named("A"), Named("B", "toward")]
+    pairs = [
+        (
+            Example(text="a b", report=True, level="heavy", incident="flood", places=places, point=point),
+            Line(
+                id="1",
+                text="",
+                report=True,
+                level="standstill",
+                incident="flood",
+                places=[found("a"), found("b")],
+                locations=near(0.004),
+            ),
+        ),
+        (
+            Example(text="a", report=True, level="clear", places=places[:1], point=point),
+            Line(
+                id="2",
+                text="",
+                report=True,
+                level="heavy",
+                incident="event",
+                places=[found("c")],
+                locations=near(0.005),
+            ),
+        ),
+        (Example(text="", report=True, places=[], point=point), Line(id="3", text="", locations=near(0, 5000))),
+        (Example(text="", report=False), Line(id="4", text="")),
+    ]
+    assert scores(pairs, located=True) == pytest.approx(
+        {"report_f1": 4 / 5, "level_band_accuracy": 1 / 2, "level_exact_accuracy": 0, "level_reversed": 1 / 2}
+        | {"incident_f1": 2 / 3, "place_f1": 4 / 6, "role_accuracy": 1 / 2, "on_the_map": 1}
+        | {"point_recall": 1 / 3, "point_precision": 1 / 2}
+    )
+
+
+def test_the_invented_posts_are_valid_labelled_posts_with_every_slot_filled(tmp_path):
+    written = subprocess.run([sys.executable, ROOT / "training/generate.py"], capture_output=True, check=True).stdout
+    (tmp_path / "invented.jsonl").write_bytes(written)
+    assert len({example.incident for example in read_examples(tmp_path / "invented.jsonl")}) == 9
+    assert not [row for row in map(json.loads, written.splitlines()) if {"{", "}", "¦"} & set(row["text"])]

@@ -1,0 +1,62 @@
+import json
+
+from click.testing import CliRunner
+
+from roadpulse.cli.main import main
+
+TOWNS = ["Kibera", "Ruiru", "Githurai", "Kasarani", "Umoja", "Kilimani", "Pangani", "Kangemi", "Ruaka", "Donholm"]
+
+
+def run(*args):
+    return CliRunner().invoke(main, [*map(str, args), "--region", "none"])
+
+
+def write(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def labelled(towns):
+    for town in towns:
+        yield {"text": f"foleni kubwa pale {town}", "report": True, "level": "heavy", "places": [{"text": town}]}
+        yield {"text": f"habari za asubuhi {town}", "report": False}
+
+
+def figures(result):
+    assert result.exit_code == 0, result.output
+    return {name: float(value) for name, value in map(str.split, result.stdout.splitlines())}
+
+
+def test_trained_models_score_better_on_posts_that_they_have_not_seen(tmp_path):
+    seen, unseen = write(tmp_path / "a", labelled(TOWNS[:7] * 10)), write(tmp_path / "b", labelled(TOWNS[7:]))
+    assert run("train", seen, "--out", tmp_path / "m", "--background", seen).exit_code == 0
+    assert figures(run("evaluate", unseen))["level_exact_accuracy"] == 0
+    after = figures(run("evaluate", unseen, "--models", tmp_path / "m"))
+    assert (after["posts"], after["report_f1"], after["level_exact_accuracy"], after["place_f1"]) == (6, 1, 1, 1)
+
+
+def test_evaluate_joins_a_folder_by_id_and_lists_what_is_wrong(tmp_path):
+    write(tmp_path / "posts.jsonl", [{"id": 1, "text": "Huge jam"}, {"id": 2, "text": "Thanks all"}])
+    write(tmp_path / "labels.jsonl", [{"id": "2", "report": False}, {"id": "1", "report": True, "level": "light"}])
+    wrong = json.loads(run("evaluate", tmp_path, "--errors").stdout)
+    assert wrong == {"id": "1", "text": "Huge jam", "level": {"labelled": "light", "found": "heavy"}}
+
+
+def test_a_label_for_no_post_is_an_error(tmp_path):
+    write(tmp_path / "posts.jsonl", [{"id": 1, "text": "Huge jam"}])
+    write(tmp_path / "labels.jsonl", [{"id": 7, "report": False}])
+    result = run("evaluate", tmp_path)
+    assert (result.exit_code, "id 7: posts.jsonl has no post" in result.stderr) == (1, True)
+
+
+def test_train_writes_over_nothing_but_models(tmp_path):
+    posts = write(tmp_path / "posts.jsonl", labelled(TOWNS))
+    before = posts.read_bytes()
+    result = run("train", posts, "--out", posts)
+    assert (result.exit_code, posts.read_bytes()) == (2, before)
+
+
+def test_posts_with_no_places_can_be_trained_on(tmp_path):
+    posts = write(tmp_path / "a", [{"text": "", "report": False}, {"text": "jam", "report": True}])
+    assert run("train", posts, "--out", tmp_path / "m", "--from-scratch").exit_code == 0
+    assert figures(run("evaluate", posts, "--models", tmp_path / "m"))["report_f1"] == 1

@@ -1,0 +1,102 @@
+"""Prints invented, labelled posts from the templates beside it: `python training/generate.py > invented.jsonl`.
+
+In a template, (a|b|) is a choice, {rule} is any line under [rule], and {rule>toward} gives a place its role.
+A heading's settings label every post that uses one of its lines. `posts=N` makes N posts from each line.
+"""
+
+import json
+import random
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+LEVELS = [None, "clear", "light", "moderate", "heavy", "standstill"]
+WEIGHT = 0.3  # Beside a real post's 1.
+
+
+@dataclass
+class Rule:
+    settings: dict[str, str]
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Labels:
+    level: str | None = None
+    incident: str | None = None
+    places: list[dict[str, str]] = field(default_factory=list)
+
+
+def read_rules() -> dict[str, Rule]:
+    rules: dict[str, Rule] = {}
+    for path in sorted(Path(__file__).parent.glob("*.txt")):
+        for line in path.read_text(encoding="utf-8").splitlines():
+            if heading := re.fullmatch(r"\[(\S+)(.*)\]", line):
+                rule = rules[heading[1]] = Rule(dict(pair.split("=") for pair in heading[2].split()))
+            elif line and not line.startswith("# "):
+                rule.lines += line.split(" ¦ ")
+    return rules
+
+
+class Writer:
+    def __init__(self, rules: dict[str, Rule]) -> None:
+        self.rules = rules
+        self.random = random.Random(0)
+
+    def post(self, rule: Rule, line: str) -> dict[str, object]:
+        labels = Labels()
+        text = self.expand(rule, line, labels)
+        if rule.settings.get("dress") != "no":
+            text = " ".join([self.fill("{opening}", Labels()), text, self.fill("{ending}", Labels())])
+        text = (
+            re.sub(" +", " ", text)
+            .strip()
+            .replace("##", "#")
+            .replace("\\n", "\n")
+            .replace("⟨", "(")
+            .replace("⟩", ")")
+            .replace("∣", "|")
+        )
+        case = self.random.choices([str, str.lower, str.upper], [14, 5, 1])[0]
+        text = case(text[0].upper() + text[1:])
+        if rule.settings.get("report") == "no":
+            return {"text": text, "report": False, "weight": WEIGHT}
+        return {
+            "text": text,
+            "report": True,
+            "level": rule.settings.get("level", labels.level),
+            "incident": labels.incident,
+            "places": [place | {"text": case(place["text"])} for place in labels.places],
+            "weight": WEIGHT,
+        }
+
+    def expand(self, rule: Rule, line: str, labels: Labels, role: str = "at") -> str:
+        labels.level = max(labels.level, rule.settings.get("level"), key=LEVELS.index)
+        if labels.incident in (None, "closure"):
+            labels.incident = rule.settings.get("incident", labels.incident)
+        if "place" not in rule.settings:
+            return self.fill(line, labels, role)
+        name = " ".join(self.fill(line, Labels()).split())
+        name = self.random.choices([name, name.lower(), name.capitalize()], [12, 3, 1])[0]
+        labels.places.append({"text": name, "role": role})
+        return f"#{name}" if name.isalpha() and self.random.random() < 0.08 else name
+
+    def fill(self, line: str, labels: Labels, role: str = "at") -> str:
+        def choose(choice: re.Match[str]) -> str:
+            return self.random.choice(choice[1].split("|"))
+
+        def use(slot: re.Match[str]) -> str:
+            rule = self.rules[slot[1]]
+            return self.expand(rule, self.random.choice(rule.lines), labels, slot[2] or role)
+
+        while "(" in line:
+            line = re.sub(r"\(([^()]*)\)", choose, line)
+        return re.sub(r"\{([\w-]+)(?:>(\w+))?\}", use, line)
+
+
+if __name__ == "__main__":
+    writer = Writer(read_rules())
+    for rule in writer.rules.values():
+        for line in rule.lines:
+            for _ in range(int(rule.settings.get("posts", 0))):
+                print(json.dumps(writer.post(rule, line)))
