@@ -61,7 +61,7 @@ def open_dashboard(parts: Parts, site: Site) -> None:
 
 def report_desk(desk: Desk) -> None:
     done = desk.progress
-    say(f"The store has {done.reports:,} reports and {done.alerts:,} alerts. It passed over {done.repeats:,} repeats.")
+    say(f"The store has had {done.reports:,} reports and {done.alerts:,} alerts, and {done.repeats:,} repeats.")
     if done.late:
         say(f"{done.late:,} came too long after the rules' clock had passed them. They are stored, and raised nothing.")
     if done.missed:

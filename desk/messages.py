@@ -1,6 +1,6 @@
 """The events of the Report stream, put back together as posts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, cast, get_args
 
@@ -12,6 +12,7 @@ from ..transport.report import LEVEL_NAMES, Report
 from ..transport.times import from_ms
 from .repeats import fingerprint
 
+_DEEPEST = 200
 _decode = msgspec.json.Decoder(Line).decode
 _encode = msgspec.json.Encoder().encode
 _as_report = partial(tuple[Any, ...].__new__, Report)  # Report._make, less its Python.
@@ -43,11 +44,36 @@ def message(events: list[Report], latest: int) -> Message:
         line = _decode(first.details)
     except (msgspec.MsgspecError, RecursionError):
         line = _line_from(events)
+    fields = None
+    if line.fields or line.annotations:
+        fields = _keepable(line, first.details)
     line.created_at = line.created_at or from_ms(time)
     line.author, words = credit(line.author, line.text)
     mark, author = fingerprint(line.author, words or line.id), first.author and first.author.lower()
     post = Post(line.id, line.original_id, first.posted, mark, time, first.kind, author, _encode(line).decode())
-    return Message(events, time, post, line.fields)
+    return Message(events, time, post, fields)
+
+
+def _keepable(line: Line, details: str) -> dict[str, Any]:
+    """Drops what is nested too deeply to be read back. Returns the fields that the log can hold."""
+    if details.count("[") + details.count("{") > _DEEPEST:
+        line.fields = {name: value for name, value in line.fields.items() if _is_shallow(value)}
+        line.annotations = {name: value for name, value in line.annotations.items() if _is_shallow(value)}
+    return {name: value for name, value in line.fields.items() if _packs(value)}
+
+
+def _is_shallow(value: Any, room: int = _DEEPEST) -> bool:
+    if not isinstance(value, dict | list):
+        return True
+    inner = cast("Iterable[Any]", value.values() if isinstance(value, dict) else value)
+    return room > 0 and all(_is_shallow(each, room - 1) for each in inner)
+
+
+def _packs(value: Any) -> bool:
+    try:
+        return bool(msgspec.msgpack.encode(value))
+    except OverflowError:  # An integer of over 64 bits.
+        return False
 
 
 def _line_from(events: list[Report]) -> Line:

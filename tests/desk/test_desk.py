@@ -11,6 +11,7 @@ from roadpulse.desk.contract import RulesError
 from roadpulse.desk.rules import Rules
 from roadpulse.pipeline.cas import Cas
 from roadpulse.pipeline.post import to_ms
+from roadpulse.store.search import Filter, Search
 from roadpulse.transport.errors import UnavailableError
 from tests.events import MORNING, PLACES, at, said, silence, stamped
 from tests.programs import eventually
@@ -163,6 +164,19 @@ def test_rules_can_use_an_annotators_fields(desk_on):
     posts[0].fields["language"], posts[1].fields["language"] = "si", 7
     with desk_on(rules=rules) as heard:
         assert echoed(heard.send(*stamped(posts))) == ["si", ""]
+
+
+def test_details_that_are_too_deep_or_too_large_stop_neither_the_desk_nor_a_search(desk_on):
+    values = [str(10**30), *("[" * depth + "]" * depth for depth in (150, *range(900, 1010)))]
+    messages = [
+        [event._replace(details=event.details.replace('"fields":{}', f'"fields":{{"odd":{value}}}'))]
+        for minute, value in enumerate(values)
+        for event in to_reports(said(minute, "a", "heavy"))
+    ]
+    with desk_on(rules=ECHO) as heard:
+        assert len(heard.send(*messages).alerts) == Search(heard.desk.store).find(Filter()).total == len(values)
+        assert Search(heard.desk.store).find(Filter(words="report")).total > 2
+    assert [list(json.loads(line)["fields"]) for line in heard.posts[:3]] == [["odd"], ["odd"], []]
 
 
 def test_a_locked_store_acknowledges_nothing_and_says_so(desk_on, tmp_path):
