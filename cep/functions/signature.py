@@ -49,11 +49,13 @@ class Function:
 
 
 def forgiving(run: Callable[..., Any]) -> Callable[..., Any]:
-    """The same function, but giving null where it would fail."""
+    """The same function, but giving null where its arguments make it fail."""
 
     def call(*arguments: Any) -> Any:
         try:
             return run(*arguments)
+        except MemoryError:
+            raise
         except Exception:
             return None
 
@@ -80,6 +82,8 @@ def registered(name: str, run: Callable[..., Any]) -> Function:
         try:
             result = run(*arguments)
             return result if result is None or returned not in PYTHON_TYPES else cast(type, returned)(result)
+        except MemoryError:
+            raise
         except Exception as error:
             if not warned and None not in arguments:
                 log.warning("The function %s failed (%r). Each time that it fails, it gives null.", name, error)

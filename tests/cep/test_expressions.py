@@ -83,6 +83,14 @@ def test_a_registered_function_that_fails_gives_null_and_says_so(caplog):
     assert "ZeroDivisionError" in caplog.text
 
 
+def test_running_out_of_memory_is_not_turned_into_null():
+    def greedy():
+        raise MemoryError
+
+    with pytest.raises(MemoryError):
+        value_of("greedy()", functions={"greedy": greedy})
+
+
 HOSTILE = ["'); import os; ('", '" + str(1) + "', "\\", "{now}", "$", "\n    raise SystemExit\n", "now", "None"]
 
 
