@@ -160,6 +160,7 @@ def start_times(browser, url):
     """With nothing cached, until the first posts are drawn."""
     for _ in range(5):
         with new_page(browser) as page:
+            page.wait_for_timeout(1500)  # A new window is busy with pages of its own.
             page.goto(url, wait_until="commit")
             yield page.evaluate("""() => new Promise(function look(done) {
               requestAnimationFrame(() => document.querySelector(".post") ? done(performance.now()) : look(done));

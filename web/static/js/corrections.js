@@ -29,6 +29,7 @@ export const acknowledge = telling((id, acknowledged) => send("POST", "api/alert
 
 export function postActions(post) {
   const button = (words, onclick) => h("button.small", { onclick }, words);
+  if (post.muted) return button("Unmute author", () => mute(post.author, false));
   return [
     post.report && button(post.dismissed ? "Restore" : "Dismiss", () => dismiss(post.id, !post.dismissed)),
     post.report && button("Move", () => move(post)),

@@ -60,7 +60,10 @@ async function load(condition, clock) {
     const place = await get("api/place", { name, at: clock }, nextSignal());
     if (asked === name) show(place, condition, clock);
   } catch (error) {
-    if (error.name !== "AbortError") fill(overview, h("p.block.error", reason(error)));
+    if (asked === name && error.name !== "AbortError") {
+      fill(overview, h("p.block.muted", reason(error)));
+      sync(reports, [], {});
+    }
   }
   setTimeout(() => ((busy = false), changed()), REST);
 }

@@ -25,7 +25,7 @@ export function postCard(post, { dated = false } = {}) {
       h("bdi.author", handle(post.author)),
       state.about.invented && h("span.tag", "Invented"),
       kind === "planned" && h("span.tag.planned", "Planned"),
-      post.dismissed && h("span.tag.warning", "Dismissed"),
+      post.dismissed && h("span.tag.warning", post.muted ? "Muted" : "Dismissed"),
       post.moved && h("span.tag", "Moved"),
       stamp(post.created_at, dated ? null : "short"),
       (post.report || post.author) && toggle,
