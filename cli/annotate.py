@@ -12,6 +12,7 @@ from ..reader.batches import BatchReader
 from .background import running
 from .inputs import Inputs, input_options
 from .options import ANNOTATING, configured
+from .outputs import consumers_at
 from .parts import Parts
 from .progress import INTERRUPTED, report, report_skipped, watch
 from .settings import Settings
@@ -37,7 +38,7 @@ def annotate(
     output = sys.stdout
     with redirect_stdout(sys.stderr), Parts(settings) as parts:  # What an annotator prints is a message, not data.
         recordings = inputs.open(parts.timezone)
-        consumers = [*parts.consumers_at(to), parts.own(_writer(format, folder, output.buffer))]
+        consumers = [*consumers_at(parts, to), parts.own(_writer(format, folder, output.buffer))]
         pipeline = parts.pipeline(BatchReader(recordings.in_file_order()), consumers, ray=ray)
         with running(parts.stop, lambda: (pipeline(), parts.stop.set())):
             # A bar would be in the way of lines that go to the same terminal.

@@ -15,7 +15,8 @@ from ..transport.tls import Certificate
 from ..web.app import serve
 from ..web.site import Site
 from .flows import OnDemand
-from .parts import Parts, own_certificate
+from .outputs import own_certificate
+from .parts import Parts
 from .progress import say
 from .settings import DeskSettings, ReceiverSettings, read_text
 

@@ -31,7 +31,10 @@ def publish(inputs: Inputs, speed: float | None, record: Path | None, settings: 
     if record and inputs.given:
         raise click.UsageError("--record keeps live posts, so it does not go with a FILE.")
     with Parts(settings) as parts:
-        source = inputs.open(parts.timezone) if inputs.given else parts.live(record)
+        if inputs.given:
+            source = inputs.open(parts.timezone)
+        else:
+            source = Live(settings.x, settings.bluesky, state=settings.cursors, record=record)
         publisher = Publisher(parts.own(BrokerOutlet(settings.broker or Broker(), stop=parts.stop)))
         if isinstance(source, Live):
             with running(parts.stop, partial(source.run, publisher, parts.stop)):

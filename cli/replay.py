@@ -19,8 +19,10 @@ from .background import running, wait
 from .desks import new_site, open_dashboard, open_desk, report_desk
 from .inputs import Inputs, input_options
 from .options import ANNOTATING, SERVING, configured, given, speed_option, via_option
+from .outputs import consumers_at
 from .parts import Parts
 from .progress import INTERRUPTED, report, report_skipped, say, watch
+from .queues import open_queue
 from .settings import Settings
 from .via import connect_via
 
@@ -68,10 +70,10 @@ def play(
     batches = recordings.in_time_order()
     batches = chain(list(islice(batches, 1)), batches)  # This reads and sorts them all, so a bad file stops us here.
     broker = parts.settings.broker
-    outlet, reader = parts.queue(broker and broker.for_replay(), patient=False)
+    outlet, reader = open_queue(parts, broker and broker.for_replay(), patient=False)
     publisher = Publisher(outlet)
     to_desk = parts.enter_context(connect_via(via, desk, stop=parts.stop))
-    pipeline = parts.pipeline(reader, [to_desk, *parts.consumers_at(to)])
+    pipeline = parts.pipeline(reader, [to_desk, *consumers_at(parts, to)])
     if source is None:
         desk.watch(_print_alerts)
     else:

@@ -3,12 +3,15 @@ from pathlib import Path
 
 import click
 
+from ..reader.live.follow import Live
 from ..reader.publisher import Publisher
 from .background import running, wait
 from .desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
 from .options import ANNOTATING, SERVING, configured, record_option, via_option
+from .outputs import open_consumers
 from .parts import Parts
 from .progress import report
+from .queues import open_queue
 from .settings import Settings
 from .via import connect_via
 
@@ -25,13 +28,13 @@ def run(record: Path | None, via: str, settings: Settings) -> None:
             "Give colombo, none, or a file from `roadpulse region build`."
         )
     with Parts(settings) as parts:
-        live = parts.live(record)
+        live = Live(settings.x, settings.bluesky, state=settings.cursors, record=record)
         desk = open_desk(parts, live=True)
         if settings.receivers:
             open_receivers(parts, desk, settings.receivers)
-        outlet, reader = parts.queue(settings.broker)
+        outlet, reader = open_queue(parts, settings.broker)
         to_desk = parts.enter_context(connect_via(via, desk, stop=parts.stop))
-        pipeline = parts.pipeline(reader, [to_desk, *map(parts.consumer, settings.consumers)])
+        pipeline = parts.pipeline(reader, [to_desk, *open_consumers(parts, settings.consumers)])
         site = new_site(parts, desk)
         site.source, site.sources, site.tally = " and ".join(map(str.title, live.status())), live.status, parts.tally
         site.troubles = lambda: live.troubles() + parts.troubles()

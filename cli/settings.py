@@ -100,6 +100,11 @@ class Settings(Table, kw_only=True, frozen=True):
     def __post_init__(self) -> None:
         check_annotators(self.annotators)
 
+    @property
+    def cursors(self) -> Path:
+        """The folder in which live sources keep their place."""
+        return self.store.with_name(f"{self.store.name}-sources")
+
 
 def load(path: Path | None) -> Settings:
     """With no path, the roadpulse.toml of this folder if there is one."""

@@ -6,6 +6,7 @@ from ..reader.activemq import BrokerReader
 from ..transport.broker import Broker
 from .background import running, wait
 from .options import ANNOTATING, configured
+from .outputs import open_consumers
 from .parts import Parts
 from .progress import report, say
 from .settings import ConsumerSettings, ReceiverSettings, Settings
@@ -27,7 +28,7 @@ def work(to: tuple[str, ...], settings: Settings) -> None:
     wanted = [at(url=url) for url in to] or settings.consumers or [at(url=here)]
     broker = settings.broker or Broker()
     with Parts(settings) as parts:
-        consumers = [parts.consumer(each) for each in wanted]
+        consumers = open_consumers(parts, wanted)
         pipeline = parts.pipeline(parts.own(BrokerReader(broker, stop=parts.stop)), consumers)
         say(f"Working from {broker.url} to {', '.join(each.url for each in wanted)} (Ctrl-C stops it)")
         with running(parts.stop, pipeline):

@@ -21,6 +21,7 @@ from .broker import Host
 POLL = 0.1
 """Seconds between looks at whether a wait is still wanted."""
 
+_QUICKACK: int | None = getattr(socket, "TCP_QUICKACK", None)
 _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
@@ -64,6 +65,8 @@ class Socket(BaseTransport):
             try:
                 with self._in_use:
                     data = self._socket.recv(2**16)
+                    if _QUICKACK:  # ActiveMQ leaves Nagle on, so its next frame would wait 40 ms for our ACK.
+                        self._socket.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
             except _NOT_YET:
                 self._wait(selectors.EVENT_READ)
             else:

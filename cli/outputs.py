@@ -1,0 +1,38 @@
+"""The consumers that the settings and --to ask for."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+
+from ..consumers.cep import open_consumer
+from ..consumers.search import ENGINES, open_search
+from ..pipeline.components import Consumer
+from ..transport.access import is_loopback
+from ..transport.tls import Certificate, self_signed
+from .parts import Parts
+from .settings import ConsumerSettings
+
+
+def open_consumers(parts: Parts, tables: Sequence[ConsumerSettings]) -> list[Consumer]:
+    return [parts.own(_consumer(parts, table)) for table in tables]
+
+
+def consumers_at(parts: Parts, urls: Sequence[str]) -> list[Consumer]:
+    """A URL that is also in [[consumers]] has that table's login and certificate."""
+    tables = {table.url: table for table in parts.settings.consumers}
+    return open_consumers(parts, [tables.get(url) or ConsumerSettings(url=url) for url in urls])
+
+
+def own_certificate() -> Certificate:
+    """What Thrift's login uses between the processes of one user, when no certificate is named."""
+    return self_signed(user_data_path("roadpulse") / "certificate")
+
+
+def _consumer(parts: Parts, wanted: ConsumerSettings) -> Consumer:
+    url, ca_file = wanted.url, wanted.ca_file
+    if url.startswith(ENGINES):
+        return open_search(url, login=wanted.login(), ca_file=ca_file, stop=parts.stop)
+    if ca_file is None and url.startswith("thrift") and is_loopback(urlsplit(url).hostname or ""):
+        ca_file = own_certificate().cert_file
+    return open_consumer(url, format=wanted.format, login=wanted.login(), ca_file=ca_file, stop=parts.stop)
