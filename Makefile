@@ -15,7 +15,7 @@ lint: .venv/with-test .venv/with-lint
 	$(BIN)/pyright
 
 bench: .venv/with-test
-	set -e; for benchmark in benchmarks/[a-z]*.py; do echo "== $$benchmark"; $(BIN)/python $$benchmark; done
+	set -e; for benchmark in benchmarks/[a-z]*.py; do echo "== $$benchmark"; PYTHONPATH=. $(BIN)/python $$benchmark; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
