@@ -1,6 +1,7 @@
 """Reads a post's terms as sentences: what they state about congestion and its causes, and what they only ask."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from operator import attrgetter
 from typing import Literal
 
@@ -12,11 +13,12 @@ from .step import Step
 from .tokens import Term, Tokens
 from .wording import BREAKS, STATES, level_of, negation
 
-Mood = Literal["stated", "asked", "supposed", "past", "tagged", "denied"]
+Mood = Literal["stated", "asked", "supposed", "past", "tagged", "denied", "rail"]
 
 _PREAMBLE = frozenset({"@name", "rt", "mt", ":", ".", '"', "“", "#", "hi", "hey", "guys", ",", "¶"})
 _AUXILIARIES = frozenset({"is", "are", "was", "does", "did", "has", "which", "where"})
 _NOT_SUBJECTS = frozenset({"to", "been", "stuck", "in", "on", "at", "a"})  # "Was stuck at Fort" asks nothing.
+_LEADING = frozenset({"at", "in", "on", "near", "from", "along", "around", "towards", "is"})
 _COMPARING = frozenset({"than", "as", "like", "since", "from", "unlike", "to"})
 _ENDED = frozenset({"cleared", "clear", "complete", "completed", "resolved", "reopened", "ended", "removed"})
 _START = attrgetter("start")
@@ -64,11 +66,30 @@ def read_claims(tokens: Tokens, names: Sequence[Span]) -> Claims:
     if states:
         _read_sentence(terms[first:], words, opening, claims)
 
+    if ("rail" in claims.kinds or "line" in words) and _is_about_rail(tokens, claims):
+        for claim in claims.levels + claims.causes:
+            claim.mood = "rail"
+
     # An agency ends a bulletin by repeating it under "Cleared:".
     opening = _first_word(words, 0)
     if words[opening] in _ENDED and (words[opening + 1] in (":", "-") or words[opening] == "cleared"):
         claims.levels = [Claim(opening, opening + 1, "clear", "stated")]
     return claims
+
+
+def _is_about_rail(tokens: Tokens, claims: Claims) -> bool:
+    """As in "trains are not moving" and "delays on the Red line", but not "jam at Fort, so I took the train"."""
+    first = min(claims.levels + claims.causes, key=_START, default=None)
+    if first is None or any(term.kind in ("road", "spot", "lane") for term in tokens.terms):
+        return False
+    if any(term.kind == "rail" and term.start <= first.start for term in claims.terms):
+        return True
+    if not {"traffic", "jam"}.isdisjoint(tokens.words[first.start : first.end]):
+        return False
+    following = takewhile(
+        lambda term: term.kind not in BREAKS, (term for term in tokens.terms if term.start >= first.end)
+    )
+    return any(term.kind in ("rail", "line") and term.start - first.end <= 4 for term in following)
 
 
 def _with_names(terms: list[Term], names: Sequence[Span]) -> list[Term]:
@@ -100,16 +121,23 @@ def _read_sentence(terms: list[Term], words: list[str], opening: int, claims: Cl
         if kind == "incident":
             clause.append(Claim(term.start, term.end, term.value, mood if negation(terms, index) is None else "denied"))
             causes.append(clause[-1])
+            if clause[-1].mood == "denied" and words[term.start] == "closed" and not levels:
+                levels.append(Claim(term.start - 1, term.end, "clear", mood))
         elif kind in STATES:
             if (levels and term.start < levels[-1].end) or (kind == "blocked" and "lane" in claims.kinds):
                 continue
             if worded := level_of(terms, index, words):
                 claim = Claim(*worded, mood)
-                if claim.value == "clear" or (
+                if (claim.value == "clear" and (kind != "traffic" or "now" in claims.kinds)) or (
                     claim.value == "light" and "now" in words[max(term.start - 3, 0) : term.end + 1]
                 ):
                     _supersede(terms, index, levels)
-                elif claim.value == "moderate" and words[claim.start - 1] == "#" and claim.end - claim.start == 1:
+                elif (
+                    claim.value == "moderate"
+                    and words[claim.start - 1] == "#"
+                    and claim.end - claim.start == 1
+                    and words[claim.end] not in _LEADING
+                ):
                     claim.mood = "tagged"
                 levels.append(claim)
                 clause.append(claim)

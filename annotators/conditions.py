@@ -11,7 +11,7 @@ from .tokens import Tokens
 from .verdict import RANK, Opinion
 
 _MIDDLE = RANK["moderate"]
-_UNWORDED = 0.55  # How sure the model must be of a level that no term of the lexicon states.
+_UNWORDED = 0.5  # How sure the model must be of a level that no term of the lexicon states.
 
 
 class LevelMarker(Step):

@@ -14,6 +14,7 @@ DATA = Path(__file__).with_name("data")
 
 _STRETCHED = re.compile(r"(.)\1{2,}")
 _HUMPS = re.compile(r"[A-Z][a-z]{2,}")
+_MENDED = ("traffic", "level", "blocked", "degree", "incident", "over", "preposition", "spot", "past", "future")
 _TELLING = ("incident", "rail", "line", "bus")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 _ALIKE = {"&amp;": "&", "&gt;": ">", "&lt;": "<", "->": ">", "=>": ">", "…": ".", "–": "-", "？": "?"}
@@ -48,12 +49,14 @@ class Lexicon:
         self._add([","], next(sense for sense in self.senses if sense.kind == "pause"))
 
         self._spellings = dict(_ALIKE)
-        self._slippery: dict[str, list[str]] = {}
         for line in _lines("spellings.txt"):
-            word, *others = re.split(r"\*?[:,] ?", line)
-            self._spellings |= {other: word for other in others if other}
-            if "*" in line:
-                self._slippery.setdefault(word[0], []).append(word)
+            word, *others = re.split("[:,] ", line)
+            self._spellings |= dict.fromkeys(others, word)
+        self._long_words: dict[tuple[str, int], list[str]] = {}  # By first letter, and the length that a slip may have.
+        for word, node in self.phrases.items():
+            if len(word) >= 7 and node.sense and node.sense.kind in _MENDED:
+                for length in range(len(word) - 1, len(word) + 2):
+                    self._long_words.setdefault((word[0], length), []).append(word)
 
     def _add(self, words: Sequence[str], sense: Sense) -> None:
         node = self.phrases
@@ -96,10 +99,15 @@ class Lexicon:
             doubled, word = _STRETCHED.sub(r"\1\1", word), _STRETCHED.sub(r"\1", word)
             if doubled in self.phrases:
                 return doubled
-        for known in self._slippery.get(word[0], ()):
-            if OSA.distance(word, known, score_cutoff=1) <= 1:
-                return known
         return self._spellings.get(word, word)
+
+    def mend(self, word: str) -> str:
+        """The word of the lexicon that is one slip away, for a word that is not known in its own right."""
+        if word not in self.phrases:
+            for known in self._long_words.get((word[0], len(word)), ()):
+                if OSA.distance(word, known, score_cutoff=1) <= 1:
+                    return known
+        return word
 
 
 @cache

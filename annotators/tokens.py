@@ -16,7 +16,7 @@ from ..pipeline.cas import Cas
 from .features import Columns
 from .lexicon import Phrases, Sense, lexicon
 from .step import Step
-from .words import TOKEN, TRAITS, code, traits
+from .words import TOKEN, TRAITS, code, read, traits
 
 # spaCy never forgets a word, so past either limit the tokenizer starts afresh. Old documents keep their vocabulary.
 _MOST_WORDS = 30_000
@@ -75,7 +75,7 @@ class _Words(dict[int, int]):
 
     def __missing__(self, orth: int) -> int:
         token = self.nlp.vocab.strings[orth]
-        word = lexicon().normal(token)
+        word = read(token, self._usage)
         row = self._alike.get(word, len(self.normal))
         if row == len(self.normal):
             self.normal.append(word)

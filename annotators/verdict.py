@@ -18,7 +18,7 @@ from .words import code
 
 RANK: dict[str | None, int] = {level: rank for rank, level in enumerate(LEVELS, 1)}
 _CAUSES: dict[str | None, int] = {cause: number for number, cause in enumerate(CAUSE_ANSWERS)}
-_MOODS = {"stated": 1, "asked": 2, "supposed": 4, "past": 8, "tagged": 16, "denied": 32}
+_MOODS = {"stated": 1, "asked": 2, "supposed": 4, "past": 8, "tagged": 16, "denied": 32, "rail": 64}
 _FLAGS = (
     "rail",
     "past",
@@ -84,7 +84,7 @@ class Opinion(Struct, gc=False):
     """The model's view of a post that is, or may be, a report."""
 
     level: Level | None
-    level_chance: float
+    level_chance: float  # 0 for a non-report, which is given no level beyond what its words state.
     cause: Cause | None
     scores: Weights  # What each token gave to each answer.
 
@@ -153,12 +153,19 @@ def _facts(tokens: Tokens, claims: Claims) -> list[int]:
     return facts + [flag in kinds for flag in _FLAGS]
 
 
+def _likeliest_levels(chances: Weights, causes: list[int]) -> tuple[list[int], list[float]]:
+    """A level or none is settled first, and then which. A report with no cause can hardly be without a level."""
+    some = chances[:, 1:]
+    stated = chances[:, 0] < np.where(causes, 0.55, 0.8)
+    return ((some.argmax(axis=1) + 1) * stated).tolist(), (some.max(axis=1) / (some.sum(axis=1) + 1e-9)).tolist()
+
+
 def _in_doubt(chance: float, tokens: Tokens, claims: Claims) -> bool:
     """A post that is judged no report still shows what it says if it names a place, and nothing explains it away."""
     if chance < 0.01 or "name" not in claims.kinds or any(term.kind in ("rail", "line") for term in tokens.terms):
         return False
     moods = {claim.mood for claim in claims.levels + claims.causes}
-    return "stated" in moods if moods else chance > 0.06
+    return "stated" in moods if moods else chance > 0.15
 
 
 class Judge(Step):
@@ -179,9 +186,8 @@ class Judge(Step):
         scores = np.add.reduceat(by_token, features.bounds[:-1])
         scores += score(self._weights, features.posts)
         chances: list[float] = softmax(scores[:, REPORT])[:, 1].tolist()
-        levels: list[int] = scores[:, LEVEL].argmax(axis=1).tolist()
-        level_chances: list[float] = softmax(scores[:, LEVEL]).max(axis=1).tolist()
         causes: list[int] = scores[:, CAUSE].argmax(axis=1).tolist()
+        levels, level_chances = _likeliest_levels(softmax(scores[:, LEVEL]), causes)
         bounds: list[int] = features.bounds.tolist()
 
         for index, cas in enumerate(batch):
@@ -193,4 +199,4 @@ class Judge(Step):
             if report or _in_doubt(chance, scratch["tokens"], scratch["claims"]):
                 own = by_token[bounds[index] : bounds[index + 1] - MARGIN]
                 level, cause = LEVEL_ANSWERS[levels[index]], CAUSE_ANSWERS[causes[index]]
-                scratch["opinion"] = Opinion(level, level_chances[index], cause, own)
+                scratch["opinion"] = Opinion(level, level_chances[index] if report else 0, cause, own)

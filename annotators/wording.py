@@ -11,7 +11,7 @@ _GRADES = frozenset({"degree", "amount", "quality"})
 _GRADED = frozenset({"traffic", "blocked", "level", "incident", "weather", "vehicle", "bus"})
 _SUBJECTS = frozenset({"name", "road", "spot", "lane"})
 _FILLERS = frozenset(
-    {"negation", "now", "degree", "amount", "total", "postposition", "pause", "heading", "day", "quality"}
+    {"negation", "now", "degree", "amount", "total", "postposition", "pause", "heading", "day", "quality", "bulletin"}
 )
 _NEGATED_THROUGH = frozenset({"degree", "amount", "asking", "total", "quality", "now", "vehicle"})
 _LINKS = frozenset(
@@ -40,6 +40,8 @@ def level_of(terms: list[Term], index: int, words: list[str]) -> Worded | None:
     elif before.kind in _GRADES and _grades(before, term):
         if level != "standstill" and level != "clear":
             start, level, graded = before.start, before.value, True
+            if level == "moderate" and index > 1 and terms[index - 2].kind in _GRADES and terms[index - 2].end == start:
+                start, level = terms[index - 2].start, terms[index - 2].value  # "Heavy usual traffic".
     elif before.kind == "total" and before.end == start and level == "heavy":
         start, level = before.start, "standstill"
     elif term.kind == "traffic" and negation(terms, index) is None and (said := _predicate(terms, index, words)):

@@ -30,6 +30,12 @@ def code(text: str) -> int:
     return crc32(text.encode(errors="replace"))
 
 
+def read(token: str, usage: Mapping[int, int]) -> str:
+    """A token's normal form, or "" for spaces. A word that is unheard of may be a slip."""
+    word = lexicon().normal(token)
+    return lexicon().mend(word) if len(word) > 5 and word.isalpha() and code(word) not in usage else word
+
+
 def traits(token: str, word: str, usage: Mapping[int, int]) -> tuple[int, ...]:
     """The values of TRAITS for a token whose normal form is `word`."""
     key = code(word)

@@ -20,7 +20,7 @@ from .descent import Lesson, descend
 from .examples import Example
 
 _BATCH = 32
-_DRAWS = 3  # How many times each post is shown to the name finder, with other evidence each time.
+_DRAWS = 3  # How many times each post is shown to a model, with other things hidden each time.
 
 
 def train(models: Models, examples: Sequence[Example], matcher: Matcher | None = None) -> None:
@@ -40,14 +40,14 @@ def train(models: Models, examples: Sequence[Example], matcher: Matcher | None =
     # Some are hidden, since the finder knows these posts and will miss more in others.
     finder, reader = NameFinder(models), ClaimReader()
     lessons = list[Lesson]()
-    for some in _batches(cases, random):
+    for some in (some for _ in range(_DRAWS) for some in _batches(cases, random)):
         batch = [case.cas for case in some]
         finder.process(batch)
         for cas in batch:
             cas.scratch["names"] = [span for span in cas.scratch["names"] if random.random() > 0.12]
         reader.process(batch)
         lessons.append(_post_lesson(some))
-    descend(models.posts, lessons, epochs=12, rate=0.1, dropout=0.3, decay=0.002)
+    descend(models.posts, lessons, epochs=4, rate=0.1, dropout=0.3, decay=0.002)
 
 
 def _batches(cases: Sequence[Case], random: Random) -> Iterator[list[Case]]:

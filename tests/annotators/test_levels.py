@@ -65,6 +65,7 @@ LEVELS = {
         "No police and a huge jam at Thummulla",
         "#HeavyTraffic at #Battaramulla",
         "Traffic jam (@ Liberty Plaza in Colombo, Western Province)",
+        "Jam at Maradana, so I took the train",
         "Free advice: avoid Kadawatha, massive jam",
     ],
     "standstill": [
