@@ -15,11 +15,13 @@ from pathlib import Path
 
 import stomp
 
-from roadpulse.pipeline.post import Message, Post, Stamp, from_ms
-from roadpulse.reader.activemq import BrokerOutlet, BrokerReader
+from roadpulse.pipeline.post import Message, Post, Stamp
+from roadpulse.reader.activemq.outlet import BrokerOutlet
+from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.reader.queue import BATCH
-from roadpulse.transport.broker import Broker
-from roadpulse.transport.broker_local import LocalBroker
+from roadpulse.transport.broker.local import LocalBroker
+from roadpulse.transport.broker.settings import Broker
+from roadpulse.transport.times import from_ms
 
 POSTS = 30_000
 LONE_POSTS = 500

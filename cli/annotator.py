@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing
 import click
 from msgspec.structs import replace
 
-from ..pipeline.rpc import HOST, rpc_server
-from ..pipeline.service import Service
-from ..transport.broker import Broker
+from ..pipeline.scaling.rpc import HOST, rpc_server
+from ..pipeline.scaling.service import Service
+from ..transport.broker.settings import Broker
 from .background import running, wait
 from .flow_settings import TRAFFIC, AnnotatorSettings
 from .flows import open_region, open_workers

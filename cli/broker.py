@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 from platformdirs import user_data_path
 
-from ..transport.broker import PORT, BrokerError
-from ..transport.broker_local import LocalBroker
+from ..transport.broker.errors import BrokerError
+from ..transport.broker.local import LocalBroker
+from ..transport.broker.settings import PORT
 
 log = logging.getLogger(__name__)
 

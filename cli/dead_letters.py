@@ -5,8 +5,9 @@ import logging
 import click
 import msgspec
 
-from ..reader.activemq_dead_letters import SHOWN, letters, remove
-from ..transport.broker import Broker, BrokerError
+from ..reader.activemq.dead_letters import SHOWN, letters, remove
+from ..transport.broker.errors import BrokerError
+from ..transport.broker.settings import Broker
 from .options import configured
 from .settings import Settings
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ..desk.contract import STORED, derived
-from ..transport.broker import Broker
+from ..transport.broker.settings import Broker
 
 TRAFFIC = "traffic"
 

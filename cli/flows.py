@@ -19,7 +19,7 @@ from ..pipeline.flow import Flow, Step
 from ..pipeline.line import Line, to_line
 from ..pipeline.pool import Pool
 from ..pipeline.post import Post
-from ..pipeline.workers import Workers, cores
+from ..pipeline.scaling.workers import Workers, cores
 from .flow_settings import TRAFFIC, Stages, names_in
 from .settings import Settings
 from .steps import open_step
@@ -60,7 +60,7 @@ def open_workers(settings: Settings, region: Region | None, *, alone: bool = Fal
 
 def open_cluster(settings: Settings, region: Region | None, address: str) -> Executor:
     """The region, its aliases and the models go with the flow, so the nodes need no copies of them."""
-    from ..pipeline.cluster import Cluster
+    from ..pipeline.scaling.cluster import Cluster
 
     paths = {
         "region": Path(settings.region or DEFAULT_REGION).expanduser(),

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import click
 from msgspec import Struct, structs
 
-from ..transport.broker import Broker
+from ..transport.broker.settings import Broker
 from .settings import ReceiverSettings, load
 
 Command = Callable[..., Any]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from ..reader.activemq import BrokerOutlet
+from ..reader.activemq.outlet import BrokerOutlet
 from ..reader.live.follow import Live
 from ..reader.publisher import Publisher
 from ..reader.replay import Replay
-from ..transport.broker import Broker
+from ..transport.broker.settings import Broker
 from .background import running, wait
 from .inputs import Inputs, input_options
 from .options import configured, record_option, speed_option

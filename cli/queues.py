@@ -1,9 +1,10 @@
 """The queue between a command's publisher and its collection reader."""
 
 from ..pipeline.components import CollectionReader
-from ..reader.activemq import BrokerOutlet, BrokerReader
+from ..reader.activemq.outlet import BrokerOutlet
+from ..reader.activemq.reader import BrokerReader
 from ..reader.queue import LocalQueue, Outlet
-from ..transport.broker import Broker
+from ..transport.broker.settings import Broker
 from .parts import Parts
 
 

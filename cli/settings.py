@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from ..pipeline.errors import SetupError
 from ..reader.live.settings import BlueskySettings, XSettings
 from ..transport.access import Login
-from ..transport.broker import Broker
+from ..transport.broker.settings import Broker
 from ..web.settings import WebSettings
 from .flow_settings import AnnotatorSettings, PipelineSettings, check_annotators
 

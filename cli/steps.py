@@ -16,7 +16,7 @@ from ..pipeline.chain import Chain
 from ..pipeline.components import Annotator
 from ..pipeline.errors import SetupError
 from ..pipeline.pool import Pool
-from ..transport.broker import Broker
+from ..transport.broker.settings import Broker
 from .flow_settings import TRAFFIC, AnnotatorSettings
 from .settings import Settings
 
@@ -45,7 +45,7 @@ def broker_of(name: str, settings: Settings) -> Broker | None:
 def _maker(name: str, table: AnnotatorSettings, settings: Settings) -> Callable[[], Annotator]:
     folder, options, limits = _folder(settings), table.options or {}, table.given("timeout", "retries")
     if broker := broker_of(name, settings):
-        from ..pipeline.remote import Remote
+        from ..pipeline.scaling.remote import Remote
 
         remote = Remote(name, broker, **limits)
         return lambda: remote

@@ -2,8 +2,8 @@ from functools import partial
 
 import click
 
-from ..reader.activemq import BrokerReader
-from ..transport.broker import Broker
+from ..reader.activemq.reader import BrokerReader
+from ..transport.broker.settings import Broker
 from .background import running, wait
 from .options import ANNOTATING, configured
 from .outputs import open_consumers

@@ -10,7 +10,7 @@ from socket import socket
 from typing import Protocol
 
 from ..pipeline.cas import Cas
-from ..transport.errors import RoadpulseError, UnavailableError
+from ..transport.errors import RoadpulseError, StoppedError, UnavailableError
 from ..transport.events import MAX_BYTES, TooLargeError
 from ..transport.stream import Event, Stream
 from ..transport.tls import cut_off
@@ -23,10 +23,6 @@ REPLY_SECONDS = 60
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0
 _SILENT_SECONDS = 10
 _GRACE_SECONDS = 2  # After a stop, a receiver that is working may still answer.
-
-
-class StoppedError(UnavailableError):
-    """The run was stopped while a receiver was away. The batch was not acknowledged."""
 
 
 class Link(Protocol):

@@ -7,9 +7,10 @@ import msgspec
 
 from ..pipeline.cas import Cas
 from ..pipeline.line import Line, to_line
-from ..pipeline.post import MAX_TEXT, Post, Stamp, to_ms
+from ..pipeline.post import MAX_TEXT, Post, Stamp
 from ..transport.events import MAX_BYTES, MalformedError, arrival, checked
 from ..transport.report import LEVEL_NUMBERS, REPORT, Kind, Report
+from ..transport.times import to_ms
 
 MAX_RESULT = MAX_BYTES // 6
 """The most bytes in one post's events. They must fit one request, even in XML, where "&" takes five."""

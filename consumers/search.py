@@ -17,13 +17,13 @@ from msgspec import Struct
 from ..pipeline.cas import Cas
 from ..pipeline.errors import SetupError
 from ..pipeline.line import to_line
-from ..pipeline.post import to_ms
 from ..transport.access import Login
 from ..transport.errors import RoadpulseError, UnavailableError
 from ..transport.events import TooLargeError
 from ..transport.line import Line, credit
 from ..transport.report import REPORT
 from ..transport.stream import Event
+from ..transport.times import to_ms
 from ..transport.tls import client_context
 from .http import HttpLink
 from .publisher import REPLY_SECONDS, CepConsumer, within_limit

@@ -1,5 +1,7 @@
 """The type system: what annotators can say about a span of a post. Offsets count code points."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from ..transport.line import Cause as Cause
@@ -66,3 +68,12 @@ class Location(Annotation):
 
 class UnknownPlace(Annotation):
     """A place that the region does not know."""
+
+
+Known = Verdict | Place | Congestion | Incident | Direction | Lanes | Location | UnknownPlace
+KNOWN = frozenset(Known.__args__)
+"""The annotations that travel. A type of a user's own stays in the process that made it."""
+
+
+def known(annotations: list[Annotation]) -> list[Any]:
+    return [each for each in annotations if type(each) in KNOWN] if annotations else annotations

@@ -9,8 +9,7 @@ from .cas import Cas
 from .chain import Chain
 from .components import Annotator, Consumer
 from .errors import SetupError
-from .executor import Annotated as Annotated
-from .executor import Executor, driven
+from .executor import Annotated, Executor, driven
 from .pool import Pool
 
 Step = Annotator | Executor

@@ -5,8 +5,6 @@ from datetime import datetime
 from msgspec import Struct
 
 from ..transport.line import credit
-from ..transport.times import from_ms as from_ms
-from ..transport.times import to_ms as to_ms
 
 MAX_TEXT = 30_000
 """The most characters in a post. X's longest have 25,000."""

@@ -13,11 +13,10 @@ import cassis
 import msgspec
 from cassis.typesystem import TypeNotFoundError, TypeSystemMode
 
-from .annotations import Annotation
+from .annotations import Annotation, Known
 from .cas import Cas
 from .errors import InputError
 from .post import Post
-from .wire import Known
 
 VERSION = 1
 

@@ -3,7 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from ..pipeline.post import Post, from_ms
+from ..pipeline.post import Post
+from ..transport.times import from_ms
 from .decoding import decode
 from .tweets import parse_time
 

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from ..pipeline.post import Post, from_ms
+from ..pipeline.post import Post
+from ..transport.times import from_ms
 from .decoding import decode
 
 ID_EPOCH = 1288834974657

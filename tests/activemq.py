@@ -8,9 +8,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from roadpulse.transport.broker import Broker
-from roadpulse.transport.broker_local import LocalBroker
-from roadpulse.transport.stomp_connection import Connection, Subscription
+from roadpulse.transport.broker.connection import Connection, Subscription
+from roadpulse.transport.broker.local import LocalBroker
+from roadpulse.transport.broker.settings import Broker
 from tests.programs import eventually, free_port, require
 
 

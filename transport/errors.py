@@ -7,3 +7,7 @@ class RoadpulseError(Exception):
 
 class UnavailableError(RoadpulseError):
     """A part cannot take work now, such as a store on a full disk. Nothing was acknowledged: try again."""
+
+
+class StoppedError(RoadpulseError):
+    """The run was stopped while it waited for a broker or a receiver. Nothing was acknowledged."""

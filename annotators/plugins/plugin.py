@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import msgspec
 
-from ...pipeline import wire
+from ...pipeline.annotations import KNOWN, Known, known
 from ...pipeline.cas import Cas
 from ...pipeline.chain import apply, set_aside
 from ...pipeline.components import Annotator
@@ -47,12 +47,12 @@ class Plugin:
     def _take(self, cas: Cas, mark: int) -> None:
         """Makes the findings what they would be after a journey to another process."""
         try:
-            plain = _encode([cas.results, cas.fields, wire.known(cas.annotations[mark:])])
+            plain = _encode([cas.results, cas.fields, known(cas.annotations[mark:])])
             cas.results, cas.fields, checked = _decode(plain)
         except (TypeError, ValueError, RecursionError) as error:
             return set_aside(cas, self.name, f"what it gave cannot be used ({error})")
         travelled = iter(checked)
-        cas.annotations[mark:] = [next(travelled) if type(a) in wire.KNOWN else a for a in cas.annotations[mark:]]
+        cas.annotations[mark:] = [next(travelled) if type(a) in KNOWN else a for a in cas.annotations[mark:]]
         for name, path in self._paths.items():
             cas.fields[name] = _at(cas.results.get(self.name), path)
         return None
@@ -77,4 +77,4 @@ def _plain(value: Any) -> Any:
 
 
 _encode = msgspec.json.Encoder(enc_hook=_plain).encode
-_decode = msgspec.json.Decoder(tuple[dict[str, Any], dict[str, Any], list[wire.Known]]).decode
+_decode = msgspec.json.Decoder(tuple[dict[str, Any], dict[str, Any], list[Known]]).decode

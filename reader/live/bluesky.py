@@ -13,7 +13,8 @@ from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
 from ...pipeline.errors import SetupError
-from ...pipeline.post import Post, to_ms
+from ...pipeline.post import Post
+from ...transport.times import to_ms
 from ..decoding import decode
 from ..skeets import POSTS, Commit, Frame, frame
 from ..tweets import parse_time

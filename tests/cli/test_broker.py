@@ -3,9 +3,9 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
-from roadpulse.transport.broker import Broker
-from roadpulse.transport.stomp_connection import Connection
-from roadpulse.transport.stomp_session import Outgoing
+from roadpulse.transport.broker.connection import Connection
+from roadpulse.transport.broker.session import Outgoing
+from roadpulse.transport.broker.settings import Broker
 from tests.activemq import browse
 from tests.programs import ROADPULSE, eventually, free_port, require, roadpulse
 

@@ -5,10 +5,10 @@ import pytest
 from click.testing import CliRunner
 
 from roadpulse.cli.main import main
-from roadpulse.reader.activemq import BrokerReader
-from roadpulse.transport import stomp_connection
-from roadpulse.transport.stomp_connection import Connection
-from roadpulse.transport.stomp_session import Outgoing
+from roadpulse.reader.activemq.reader import BrokerReader
+from roadpulse.transport.broker import connection as stomp_connection
+from roadpulse.transport.broker.connection import Connection
+from roadpulse.transport.broker.session import Outgoing
 from tests.activemq import browse, shared
 from tests.programs import free_port
 

@@ -6,11 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.consumers.publisher import StoppedError
 from roadpulse.consumers.search import open_search
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.transport.access import Login
-from roadpulse.transport.errors import RoadpulseError
+from roadpulse.transport.errors import RoadpulseError, StoppedError
 from tests.events import said, silence
 from tests.opensearch import OpenSearch
 from tests.posts import recording

@@ -10,9 +10,9 @@ from roadpulse.consumers.reports import to_reports
 from roadpulse.desk.contract import RulesError
 from roadpulse.desk.rules import Rules
 from roadpulse.pipeline.cas import Cas
-from roadpulse.pipeline.post import to_ms
 from roadpulse.store.search import Filter, Search
 from roadpulse.transport.errors import UnavailableError
+from roadpulse.transport.times import to_ms
 from tests.events import MORNING, PLACES, at, said, silence, stamped
 from tests.programs import eventually
 

@@ -8,16 +8,16 @@ import pytest
 
 from roadpulse.annotators.plugins.plugin import Plugin
 from roadpulse.annotators.plugins.threshold import Threshold
-from roadpulse.pipeline import wire
 from roadpulse.pipeline.annotations import Lanes
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.executor import HaltError, in_thread
 from roadpulse.pipeline.flow import Flow
-from roadpulse.pipeline.remote import Remote, requests
-from roadpulse.pipeline.rpc import MAX_TEXTS, rpc_server
-from roadpulse.pipeline.service import Service
-from roadpulse.transport.stomp_connection import Connection
-from roadpulse.transport.stomp_session import Outgoing
+from roadpulse.pipeline.scaling import wire
+from roadpulse.pipeline.scaling.remote import Remote, requests
+from roadpulse.pipeline.scaling.rpc import MAX_TEXTS, rpc_server
+from roadpulse.pipeline.scaling.service import Service
+from roadpulse.transport.broker.connection import Connection
+from roadpulse.transport.broker.session import Outgoing
 from tests import activemq
 from tests.pipeline.samples import cases, pool
 from tests.programs import eventually

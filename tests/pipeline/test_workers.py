@@ -6,9 +6,9 @@ from functools import partial
 
 import pytest
 
-from roadpulse.pipeline import workers
-from roadpulse.pipeline.worker import Worker
-from roadpulse.pipeline.workers import Workers
+from roadpulse.pipeline.scaling import workers
+from roadpulse.pipeline.scaling.worker import Worker
+from roadpulse.pipeline.scaling.workers import Workers
 from tests.pipeline.samples import Basket, is_running, telling_pids, through
 from tests.programs import eventually
 

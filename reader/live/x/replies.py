@@ -3,7 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from ....pipeline.post import Post, to_ms
+from ....pipeline.post import Post
+from ....transport.times import to_ms
 from ...decoding import decode
 from ...tweets import posts_in, time_of_id
 

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Generator
 from concurrent.futures import Future
 
-from ..transport.broker import Broker
-from ..transport.stomp_connection import Connection, Subscription
-from ..transport.stomp_session import Delivery, Outgoing
+from ...transport.broker.connection import Connection, Subscription
+from ...transport.broker.session import Delivery, Outgoing
+from ...transport.broker.settings import Broker
+from ..executor import Executor, driven
 from . import wire
-from .executor import Executor, driven
 from .remote import DESCRIBE, replies, requests
 
 

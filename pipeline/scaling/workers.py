@@ -11,10 +11,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
+from ..cas import Cas
+from ..chain import set_aside
+from ..executor import Annotated, Executor, HaltError, driven, in_thread
 from . import wire
-from .cas import Cas
-from .chain import set_aside
-from .executor import Annotated, Executor, HaltError, driven, in_thread
 from .worker import DiedError, Recipe, Worker
 
 log = logging.getLogger(__name__)

@@ -8,10 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roadpulse.transport import stomp_connection, stomp_session
-from roadpulse.transport.broker import Broker, BrokerError, StoppedError
-from roadpulse.transport.stomp_connection import Connection, Subscription
-from roadpulse.transport.stomp_session import Outgoing
+from roadpulse.transport.broker import connection as stomp_connection
+from roadpulse.transport.broker import session as stomp_session
+from roadpulse.transport.broker.connection import Connection, Subscription
+from roadpulse.transport.broker.errors import BrokerError
+from roadpulse.transport.broker.session import Outgoing
+from roadpulse.transport.broker.settings import Broker
+from roadpulse.transport.errors import StoppedError
 from tests.activemq import ActiveMQ, browse, receive, shared
 from tests.programs import eventually, free_port
 

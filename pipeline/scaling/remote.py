@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from ..transport.broker import Broker, BrokerError
-from ..transport.stomp_connection import Connection, Subscription
-from ..transport.stomp_session import Outgoing
+from ...transport.broker.connection import Connection, Subscription
+from ...transport.broker.errors import BrokerError
+from ...transport.broker.session import Outgoing
+from ...transport.broker.settings import Broker
+from ...transport.errors import StoppedError
+from ..cas import Cas
+from ..chain import set_aside
+from ..errors import SetupError
+from ..executor import HaltError, in_thread
 from . import wire
-from .cas import Cas
-from .chain import set_aside
-from .errors import SetupError
-from .executor import HaltError, in_thread
 
 DESCRIBE = b"describe"
 """The request that asks a service what it needs and gives. Any other is a `wire.request`."""
@@ -104,7 +106,7 @@ class Remote:
                 self._connection.send([message for ticket, message in asked.items() if ticket not in call.replies])
                 if self._wait(call, len(asked)):
                     break
-        except BrokerError as error:
+        except (BrokerError, StoppedError) as error:
             raise HaltError(f"{self.name}: {error}") from error
         finally:
             with self._changed:

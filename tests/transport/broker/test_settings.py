@@ -4,7 +4,7 @@ import sys
 import msgspec
 import pytest
 
-from roadpulse.transport.broker import PASSWORD, Broker
+from roadpulse.transport.broker.settings import PASSWORD, Broker
 from roadpulse.transport.errors import RoadpulseError
 
 
@@ -62,5 +62,5 @@ def test_each_replay_has_a_queue_of_its_own():
 
 
 def test_settings_do_not_import_stomp():
-    code = "import sys, roadpulse.transport.broker; sys.exit('stomp' in sys.modules)"
+    code = "import sys, roadpulse.transport.broker.settings; sys.exit('stomp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -11,8 +11,10 @@ from typing import Any
 from msgspec import Struct
 from stomp.protocol import Protocol12
 
-from .broker import PASSWORD, BrokerError, Host, RefusedError
-from .stomp_socket import POLL, Socket
+from ..errors import StoppedError
+from .errors import BrokerError, LostError, RefusedError
+from .settings import PASSWORD, Host
+from .socket import POLL, Socket
 
 CONNECT_TIMEOUT = 5.0
 HEARTBEAT = 5.0
@@ -25,10 +27,6 @@ _DENIED = re.compile(r"password|not authori[sz]ed|authenticat|access.refused|Sec
 Headers = Mapping[str, str]
 Waiting = Callable[[], None]
 """Called now and then while the broker keeps us waiting. It raises to give up."""
-
-
-class LostError(BrokerError):
-    """The session is over, and another may do better."""
 
 
 class Outgoing(Struct, gc=False):
@@ -83,9 +81,10 @@ class Session:
         """Why it ended."""
         return self._error or LostError("it closed the connection")
 
-    def log_in(self, client_id: str | None, waiting: Waiting) -> None:
+    def log_in(self, client_id: str | None) -> None:
         beats = f"{HEARTBEAT * SILENCE * 1000:.0f},{HEARTBEAT * 1000:.0f}"
         headers = {"heart-beat": beats, "client-id": client_id}
+        waiting = within(CONNECT_TIMEOUT)
         self._ask(lambda _: self._stomp.connect(self._user, self._password, headers=headers), waiting, "CONNECTED")
 
     def subscribe(self, destination: str, headers: Headers, waiting: Waiting) -> None:
@@ -110,14 +109,16 @@ class Session:
         """With no receipt, for which the broker would sync its disk once a message. A lost ack only causes a repeat."""
         self._write(lambda: self._stomp.ack(delivery.headers["ack"]), waiting)
 
-    def beat(self) -> None:
-        if time.monotonic() - self._socket.heard > HEARTBEAT * SILENCE:
-            self.end(LostError("it has fallen silent"))
-        elif self._writing.acquire(blocking=False):
-            try:
-                self._socket.flush(lambda: self.end(LostError("it has stopped reading")))
-            finally:
-                self._writing.release()
+    def keep_alive(self) -> None:
+        """Sends heart-beats until the session ends."""
+        while not self.ended.wait(HEARTBEAT):
+            if time.monotonic() - self._socket.heard > HEARTBEAT * SILENCE:
+                self.end(LostError("it has fallen silent"))
+            elif self._writing.acquire(blocking=False):
+                try:
+                    self._socket.flush(lambda: self.end(LostError("it has stopped reading")))
+                finally:
+                    self._writing.release()
 
     def log_out(self, waiting: Waiting) -> None:
         """Returns once the broker has dealt with all that was sent before."""
@@ -148,7 +149,7 @@ class Session:
                 if self.ended.is_set() and not answered.is_set():
                     raise self.error
                 waiting()
-        except BrokerError:
+        except (BrokerError, StoppedError):
             self.end()  # Otherwise a later ack could cover messages whose transaction then fails.
             raise
         finally:
@@ -172,3 +173,13 @@ class Session:
                 f"Check `user` in [broker], the password in {PASSWORD}, and that user's rights on the broker."
             )
         return LostError(f"it said: {message}")
+
+
+def within(seconds: float) -> Waiting:
+    deadline = time.monotonic() + seconds
+
+    def waiting() -> None:
+        if time.monotonic() > deadline:
+            raise LostError("no answer came; is that its STOMP port?")
+
+    return waiting

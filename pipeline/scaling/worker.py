@@ -12,12 +12,12 @@ from itertools import count
 from multiprocessing.connection import Connection, Pipe
 from subprocess import DEVNULL
 
-from ..transport.errors import RoadpulseError
+from ...transport.errors import RoadpulseError
+from ..cas import Cas
+from ..chain import open_posts
+from ..child import Child
+from ..executor import Annotated, Executor, driven
 from . import wire
-from .cas import Cas
-from .chain import open_posts
-from .child import Child
-from .executor import Annotated, Executor, driven
 
 Recipe = Callable[[], Executor]
 """Makes the flow. It is pickled, and goes only to this process's own children, over a pipe."""

@@ -1,4 +1,4 @@
-"""Both ends of a queue on ActiveMQ: the publisher's outlet, and the collection reader."""
+"""The collection reader on ActiveMQ."""
 
 import threading
 import time
@@ -9,80 +9,21 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from ..pipeline.cas import Cas
-from ..pipeline.post import Message
-from ..transport.broker import Broker, BrokerError, RefusedError, StoppedError
-from ..transport.stomp_connection import Connection, Subscription
-from ..transport.stomp_session import Delivery, Outgoing
-from .activemq_attempts import ALONE, FATAL, Attempts
-from .activemq_dead_letters import bury
-from .activemq_message import to_body, to_cas, to_headers
-from .queue import BATCH, IDLE, Receipt
-
-TRANSACTION = 1_000_000
-"""About the most bytes in a transaction, all of which the broker holds in memory."""
+from ...pipeline.cas import Cas
+from ...transport.broker.connection import Connection, Subscription
+from ...transport.broker.errors import BrokerError
+from ...transport.broker.session import Delivery
+from ...transport.broker.settings import Broker
+from ..queue import BATCH, IDLE
+from .attempts import ALONE, FATAL, Attempts
+from .dead_letters import bury
+from .message import to_cas
 
 PAGE = 200
 """What ActiveMQ sends between acknowledgements, unless its destination policy has a larger maxPageSize."""
 
-REPLAY_LIFE = 7 * 24 * 3600
-"""Seconds after which the broker drops what a killed replay left behind."""
-
 DRAIN = 10.0
 """The most seconds spent on emptying an interrupted replay's queue."""
-
-
-class BrokerOutlet:
-    def __init__(self, broker: Broker, *, stop: threading.Event | None = None, patient: bool = True) -> None:
-        self._broker = broker
-        self._stop = stop
-        self._connection = Connection(broker, stop=stop, patient=patient)
-        self._enrolled = not broker.is_topic
-        self._stopped = False
-
-    @property
-    def trouble(self) -> str | None:
-        return self._connection.trouble
-
-    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
-        """If it is stopped first it gives no receipt, and sends nothing more, so that the run has no gap."""
-        if self._stopped:
-            return
-        try:
-            if not self._enrolled:
-                self._enrol()
-            for transaction in self._transactions(messages):
-                self._connection.send(transaction)
-        except StoppedError:
-            self._stopped = True
-        else:
-            if receipt:
-                receipt()
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def _transactions(self, messages: Sequence[Message]) -> Iterator[list[Outgoing]]:
-        life = {"expires": str(int(time.time() + REPLAY_LIFE) * 1000)} if self._broker.is_replay else {}
-        transaction: list[Outgoing] = []
-        size = 0
-        for message in messages:
-            body = to_body(message.post)
-            transaction.append(Outgoing(self._broker.destination, body, to_headers(message.stamp) | life))
-            size += len(body)
-            if size > TRANSACTION:
-                yield transaction
-                transaction, size = [], 0
-        if transaction:
-            yield transaction
-
-    def _enrol(self) -> None:
-        """A topic keeps messages only for subscriptions that it knows, and the worker may never have run."""
-        self._connection.wait()
-        with _subscribe(self._broker, 1, self._stop, quiet=True) as connection, suppress(RefusedError):
-            while not connection.wait(IDLE) and "already connected" not in (connection.trouble or ""):
-                pass
-        self._enrolled = True
 
 
 class BrokerReader:
@@ -96,7 +37,7 @@ class BrokerReader:
         self._broker = broker
         self._stop = stop or threading.Event()
         self._attempts = Attempts(attempts or user_state_path("roadpulse") / "attempts")
-        self._connection = _subscribe(broker, 2 * BATCH, stop, patient=patient)
+        self._connection = subscribe(broker, 2 * BATCH, stop, patient=patient)
         self._in_hand: deque[list[Delivery]] = deque()
         self._last: Delivery | None = None  # The newest that is not acknowledged.
         self._closed = False
@@ -180,7 +121,7 @@ class BrokerReader:
             self._connection.ack(deliveries[-1])
 
 
-def _subscribe(
+def subscribe(
     broker: Broker, prefetch: int, stop: threading.Event | None, *, patient: bool = True, quiet: bool = False
 ) -> Connection:
     durable = {"activemq.subscriptionName": broker.subscription} if broker.is_topic else {}

@@ -7,11 +7,12 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from ..pipeline.cas import Cas
-from ..transport.broker import Broker, BrokerError
-from ..transport.stomp_connection import Connection, Subscription
-from ..transport.stomp_session import Delivery, Outgoing
-from .activemq_message import ID, message_id, to_text
+from ...pipeline.cas import Cas
+from ...transport.broker.connection import Connection, Subscription
+from ...transport.broker.errors import BrokerError
+from ...transport.broker.session import Delivery, Outgoing
+from ...transport.broker.settings import Broker
+from .message import ID, message_id, to_text
 
 REASON = "roadpulse-reason"
 FAILED = "roadpulse-failed"

@@ -7,8 +7,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from .broker import REPLAYS, Broker, BrokerError, RefusedError
-from .stomp_connection import Connection
+from .connection import Connection
+from .errors import BrokerError, RefusedError
+from .settings import REPLAYS, Broker
 
 _CONFIGURATION = """\
 <!-- Written anew at each start. -->

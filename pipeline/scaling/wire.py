@@ -7,27 +7,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ..transport.errors import RoadpulseError
-from . import annotations as types
-from .annotations import Annotation
-from .cas import Cas
-from .executor import Annotated, Executor, HaltError, driven
-from .post import Post
+from ...transport.errors import RoadpulseError
+from ..annotations import Known, known
+from ..cas import Cas
+from ..executor import Annotated, Executor, HaltError, driven
+from ..post import Post
 
 VERSION = 1
-
-Known = (
-    types.Verdict
-    | types.Place
-    | types.Congestion
-    | types.Incident
-    | types.Direction
-    | types.Lanes
-    | types.Location
-    | types.UnknownPlace
-)
-KNOWN = frozenset(Known.__args__)
-"""The annotations that travel. A type of a user's own stays in the process that made it."""
 
 
 class Description(Struct):
@@ -118,7 +104,3 @@ def _read(reply: bytes) -> _Reply:
     if read.halt is not None:
         raise HaltError(read.halt)
     return read
-
-
-def known(annotations: list[Annotation]) -> list[Any]:
-    return [each for each in annotations if type(each) in KNOWN] if annotations else annotations

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from .errors import RoadpulseError
-from .tls import client_context
+from ..tls import client_context
+from .errors import BrokerError, BrokerSettingError
 
 PORT = 61613
 PASSWORD = "ROADPULSE_BROKER_PASSWORD"
@@ -18,22 +18,6 @@ REPLAYS = "roadpulse.replay."
 _PORTS = {"stomp": PORT, "stomp+ssl": 61612}
 _HOST = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w-]{1,63}(?:\.[\w-]{1,63})*\.?))(?::(\d{1,5}))?", re.ASCII)
 _DESTINATION = re.compile(r"/(queue|topic)/[\w./-]+")
-
-
-class BrokerError(RoadpulseError):
-    """The broker cannot be used."""
-
-
-class BrokerSettingError(BrokerError, ValueError):
-    """As a ValueError, msgspec reports it with its place in the file."""
-
-
-class RefusedError(BrokerError):
-    """A wrong login or certificate, which trying again will not mend."""
-
-
-class StoppedError(BrokerError):
-    """The program was told to stop while it waited for the broker."""
 
 
 class Host(NamedTuple):

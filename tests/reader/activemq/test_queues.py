@@ -7,14 +7,16 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.pipeline.post import Message, Post, Stamp, from_ms
-from roadpulse.reader.activemq import PAGE, BrokerOutlet, BrokerReader
-from roadpulse.reader.activemq_attempts import FATAL
-from roadpulse.reader.activemq_dead_letters import SHOWN, letters, remove
+from roadpulse.pipeline.post import Message, Post, Stamp
+from roadpulse.reader.activemq.attempts import FATAL
+from roadpulse.reader.activemq.dead_letters import SHOWN, letters, remove
+from roadpulse.reader.activemq.outlet import BrokerOutlet
+from roadpulse.reader.activemq.reader import PAGE, BrokerReader
 from roadpulse.reader.queue import BATCH
-from roadpulse.transport.broker import Broker
-from roadpulse.transport.stomp_connection import Connection
-from roadpulse.transport.stomp_session import Outgoing
+from roadpulse.transport.broker.connection import Connection
+from roadpulse.transport.broker.session import Outgoing
+from roadpulse.transport.broker.settings import Broker
+from roadpulse.transport.times import from_ms
 from tests.activemq import ActiveMQ, browse, shared
 from tests.programs import eventually, free_port
 
@@ -182,8 +184,8 @@ def test_a_stock_broker_s_pages_stop_neither_the_reader_nor_a_retry(stock, readi
 
 WORKER = """
 import os, pathlib, sys
-from roadpulse.reader.activemq import BrokerReader
-from roadpulse.transport.broker import Broker
+from roadpulse.reader.activemq.reader import BrokerReader
+from roadpulse.transport.broker.settings import Broker
 
 reader = BrokerReader(Broker(*sys.argv[1:3]), attempts=pathlib.Path(sys.argv[3]))
 for batch in reader.batches():

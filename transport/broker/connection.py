@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, Self
 
-from . import stomp_session
-from .broker import Broker, BrokerError, Host, RefusedError, StoppedError
-from .stomp_session import Delivery, Headers, LostError, Outgoing, Session, Waiting
-from .stomp_socket import POLL
+from ..errors import StoppedError
+from .errors import BrokerError, LostError, RefusedError
+from .session import Delivery, Headers, Outgoing, Session, Waiting, within
+from .settings import Broker, Host
+from .socket import POLL
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +134,7 @@ class Connection:
         self._closed.set()
         if session := self._session:
             with suppress(BrokerError):
-                session.log_out(_within(5 * GRACE if self.trouble is None else GRACE))
+                session.log_out(within(5 * GRACE if self.trouble is None else GRACE))
             session.end()
 
     @property
@@ -168,6 +169,8 @@ class Connection:
             for host in self._broker.hosts:
                 try:
                     session = self._open(host)
+                except StoppedError:
+                    return
                 except BrokerError as error:
                     errors[host] = error
                     continue
@@ -183,10 +186,10 @@ class Connection:
     def _open(self, host: Host) -> Session:
         session = Session(host, self._login, self._broker.vhost, self._tls, self._deliveries.put)
         try:
-            session.log_in(self._client_id, _within(stomp_session.CONNECT_TIMEOUT))
+            session.log_in(self._client_id)
             for subscription in self._subscriptions:
                 session.subscribe(subscription.destination, subscription.headers, self._waiting())
-        except BrokerError:
+        except BaseException:
             session.end()
             raise
         return session
@@ -200,8 +203,7 @@ class Connection:
             self._changed.notify_all()
         if self._closed.is_set():
             self.close()
-        while not session.ended.wait(stomp_session.HEARTBEAT):
-            session.beat()
+        session.keep_alive()
         return time.monotonic() - start
 
     def _give_up(self, errors: dict[Host, BrokerError], elapsed: float) -> bool:
@@ -230,13 +232,3 @@ class Connection:
         if self._complained:
             self._complained = False
             log.info("The broker at %s is back.", session.host)
-
-
-def _within(seconds: float) -> Waiting:
-    deadline = time.monotonic() + seconds
-
-    def waiting() -> None:
-        if time.monotonic() > deadline:
-            raise LostError("no answer came; is that its STOMP port?")
-
-    return waiting

@@ -16,7 +16,7 @@ from typing import Any
 from stomp.transport import BaseTransport
 from stomp.utils import convert_frame  # pyright: ignore[reportUnknownVariableType]
 
-from .broker import Host
+from .settings import Host
 
 POLL = 0.1
 """Seconds between looks at whether a wait is still wanted."""

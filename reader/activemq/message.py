@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from ..pipeline.cas import Cas
-from ..pipeline.post import MAX_TEXT, Post, Stamp, from_ms
-from ..transport.stomp_session import Headers
+from ...pipeline.cas import Cas
+from ...pipeline.post import MAX_TEXT, Post, Stamp
+from ...transport.broker.session import Headers
+from ...transport.times import from_ms
 
 MAX_BYTES = 500_000
 """The largest message. The longest post fits, even with every character escaped."""

@@ -8,12 +8,12 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..transport.errors import RoadpulseError
+from ...transport.errors import RoadpulseError
+from ..cas import Cas
+from ..chain import open_posts, set_aside
+from ..errors import SetupError
+from ..executor import Annotated, Executor, HaltError, in_thread
 from . import wire
-from .cas import Cas
-from .chain import open_posts, set_aside
-from .errors import SetupError
-from .executor import Annotated, Executor, HaltError, in_thread
 from .worker import Recipe
 
 _flows: dict[str, Executor] = {}  # In each of Ray's workers, by recipe.

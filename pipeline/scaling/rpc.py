@@ -10,11 +10,11 @@ from typing import Any, cast
 import msgpack
 import msgspec
 
-from ..transport.errors import RoadpulseError
-from .cas import Cas
-from .executor import Executor
-from .line import to_line
-from .post import MAX_TEXT, Post
+from ...transport.errors import RoadpulseError
+from ..cas import Cas
+from ..executor import Executor
+from ..line import to_line
+from ..post import MAX_TEXT, Post
 
 HOST = "127.0.0.1"
 """The protocol has no login, so only this machine may reach it."""

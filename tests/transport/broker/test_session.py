@@ -9,10 +9,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 
-from roadpulse.transport import stomp_connection
-from roadpulse.transport.broker import PASSWORD, BrokerError, RefusedError, StoppedError
-from roadpulse.transport.stomp_connection import Connection, Subscription
-from roadpulse.transport.stomp_session import Outgoing
+from roadpulse.transport.broker import connection as stomp_connection
+from roadpulse.transport.broker.connection import Connection, Subscription
+from roadpulse.transport.broker.errors import BrokerError, RefusedError
+from roadpulse.transport.broker.session import Outgoing
+from roadpulse.transport.broker.settings import PASSWORD
+from roadpulse.transport.errors import StoppedError
 from roadpulse.transport.tls import self_signed
 from tests.activemq import ActiveMQ, browse, receive
 from tests.programs import eventually, free_port
@@ -109,7 +111,7 @@ def test_a_certificate_for_another_host_is_refused(mq):
 
 def test_tls_to_a_plain_port_is_an_error_and_so_is_the_reverse(mq, monkeypatch):
     monkeypatch.setattr(stomp_connection, "PATIENCE", 0)
-    monkeypatch.setattr("roadpulse.transport.stomp_session.CONNECT_TIMEOUT", 1)
+    monkeypatch.setattr("roadpulse.transport.broker.session.CONNECT_TIMEOUT", 1)
     with pytest.raises(BrokerError, match="TLS port"):
         send_one(mq.broker(url=mq.url.replace("stomp", "stomp+ssl")), patient=False)
     with pytest.raises(BrokerError, match="No broker answers"):

@@ -1,0 +1,1 @@
+"""A flow in other processes and on other machines."""

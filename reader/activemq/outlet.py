@@ -1,0 +1,75 @@
+"""The publisher's end of a queue on ActiveMQ."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from ...pipeline.post import Message
+from ...transport.broker.connection import Connection
+from ...transport.broker.errors import RefusedError
+from ...transport.broker.session import Outgoing
+from ...transport.broker.settings import Broker
+from ...transport.errors import StoppedError
+from ..queue import IDLE, Receipt
+from .message import to_body, to_headers
+from .reader import subscribe
+
+TRANSACTION = 1_000_000
+"""About the most bytes in a transaction, all of which the broker holds in memory."""
+
+REPLAY_LIFE = 7 * 24 * 3600
+"""Seconds after which the broker drops what a killed replay left behind."""
+
+
+class BrokerOutlet:
+    def __init__(self, broker: Broker, *, stop: threading.Event | None = None, patient: bool = True) -> None:
+        self._broker = broker
+        self._stop = stop
+        self._connection = Connection(broker, stop=stop, patient=patient)
+        self._enrolled = not broker.is_topic
+        self._stopped = False
+
+    @property
+    def trouble(self) -> str | None:
+        return self._connection.trouble
+
+    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
+        """If it is stopped first it gives no receipt, and sends nothing more, so that the run has no gap."""
+        if self._stopped:
+            return
+        try:
+            if not self._enrolled:
+                self._enrol()
+            for transaction in self._transactions(messages):
+                self._connection.send(transaction)
+        except StoppedError:
+            self._stopped = True
+        else:
+            if receipt:
+                receipt()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _transactions(self, messages: Sequence[Message]) -> Iterator[list[Outgoing]]:
+        life = {"expires": str(int(time.time() + REPLAY_LIFE) * 1000)} if self._broker.is_replay else {}
+        transaction: list[Outgoing] = []
+        size = 0
+        for message in messages:
+            body = to_body(message.post)
+            transaction.append(Outgoing(self._broker.destination, body, to_headers(message.stamp) | life))
+            size += len(body)
+            if size > TRANSACTION:
+                yield transaction
+                transaction, size = [], 0
+        if transaction:
+            yield transaction
+
+    def _enrol(self) -> None:
+        """A topic keeps messages only for subscriptions that it knows, and the worker may never have run."""
+        self._connection.wait()
+        with subscribe(self._broker, 1, self._stop, quiet=True) as connection, suppress(RefusedError):
+            while not connection.wait(IDLE) and "already connected" not in (connection.trouble or ""):
+                pass
+        self._enrolled = True

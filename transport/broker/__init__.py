@@ -1,0 +1,1 @@
+"""The broker: its settings, a STOMP connection to it, and a local one."""
