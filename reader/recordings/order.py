@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 import msgspec
 from msgspec.structs import replace
 
 from ...pipeline.post import Post
+from ...transport.times import from_ms, to_ms
 from .ids import DIGITS, ends_in_zeros, our_id
 
 _ENCODE = msgspec.msgpack.Encoder().encode
@@ -30,14 +31,11 @@ class TimeOrder:
         self._db.executescript("""
             PRAGMA journal_mode = OFF;
             PRAGMA temp_store = FILE;
-            CREATE TABLE posts (id TEXT, variant INTEGER, size INTEGER, time REAL, post BLOB);
+            CREATE TABLE posts (id TEXT, variant INTEGER, size INTEGER, time INTEGER, post BLOB);
         """)
 
     def add(self, posts: Iterable[Post]) -> None:
-        rows = [
-            (post.id, _variant(post), len(post.text), post.created_at and post.created_at.timestamp(), _ENCODE(post))
-            for post in posts
-        ]
+        rows = [(post.id, _variant(post), len(post.text), _microseconds(post), _ENCODE(post)) for post in posts]
         self._db.executemany("INSERT INTO posts VALUES (?, ?, ?, ?, ?)", rows)
 
     def drop_repeats(self) -> int:
@@ -51,7 +49,7 @@ class TimeOrder:
 
     def extent(self) -> tuple[int, datetime, datetime]:
         count, first, last = self._db.execute("SELECT count(*), min(time), max(time) FROM posts").fetchone()
-        return count, datetime.fromtimestamp(first, UTC), datetime.fromtimestamp(last, UTC)
+        return count, from_ms(first // 1000), from_ms(last // 1000)
 
     def batches(self, size: int) -> Iterator[list[Post]]:
         cursor = self._db.execute("SELECT post FROM posts ORDER BY time, rowid")
@@ -60,6 +58,12 @@ class TimeOrder:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _microseconds(post: Post) -> int | None:
+    """Not a float, which would round the last instant of 9999, that .NET writes for "never", up to no date at all."""
+    time = post.created_at
+    return None if time is None else to_ms(time) * 1000 + time.microsecond % 1000
 
 
 def _variant(post: Post) -> int:

@@ -75,7 +75,7 @@ class Rows:
         """Learns the order of day and month. Returns a row that needs it, if it is still not known."""
         doubt = None
         for row in batch if self._day_first is None else ():
-            if isinstance(row, Row) and row.time[4:5] != "-" and (orders := day_orders(row.time)):
+            if isinstance(row, Row) and not row.time[:4].isdigit() and (orders := day_orders(row.time)):
                 if len(orders) == 1:
                     self._day_first, self._settled_by = orders[0], row
                     return None

@@ -1,11 +1,13 @@
 """Times as people and their tools write them."""
 
 import re
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
+
+from ...transport.times import from_ms
 
 _TIME = re.compile(
     r"""T?(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})\d*)?)?
@@ -14,12 +16,13 @@ _TIME = re.compile(
         (?:\s*(?:\(.*\)|\[.*\]|UTC|GMT))?""",
     re.VERBOSE,
 )
+_DOTTED_TIME = re.compile(r"(\d,?[ T]\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])")  # After the date, as in Finland.
+_WHOLE_HOUR = re.compile(r"(?<=[ ,]\d)(\d?)(?=\s?[AaPp]\.?[Mm]\b)")
 _NUMBER = re.compile(r"\d{5,19}(?:[.,]\d+)?|\d\.\d{9,}[eE]\+?\d\d?")
 _DAY_AND_MONTH = re.compile(r"(?<!\d)(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _BESIDE_A_DATE = re.compile(r"\W*((mon|tue|wed|thu|fri|sat|sun)\w*)?\W*(at|on|um|à)?\W*(uhr|hrs|h)?", re.IGNORECASE)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+−-])(\d\d?):?(\d\d)?")
 _EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Those that mean one thing the world over, and the American ones that RFC 5322 fixes. IST and BST are neither.
 _ABBREVIATIONS = {
     "Z": 0,
@@ -64,14 +67,14 @@ def read_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
     """The time, and the name of its zone if the time is not yet in one. Raises ValueError or OverflowError."""
     if len(text) > 100:
         raise ValueError(text)
-    if text[4:5] == "-" and not text.endswith(("M", "m")):
+    if text[4:5] == "-" and text[13:14] != "." and not text.endswith(("M", "m")):
         try:
             return datetime.fromisoformat(text), ""
         except ValueError:
             pass
     if _NUMBER.fullmatch(text):
         return _from_number(text), ""
-    if not (found := _TIME.search(text)):
+    if not (found := _TIME.search(text) or _TIME.search(text := _with_colons(text))):
         return datetime.fromisoformat(text) if text[8:9] == "T" else _day(text, day_first), ""
     hours, minutes, seconds, fraction, half, zone = found.groups()
     hour = int(hours)
@@ -106,6 +109,12 @@ def zone_named(name: str) -> tzinfo | None:
         return None
 
 
+def _with_colons(text: str) -> str:
+    """07.55 as 07:55, and 7 PM as 7:00 PM."""
+    dotted = _DOTTED_TIME.sub(lambda found: ":".join(filter(None, found.groups())), text)
+    return dotted if dotted != text else _WHOLE_HOUR.sub(r"\1:00", text)
+
+
 def _from_number(text: str) -> datetime:
     number = float(text.replace(",", "."))
     if 30_000 < number < 80_000:
@@ -114,7 +123,7 @@ def _from_number(text: str) -> datetime:
         return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
     for per_second in (1, 10**3, 10**6, 10**9):
         if 10**8 <= number / per_second < 10**10:
-            return _UNIX_EPOCH + timedelta(milliseconds=round(number * 1000 / per_second))
+            return from_ms(round(number * 1000 / per_second))
     raise ValueError(text)
 
 
@@ -131,7 +140,13 @@ def _day(text: str, day_first: bool | None) -> datetime:
         day, month = (first, second) if day_first else (second, first)
         return datetime.combine(date(year if year > 99 else 2000 + year, month, day), datetime.min.time())
     # The parser fills in what is missing from a default, so only a whole date comes out the same from two.
-    one, other = (parser.parse(text, default=each, ignoretz=True) for each in (_EXCEL_EPOCH, datetime.min))  # noqa: DTZ901
+    one, other = (parser.parse(text, default=each, tzinfos=_refuse_zone) for each in (_EXCEL_EPOCH, datetime.min))  # noqa: DTZ901
     if one != other:
         raise ValueError(text)
     return one
+
+
+def _refuse_zone(name: str | None, offset: int | None) -> None:
+    """A zone that is still beside the date belongs to a time that was not understood."""
+    if name or offset is not None:
+        raise ValueError(name)

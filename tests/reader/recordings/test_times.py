@@ -38,10 +38,36 @@ def times(tmp_path):
         *("Mon Aug 20 2018 07:55:00 GMT+0530 (India Standard Time)", "8/19/2018 10:25 PM EDT", "Mon 20/08/2018 07:55"),
         *("1534731900", "1534731900.0", "1534731900000", "1534731900000000", "1534731900000000000", "1.5347319000E+9"),
         *("43332.329861111", "43332,329861111", "20180820075500"),
+        *("20-8-2018 07:55", "8-20-2018 7:55 AM", "20.8.2018 7.55.00", "2018-08-20 07.55", "20 Aug 2018, 7.55 AM"),
     ],
 )
 def test_each_way_of_writing_a_time_gives_the_instant(times, written):
     assert times(written) == [INSTANT]
+
+
+def test_a_zone_is_never_passed_over(times):
+    assert times("Aug 20 2018 7 PM PDT", "Aug 20 2018 11am UTC", "Aug 20 2018 7h55 +0200") == [
+        at(2018, 8, 21, 2, 0),
+        at(2018, 8, 20, 11, 0),
+        None,
+    ]
+
+
+@pytest.mark.parametrize("form", ["{}-{}-2021", "{}/{}/2021", "{}.{}.21", "{:02}-{:02}-2021"])
+def test_day_and_month_are_settled_whatever_their_widths(times, form):
+    days = [(12, 4), (4, 12), (13, 4)]
+    written = [form.format(*day) for day in days]
+    assert times(*written, timezone="UTC") == [at(2021, month, day, 0, 0) for day, month in days]
+    for doubtful in written[:2]:
+        with pytest.raises(InputError, match="--day-first"):
+            times(doubtful)
+
+
+def test_the_first_and_last_instants_that_have_a_date_can_be_sorted(tmp_path):
+    rows = [["date", "text"], ["9999-12-31T23:59:59.9999999Z", "last"], ["0001-01-01T00:00:00Z", "first"]]
+    recordings = Recordings([write(tmp_path / "a.csv", table(rows))])
+    assert [post.text for posts in recordings.in_time_order() for post in posts] == ["first", "last"]
+    assert [time.year for time in recordings.span] == [1, 9999]
 
 
 def test_twelve_in_the_morning_is_midnight(times):
