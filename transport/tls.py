@@ -1,5 +1,6 @@
 """Certificates, for the side that listens and the side that connects."""
 
+import os
 import socket
 import ssl
 from collections.abc import Generator
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
+from typing import cast
 
 from .errors import RoadpulseError
 
@@ -51,14 +53,10 @@ def self_signed(folder: Path) -> Certificate:
     """The folder's certificate for loopback, made on first use. A client trusts it by taking it as its `ca_file`."""
     certificate = Certificate(folder / "cert.pem", folder / "key.pem")
     if not certificate.cert_file.exists():
-        cert, key = _generate()
-        unfinished = folder / "cert.new"
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            certificate.key_file.touch(0o600)
-            certificate.key_file.write_bytes(key)
-            unfinished.write_bytes(cert)
-            unfinished.replace(certificate.cert_file)
+            _write_once(certificate.key_file, _new_key())
+            _write_once(certificate.cert_file, _signed_by(certificate.key_file.read_bytes()))
         except OSError as error:
             raise RoadpulseError(f"Cannot write a certificate in {folder}: {error.strerror}.") from None
     return certificate
@@ -70,13 +68,29 @@ def throwaway_certificate() -> Generator[Certificate]:
         yield self_signed(Path(folder))
 
 
-def _generate() -> tuple[bytes, bytes]:
+def _write_once(path: Path, content: bytes) -> None:
+    """Whole, and for this user alone. Of several processes that start together, the first wins."""
+    with NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+        path.hardlink_to(draft.name)
+
+
+def _new_key() -> bytes:
     # Slow to import, and most runs need no certificate.
+    from cryptography.hazmat.primitives.asymmetric import ec
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+    return ec.generate_private_key(ec.SECP256R1()).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+
+
+def _signed_by(key_pem: bytes) -> bytes:
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
 
-    key = ec.generate_private_key(ec.SECP256R1())
+    key = cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(key_pem, None))
     name = x509.Name.from_rfc4514_string("CN=roadpulse")
     hosts = [x509.DNSName("localhost"), *(x509.IPAddress(ip_address(ip)) for ip in ("127.0.0.1", "127.0.0.2", "::1"))]
     now = datetime.now(UTC)
@@ -91,7 +105,4 @@ def _generate() -> tuple[bytes, bytes]:
         .add_extension(x509.SubjectAlternativeName(hosts), critical=False)
         .sign(key, hashes.SHA256())
     )
-    pem = serialization.Encoding.PEM
-    return signed.public_bytes(pem), key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
+    return signed.public_bytes(serialization.Encoding.PEM)

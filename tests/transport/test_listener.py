@@ -2,6 +2,8 @@ import signal
 import socket
 import ssl
 import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import httpx
@@ -80,6 +82,20 @@ def test_a_self_signed_certificate_is_kept_and_its_key_is_private(tmp_path):
     assert self_signed(tmp_path / "tls").cert_file.read_bytes() == made
     assert stat.S_IMODE(certificate.key_file.stat().st_mode) == 0o600
     assert isinstance(certificate.context(), ssl.SSLContext)
+
+
+def test_parts_that_start_together_get_one_certificate(tmp_path):
+    together = threading.Barrier(8)
+
+    def start(_):
+        together.wait()
+        certificate = self_signed(tmp_path / "tls")
+        certificate.context()
+        return certificate.cert_file.read_bytes()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(start, range(8)))) == 1
+    assert sorted(path.name for path in (tmp_path / "tls").iterdir()) == ["cert.pem", "key.pem"]
 
 
 def test_wrong_certificate_files_are_named(tmp_path):
