@@ -7,8 +7,9 @@ from ..pipeline.cas import Cas
 from .claims import Claim, Claims
 from .models import CAUSE, CAUSE_ANSWERS, LEVEL
 from .step import Step
+from .summary import RANK
 from .tokens import Tokens
-from .verdict import RANK, Opinion
+from .verdict import Opinion
 
 _MIDDLE = RANK["moderate"]
 _UNWORDED = 0.5  # How sure the model must be of a level that no term of the lexicon states.

@@ -75,7 +75,7 @@ class Lexicon:
             return word
         if word in self._spellings:
             return self._spellings[word]
-        if word.isalnum() and not token[1:].islower() and (part := self._telling_part(token)):
+        if not token[1:].islower() and word.isalnum() and (part := self._telling_part(token)):
             return part
         if word.isalpha():
             return self._respell(word)

@@ -102,7 +102,9 @@ class NameFinder(Step):
     gives = ("names",)
 
     def __init__(self, models: Models, matcher: Matcher | None = None) -> None:
-        self._models = models
+        # Only differences between tags matter, and NumPy gathers rows of four floats twice as fast as rows of five.
+        self._weights = models.names[:, 1:] - models.names[:, :1]
+        self._transitions = models.transitions
         self._matcher = matcher
 
     def process(self, batch: Sequence[Cas]) -> None:
@@ -111,7 +113,7 @@ class NameFinder(Step):
         posts: list[Tokens] = [cas.scratch["tokens"] for cas in batch]
         matches = [self._matcher(post.lower[:-MARGIN]) for post in posts] if self._matcher else ()
         features, bounds = name_features(posts, matches)
-        tags = best_tags(score(self._models.names, features), self._models.transitions, bounds)
+        tags = best_tags(np.pad(score(self._weights, features), ((0, 0), (1, 0))), self._transitions, bounds)
 
         starts = np.flatnonzero((tags == FIRST) | (tags == ONLY))
         ends = np.flatnonzero((tags == LAST) | (tags == ONLY)) + 1

@@ -76,8 +76,8 @@ class _Words(dict[int, int]):
     def __missing__(self, orth: int) -> int:
         token = self.nlp.vocab.strings[orth]
         word = read(token, self._usage)
-        row = self._alike.get(word, len(self.normal))
-        if row == len(self.normal):
+        if (row := self._alike.get(word)) is None:
+            row = len(self.normal)
             self.normal.append(word)
             self.lower.append(token.lower())
             self._new.append(traits(token, word, self._usage))
@@ -130,17 +130,17 @@ class Tokenizer(Step):
         table[: len(TRAITS)] = known.table()[rows].T
         table[-1] = (starts == np.roll(ends, 1)) & (starts > 0)
         order: list[int] = rows.tolist()
-        words, lower = [known.normal[row] for row in order], [known.lower[row] for row in order]
-        first, last, senses = starts.tolist(), ends.tolist(), [0] * len(order)
+        words, lower = [*map(known.normal.__getitem__, order)], [*map(known.lower.__getitem__, order)]
+        first, last, senses = starts.tolist(), ends.tolist(), bytearray(len(order))
         posts = [
             Tokens(some := words[a:b], lower[a:b], first[a:b], last[a:b], _terms(some, senses, a), table[:, a:b])
             for a, b in pairwise(bounds)
         ]
-        table[-3:-1] = self._senses[:, senses]
+        table[-3:-1] = self._senses.take(np.frombuffer(senses, np.uint8), axis=1)
         return posts
 
 
-def _terms(words: list[str], senses: list[int], offset: int) -> list[Term]:
+def _terms(words: list[str], senses: bytearray, offset: int) -> list[Term]:
     """The longest phrases from left to right. Each token's sense is written into `senses`, from `offset` on."""
     terms: list[Term] = []
     end = 0

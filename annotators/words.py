@@ -17,7 +17,7 @@ TOKEN = re.compile(
 
 TRAITS = ("word", "prefix", "end2", "end3", "end4", "shape", "usage", "rarity", "sound")
 
-_SOUNDS = str.maketrans("wcz", "vks", "aeiouhy")
+_SOUNDS = bytes.maketrans(b"wcz", b"vks")
 _SHAPES = str.maketrans(
     dict.fromkeys("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "X")
     | dict.fromkeys("abcdefghijklmnopqrstuvwxyz", "x")
@@ -27,7 +27,7 @@ _SHAPES = str.maketrans(
 
 def code(text: str) -> int:
     """A number for a string that is the same in every process."""
-    return crc32(text.encode(errors="replace"))
+    return crc32(text.encode())
 
 
 def read(token: str, usage: Mapping[int, int]) -> str:
@@ -38,19 +38,12 @@ def read(token: str, usage: Mapping[int, int]) -> str:
 
 def traits(token: str, word: str, usage: Mapping[int, int]) -> tuple[int, ...]:
     """The values of TRAITS for a token whose normal form is `word`."""
-    key = code(word)
+    spelling = word.encode()
+    key = crc32(spelling)
     used = usage.get(key, 0)
-    return (
-        key,
-        code(word[:3]),
-        code(word[-2:]),
-        code(word[-3:]),
-        code(word[-4:]),
-        _shape(token, word),
-        used,
-        used >> 4,
-        code(word[0] + word[1:].translate(_SOUNDS)),
-    )
+    parts = map(crc32, map(str.encode, (word[:3], word[-2:], word[-3:], word[-4:])))
+    sound = crc32(spelling[:1] + spelling[1:].translate(_SOUNDS, b"aeiouhy"))  # The same for most spellings of a name.
+    return key, *parts, _shape(token, word), used, used >> 4, sound
 
 
 def _shape(token: str, word: str) -> int:

@@ -12,8 +12,8 @@ from ..features import Weights, softmax
 from ..models import CAUSE, CAUSE_ANSWERS, LEVEL, LEVEL_ANSWERS, REPORT, ROLES, Models
 from ..names import Matcher, NameFinder, name_features, tags_of
 from ..places import role_features
+from ..summary import post_features
 from ..tokens import Tokenizer
-from ..verdict import post_features
 from .cases import Case, evidence, to_cases, variations
 from .crf import tag_errors
 from .descent import Lesson, descend
