@@ -12,7 +12,7 @@ from .database import Db, Store
 
 MOST_WORDS = 32
 
-_STEP = 4000  # Posts in one transaction, which receivers have to wait for.
+_STEP = 2000  # Posts in one transaction, which receivers have to wait for.
 _PAGES = 100  # The same, for a merge.
 _TERM = re.compile(r'["“]([^"“”]*)["”]|([^\s"“”]+)')
 _AS_INDEXED = str.maketrans({"\0": " ", "\u200c": "", "\u200d": "", "\ufe0f": " "})
