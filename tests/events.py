@@ -19,6 +19,8 @@ PLACES = {
     "Kollupitiya": (6.9110, 79.8490, "Galle Road"),
     "Bambalapitiya": (6.8890, 79.8560, "Galle Road"),
     "Wellawatte": (6.8740, 79.8610, "Galle Road"),
+    "Galle Road at Wellawatte": (6.8742, 79.8605, "Galle Road"),
+    "Marine Drive at Wellawatte": (6.8735, 79.8575, "Marine Drive"),
     "Dehiwala": (6.8510, 79.8660, "Galle Road"),
 }
 

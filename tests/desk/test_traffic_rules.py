@@ -1,5 +1,7 @@
 """Each default rule on a timeline. A row is a minute, who said it, what, and where."""
 
+from itertools import permutations
+
 import pytest
 
 from roadpulse.transport.times import to_ms
@@ -93,6 +95,42 @@ def test_after_a_jam_clears_the_next_needs_two_people_again(morning):
     assert [(a.time, a.rule) for a in heard.alerts] == [(at(1), "jam"), (at(5), "cleared"), (at(9), "jam")]
 
 
+@pytest.mark.parametrize("names", list(permutations(["Wellawatte", "Galle Road at Wellawatte"])))
+def test_a_suburb_and_its_main_road_there_confirm_and_clear_each_other(morning, names):
+    first, second = names
+    heard = morning(said(0, "a", "heavy", first), said(5, "b", "heavy", second), said(9, "c", "clear", second))
+    assert [(a.rule, a.place) for a in heard.alerts] == [("jam", first), ("cleared", first)]
+    assert [(c.place, c.level) for c in heard.conditions.values()] == [(first, "clear")]
+    assert [*morning(said(200, "a", "heavy", second)).conditions] == [second]
+
+
+@pytest.mark.parametrize("jammed", ["Wellawatte", "Galle Road at Wellawatte"])
+def test_another_road_in_the_suburb_neither_confirms_nor_clears(morning, jammed):
+    other = "Marine Drive at Wellawatte"
+    timeline = [
+        (0, "a", "heavy", other),
+        (1, "b", "heavy", jammed),
+        (2, "c", "heavy", jammed),
+        (3, "d", "clear", other),
+    ]
+    heard = morning(*(said(*row) for row in timeline))
+    assert [(a.time, a.rule) for a in heard.alerts] == [(at(2), "jam")]
+    assert heard.conditions[jammed].level == "heavy"
+
+
+def test_a_crash_is_news_again_after_an_hour_and_roadworks_after_three(morning):
+    timeline = [(minute, kind) for minute in (0, 50, 115, 300) for kind in ("accident", "roadworks")]
+    heard = morning(*(said(minute, "a", None, "Borella", incident=kind) for minute, kind in timeline))
+    assert [a.time for a in heard.alerts if a.incident == "accident"] == [at(0), at(115), at(300)]
+    assert [a.time for a in heard.alerts if a.incident == "roadworks"] == [at(0), at(300)]
+
+
+def test_each_crash_on_a_long_road_is_announced_but_not_each_word_of_its_closure(morning):
+    timeline = enumerate(["accident", "accident", "closure", "closure"])
+    heard = morning(*(said(minute, "a", None, "Kandy", incident=kind, precision_m=9000) for minute, kind in timeline))
+    assert [a.incident for a in heard.alerts] == ["accident", "accident", "closure"]
+
+
 def test_an_incident_is_announced_once(morning):
     heard = morning(
         said(0, "a", None, "Rajagiriya", incident="accident"),
@@ -114,6 +152,13 @@ def test_an_incident_is_named_as_the_likely_cause_of_a_jam_nearby(morning):
     heard = morning(crash, *jams, said(95, "police", "heavy", "Rajagiriya"))
     assert alerts(heard, "cause") == [(20, "The jam at Borella is likely caused by a crash at Rajagiriya.")]
     assert {*next(a for a in heard.alerts if a.rule == "cause").posts} == {crash.post.id, jams[0].post.id}
+
+
+def test_the_nearest_of_several_incidents_is_the_cause(morning):
+    timeline = enumerate(["Rajagiriya", "Ward Place", "Maradana"])
+    crashes = [said(minute, "a", None, place, incident="accident") for minute, place in timeline]
+    heard = morning(*crashes, said(5, "police", "heavy", "Borella"))
+    assert alerts(heard, "cause") == [(5, "The jam at Borella is likely caused by a crash at Ward Place.")]
 
 
 def test_the_report_that_confirms_a_jam_may_name_its_cause(morning):
