@@ -1,5 +1,6 @@
 """A region's features by number: what and where each is, and which roads meet."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ from .file import Stored
 from .geometry import Lines, Plane, Points
 from .table import Table
 
+_NUMBER = re.compile(r" \(\d+\)$")
 _LONG_DRIVE_M = 500_000
 
 
@@ -57,6 +59,10 @@ class Atlas:
         gaps = np.min([np.abs(centres - anchor.centre) - anchor.radius for anchor in anchors], axis=0) - radii
         return sorted(numbers[np.maximum(gaps, 0).argsort(kind="stable")[:count]].tolist())
 
+    def corner_name(self, road: int, street: int) -> str:
+        """Without the number that tells the street from its namesakes, since the road now does that."""
+        return f"{self.names[road]} at {_NUMBER.sub('', self.names[street])}"
+
     def crossing(self, one: int, other: int) -> Spot | None:
         main, side = (one, other) if one < other else (other, one)
         pair = main << 32 | side
@@ -64,6 +70,6 @@ class Atlas:
         if at == len(self._crossing_roads) or self._crossing_roads[at] != pair:
             return None
         junction = self._crossing_junctions[at]
-        name = self.names[junction] if junction >= 0 else f"{self.names[main]} at {self.names[side]}"
+        name = self.names[junction] if junction >= 0 else self.corner_name(main, side)
         centre, radius = self._crossing_centres.item(at), self._crossing_radii[at]
         return Spot(name, "junction", centre, radius, self.ranks[side], road=main)

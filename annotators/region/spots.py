@@ -49,7 +49,7 @@ def _side_street(atlas: Atlas, one: Spot, other: Spot) -> tuple[Spot, float] | N
         if min(road.feature, street.feature) >= 0 and not atlas.lines.has(street.feature):
             nearest = atlas.lines.nearest(road.feature, street.centre)
             if nearest and (gap := abs(nearest[1] - street.centre)) <= _SIDE_STREET_M:
-                name = f"{atlas.names[road.feature]} at {street.name}"
+                name = atlas.corner_name(road.feature, street.feature)
                 return Spot(name, "junction", nearest[1], _ROADSIDE_M + gap / 2, street.rank, road=road.feature), gap
     return None
 

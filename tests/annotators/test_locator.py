@@ -161,6 +161,14 @@ def test_the_right_one_is_found_among_hundreds_of_a_name():
     assert metres(only("[Church Lane] in [Farleigh]", region), 38.5, 1.001) < 2
 
 
+def test_a_crossing_needs_no_number_to_tell_its_street_from_a_namesake():
+    lanes = [road("Church Lane", (lon, lat), (lon, lat + 0.002), rank=5) for lon, lat in [(36, 0), (36.05, 0.05)]]
+    roads = [road("Coast Road", (35.99, 0), (36.01, 0)), road("Hill Road", (36.04, 0.05), (36.06, 0.05))]
+    region = region_of([*lanes, *roads])
+    for name in ("Coast Road", "Hill Road"):
+        assert names(f"[{name}] at [Church Lane]", region) == [f"{name} at Church Lane"]
+
+
 def test_a_post_that_is_no_report_is_not_located():
     cas = Cas(Post(id="1", text="Saltmarsh?"), annotations=[Verdict(0, 10, False, 0.7), Place(0, 9)])
     Locator(TOWN_REGION).process([cas])
