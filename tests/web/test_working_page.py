@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from roadpulse.annotators.region import load_region
 from roadpulse.pipeline.annotations import Place, UnknownPlace
 from roadpulse.reader.replay import Replay
+from roadpulse.transport.times import to_ms
 from tests.events import at, said
 from tests.web.sites import jam, open_desk, served, tell
 
@@ -79,6 +80,26 @@ def test_a_replay_can_be_paused_sped_up_and_scrubbed_back(desk, site, replay, pa
     expect(markers(page)).to_have_text(["Maradana"])
 
 
+def test_the_timeline_of_a_long_recording_zooms_to_a_day_that_moves_on_at_its_edge(desk, page):
+    tell(desk, *jam(0, "Kandy"), *jam(29 * DAY - 10, "Borella"), said(30 * DAY, "amal", "heavy", "Maradana"))
+    with served(desk, span=(at(0), at(30 * DAY))) as site:
+        page.goto(site.url)
+        slider = page.get_by_label("Time shown")
+        page.get_by_label("Span of the timeline").select_option("Day")
+        expect(slider).to_have_attribute("min", str(to_ms(at(29 * DAY + 5))))
+        slider.press("Home")
+        expect(markers(page)).to_have_text(["Borella"])
+        expect(slider).to_have_attribute("min", str(to_ms(at(28.5 * DAY + 5))))
+
+
+def test_a_place_lists_the_posts_that_gave_it_another_name(desk, site, page):
+    first = said(0, "amal", "heavy", "Wellawatte", text="First")
+    tell(desk, first, said(1, "binu", "heavy", "Galle Road at Wellawatte", text="Second"))
+    page.goto(site.url)
+    page.locator("#worst .row").click()
+    expect(page.locator("#place .post")).to_contain_text(["Second", "First"])
+
+
 def test_a_search_narrows_by_words_facets_and_the_heat_map_and_lives_in_the_url(desk, site, page):
     tell(desk, *(said(minute, "amal", "heavy", "Borella", text=f"Lorry stuck {minute}") for minute in range(35)))
     tell(desk, said(DAY, "binu", "clear", "Kandy", text="Lorry gone"), said(DAY, "binu", "light", "Kandy"))
@@ -87,6 +108,7 @@ def test_a_search_narrows_by_words_facets_and_the_heat_map_and_lives_in_the_url(
     page.keyboard.press("/")
     total = page.locator("#history h2")
     expect(total).to_have_text("37 reports")
+    expect(page.locator(".heat + p")).to_have_text("The busiest hour is Monday 06:00: 30 reports.")
     page.keyboard.type("lorry")
     expect(total).to_have_text("36 reports")
     button(page, "Show more").click()

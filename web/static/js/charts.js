@@ -22,12 +22,21 @@ export function columns(values, labels, description) {
   );
 }
 
+const cellWords = (weekday, hour, count) => `${WEEKDAYS[weekday]} ${clockHour(hour)}: ${counted(count, "report")}`;
+
+/** The darkest cell of a heat map in words, since the eye cannot rank close shades. */
+export function busiest(counts) {
+  const cells = counts.flat();
+  const at = cells.indexOf(Math.max(...cells));
+  return cells[at] > 0 && `The busiest hour is ${cellWords(Math.floor(at / 24), at % 24, cells[at])}.`;
+}
+
 /** `counts` has a row for each weekday from Monday, and in it a count for each hour. The arrow keys move in it. */
 export function heatMap(counts, { isChosen, linkTo }) {
   const most = Math.max(1, ...counts.flat());
   const cells = counts.flatMap((hours, weekday) =>
     hours.map((count, hour) => {
-      const title = `${WEEKDAYS[weekday]} ${clockHour(hour)}: ${counted(count, "report")}`;
+      const title = cellWords(weekday, hour, count);
       const attributes = {
         href: linkTo(weekday, hour),
         title,

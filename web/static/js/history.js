@@ -1,7 +1,7 @@
 // Searching the stored reports. The URL's parameters are the API's.
 
 import { get, latestOnly, reason, telling } from "./api.js";
-import { heatMap } from "./charts.js";
+import { busiest, heatMap } from "./charts.js";
 import { $, $$, explain, fill, h } from "./dom.js";
 import { chips, facetLists, isChosen } from "./facets.js";
 import { icon } from "./icons.js";
@@ -105,7 +105,7 @@ function summarize(found) {
   const linkTo = (weekday, hour) => amended(isCell(weekday, hour) ? { weekday: null, hour: null } : { weekday, hour });
   fill(total, counted(found.total, (KINDS[route().get("kind")] ?? KINDS[""])[1]));
   fill(chosen, chips());
-  fill(heat, heatMap(found.heat, { isChosen: isCell, linkTo }));
+  fill(heat, heatMap(found.heat, { isChosen: isCell, linkTo }), h("p.muted", busiest(found.heat)));
   fill(
     facets,
     facetLists(found.facets, () => summarize(found)),

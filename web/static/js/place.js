@@ -13,6 +13,7 @@ import { HOUR, hour, stamp } from "./time.js";
 import { counted, distance, LEVELS, number, summary } from "./words.js";
 
 const TRENDS = { worsening: ["rising", "Worse"], steady: ["steady", "Steady"], easing: ["falling", "Easing"] };
+const MOST_EVIDENCE = 20;
 const REST = 700; // Between requests, while a replay races.
 
 const panel = $("#place");
@@ -57,7 +58,9 @@ async function load(condition, clock) {
   const asked = name;
   busy = true;
   try {
-    const place = await get("api/place", { name, at: clock }, nextSignal());
+    const signal = nextSignal();
+    const place = await get("api/place", { name, at: clock }, signal);
+    place.reports = await withEvidence(place.reports, condition, signal);
     if (asked === name) show(place, condition, clock);
   } catch (error) {
     if (asked === name && error.name !== "AbortError") {
@@ -66,6 +69,15 @@ async function load(condition, clock) {
     }
   }
   setTimeout(() => ((busy = false), changed()), REST);
+}
+
+/** A condition may also rest on posts that gave its spot another name. */
+async function withEvidence(reports, condition, signal) {
+  const others = (condition?.posts ?? []).filter((id) => !reports.some((post) => post.id === id));
+  if (!others.length) return reports;
+  const ids = others.slice(-MOST_EVIDENCE).map((id) => ["id", id]);
+  const all = [...reports, ...(await get("page/posts", ids, signal))];
+  return all.sort((a, b) => new Date(b.created_at) - new Date(a.created_at));
 }
 
 function show(place, condition, clock) {

@@ -1,4 +1,4 @@
-// The timeline: report counts to scrub back through, and a replay's pause and speed.
+// The timeline: report counts to zoom in on and scrub back through, and a replay's pause and speed.
 
 import { get, send, telling } from "./api.js";
 import { columns } from "./charts.js";
@@ -12,16 +12,23 @@ import { DAY, day, HOUR, hour, iso, MINUTE, moment } from "./time.js";
 const BUCKETS = 96;
 const STEP = 5 * MINUTE;
 const SPEEDS = { auto: "Auto", 1: "1×", 10: "10×", 60: "60×", 600: "600×", 3600: "3,600×", max: "Max" };
+const WIDTHS = { All: Infinity, Week: 7 * DAY, Day: DAY };
 
 const chart = h("div");
 const slider = h("input", { type: "range", step: STEP, "aria-label": "Time shown" });
 const pause = h("button.primary", { id: "pause", hidden: true });
 const speed = h("select", { "aria-label": "Speed", hidden: true });
+const zoom = h(
+  "select",
+  { "aria-label": "Span of the timeline", hidden: true },
+  Object.keys(WIDTHS).map((name) => h("option", name)),
+);
+let middle = null; // Of the zoomed span. It stays put while the time moves inside, so a drag has a steady scale.
 let held = null; // The past time that is wanted, which the scene may not show yet.
 let fetching = false;
 
 export function startTimeline() {
-  fill($("#timeline"), pause, h("div.track", chart, slider), speed);
+  fill($("#timeline"), pause, h("div.track", chart, slider), zoom, speed);
   fill(
     speed,
     Object.entries(SPEEDS).map(([value, name]) => h("option", { value }, name)),
@@ -34,7 +41,12 @@ export function startTimeline() {
   pause.onclick = () => control({ paused: !state.status?.replay.paused });
   speed.onchange = () => control({ speed: +speed.value || speed.value });
   slider.oninput = () => hold(slider.valueAsNumber < state.present.clock ? slider.valueAsNumber : null);
-  slider.onchange = () => go(amended({ at: held && iso(held) }), { replace: true });
+  const recentre = () => ((middle = null), changed());
+  zoom.onchange = recentre;
+  slider.onchange = () => {
+    if ([slider.min, slider.max].includes(slider.value)) recentre();
+    go(amended({ at: held && iso(held) }), { replace: true });
+  };
   $("#past button").onclick = () => (go(amended({ at: null })), slider.focus());
   onRoute(() => heldAt() === held || hold(heldAt()));
   addEventListener("snapshot", () => hold(held));
@@ -65,14 +77,24 @@ function span(now) {
   return [Math.floor(first / STEP) * STEP, Math.floor(last / STEP + 1) * STEP];
 }
 
+/** The part of a span that the chosen zoom shows around a time. */
+function zoomed([first, last], time) {
+  const width = Math.min(WIDTHS[zoom.value], last - first);
+  if (middle === null || Math.abs(time - middle) > width / 2) middle = Math.round(time / STEP) * STEP;
+  const start = Math.max(first, Math.min(middle - width / 2, last - width));
+  return [start, start + width];
+}
+
 function paint() {
   const now = state.present.clock;
   $("#timeline").hidden = !now;
   $("#past").hidden = !state.past;
   if (state.past) write($("#past span"), `As it was on ${moment(state.past.clock)}`);
   if (!now) return;
-  const [min, max] = span(now);
   const time = held ?? now;
+  const whole = span(now);
+  zoom.hidden = zoom.value === "All" && whole[1] - whole[0] < 2 * DAY;
+  const [min, max] = zoomed(whole, time);
   set(slider, { min, max, "aria-valuetext": moment(time) }).value = held ?? Math.ceil(now / STEP) * STEP;
   count(min, max);
   markPassed();
