@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 
 from .cas import Cas
-from .components import Annotator
+from .components import Annotator, trouble_of
 from .executor import Annotated, HaltError, settle
 
 
@@ -23,6 +23,10 @@ class Chain:
             self.gives.update(annotator.gives)
         self._annotators = annotators
         self._turn = threading.Lock()
+
+    @property
+    def trouble(self) -> str | None:
+        return trouble_of(self._annotators)
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         return settle(Future[Annotated](), self.process, batch)

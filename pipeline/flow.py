@@ -7,7 +7,7 @@ from typing import cast
 
 from .cas import Cas
 from .chain import Chain
-from .components import Annotator, Consumer
+from .components import Annotator, Consumer, trouble_of
 from .errors import SetupError
 from .executor import Annotated, Executor, driven
 from .pool import Pool
@@ -34,6 +34,10 @@ class Flow:
         self._stages = [[_executor(step, len(stage) > 1) for step in stage] for stage in stages if stage]
         # A chain holds its caller, so chains in a row work on one batch between them.
         self.width = sum(max(_threads(each) for each in stage) for stage in self._stages) or 1
+
+    @property
+    def trouble(self) -> str | None:
+        return trouble_of(executor for stage in self._stages for executor in stage)
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         return driven(self._annotate(batch))

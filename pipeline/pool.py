@@ -8,6 +8,7 @@ from typing import Any
 
 from .cas import Cas
 from .chain import Chain
+from .components import trouble_of
 from .executor import Annotated, HaltError, in_thread, settle
 
 _GRACE = 0.1  # Seconds that closing waits for a copy that is at work.
@@ -29,13 +30,17 @@ class Pool:
         self._unfinished = 0
         self._closed = False
         try:
-            first = self._add().result()  # Alone, since Python's imports are not safe side by side.
+            self._first = first = self._add().result()  # Alone, since Python's imports are not safe side by side.
             for made in [self._add() for _ in range(min(start, size) - 1)]:
                 made.result()
         except BaseException:
             self._dismiss()
             raise
         self.name, self.needs, self.gives = first.name, first.needs, first.gives
+
+    @property
+    def trouble(self) -> str | None:
+        return trouble_of([self._first])  # The copies share what can be in trouble: a threshold and a connection.
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         future = Future[Annotated]()

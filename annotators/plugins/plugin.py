@@ -9,7 +9,7 @@ import msgspec
 from ...pipeline.annotations import KNOWN, Known, known
 from ...pipeline.cas import Cas
 from ...pipeline.chain import apply, set_aside
-from ...pipeline.components import Annotator
+from ...pipeline.components import Annotator, trouble_of
 from .threshold import Threshold
 
 
@@ -22,6 +22,10 @@ class Plugin:
         self.name, self.needs, self.gives = inner.name, inner.needs, {inner.name, *inner.gives}
         self._inner, self._threshold = inner, threshold
         self._paths = {name: [key for key in path.split(".") if key] for name, path in (fields or {}).items()}
+
+    @property
+    def trouble(self) -> str | None:
+        return trouble_of([self._inner, self._threshold])
 
     def process(self, batch: Sequence[Cas]) -> None:
         threshold = self._threshold

@@ -76,7 +76,7 @@ def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Anno
         sys.path.append(home)  # Last, so that a file there cannot stand in for a library.
     try:
         found = pkgutil.resolve_name(path if ":" in path else installed().get(path, path))
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # A script may parse its arguments as it is imported.
         raise SetupError(f"{name}: {path} cannot be imported ({_cause(error)}). {_mend(path, folder)}") from error
     if isinstance(found, type):
         try:
@@ -118,7 +118,7 @@ def _names(inner: Any, attribute: str) -> list[str]:
     return [names] if isinstance(names, str) else [getattr(each, "__name__", each) for each in names]
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 

@@ -23,6 +23,7 @@ class Threshold:
         self._lock = threading.Lock()
         self._in_a_row = 0
         self._resting_until = 0.0
+        self.trouble: str | None = None
 
     @property
     def resting(self) -> bool:
@@ -31,9 +32,9 @@ class Threshold:
 
     def succeeded(self) -> None:
         with self._lock:
-            if self._action == "skip" and self._in_a_row >= self._errors and self._resting_until:
+            if self._action == "skip" and self.trouble:
                 log.info("%s is working again.", self._name)
-                self._resting_until = 0.0
+                self._resting_until, self.trouble = 0.0, None
             self._in_a_row = 0
 
     def excuses(self, failure: str, seconds: float) -> bool:
@@ -46,8 +47,9 @@ class Threshold:
             if self._action == "stop":
                 raise HaltError(f'{said}. Mend it, or set on_errors = "skip" to go on without it.')
             rest = math.inf if self._action == "disable" else seconds if seconds > _SLOW else 0
-            if not self._resting_until:
+            if not self.trouble:
                 then = "It is disabled" if self._action == "disable" else "Posts skip it while it fails"
-                log.warning("%s. %s.", said, then)
+                self.trouble = f"{said}. {then}."
+                log.warning("%s", self.trouble)
             self._resting_until = time.monotonic() + rest
             return True

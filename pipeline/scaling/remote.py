@@ -65,6 +65,10 @@ class Remote:
             raise
         self.needs, self.gives = described.needs, described.gives
 
+    @property
+    def trouble(self) -> str | None:
+        return self._connection.trouble
+
     def process(self, batch: Sequence[Cas]) -> None:
         for _ in range(1 + self._retries):
             replies = self._ask([wire.request([cas]) for cas in batch])

@@ -10,6 +10,7 @@ from msgspec import Struct
 from ...transport.errors import RoadpulseError
 from ..annotations import Known, known
 from ..cas import Cas
+from ..components import trouble_of
 from ..executor import Annotated, Executor, HaltError, driven
 from ..post import Post
 
@@ -38,16 +39,17 @@ class _Found(Struct, array_like=True, gc=False):
     failure: str | None
 
 
-class _Reply(Struct):
+class Reply(Struct):
     found: list[_Found] = []
     seconds: dict[str, float] = {}
+    trouble: str | None = None
     description: Description | None = None
     halt: str | None = None
 
 
 _encode = msgspec.json.encode
 _decode_request = msgspec.json.Decoder(list[_Asked]).decode
-_decode_reply = msgspec.json.Decoder(_Reply).decode
+_decode_reply = msgspec.json.Decoder(Reply).decode
 
 
 def request(batch: Sequence[Cas]) -> bytes:
@@ -69,23 +71,23 @@ def answer(executor: Executor, request: bytes) -> Future[bytes]:
             _Found(known(cas.annotations[len(each.annotations) :]), cas.results, cas.fields, cas.failure)
             for each, cas in zip(asked, batch, strict=True)
         ]
-        return _encode(_Reply(found, seconds))
+        return _encode(Reply(found, seconds, trouble_of([executor])))
 
     return driven(steps())
 
 
-def merge(batch: Sequence[Cas], reply: bytes) -> dict[str, float]:
-    """Adds the findings to the CASes that were asked about. Returns the seconds that each annotator took."""
+def merge(batch: Sequence[Cas], reply: bytes) -> Reply:
+    """Adds the findings to the CASes that were asked about."""
     read = _read(reply)
     for cas, found in zip(batch, read.found, strict=True):
         cas.annotations += found.annotations
         cas.results, cas.fields, cas.failure = found.results, found.fields, found.failure
-    return read.seconds
+    return read
 
 
 def describe(executor: Executor) -> bytes:
     description = Description(executor.name, sorted(executor.needs), sorted(executor.gives), executor.width)
-    return _encode(_Reply(description=description))
+    return _encode(Reply(description=description))
 
 
 def description(reply: bytes) -> Description:
@@ -96,10 +98,10 @@ def description(reply: bytes) -> Description:
 
 
 def refusal(error: RoadpulseError) -> bytes:
-    return _encode(_Reply(halt=str(error)))
+    return _encode(Reply(halt=str(error)))
 
 
-def _read(reply: bytes) -> _Reply:
+def _read(reply: bytes) -> Reply:
     read = _decode_reply(reply)
     if read.halt is not None:
         raise HaltError(read.halt)

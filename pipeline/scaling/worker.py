@@ -48,6 +48,7 @@ class Worker:
         self._writing = threading.Lock()
         self._ready = False
         self.death: str | None = None
+        self.trouble: str | None = None  # Its flow's, as of its last reply.
 
     def start(self) -> wire.Description:
         """Returns once the flow is set up."""
@@ -96,7 +97,9 @@ class Worker:
             self._awaited[number] = reply
             self._pipe.send_bytes(number + request)
         yield reply
-        return Annotated(batch, wire.merge(posts, reply.result()))
+        answer = wire.merge(posts, reply.result())
+        self.trouble = answer.trouble
+        return Annotated(batch, answer.seconds)
 
 
 def _serve(pipe: Connection) -> None:

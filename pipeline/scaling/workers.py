@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ..cas import Cas
 from ..chain import set_aside
+from ..components import trouble_of
 from ..executor import Annotated, Executor, HaltError, driven, in_thread
 from . import wire
 from .worker import DiedError, Recipe, Worker
@@ -53,6 +54,10 @@ class Workers:
     @property
     def width(self) -> int:
         return self._count * self._room
+
+    @property
+    def trouble(self) -> str | None:
+        return trouble_of([self._here, *self._started.copy()])
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         return driven(self._annotate(batch))

@@ -5,7 +5,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from roadpulse.cli.flows import OnDemand, open_flow
+from roadpulse.cli.flows import OnDemand, open_flow, open_workers
+from roadpulse.cli.parts import Parts
 from roadpulse.cli.settings import load
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.executor import HaltError
@@ -163,6 +164,25 @@ def test_failures_in_a_row_past_the_threshold_skip_or_disable_an_annotator(annot
     assert len(sys.modules["own"].calls) == calls
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize(("action", "said"), [("skip", "Posts skip it"), ("disable", "It is disabled")])
+def test_a_skipped_or_disabled_annotator_is_a_trouble_for_as_long_as_it_is(settings, workers, action, said):
+    table = f'python = "own:number"\nmax_errors = 1\non_errors = "{action}"'
+    toml = f'region = "none"\n[pipeline]\nflow = ["a"]\nworkers = {workers}\n[annotators.a]\n{table}'
+    with Parts(settings(toml)) as parts:
+        flow = parts.own(open_workers(parts.settings, None))
+
+        def troubles_after(text):
+            flow.submit(cases(text)).result()
+            return parts.troubles()
+
+        assert troubles_after("1") == []
+        [trouble] = troubles_after("x")
+        assert trouble.startswith("a has reached max_errors = 1") and said in trouble
+        if workers == 1:  # Either of two may get the next post.
+            assert troubles_after("2") == ([] if action == "skip" else [trouble])
+
+
 def test_failures_in_a_row_past_the_threshold_stop_the_run(annotate):
     with pytest.raises(HaltError, match=r"max_errors = 2. The last was a: ValueError"):
         annotate('python = "own:number"\nmax_errors = 2', *"xx")
@@ -177,6 +197,7 @@ def test_failures_in_a_row_past_the_threshold_stop_the_run(annotate):
         ('python = "own:words"\noptions.mots = 1', "unexpected keyword argument 'mots'"),
         ('python = "own:Level"', "a needs words"),
         ('python = "json:mine"', "A library is called json too"),
+        ('python = "script:main"', "cannot be imported .SystemExit: 2"),
         ('spacy = "absent"', "spaCy cannot load absent"),
         ("pool = 2", "There is no annotator 'a'. Choose from traffic, language"),
         ('python = "own:odd"\ncommand = ["cat"]', "only one of"),
@@ -190,6 +211,7 @@ def test_failures_in_a_row_past_the_threshold_stop_the_run(annotate):
 )
 def test_a_mistake_in_the_settings_is_named_at_the_start(annotate, project, toml, message):
     project.write("json.py", "")
+    project.write("script.py", "raise SystemExit(2)")
     with pytest.raises(SetupError, match=message):
         annotate(toml)
 
