@@ -2,8 +2,8 @@
 
     python benchmarks/soak.py [MINUTES]
 
-Ten times over the run (two minutes, unless given) it prints what must stay flat. Lag is the longest time that one of
-several marked posts took from the stand-in to a websocket.
+Ten times over the run (two minutes, unless given) it prints what must stay flat. Lag is how far behind the wall clock
+the newest post of a websocket's message is, in the worst of ten.
 """
 
 import json
@@ -32,14 +32,11 @@ def post(bluesky, total):
         bluesky.post(f"{made['text']} ({number})", author=f"driver{number % 20_000}.example")
 
 
-def lag(bluesky, url):
+def lag(url):
     with connect(url.replace("http", "ws") + "/ws", max_size=None) as socket:
         socket.recv()
-        started, mark = time.perf_counter(), f"Borella at {time.time()}"
-        bluesky.post(mark)
-        while mark not in socket.recv(30):
-            pass
-        return time.perf_counter() - started
+        clocks = (json.loads(socket.recv(30))["clock"] / 1000 for _ in range(10))
+        return max(time.time() - clock for clock in clocks)
 
 
 def usage(pid):
@@ -70,7 +67,7 @@ def main(minutes):
             print(f"{'minute':>6}{'stored':>10}{'MB':>6}{'threads':>9}{'files':>7}{'lag, ms':>9}{'page MB':>9}")
             for tenth in range(1, 11):
                 page.wait_for_timeout(1000 * max(0, started + tenth * minutes * 6 - 2 - time.monotonic()))
-                worst = max(lag(bluesky, run.url) for _ in range(5))
+                worst = lag(run.url)
                 tools.send("HeapProfiler.collectGarbage")
                 heap = tools.send("Runtime.getHeapUsage")["usedSize"] / 2**20
                 memory, threads, files = usage(run.process.pid)
@@ -79,8 +76,8 @@ def main(minutes):
                 )
                 print(f"{row}{1000 * worst:9.0f}{heap:9.1f}", flush=True)
             poster.join()
-            eventually(lambda: count(folder / "roadpulse.db") == total + 50)
-            print(f"All {total + 50:,} posts were stored.")
+            eventually(lambda: count(folder / "roadpulse.db") == total)
+            print(f"All {total:,} posts were stored.")
 
 
 if __name__ == "__main__":
