@@ -1,6 +1,5 @@
 """The CAS consumer that publishes to a CEP, over whichever link it is given."""
 
-import logging
 import random
 import ssl
 import threading
@@ -12,11 +11,10 @@ from typing import Protocol
 from ..pipeline.cas import Cas
 from ..transport.errors import RoadpulseError, StoppedError, UnavailableError
 from ..transport.events import MAX_BYTES, TooLargeError
+from ..transport.outages import Outage, doubling
 from ..transport.stream import Event, Stream
 from ..transport.tls import cut_off
 from .reports import to_reports
-
-log = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 3
 REPLY_SECONDS = 60
@@ -67,7 +65,7 @@ class CepConsumer:
     def __init__(self, name: str, link: Link, stop: threading.Event) -> None:
         self.name = name
         self.url = link.url
-        self._failure: str | None = None
+        self._outage = Outage()
         self._link = link
         self._stop = stop
         self._closed = threading.Event()
@@ -77,8 +75,9 @@ class CepConsumer:
     @property
     def trouble(self) -> str | None:
         """Why the receiver is not taking events, for as long as it is not."""
-        silent = self._waited() > _SILENT_SECONDS
-        return self._failure or (f"{self.url} has not answered for {self._waited():.0f} seconds." if silent else None)
+        waited = self._waited()
+        silence = f"{self.url} has not answered for {waited:.0f} seconds." if waited > _SILENT_SECONDS else None
+        return self._outage.trouble or silence
 
     def consume(self, batch: Sequence[Cas]) -> None:
         if batch:
@@ -97,9 +96,7 @@ class CepConsumer:
             self.publish(posts[half:])
         finally:
             self._waiting_since = None
-        if self._failure:
-            log.info("%s is taking events again.", self.url)
-            self._failure = None
+        self._outage.end(f"{self.url} is taking events again.")
 
     def close(self) -> None:
         self._closed.set()
@@ -109,14 +106,12 @@ class CepConsumer:
         # A kept connection may have gone stale, which is no news: the first retry is silent and at once.
         if self._link.socket and not self._attempt(events):
             return
-        pause = _FIRST_PAUSE
+        pauses = doubling(_FIRST_PAUSE, _LONGEST_PAUSE)
         while cause := self._attempt(events):
-            known, self._failure = self._failure, f"{self.url} is not taking events: {cause.rstrip('.')}."
-            if not known:
-                log.warning("%s Posts are held back until it does.", self._failure)
-            if self._stop.wait(pause * random.uniform(0.5, 1)):
-                raise StoppedError(f"Stopped while {self._failure} The last posts were not acknowledged.")
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            away = f"{self.url} is not taking events: {cause.rstrip('.')}."
+            self._outage.note(f"{away} Posts are held back until it does.")
+            if self._stop.wait(next(pauses) * random.uniform(0.5, 1)):
+                raise StoppedError(f"Stopped while {away} The last posts were not acknowledged.")
 
     def _attempt(self, events: Sequence[Event]) -> str | None:
         """What went wrong, if it may pass."""

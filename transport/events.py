@@ -1,7 +1,6 @@
 """What every wire format asks of the events that it carries."""
 
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import isfinite
@@ -13,6 +12,7 @@ from msgspec import Meta
 from .errors import RoadpulseError
 from .report import LEVELS, REPORT, Report
 from .stream import Attribute, Event, Stream
+from .times import now_ms
 
 MAX_BYTES = 4 * 2**20
 """The largest request that a receiver takes."""
@@ -52,7 +52,7 @@ def find_stream(streams: Mapping[str, Stream], name: str) -> Stream:
 
 def arrival() -> int:
     """The time of an event whose format carries none."""
-    return time.time_ns() // 1_000_000
+    return now_ms()
 
 
 def checked(stream: Stream, rows: Sequence[Sequence[Any]]) -> list[Event]:

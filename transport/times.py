@@ -1,6 +1,7 @@
 """Events count milliseconds since 1970, and people read dates."""
 
 from datetime import UTC, datetime, timedelta
+from time import time_ns
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -12,3 +13,7 @@ def to_ms(time: datetime) -> int:
 
 def from_ms(milliseconds: int) -> datetime:
     return _EPOCH + milliseconds * _MILLISECOND
+
+
+def now_ms() -> int:
+    return time_ns() // 1_000_000

@@ -12,6 +12,7 @@ from ...transport.broker.errors import BrokerError
 from ...transport.broker.session import Outgoing
 from ...transport.broker.settings import Broker
 from ...transport.errors import StoppedError
+from ...transport.times import now_ms
 from ..cas import Cas
 from ..chain import set_aside
 from ..errors import SetupError
@@ -99,7 +100,7 @@ class Remote:
         with self._changed:
             call = self._calls[number := next(self._numbers)] = _Call()
         tickets = [f"{number}.{index}" for index in range(len(bodies))]
-        expires = int(time.time() + len(bodies) * self._timeout + _LIFE) * 1000
+        expires = now_ms() + round(1000 * (len(bodies) * self._timeout + _LIFE))
         headers = {"caller": self._caller, "persistent": "false", "expires": str(expires)}
         asked = {
             ticket: Outgoing(requests(self.name), body, headers | {"correlation-id": ticket})

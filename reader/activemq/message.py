@@ -3,7 +3,6 @@
 import codecs
 import json
 import re
-import time
 from datetime import UTC, datetime
 
 import msgspec
@@ -11,7 +10,7 @@ import msgspec
 from ...pipeline.cas import Cas
 from ...pipeline.post import MAX_TEXT, Post, Stamp
 from ...transport.broker.session import Headers
-from ...transport.times import from_ms
+from ...transport.times import from_ms, now_ms
 
 MAX_BYTES = 500_000
 """The largest message. The longest post fits, even with every character escaped."""
@@ -97,4 +96,4 @@ def _unusual(headers: Headers, body: bytes) -> Post:
 def _sent(headers: Headers) -> datetime:
     """A JMS sender may switch timestamps off, which makes them 0."""
     header = headers.get("timestamp", "")
-    return from_ms(int(header) if re.fullmatch(r"[1-9][0-9]{0,13}", header) else time.time_ns() // 10**6)
+    return from_ms(int(header) if re.fullmatch(r"[1-9][0-9]{0,13}", header) else now_ms())

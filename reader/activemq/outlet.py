@@ -1,7 +1,6 @@
 """The publisher's end of a queue on ActiveMQ."""
 
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -11,6 +10,7 @@ from ...transport.broker.errors import RefusedError
 from ...transport.broker.session import Outgoing
 from ...transport.broker.settings import Broker
 from ...transport.errors import StoppedError
+from ...transport.times import now_ms
 from ..queue import IDLE, Receipt
 from .message import to_body, to_headers
 from .reader import subscribe
@@ -53,7 +53,7 @@ class BrokerOutlet:
         self._connection.close()
 
     def _transactions(self, messages: Sequence[Message]) -> Iterator[list[Outgoing]]:
-        life = {"expires": str(int(time.time() + REPLAY_LIFE) * 1000)} if self._broker.is_replay else {}
+        life = {"expires": str(now_ms() + 1000 * REPLAY_LIFE)} if self._broker.is_replay else {}
         transaction: list[Outgoing] = []
         size = 0
         for message in messages:

@@ -1,9 +1,10 @@
 """The wall clock, in milliseconds, and waits that end when the run does."""
 
 import threading
-import time
-from collections.abc import Iterator
 from itertools import count
+
+from ...transport.outages import doubling
+from ...transport.times import now_ms
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -20,7 +21,7 @@ class Clock:
         self.stopped = threading.Event()
 
     def now(self) -> int:
-        return time.time_ns() // 1_000_000
+        return now_ms()
 
     def sleep(self, span: int) -> None:
         """Goes by the wall clock, so that a wait does not outlast a laptop's nap."""
@@ -39,11 +40,5 @@ class Backoff:
 
     def __init__(self) -> None:
         self.network = (min(250 * step, 16 * SECOND) for step in count(1))
-        self.http = _doubling(5 * SECOND, 320 * SECOND)
-        self.rate_limit = _doubling(MINUTE, 16 * MINUTE)  # X's limits are for 15 minutes.
-
-
-def _doubling(wait: int, most: int) -> Iterator[int]:
-    while True:
-        yield wait
-        wait = min(2 * wait, most)
+        self.http = doubling(5 * SECOND, 320 * SECOND)
+        self.rate_limit = doubling(MINUTE, 16 * MINUTE)  # X's limits are for 15 minutes.

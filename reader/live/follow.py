@@ -1,6 +1,5 @@
 """Follows the live sources side by side: a thread for each, and one that publishes what they read."""
 
-import logging
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Protocol
 
 from ...pipeline.errors import SetupError
 from ...pipeline.post import Post
+from ...transport.outages import Outage
 from ..publisher import Publisher
 from .bluesky import Bluesky
 from .clock import MINUTE, SECOND, Clock, Stopped
@@ -19,8 +19,6 @@ from .settings import BlueskySettings, Following, XSettings
 from .state import Cursor, StateFile
 from .x.api import token_from_environment
 from .x.source import X
-
-log = logging.getLogger(__name__)
 
 
 class Source(Protocol):
@@ -57,7 +55,7 @@ class Live:
         self._changed = threading.Condition()
         self._sources: list[Source] = []
         self._failures: list[Exception] = []
-        self._record_trouble: str | None = None
+        self._recording = Outage()
         if x and x.follows_something():
             token = token_from_environment()
             self._sources.append(X(x, token, self._feed("X", state), state / "x-reads.json", self._clock))
@@ -95,10 +93,10 @@ class Live:
     def troubles(self) -> list[str]:
         """What is wrong now, a sentence each."""
         now = self._clock.now()
-        found = [self._record_trouble]
+        found = [self._recording.trouble]
         for source in self._sources:
             feed = source.feed
-            found += [feed.trouble, feed.stored.trouble, *source.troubles()]
+            found += [feed.trouble, feed.stored.outage.trouble, *source.troubles()]
             if not feed.connected:
                 continue
             if feed.horizon and now - feed.horizon > SLACK:
@@ -146,16 +144,14 @@ class Live:
         """Comes before publishing, and waits for room, so that no cursor passes a post that the recording lacks."""
         while True:
             try:
-                if self._record_trouble:
+                if self._recording.trouble:
                     recorder.mend()
                 recorder.append(posts)
             except OSError as error:
-                if not self._record_trouble:
-                    self._record_trouble = f"Cannot record to {recorder.path}: {error.strerror}. Posts wait meanwhile."
-                    log.warning("%s", self._record_trouble)
+                self._recording.note(f"Cannot record to {recorder.path}: {error.strerror}. Posts wait meanwhile.")
                 self._clock.sleep(SECOND)
             else:
-                self._record_trouble = None
+                self._recording.end()
                 return
 
 

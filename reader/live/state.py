@@ -1,6 +1,5 @@
 """What a source remembers between runs: small JSON files, each replaced whole."""
 
-import logging
 import os
 import threading
 from pathlib import Path
@@ -10,10 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from ...pipeline.errors import SetupError
+from ...transport.outages import Outage
 
 VERSION = 1
-
-log = logging.getLogger(__name__)
 
 
 class Versioned(Struct, kw_only=True, frozen=True):
@@ -31,7 +29,7 @@ T = TypeVar("T", bound=Versioned)
 class StateFile(Generic[T]):
     def __init__(self, path: Path, first: T) -> None:
         """A missing file starts as `first`, at once: a run that is killed early has still marked where it began."""
-        self.trouble: str | None = None
+        self.outage = Outage()
         self._path = path
         self._turn = threading.Lock()
         try:
@@ -47,11 +45,9 @@ class StateFile(Generic[T]):
             self.value = value
             try:
                 self._write()
-                self.trouble = None
+                self.outage.end()
             except OSError as error:
-                if not self.trouble:
-                    self.trouble = self._cannot_write(error)
-                    log.warning("%s", self.trouble)
+                self.outage.note(self._cannot_write(error))
 
     def _read(self, kind: type[T]) -> T:
         content = self._path.read_bytes()

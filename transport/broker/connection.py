@@ -1,6 +1,5 @@
 """A connection to a broker that outlives its sessions: it logs in and subscribes again as often as it takes."""
 
-import logging
 import queue
 import threading
 import time
@@ -9,12 +8,11 @@ from contextlib import suppress
 from typing import Literal, Self
 
 from ..errors import StoppedError
+from ..outages import Outage, doubling
 from .errors import BrokerError, LostError, RefusedError
 from .session import Delivery, Headers, Outgoing, Session, Waiting, within
 from .settings import Broker, Host
 from .socket import POLL
-
-log = logging.getLogger(__name__)
 
 LONGEST_PAUSE = 2.0
 """Seconds between rounds of the hosts, once the broker has been away for a while."""
@@ -72,7 +70,7 @@ class Connection:
         self._client_id = client_id
         self._session: Session | None = None
         self._failure: BrokerError | None = None
-        self._complained = False
+        self._outage = Outage()
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._deliveries: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
@@ -163,7 +161,7 @@ class Connection:
         return waiting
 
     def _keep(self) -> None:
-        start, pause = time.monotonic(), POLL
+        start, pauses = time.monotonic(), doubling(POLL, LONGEST_PAUSE)
         while not self._stopping:
             errors: dict[Host, BrokerError] = {}
             for host in self._broker.hosts:
@@ -175,13 +173,12 @@ class Connection:
                     errors[host] = error
                     continue
                 if self._hold(session) > LONGEST_PAUSE:
-                    pause = POLL
+                    pauses = doubling(POLL, LONGEST_PAUSE)
                 errors = {host: session.error}
                 break
             if self._stopping or self._give_up(errors, time.monotonic() - start):
                 return
-            self._closed.wait(pause)
-            pause = min(2 * pause, LONGEST_PAUSE)
+            self._closed.wait(next(pauses))
 
     def _open(self, host: Host) -> Session:
         session = Session(host, self._login, self._broker.vhost, self._tls, self._deliveries.put)
@@ -223,12 +220,9 @@ class Connection:
 
     def _complain(self, trouble: str) -> None:
         self.trouble = trouble
-        if not (self._complained or self._quiet):
-            self._complained = True
-            log.warning("%s", trouble)
+        if not self._quiet:
+            self._outage.note(trouble)
 
     def _recover(self, session: Session) -> None:
         self.trouble = None
-        if self._complained:
-            self._complained = False
-            log.info("The broker at %s is back.", session.host)
+        self._outage.end(f"The broker at {session.host} is back.")

@@ -34,7 +34,7 @@ class X:
         self._api.hang_up()
 
     def troubles(self) -> list[str]:
-        return [trouble] if (trouble := self._budget.stored.trouble) else []
+        return [trouble] if (trouble := self._budget.stored.outage.trouble) else []
 
     def status(self) -> dict[str, int]:
         return {"reads_today": self._budget.today().reads, "daily_reads": self._budget.cap}
