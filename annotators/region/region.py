@@ -155,10 +155,13 @@ class Region:
                     f"That is far from the region {self.name}. Give the latitude first, then the longitude."
                 )
             spots = [Spot(alias.alias, "landmark", centre, _PIN_RADIUS, WELL_KNOWN)]
-        *openings, key = accumulate(names.words(alias.alias))
-        table[key] = spots
-        for opening in openings:
-            table.setdefault(opening, ())
+        words = names.words(alias.alias)
+        # A place is seldom marked with its article.
+        for form in (words, words[1:]) if words[0] == "the" and words[1:] else (words,):
+            *openings, key = accumulate(form)
+            table[key] = spots
+            for opening in openings:
+                table.setdefault(opening, ())
 
 
 def _token_key(token: str) -> str:

@@ -169,6 +169,13 @@ def test_a_crossing_needs_no_number_to_tell_its_street_from_a_namesake():
         assert names(f"[{name}] at [Church Lane]", region) == [f"{name} at Church Lane"]
 
 
+@pytest.mark.parametrize("marked", ["[the big roundabout]", "the [big roundabout]"])
+def test_an_alias_holds_with_or_without_its_article(marked):
+    region = region_of(TOWN)
+    region.add_alias("The big roundabout", name="Weaver's Cross")
+    assert names(marked, region) == ["Weaver's Cross"]
+
+
 def test_a_post_that_is_no_report_is_not_located():
     cas = Cas(Post(id="1", text="Saltmarsh?"), annotations=[Verdict(0, 10, False, 0.7), Place(0, 9)])
     Locator(TOWN_REGION).process([cas])
