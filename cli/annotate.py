@@ -11,10 +11,11 @@ from ..pipeline.components import Consumer
 from ..reader.batches import BatchReader
 from .background import running
 from .inputs import Inputs, input_options
+from .main import INTERRUPTED
 from .options import ANNOTATING, configured
 from .outputs import consumers_at
 from .parts import Parts
-from .progress import INTERRUPTED, report, report_skipped, watch
+from .progress import report, report_skipped, watch
 from .settings import Settings
 
 Format = Literal["jsonl", "xmi", "cas-json"]

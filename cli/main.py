@@ -1,12 +1,16 @@
 """The `roadpulse` command. Each subcommand is imported only when it is used, so that `--help` is instant."""
 
 import logging
+import signal
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from ..transport.errors import RoadpulseError
+
+INTERRUPTED = 130
 
 COMMANDS = {
     "demo": "Watch an invented Colombo morning on the map.",
@@ -49,6 +53,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except RoadpulseError as error:
             raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of its output, such as `head`, has had enough.
         except OSError as error:
@@ -60,13 +66,14 @@ class Messages(logging.Handler):
     """Writes to standard error as it is at the time, which lets a progress bar keep messages above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(self.format(record), err=True)
+        print(self.format(record), file=sys.stderr, flush=True)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="roadpulse")
 def main() -> None:
     """People's traffic posts in, a live map and alerts out. Try `roadpulse demo`."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it too closes what is open.
     log = logging.getLogger("roadpulse")
     log.handlers = [Messages()]
     log.setLevel(logging.INFO)

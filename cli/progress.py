@@ -10,8 +10,6 @@ from ..annotators.region import Region
 from ..pipeline.tally import Tally
 from .background import wait
 
-INTERRUPTED = 130
-
 _FEW_LOCATED = 0.3
 
 

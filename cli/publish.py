@@ -12,9 +12,10 @@ from ..reader.replay import Replay
 from ..transport.broker.settings import Broker
 from .background import running, wait
 from .inputs import Inputs, input_options
+from .main import INTERRUPTED
 from .options import configured, record_option, speed_option
 from .parts import Parts
-from .progress import INTERRUPTED, report_skipped, say, watch
+from .progress import report_skipped, say, watch
 from .settings import Settings
 
 
@@ -42,7 +43,9 @@ def publish(inputs: Inputs, speed: float | None, record: Path | None, settings: 
             return
         pace = Replay(speed or math.inf)
         with running(parts.stop, partial(pace.play, source.in_time_order(), publisher, parts.stop)):
-            finished = watch(parts.stop, lambda: pace.finished, lambda: pace.posts, source.progress)
+            finished = watch(
+                parts.stop, lambda: pace.finished, lambda: pace.posts, lambda: pace.posts / (source.count or 1)
+            )
     report_skipped(source.skipped)
     if not finished:
         sys.exit(INTERRUPTED)

@@ -1,10 +1,12 @@
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import click
 import msgspec
@@ -18,10 +20,11 @@ from ..reader.replay import Replay
 from .background import running, wait
 from .desks import new_site, open_dashboard, open_desk, report_desk
 from .inputs import Inputs, input_options
+from .main import INTERRUPTED
 from .options import ANNOTATING, SERVING, configured, given, speed_option, via_option
 from .outputs import consumers_at
 from .parts import Parts
-from .progress import INTERRUPTED, report, report_skipped, say, watch
+from .progress import report, report_skipped, say, watch
 from .queues import open_queue
 from .settings import Settings
 from .via import connect_via
@@ -63,6 +66,8 @@ def play(
     to: Sequence[str] = (),
 ) -> None:
     """`source` is what the dashboard calls the posts. With none, alerts are printed and nothing is served."""
+    output = sys.stdout.buffer
+    parts.enter_context(redirect_stdout(sys.stderr))  # What an annotator prints is a message, not data.
     if not given("store"):
         folder = parts.enter_context(TemporaryDirectory(prefix="roadpulse-"))
         parts.settings = replace(parts.settings, store=Path(folder, "replay.db"))
@@ -75,7 +80,7 @@ def play(
     to_desk = parts.enter_context(connect_via(via, desk, stop=parts.stop))
     pipeline = parts.pipeline(reader, [to_desk, *consumers_at(parts, to)])
     if source is None:
-        desk.watch(_print_alerts)
+        desk.watch(partial(_print_alerts, output))
     else:
         site = new_site(parts, desk)
         site.source, site.invented, site.tally = source, invented, parts.tally
@@ -102,7 +107,7 @@ def play(
         sys.exit(INTERRUPTED)
 
 
-def _print_alerts(changes: Changes) -> None:
+def _print_alerts(output: BinaryIO, changes: Changes) -> None:
     if changes.alerts and not changes.whole:
-        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(changes.alerts))
-        sys.stdout.buffer.flush()
+        output.write(msgspec.json.Encoder().encode_lines(changes.alerts))
+        output.flush()

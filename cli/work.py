@@ -30,7 +30,9 @@ def work(to: tuple[str, ...], settings: Settings) -> None:
     with Parts(settings) as parts:
         consumers = open_consumers(parts, wanted)
         pipeline = parts.pipeline(parts.own(BrokerReader(broker, stop=parts.stop)), consumers)
-        say(f"Working from {broker.url} to {', '.join(each.url for each in wanted)} (Ctrl-C stops it)")
+        say(
+            f"Working from {broker.url} to {', '.join(each.url.partition('?')[0] for each in wanted)} (Ctrl-C stops it)"
+        )
         with running(parts.stop, pipeline):
             wait(parts.stop)
     report(parts.tally, parts.region)

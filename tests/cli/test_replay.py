@@ -1,11 +1,13 @@
 import json
+import os
+import subprocess
 
 import httpx
 import pytest
 
 from tests import activemq
 from tests.posts import recording
-from tests.programs import Running, eventually, roadpulse
+from tests.programs import ROADPULSE, Running, eventually, roadpulse
 from tests.stores import stored
 
 
@@ -76,3 +78,26 @@ def test_a_users_own_rules_run(posts, tmp_path):
         having n == 10 insert into BusyAlert;""")
     (alert,) = map(json.loads, alerts_of(posts, "--rules", rules).splitlines())
     assert (alert["rule"], alert["message"], alert["fields"]) == ("busy", "Ten at Borella", {"n": 10})
+
+
+def test_what_an_annotator_prints_is_not_among_the_alerts(tmp_path):
+    (tmp_path / "chatty.py").write_text("def annotate(text):\n    print('thinking')\n")
+    (tmp_path / "roadpulse.toml").write_text('[annotators.chatty]\npython = "chatty:annotate"')
+    done = roadpulse("replay", "--no-serve", recording(tmp_path / "posts.jsonl", 20), cwd=tmp_path)
+    assert ("thinking" in done.stderr, "thinking" in done.stdout, "message" in done.stdout) == (True, False, True)
+
+
+def test_workers_know_the_aliases(tmp_path):
+    (tmp_path / "colombo.aliases.txt").write_text("Zebra Corner = Borella")
+    post = {"id": "1", "created_at": "2024-03-04T08:00:00Z", "text": "Accident at Zebra Corner"}
+    done = roadpulse("replay", "-", "--no-serve", "--workers", 2, input=json.dumps(post), cwd=tmp_path)
+    assert json.loads(done.stdout)["place"] == "Borella"
+
+
+def test_being_stopped_while_it_still_reads_leaves_nothing_behind(tmp_path):
+    options = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    with subprocess.Popen([*ROADPULSE, "replay", "-"], **options) as replay:
+        eventually(lambda: list(tmp_path.glob("*/replay.db-lock")))
+        replay.terminate()
+        assert (replay.wait(), replay.stderr.read()) == (130, b"")
+    assert not list(tmp_path.iterdir())
