@@ -1,11 +1,10 @@
 import logging
-import zipfile
 from pathlib import Path
 
 import click
 
 from ..annotators.learning.examples import Text, read_examples, read_lines
-from ..pipeline.errors import InputError
+from ..pipeline.errors import InputError, SetupError
 from .flows import open_region
 from .options import EXISTING_FILE, FILE, configured
 from .settings import Settings
@@ -37,8 +36,13 @@ def train(
 
     if not out.parent.is_dir():
         raise click.BadParameter(f"there is no folder {out.parent}.", param_hint="--out")
-    if out.exists() and out.stat().st_size and not zipfile.is_zipfile(out):
-        raise click.BadParameter(f"{out} exists, and does not hold models. Name another file.", param_hint="--out")
+    if out.exists() and out.stat().st_size:
+        try:
+            Models.load(out)
+        except SetupError as error:
+            raise click.BadParameter(
+                f"{out} exists, and is not models. Name another file.", param_hint="--out"
+            ) from error
     examples = [example for path in labelled for example in read_examples(path) if example.report is not None]
     if not examples:
         raise InputError('These posts have only a "point", which is for `evaluate`. Training needs "report".')
