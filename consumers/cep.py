@@ -60,6 +60,6 @@ def _split(url: str) -> SplitResult:
     except ValueError:
         pass
     raise SetupError(
-        f"{url!r} is not a receiver's URL. Write one such as http://127.0.0.1:9763, with a scheme from: "
-        f"{', '.join(_SCHEMES)}."
+        f"{url.partition('?')[0]!r} is not a receiver's URL. Write one such as http://127.0.0.1:9763, "
+        f"with a scheme from: {', '.join(_SCHEMES)}."
     )

@@ -31,6 +31,8 @@ FORMATS = {
 
 
 class HttpLink:
+    _if_not_http = ""
+
     def __init__(
         self, url: SplitResult, stream: Stream, format: str, login: Login | None, tls: ssl.SSLContext | None
     ) -> None:
@@ -53,7 +55,7 @@ class HttpLink:
         return self._connection.sock
 
     def send(self, events: Sequence[Event]) -> None:
-        status, reply = self._post(within_limit(self._encode(self.stream, events)))
+        status, reply = self._exchange("POST", self._path, within_limit(self._encode(self.stream, events)), _MAX_REPLY)
         if status // 100 == 2:
             return
         if status == 413:
@@ -61,24 +63,29 @@ class HttpLink:
         fault = soap.decode_fault(reply)
         reason = " ".join((fault.reason if fault else reply.decode(errors="replace")).split())
         said = f"{status} {reason[:300]}".rstrip(". ")
-        if status in (408, 429) or (status >= 500 and not (fault and fault.senders)):
+        if may_pass(status) and not (status >= 500 and fault and fault.senders):
             raise UnavailableError(said)
         raise refused(self, said, wrong_login=status == 401)
 
     def close(self) -> None:
         self._connection.close()
 
-    def _post(self, body: bytes) -> tuple[int, bytes]:
+    def _exchange(self, method: str, path: str, body: bytes | None, most: int | None = None) -> tuple[int, bytes]:
+        """The status, and the reply's first `most` bytes."""
         connection = self._connection
         if not connection.sock:
             connection.connect()
             connection.sock.settimeout(REPLY_SECONDS)
         try:
-            connection.request("POST", self._path, body, self._headers)
+            connection.request(method, path, body, self._headers)
             with connection.getresponse() as response:
-                reply = response.read(_MAX_REPLY)
+                reply = response.read(most)
         except http.client.HTTPException as error:
-            raise UnavailableError(f"it gave no HTTP reply ({str(error)[:100]!r})") from None
-        if len(reply) == _MAX_REPLY:
+            raise UnavailableError(f"it gave no HTTP reply ({str(error)[:100]!r}){self._if_not_http}") from None
+        if len(reply) == most:
             self.close()
         return response.status, reply
+
+
+def may_pass(status: int) -> bool:
+    return status in (408, 429) or status >= 500

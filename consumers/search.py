@@ -1,6 +1,5 @@
 """Reports into OpenSearch or Elasticsearch. The two share the bulk API, so neither's client library is needed."""
 
-import http.client
 import logging
 import re
 import ssl
@@ -25,8 +24,8 @@ from ..transport.report import REPORT
 from ..transport.stream import Event
 from ..transport.times import to_ms
 from ..transport.tls import client_context
-from .http import HttpLink
-from .publisher import REPLY_SECONDS, CepConsumer, within_limit
+from .http import HttpLink, may_pass
+from .publisher import CepConsumer, within_limit
 
 log = logging.getLogger(__name__)
 
@@ -107,6 +106,8 @@ class _Reply(Struct):
 class BulkLink(HttpLink):
     """When `send` is tried again with the same documents, it sends only those that were not taken."""
 
+    _if_not_http = ", so it may want +https after the URL's scheme"
+
     def __init__(self, url: SplitResult, login: Login | None, tls: ssl.SSLContext | None) -> None:
         super().__init__(url, REPORT, "json", login, tls)
         self._prefix, _, self._index = (url.path.rstrip("/") or "/roadpulse").rpartition("/")
@@ -137,7 +138,7 @@ class BulkLink(HttpLink):
             if not item.error or item.status == 409:  # An earlier form of the same report is there.
                 continue
             reason = f"{item.error.type}: {item.error.reason}"[:300]
-            if _may_pass(item.status) or item.error.type in ("cluster_block_exception", "index_closed_exception"):
+            if may_pass(item.status) or item.error.type in ("cluster_block_exception", "index_closed_exception"):
                 self._left.append(document)
                 busy = reason
             elif item.status == 400 and not document.refused:
@@ -173,25 +174,13 @@ class BulkLink(HttpLink):
         if status == 413:
             raise TooLargeError
         said = f"{status} {' '.join(reply[:300].decode(errors='replace').split())}".rstrip()
-        if _may_pass(status):
+        if may_pass(status):
             raise UnavailableError(said)
         mend = "Give it a user who may write the index, in [[consumers]]." if status in (401, 403) else "Check the URL."
         raise RoadpulseError(f"{self.url} refused the reports ({said}). {mend}")
 
     def _request(self, method: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
-        if not self._connection.sock:
-            self._connection.connect()
-            self._connection.sock.settimeout(REPLY_SECONDS)
-        try:
-            self._connection.request(method, f"{self._prefix}/{path}", body, self._headers)
-            with self._connection.getresponse() as response:
-                return response.status, response.read()
-        except http.client.HTTPException:
-            raise UnavailableError("it gave no HTTP reply, so it may want +https after the URL's scheme") from None
-
-
-def _may_pass(status: int) -> bool:
-    return status in (408, 429) or status >= 500
+        return self._exchange(method, f"{self._prefix}/{path}", body)
 
 
 def _document(line: Line) -> _Document:

@@ -22,7 +22,7 @@ class ThriftLink:
     """`thrift://` names the data port, and only the login goes over TLS. `thrifts://` sends all to the TLS port."""
 
     def __init__(self, url: SplitResult, stream: Stream, login: Login | None, tls: ssl.SSLContext) -> None:
-        self.url = url.geturl()
+        self.url = url._replace(query="").geturl()
         self.stream = stream
         self.socket: socket.socket | None = None
         self._host = url.hostname or ""

@@ -1,6 +1,5 @@
 """X's objects as posts, live or recorded: API v1.1 and v2, twarc's flattened form, the archive, and snscrape."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
@@ -17,7 +16,7 @@ ID_EPOCH = 1288834974657
 _FIRST_TIMED_ID = 10**14  # Until November 2010 ids were counted up from 1, and then they leapt past this.
 _NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _MONTHS = {name: f"{number:02}" for number, name in enumerate(_NAMES, 1)}
-_RETWEET = re.compile(r"RT @(\w+): ")
+RETWEET = re.compile(r"RT @(\w+): ")
 
 
 class User(Struct, gc=False):
@@ -92,9 +91,9 @@ class Page(Struct, gc=False):
 _PAGE = msgspec.json.Decoder(Page)
 
 
-def posts_in(reply: bytes | str | Mapping[str, Any]) -> list[Post]:
+def posts_in(reply: bytes | str) -> list[Post]:
     """The posts of a v2 reply or stream line, in its order. One with only errors has none. Raises ValueError."""
-    page = decode(reply if isinstance(reply, bytes | str) else json.dumps(reply), _PAGE)
+    page = decode(reply, _PAGE)
     tweets = [page.data] if isinstance(page.data, Tweet) else page.data or []
     return [post for post in to_posts(tweets, page.includes) if post]
 
@@ -111,7 +110,7 @@ def to_post(tweet: Tweet, names: Mapping[Any, str | None], originals: Mapping[st
     if not key or text is None:
         return None
     if original := _retweeted(tweet, originals):
-        prefix = _RETWEET.match(text)
+        prefix = RETWEET.match(text)
         author = _author(original, names) or (prefix[1] if prefix else None)
         text = original.words() or text[prefix.end() if prefix else 0 :]
         first = _first_version(original) or original.key() or None
@@ -134,6 +133,11 @@ def time_of_id(key: str) -> datetime | None:
     if len(key) <= 19 and key.isdecimal() and _FIRST_TIMED_ID < (number := int(key)) < 2**63:
         return from_ms((number >> 22) + ID_EPOCH)
     return None
+
+
+def last_id_at(time: int) -> str:
+    """The highest id that a post of this millisecond can have."""
+    return str(((time - ID_EPOCH + 1) << 22) - 1)
 
 
 def parse_time(text: str) -> datetime | None:

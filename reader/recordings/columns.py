@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 
 from msgspec import Struct
 
-from ..tweets import unescape
+from ..tweets import RETWEET, unescape
 from .reading import excerpt
 
 # The best name comes first. Case, spaces and punctuation do not count.
@@ -45,7 +45,6 @@ _PART_OF_DAY = re.compile(r"0([.,]\d+)?")  # A spreadsheet's time, with its form
 _MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?$| 12:00(:00)? AM$")
 _UTC = re.compile(r"(?<![a-z])(utc|gmt)(?![a-z+-])", re.IGNORECASE)
 _PROFILE = re.compile(r"(?:twitter|x)\.com/(\w+)|'(?:username|screen_name)': '(\w+)'")
-_RETWEET = re.compile(r"RT @(\w+): ")
 
 
 @lru_cache(maxsize=4096)
@@ -106,7 +105,7 @@ class Layout:
             text = _given(long_text) or text
             original = "" if kind == "quote" or original == "0" else _given(original)
             if original and not self._ours:
-                prefix = _RETWEET.match(text)
+                prefix = RETWEET.match(text)
                 author = _given(first_author) or (prefix[1] if prefix else author)
                 text = max(_given(first_text), _given(short_text), text[prefix.end() if prefix else 0 :], key=len)
         if not self._ours or day.endswith(".000Z"):  # A bare post of API v2 has our keys, but not our way with times.

@@ -257,6 +257,7 @@ def test_via_joins_a_consumer_to_an_inlet(transport):
         ("localhost:9763", None, "not a receiver's URL"),
         ("http://localhost:port", None, "not a receiver's URL"),
         ("http://local host", None, "not a receiver's URL"),
+        ("htp://localhost?key=secret", None, "not a receiver's URL"),
         ("http://desk:secret@localhost", None, "holds a login"),
         ("http://desk:secret/x@localhost", None, "holds a login"),
         ("http://localhost", "yaml", "json, siddhi, xml, soap"),

@@ -3,10 +3,15 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from roadpulse.reader.tweets import posts_in, time_of_id
+from roadpulse.reader import tweets
+from roadpulse.reader.tweets import time_of_id
 from tests.recorded import POSTS, page, v2
 
 FIRST, SECOND, LONG = POSTS
+
+
+def posts_in(reply):
+    return tweets.posts_in(json.dumps(reply) if isinstance(reply, dict) else reply)
 
 
 def retweet(**more):
@@ -14,7 +19,7 @@ def retweet(**more):
     return v2(SECOND) | {"text": cut, "referenced_tweets": [{"type": "retweeted", "id": LONG.id}]} | more
 
 
-@pytest.mark.parametrize("form", [dict, json.dumps, lambda reply: json.dumps(reply).encode()])
+@pytest.mark.parametrize("form", [json.dumps, lambda reply: json.dumps(reply).encode()])
 def test_a_page_gives_its_posts_whole_and_unescaped(form):
     assert posts_in(form(page(POSTS))) == POSTS
 

@@ -8,8 +8,6 @@ from ....transport.times import to_ms
 from ...decoding import decode
 from ...tweets import posts_in, time_of_id
 
-_ID_EPOCH = 1288834974657
-
 
 class Item(Struct):
     """A post, a user or a rule."""
@@ -70,8 +68,3 @@ def reply_in(content: bytes) -> Reply:
 def timed_posts_in(content: bytes) -> list[tuple[int, Post]]:
     """Each post with the time in its id, which is what search goes by. Raises ValueError."""
     return [(to_ms(time), post) for post in posts_in(content) if (time := time_of_id(post.id) or post.created_at)]
-
-
-def last_id_at(time: int) -> str:
-    """The highest id that a post of this millisecond can have."""
-    return str(((time - _ID_EPOCH + 1) << 22) - 1)

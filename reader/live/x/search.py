@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 
 from ....pipeline.post import Post
+from ...tweets import last_id_at
 from ..clock import DAY, HOUR, MINUTE, SECOND, Clock
 from ..feed import Feed
 from ..settings import XSettings
@@ -13,7 +14,7 @@ from ..state import Cursor
 from .api import Api
 from .budget import Budget, CapReached
 from .queries import queries
-from .replies import last_id_at, timed_posts_in
+from .replies import timed_posts_in
 from .retries import Retries
 
 INDEXING = 15 * SECOND
