@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import msgspec
 
-from ...pipeline.annotations import KNOWN, Known, known
+from ...pipeline.annotations import KNOWN, Annotation, Known, Location, known
 from ...pipeline.cas import Cas
 from ...pipeline.chain import apply, set_aside
 from ...pipeline.components import Annotator, trouble_of
@@ -53,6 +53,8 @@ class Plugin:
         try:
             plain = _encode([cas.results, cas.fields, known(cas.annotations[mark:])])
             cas.results, cas.fields, checked = _decode(plain)
+            for annotation in checked:
+                _check(annotation, cas.text)
         except (TypeError, ValueError, RecursionError) as error:
             return set_aside(cas, self.name, f"what it gave cannot be used ({error})")
         travelled = iter(checked)
@@ -60,6 +62,13 @@ class Plugin:
         for name, path in self._paths.items():
             cas.fields[name] = _at(cas.results.get(self.name), path)
         return None
+
+
+def _check(annotation: Annotation, text: str) -> None:
+    if not 0 <= annotation.start <= annotation.end <= len(text):
+        raise ValueError(f"{annotation} is not within the post's {len(text)} characters")
+    if isinstance(annotation, Location) and (abs(annotation.lat) > 90 or abs(annotation.lon) > 180):
+        raise ValueError(f"{annotation} is not on the globe")
 
 
 def _at(value: Any, path: Sequence[str]) -> Any:

@@ -32,7 +32,7 @@ class Function:
         for cas in batch:
             try:
                 cas.results[self.name] = self._function(cas.text)
-            except (Exception, SystemExit) as error:
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
                 set_aside(cas, self.name, error)
 
     def close(self) -> None:

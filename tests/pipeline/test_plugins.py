@@ -14,8 +14,9 @@ from roadpulse.pipeline.line import to_line
 from tests.pipeline.samples import cases
 
 OWN = """
+    import asyncio
     import numpy
-    from roadpulse.pipeline.annotations import Annotation, Congestion
+    from roadpulse.pipeline.annotations import Annotation, Congestion, Location
 
     calls = []
 
@@ -36,7 +37,15 @@ OWN = """
         def __call__(self, text):
             return text * self.times
 
+    class Pin:
+        def process(self, batch):
+            for cas in batch:
+                start, end, lat = map(int, cas.text.split())
+                cas.add(Location(start, end, "Here", lat, 80, 100))
+
     async def later(text):
+        if text == "cancel":
+            raise asyncio.CancelledError
         return text
 
     class Sizes:
@@ -112,6 +121,18 @@ def test_a_result_that_is_not_json_sets_only_its_post_aside(annotate):
     thing, half, good = annotate('python = "own:odd"', "object", "half", "jam")
     assert "is not a JSON value" in thing.error
     assert (half.annotations, good.annotations) == ({}, {"a": "jam"})
+
+
+def test_a_span_outside_the_text_or_a_location_off_the_globe_sets_only_its_post_aside(annotate):
+    good, *spans, lost = annotate('python = "own:Pin"', "0 5 7", "0 6 7", "-1 2 7", "3 2 7", "0 5 120")
+    assert [spot.lat for spot in good.locations] == [7]
+    assert all("is not within the post" in line.error for line in spans)
+    assert "is not on the globe" in lost.error
+
+
+def test_a_cancelled_coroutine_sets_only_its_post_aside(annotate):
+    cancelled, good = annotate('python = "own:later"', "cancel", "jam")
+    assert ("CancelledError" in cancelled.error, good.annotations) == (True, {"a": "jam"})
 
 
 def test_an_entry_point_or_an_import_path_needs_no_table(annotate, project):
