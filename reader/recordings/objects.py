@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import msgspec
 
+from ...pipeline.errors import InputError
 from ..decoding import decode
 from ..skeets import Commit, Frame
 from ..tweets import Includes, Tweet, to_post, to_posts
@@ -115,6 +116,8 @@ class Objects:
         if not isinstance(found, dict):
             return self._reading.skip(line, "not a JSON object")
         row = cast(dict[str, Any], found)
+        if "roadpulse_format" in row:  # The first format is that of a line which states none.
+            raise InputError(f"{self._reading.where(line)} was written by a newer roadpulse. Upgrade this one.")
         flat = dict(_flattened(row, "", 3))
         layout = self._layout(tuple(flat), not depth)
         if layout.missing and self._known_shape(line, value):

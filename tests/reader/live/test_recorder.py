@@ -3,6 +3,7 @@ import pytest
 from roadpulse.pipeline.post import Post
 from roadpulse.reader.live.recorder import Recorder
 from roadpulse.transport.errors import RoadpulseError
+from tests.recorded import at, read, write
 
 FIRST, SECOND, THIRD = (Post(id=key, text="Jam 🚗\nat the harbour") for key in "123")
 
@@ -37,3 +38,12 @@ def test_another_kind_of_file_is_refused_and_left_as_it_is(tmp_path, content):
 def test_a_missing_folder_is_said_at_once(tmp_path):
     with pytest.raises(RoadpulseError, match=r"Cannot record to .*No such file"):
         Recorder(tmp_path / "missing" / "posts.jsonl")
+
+
+def test_the_first_format_is_read_and_a_newer_one_is_refused(tmp_path):
+    line = '{"id":"2","created_at":"2025-03-13T01:44:34Z","author":"roads","text":"Jam &amp; flood","original_id":"1"'
+    time = at(2025, 3, 13, 1, 44).replace(second=34)
+    post = Post(id="2", created_at=time, author="roads", text="Jam &amp; flood", original_id="1")
+    assert read(write(tmp_path / "first", line + "}\n")) == [post]
+    with pytest.raises(RoadpulseError, match="line 2 was written by a newer roadpulse"):
+        read(write(tmp_path / "newer", f'{line}}}\n{line},"roadpulse_format":2}}\n'))
