@@ -98,6 +98,8 @@ def test_a_place_lists_the_posts_that_gave_it_another_name(desk, site, page):
     page.goto(site.url)
     page.locator("#worst .row").click()
     expect(page.locator("#place .post")).to_contain_text(["Second", "First"])
+    page.goto(f"{site.url}/#place=Galle Road at Wellawatte")
+    expect(page.locator("#place > header")).to_contain_text("Galle Road at WellawatteHeavy")
 
 
 def test_a_search_narrows_by_words_facets_and_the_heat_map_and_lives_in_the_url(desk, site, page):
@@ -108,7 +110,7 @@ def test_a_search_narrows_by_words_facets_and_the_heat_map_and_lives_in_the_url(
     page.keyboard.press("/")
     total = page.locator("#history h2")
     expect(total).to_have_text("37 reports")
-    expect(page.locator(".heat + p")).to_have_text("The busiest hour is Monday 06:00: 30 reports.")
+    expect(page.locator(".heat + p")).to_contain_text("is 06:00: 32 reports. Of the week, Monday 06:00: 30 reports.")
     page.keyboard.type("lorry")
     expect(total).to_have_text("36 reports")
     button(page, "Show more").click()
@@ -135,7 +137,7 @@ def test_an_unknown_place_becomes_an_alias_by_a_known_name_or_by_a_click(desk, s
     names = page.locator("#unknown .row b")
     expect(names).to_have_text(["Qux Corner", "Zigzag Bend"])
     names.first.click()
-    page.get_by_label("A known place").fill("Nugegod")
+    page.get_by_label("A known place").press_sequentially("Nugegod")
     page.locator("#picker li button", has_text=re.compile("^Nugegoda(town|suburb)")).click()
     page.keyboard.press("Enter")
     expect(names).to_have_text(["Zigzag Bend"])

@@ -24,11 +24,15 @@ export function columns(values, labels, description) {
 
 const cellWords = (weekday, hour, count) => `${WEEKDAYS[weekday]} ${clockHour(hour)}: ${counted(count, "report")}`;
 
-/** The darkest cell of a heat map in words, since the eye cannot rank close shades. */
+/** A heat map's peaks in words, since the eye cannot rank close shades. */
 export function busiest(counts) {
+  const peak = (values) => values.indexOf(Math.max(...values));
+  const hours = counts[0].map((_, hour) => counts.reduce((sum, day) => sum + day[hour], 0));
   const cells = counts.flat();
-  const at = cells.indexOf(Math.max(...cells));
-  return cells[at] > 0 && `The busiest hour is ${cellWords(Math.floor(at / 24), at % 24, cells[at])}.`;
+  const [hour, cell] = [peak(hours), peak(cells)];
+  if (!hours[hour]) return null;
+  const ofWeek = cellWords(Math.floor(cell / 24), cell % 24, cells[cell]);
+  return `The busiest hour of the day is ${clockHour(hour)}: ${counted(hours[hour], "report")}. Of the week, ${ofWeek}.`;
 }
 
 /** `counts` has a row for each weekday from Monday, and in it a count for each hour. The arrow keys move in it. */

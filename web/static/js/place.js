@@ -3,6 +3,7 @@
 import { get, latestOnly, reason } from "./api.js";
 import { clockHour, columns } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
+import { postById } from "./evidence.js";
 import { badge, icon, iconButton, mainBadge } from "./icons.js";
 import { shapeOf } from "./map/conditions.js";
 import { fit, map, plainPin } from "./map/view.js";
@@ -44,7 +45,7 @@ export function startPlace() {
   });
   addEventListener("snapshot", () => (version = undefined));
   onChange(({ conditions, clock }) => {
-    const condition = conditions.get(name);
+    const condition = conditions.get(name) ?? [...conditions.values()].find(isUnderOtherName);
     const wanted = [name, condition?.time, condition && summary(condition), Math.floor(clock / HOUR)].join();
     const ready = state.connection === "open" && (state.past || !heldAt());
     if (name && ready && wanted !== version && !(busy && version)) {
@@ -53,6 +54,12 @@ export function startPlace() {
     }
   });
 }
+
+/** The rules may count "Borella" under "Baseline Road at Borella", or the other way round. */
+const isUnderOtherName = ({ place, posts }) =>
+  name &&
+  (place.endsWith(` at ${name}`) || name.endsWith(` at ${place}`)) &&
+  posts.some((id) => postById(id)?.locations.some((location) => location.name === name));
 
 async function load(condition, clock) {
   const asked = name;

@@ -67,6 +67,7 @@ export function pickPlace(question, guess = "") {
     const heading = h("div", h("h2", question), h("p.muted", "Click the map, or pick a known place."));
     fill(card, h("header", heading, iconButton("close", "Cancel", cancel)), words, matches, confirm).hidden = false;
     words.focus();
+    words.select();
     words.oninput();
   });
 }
