@@ -8,7 +8,7 @@ from typing import Any
 from ..transport.stream import Event, Stream
 from . import snapshot
 from .compiler.program import compile_app
-from .errors import EventError, Mistake, suggest
+from .errors import EventError, Mistake, suggest, unknown_stream
 from .events import check_all
 from .runtime.clock import NEVER, Clock
 from .subscriptions import NOWHERE, Subscriptions
@@ -58,7 +58,7 @@ class App:
     def subscribe(self, stream: str, subscriber: Callable[[list[Event]], object]) -> None:
         """The subscriber gets the stream's new events, in one list, as each `send` or `advance` ends."""
         if stream not in self.streams:
-            raise self._unknown(stream)
+            raise unknown_stream(stream, self.streams)
         self._subscriptions.add(stream, subscriber)
         self._connect()
 
@@ -74,7 +74,7 @@ class App:
     def send(self, stream: str, events: Iterable[Event]) -> None:
         """Each event moves the clock to its time, or is taken at the clock's time if it is older."""
         if stream not in self._senders:
-            raise self._unknown(stream)
+            raise unknown_stream(stream, self.streams)
         if not isinstance(events, list):
             events = list(events)
         try:
@@ -131,6 +131,3 @@ class App:
     def _connect(self) -> None:
         for stream, name in self._outbox_names.items():
             self._globals[name] = self._subscriptions.outboxes.get(stream, NOWHERE)
-
-    def _unknown(self, stream: str) -> EventError:
-        return EventError(f"The app has no stream '{stream}'{suggest(stream, self.streams)}")

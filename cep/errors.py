@@ -48,6 +48,10 @@ class Mistake(Exception):
         return AppError(self.cause, text.count("\n", 0, start) + 1, self.at - start + 1, line)
 
 
+def unknown_stream(name: str, known: Iterable[str]) -> EventError:
+    return EventError(f"The app has no stream '{name}'{suggest(name, known)}")
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or all of them if they are few."""
     names = {candidate.lower(): candidate for candidate in known}

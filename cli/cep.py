@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from ..cep import App, AppError, EventError
-from ..cep.errors import suggest
+from ..cep.errors import unknown_stream
 from ..cep.events import typed
 from ..transport.errors import RoadpulseError
 from ..transport.stream import Event
@@ -98,5 +98,5 @@ def feed(app: App, text: bytes) -> None:
     if name is None or line.event is None:
         raise EventError(f"Give both a stream and an event: {FORM}")
     if name not in app.streams:
-        raise EventError(f"The app has no stream '{name}'{suggest(name, app.streams)}")
+        raise unknown_stream(name, app.streams)
     app.send(name, [typed(line.time, line.event, app.streams[name])])

@@ -10,7 +10,8 @@ from textwrap import dedent, indent
 
 from ...transport.stream import Type
 from ..functions.signature import NUMBERS
-from ..runtime.aggregates import Least, Moments, discard
+from ..runtime.aggregates import Least, Moments
+from ..runtime.lists import discard
 from .code import Code
 from .state import Home
 from .values import Value
@@ -120,7 +121,7 @@ def extreme(beats: str, forever: bool, layout: Layout, kind: Type, leaving: str)
     if forever or leaving == "never":
         best = layout.cell("None")
         add = f"if {counts} and ({best} is None or $ {beats} {best}):\n    {best} = $"
-        return Fold(add, "", Value.at(best, kind), forever)
+        return Fold(add, add if leaving == "any order" else "", Value.at(best, kind), forever)
     if leaving == "any order":
         least, sign = layout.cell(f"{layout.code.use(Least)}()"), "-" if beats == ">" else ""
         add, remove = (f"if {counts}:\n    {least}.{method}({sign}$)" for method in ("add", "remove"))

@@ -5,7 +5,7 @@ from functools import partial
 
 from ...transport.stream import Type
 from ..errors import Mistake, suggest
-from ..functions import convert
+from ..functions import arithmetic, convert
 from ..functions.signature import NUMBERS, forgiving
 from ..language.tree import Call, Constant, Expression, InTable, Name, walk
 from .aggregates import AGGREGATES
@@ -16,6 +16,12 @@ REFUSED = ("createSet", "sizeOfSet", "unionSet")
 
 
 def call(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    """As in Siddhi, a function of type bool gives false in place of null."""
+    result = apply(node, arguments, scope)
+    return Value(f"({result.holds})", "bool") if result.type == "bool" and result.guards else result
+
+
+def apply(node: Call, arguments: list[Value], scope: Scope) -> Value:
     overloads = scope.context.functions.get(node.name)
     if overloads is None:
         if node.name in SPECIAL:
@@ -78,7 +84,7 @@ def if_then_else(node: Call, arguments: list[Value], scope: Scope) -> Value:
 def extreme(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if not alike(arguments) or arguments[0].type not in NUMBERS:
         raise misuse(node, arguments, f"{node.name}(number, …) with numbers of one type")
-    run = scope.code.use(convert.maximum if node.name == "maximum" else convert.minimum)
+    run = scope.code.use(arithmetic.maximum if node.name == "maximum" else arithmetic.minimum)
     return Value.computed(scope.code, f"{run}({', '.join(value.code for value in arguments)})", arguments[0].type)
 
 
@@ -103,7 +109,7 @@ def instance_of(kind: Type, node: Call, arguments: list[Value], scope: Scope) ->
         raise misuse(node, arguments, f"{node.name}(value)")
     if arguments[0].type == "object":
         return Value(f"{scope.code.use(convert.is_instance)}({arguments[0].code}, {kind!r})", "bool")
-    return Value(f"({Value(str(arguments[0].type == kind), 'bool', arguments[0].guards).holds})", "bool")
+    return Value(str(arguments[0].type == kind), "bool", arguments[0].guards)
 
 
 def event_timestamp(node: Call, arguments: list[Value], scope: Scope) -> Value:

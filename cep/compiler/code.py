@@ -57,6 +57,16 @@ class Code:
         """Something that can be read many times for the cost of once."""
         return expression if expression.isidentifier() else self.let(expression, hint)
 
+    def file(self, index: str, key: str, item: str, container: str = "") -> None:
+        """Adds the item to the key's list, or other container, in a dictionary."""
+        key = self.once(key, "key")
+        self.write(f"""
+            if {key} in {index}:
+                {index}[{key}].append({item})
+            else:
+                {index}[{key}] = {container}([{item}])
+        """)
+
     @contextmanager
     def block(self, header: str) -> Generator[None]:
         self.write(f"{header}:")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from ..errors import Mistake, suggest
-from ..functions.convert import quotient, remainder
+from ..functions.arithmetic import quotient, remainder
 from ..functions.signature import NUMBERS
 from ..language.tree import Call, Constant, Expression, InTable, Name, Operation
 from .aggregates import AGGREGATES

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...transport.stream import Type
 from ..errors import Mistake
 from ..language.tree import Call, Constant, Selection, walk
-from ..runtime.batches import distinct
+from ..runtime.lists import distinct
 from .aggregates import AGGREGATES, Fold, Layout
 from .calls import is_stable
 from .code import tuple_of

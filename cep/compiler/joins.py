@@ -104,11 +104,10 @@ class Side:
         """Python for the other side's events that may fit, and for whether one does."""
         if table := self.other.table:
             rows, fits = table.search([self.query.join.condition], scope, self.other.position)
-            return f"{rows}.values()", fits
+            return table.in_order(rows), fits
         probe = probe_of([evaluate(part, scope) for part in self.lookup.sought])
-        return f"({replace(probe, raw=f'{self.index}.get({probe.raw})').code} or ())", condition(
-            self.lookup.rest, scope
-        )
+        found = replace(probe, raw=f"{self.index}.get({probe.raw})")
+        return f"({found.code} or ())", condition(self.lookup.rest, scope)
 
     def write(self, feed: Feed) -> None:
         feed = replace(feed, condition=self.passes)

@@ -178,7 +178,7 @@ class PartitionCatalog(Catalog):
             return
         keyed, events = code.let("[]", "keyed"), code.name("events")
         with feed.rows() as row, self.each_key(readers, feed.stream, row) as key:
-            code.write(f"{keyed}.append(({key}, {tuple_of((row.expired or 'now', *row.values))}))")
+            code.write(f"{keyed}.append(({key}, {tuple_of((row.expired or row.time, *row.values))}))")
         with code.block(f"for {(key := code.name('key'))}, {events} in {code.use(runs)}({keyed})"):
             self.instances.enter(key)
             serve(readers, replace(feed, arrival=events))

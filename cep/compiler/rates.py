@@ -37,7 +37,7 @@ class RateLimit:
     def take(self, records: str, send: Callable[[str], None]) -> None:
         if self.ignores_expired:
             records = f"[record for record in {self.code.once(records)} if not record[2]]"
-        events = self.code.let(f"{self.limiter}.take({records})", "events")
+        events = self.code.let(f"{self.limiter}.take({records}, now)", "events")
         if not self.timer:
             with self.code.when(events):
                 send(events)

@@ -70,9 +70,10 @@ class Feed:
                 yield self.arrival
             return
         row, first = Row.fresh(self.code, self.stream), self.code.name("first")
+        row = replace(row, expired=first) if self.mixed else replace(row, time=first)
         loop = f"for {first}, {', '.join(row.values)} in {self.arrival}"
         with self.code.block(loop), self.code.when(self.condition(row)):
-            yield replace(row, expired=first if self.mixed else None)
+            yield row
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ...transport.stream import Stream
 from ..errors import Mistake, suggest
 from ..functions.signature import Function
 from ..language.tree import Call, Expression, Name, names
-from ..runtime.batches import nth
+from ..runtime.lists import nth
 from .code import Code
 from .rows import Row
 from .values import Value
@@ -36,6 +36,7 @@ class Source:
     row: Row
     qualified: bool = False  # Its attributes are found only with its name before them.
     collected: str | None = None  # For a step with a count: the list of its events, or None.
+    default: int = -1  # Which of those a name with no index means.
     arriving: bool = False  # The row is being tested for a step, and is not yet one of its events.
 
     def position(self, attribute: str) -> int | None:
@@ -47,7 +48,7 @@ class Source:
         if not self.collected:
             return self.row if index == 0 or (index == -1 and not self.arriving) else Row.missing(self.stream)
         events, event = self.collected, code.name("event")
-        index = -1 if index is None else index
+        index = self.default if index is None else index
         if self.arriving and index >= 0:
             events = f"[*({events} or ())[:{index + 1}], {self.row.event}]"
         return Row.of(event, self.stream, f"({event} := {code.use(nth)}({events}, {index})) is not None")

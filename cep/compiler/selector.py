@@ -8,7 +8,7 @@ from typing import Protocol
 from ...transport.stream import Attribute
 from ..errors import Mistake
 from ..language.tree import Call, Column, Constant, Expression, Name, Operation, Query, walk
-from ..runtime.batches import ordered, rank
+from ..runtime.batches import limited, ordered, rank
 from .calls import is_stable
 from .code import tuple_of
 from .conditions import conjuncts
@@ -52,7 +52,7 @@ class Selector:
         self.rate = query.rate and RateLimit(home, query, flow, tuple(aggregated), len(self.columns))
         self.is_snapshot = query.rate is not None and query.rate.kind == "snapshot"
         self.is_ranked = bool(selection.order_by or selection.offset) or selection.limit is not None
-        self.uses_records = bool(self.rate or selection.order_by)
+        self.uses_records = bool(self.rate or self.is_ranked)
         self.has_threshold = bool(self.groups.by) and is_threshold(selection.having, self.columns)
         self.batch: str | None = None  # The list or dictionary in which events that travel together are collected.
         self.last_only = False
@@ -76,7 +76,7 @@ class Selector:
 
     def after(self, scope: Scope, outputs: dict[str, Value]) -> Scope:
         """What `having` and `order by` see. Of a single stream, that is only what was selected."""
-        sources = scope.sources if len(scope.sources) > 1 else ()
+        sources = tuple(replace(one, default=0) for one in scope.sources) if len(scope.sources) > 1 else ()
         return replace(scope, sources=sources, outputs=outputs, aggregates=self.groups.result)
 
     @contextmanager
@@ -96,9 +96,10 @@ class Selector:
                 self.code.write(f"{batch} = [*filter(None, {batch}.values())]")
             if self.selection.order_by:
                 self.code.write(f"{batch} = {self.code.use(ordered)}({batch})")
-            if self.is_ranked:
-                offset, limit = self.selection.offset, self.selection.limit
-                self.code.write(f"{batch} = {batch}[{offset}:{'' if limit is None else offset + limit}]")
+            if self.selection.offset:
+                self.code.write(f"del {batch}[:{self.selection.offset}]")
+            if self.selection.limit is not None:
+                self.code.write(f"{batch} = {self.code.use(limited)}({batch}, {self.selection.limit})")
             self.send(batch)
 
     @contextmanager
@@ -142,7 +143,7 @@ class Selector:
         if self.selection.having or self.selection.order_by:
             values = [Value.at(self.code.once(value.code), value.type) for value in values]
         after = self.after(scope, {column.name: value for column, value in zip(self.columns, values, strict=True)})
-        row = Row("now", tuple(value.code for value in values))
+        row = Row(scope.time, tuple(value.code for value in values))
         ranks = (
             f"{self.code.use(rank)}({evaluate(name, after).code}, {down})" for name, down in self.selection.order_by
         )

@@ -41,7 +41,7 @@ class SingleQuery:
                 self.window.settle_with(self)
             elif isinstance(self.window, BatchWindow) and not self.selector.has_threshold:
                 self.window.fold_into(self)
-                self.sample = self.selector.groups.layout.cell("None")
+                self.sample, self.latest = (self.selector.groups.layout.cell("None") for _ in range(2))
         catalog.listen(source, Reader(self.write, self.interest))
 
     def scope(self, row: Row | None) -> Scope:
@@ -89,14 +89,15 @@ class SingleQuery:
         self.selector.groups.redeem(receipts)
 
     def fold(self, row: Row) -> None:
-        """Each group keeps one event, for the attributes that are not aggregated."""
+        """Each group keeps one event, for the attributes that are not aggregated, and the time of its last."""
         groups, scope, keep = self.selector.groups, self.scope(row), f"{self.sample} = {row.event}"
         any_will_do = self.selector.reads_only_keys(scope)
         with self.passing(row):
             groups.add(groups.code.once(groups.key(scope), "key"), scope, on_new=keep if any_will_do else "")
             groups.code.write("" if any_will_do else keep)
+            groups.code.write(f"{self.latest} = {row.time}")
 
     def release(self) -> None:
         with self.selector.each_group() as key:
             sample = Row.of(self.context.code.let(self.sample, "event"), self.stream)
-            self.selector.select(self.scope(sample), key, expired=False)
+            self.selector.select(self.scope(replace(sample, time=self.latest)), key, expired=False)

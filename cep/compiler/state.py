@@ -63,7 +63,7 @@ class Timer:
 
 
 class DelayLine:
-    """Tuples that start with their time of entry, and all leave after the same span. So one timer is enough."""
+    """Tuples that start with a time, and leave in order once the same span has passed. So one timer is enough."""
 
     def __init__(self, home: Home, span: int) -> None:
         self.code = home.code
@@ -72,11 +72,12 @@ class DelayLine:
         self.is_set = home.slot("is_set", "False")
         self.timer = home.timer()
 
-    def push(self, entry: str) -> None:
+    def push(self, entry: str, time: str = "now") -> None:
+        """An entry that is overdue already leaves a moment later, and not at a time that `advance` may repeat."""
         self.code.write(f"{self.queue}.append({entry})")
         with self.code.when(f"not {self.is_set}"):
             self.code.write(f"{self.is_set} = True")
-            self.timer.set(f"now + {self.span}")
+            self.timer.set(f"now + {self.span}" if time == "now" else f"max(now + 1, {time} + {self.span})")
 
     @contextmanager
     def each_due(self) -> Generator[str]:
@@ -91,5 +92,5 @@ class DelayLine:
             yield
             with self.code.when(self.queue):
                 self.timer.set(f"{self.queue}[0][0] + {self.span}")
-            with self.code.block("else"):
-                self.code.write(f"{self.is_set} = False")
+                self.code.write("return")
+            self.code.write(f"{self.is_set} = False")

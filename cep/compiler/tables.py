@@ -1,14 +1,13 @@
 """Tables: looks rows up for joins and for `in`, and changes them for a query's output."""
 
-from collections.abc import Generator, Iterable
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
 from ...transport.stream import Stream
 from ..errors import Mistake, suggest
 from ..functions.signature import NUMBERS
-from ..language.tree import Expression, InTable, Name, Output, TableDefinition, names, walk
+from ..language.tree import Expression, InTable, Name, Output, TableDefinition, walk
 from ..runtime.table import Table
 from .code import Code, all_of, tuple_of
 from .conditions import conjuncts, plan_lookup
@@ -29,7 +28,7 @@ class TablePlan:
         self.stream = definition.stream
         self.table = code.variable("table", "None")
         self.key = annotated_columns(definition, "primarykey")
-        self.declared = annotated_columns(definition, "index")
+        annotated_columns(definition, "index")
         self.indexes = [self.key] if self.key else []
 
     def write(self) -> None:
@@ -50,7 +49,7 @@ class TablePlan:
         positions = (scope.find(name)[1] for name in lookup.stored if isinstance(name, Name))
         sought = {(position or 0) + 1: value for position, value in zip(positions, lookup.sought, strict=True)}
         if not sought:
-            return self.scan(conditions, scope, side), condition(conditions, scope)
+            return f"{self.table}.rows", condition(conditions, scope)
         columns = self.key if self.key and sought.keys() >= set(self.key) else tuple(sorted(sought))
         if columns not in self.indexes:
             self.indexes.append(columns)
@@ -59,14 +58,11 @@ class TablePlan:
         rest = lookup.rest if len(columns) == len(lookup.sought) else conditions
         return f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope)
 
-    def scan(self, conditions: list[Expression], scope: Scope, side: int) -> str:
-        """All rows: in the order of an @Index that the conditions name, or else of a numeric key, or as inserted."""
-        own = (name for part in conditions for name in names(part) if scope.sources_of(name) == {side})
-        named = [(scope.find(name)[1] or 0) + 1 for name in own]
-        order = [column for column in named if column in self.declared]
+    def in_order(self, rows: str) -> str:
+        """Python for the rows that were found: in the order of a numeric primary key, or else as inserted."""
         if len(self.key) == 1 and self.stream.attributes[self.key[0] - 1].type in NUMBERS:
-            order += self.key
-        return f"{self.table}.sorted_by({order[0]})" if order else f"{self.table}.rows"
+            return f"{self.table}.by_key({rows})"
+        return f"{rows}.values()"
 
     def source(self, row: str) -> Source:
         return Source(self.stream.name, self.stream, Row.of(row, self.stream), qualified=True)
@@ -84,6 +80,8 @@ def annotated_columns(definition: TableDefinition, annotation: str) -> tuple[int
     notes = [note for note in definition.annotations if note.name == annotation]
     if annotation == "primarykey" and len(notes) > 1:
         raise Mistake(notes[1].at, "a table has one @PrimaryKey: list all of the key's attributes in it")
+    for note in (note for note in notes if annotation == "index" and len(note.elements) > 1):
+        raise Mistake(note.at, "an @Index names one attribute: write another @Index for the next")
     known = {name: at + 1 for at, (name, kind) in enumerate(definition.stream.attributes) if kind != "object"}
     columns: list[int] = []
     for note in notes:
@@ -126,22 +124,16 @@ class TableChange:
         if action == "insert":
             code.write(f"{table}.insert({event})")
             return
-        missing = code.let("True", "missing")
-        with self.each_fitting(Row.of(event, self.selected)) as (number, scope):
-            code.write(f"{missing} = False")
-            change = f"delete({number})" if action == "delete" else f"update({number}, {self.updated(scope)})"
-            code.write(f"{table}.{change}")
-        if action == "update or insert":
-            code.write(f"if {missing}:\n    {table}.insert({event})")
-
-    @contextmanager
-    def each_fitting(self, selected: Row) -> Generator[tuple[str, Scope]]:
-        code = self.plan.code
-        number, row = code.name("number"), code.name("row")
-        scope = self.scope(selected, row)
+        number, old = code.name("number"), code.name("row")
+        scope = self.scope(Row.of(event, self.selected), old)
         found, fits = self.plan.search([self.output.condition], scope, 1)
-        with code.block(f"for {number}, {row} in [*{found}.items()]"), code.when(fits):
-            yield number, scope
+        changes = code.let("{}", "changes")
+        with code.block(f"for {number}, {old} in {found}.items()"), code.when(fits):
+            code.write(f"{changes}[{number}] = {'None' if action == 'delete' else self.updated(scope)}")
+        with code.when(changes):
+            code.write(f"{table}.{'delete' if action == 'delete' else 'update'}({changes})")
+        if action == "update or insert":
+            code.write(f"else:\n    {table}.insert({event})")
 
     def updated(self, scope: Scope) -> str:
         """With no `set`, each selected attribute replaces the table's of the same name."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...transport.stream import Type
-from ..runtime.batches import hashable
+from ..runtime.lists import hashable
 from .code import Code, all_of, tuple_of
 
 

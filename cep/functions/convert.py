@@ -1,4 +1,4 @@
-"""Values from one type to another, and whole-number arithmetic, as Java does them."""
+"""Values from one type to another, as Java converts them."""
 
 import math
 import re
@@ -54,19 +54,3 @@ def is_instance(value: object, of: Type) -> bool:
     if type(value) is int and of in BITS:
         return (-(2**31) <= value < 2**31) == (of == "int")
     return type(value) is CLASSES[of] and of != "float"
-
-
-def quotient(dividend: int, divisor: int) -> int:
-    return dividend // divisor if (dividend < 0) == (divisor < 0) else -(-dividend // divisor)
-
-
-def remainder(dividend: float, divisor: float) -> float:
-    return dividend % abs(divisor) if dividend >= 0 else -(-dividend % abs(divisor))
-
-
-def maximum(*values: float | None) -> float | None:
-    return max((value for value in values if value is not None), default=None)
-
-
-def minimum(*values: float | None) -> float | None:
-    return min((value for value in values if value is not None), default=None)

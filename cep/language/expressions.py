@@ -16,8 +16,8 @@ UNITS = {
         "hour hours": 3_600_000,
         "day days": 86_400_000,
         "week weeks": 604_800_000,
-        "month months": 2_630_000_000,
-        "year years": 31_556_900_000,
+        "month months": 30 * 86_400_000,
+        "year years": 365 * 86_400_000,
     }.items()
     for word in words.split()
 }

@@ -15,6 +15,7 @@ REFUSED_ANNOTATIONS = {
     "source": "send events to the app instead",
     "sink": "subscribe to the stream instead",
     "store": "tables are kept in memory",
+    "indexby": "write @PrimaryKey or @Index",
 }
 REFUSED_DEFINITIONS = {
     "aggregation": "incremental aggregations are not supported",
@@ -80,7 +81,7 @@ def query_name(notes: tuple[tree.Annotation, ...], taken: set[str]) -> str:
     name = f"query_{len(taken) + 1}"
     for note in notes:
         if note.name == "info" and (name := dict(note.elements).get("name", name)) in taken:
-            raise Mistake(note.at, f"another query is already named '{name}'")
+            raise Mistake(note.at, f"another query or partition is already named '{name}'")
     taken.add(name)
     return name
 
@@ -119,6 +120,8 @@ def attributes(tokens: Tokens) -> tuple[Attribute, ...]:
 
 
 def partition(tokens: Tokens, notes: tuple[tree.Annotation, ...], names: set[str]) -> tree.Partition:
+    if any(note.name == "info" for note in notes):
+        query_name(notes, names)
     tokens.expect("with")
     tokens.expect("(")
     keys = tokens.several(partition_key)

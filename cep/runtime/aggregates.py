@@ -1,7 +1,6 @@
 """Aggregates whose values may leave in any order, as they do from sort windows and joins."""
 
 import math
-from collections import deque
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 from typing import Any
@@ -59,16 +58,6 @@ class Least:
             heapify(self.heap)
         while self.heap and self.heap[0] not in self.counts:
             heappop(self.heap)
-
-
-def discard(values: deque[Any], gone: Any) -> bool:
-    """Removes the first that is the same, if there is one. NaN is not equal to itself, but it looks the same."""
-    looks = repr(gone)
-    for at, value in enumerate(values):
-        if value == gone or ("nan" in looks and repr(value) == looks):
-            del values[at]
-            return True
-    return False
 
 
 def tally(counts: dict[Any, int], key: Any, change: int) -> None:

@@ -34,19 +34,11 @@ def ordered(records: list[Record]) -> list[Record]:
     return [record for _, run in groupby(records, itemgetter(2)) for record in sorted(run, key=itemgetter(3))]
 
 
+def limited(records: list[Record], limit: int) -> list[Record]:
+    """As in Siddhi, expired events count towards the limit, but are never dropped."""
+    return [record for at, record in enumerate(records) if at < limit or record[2]]
+
+
 def runs(keyed: list[tuple[Hashable, Event]]) -> Iterator[tuple[Hashable, list[Event]]]:
     for key, run in groupby(keyed, itemgetter(0)):
         yield key, [event for _, event in run]
-
-
-def nth(events: list[Event] | None, index: int) -> Event | None:
-    return events[index] if events and -len(events) <= index < len(events) else None
-
-
-def hashable(value: object) -> Hashable:
-    """A key for a value of type object, which may be a list."""
-    return value if isinstance(value, str | int | None) else (repr(value),)
-
-
-def distinct(values: list[Any]) -> list[Any]:
-    return list({hashable(value): value for value in values}.values())

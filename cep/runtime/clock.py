@@ -8,19 +8,25 @@ from typing import Any
 NEVER = 2**80
 """Later than any time. It is an int since Python compares two ints faster than an int and infinity."""
 
+Alarm = tuple[int, int]
+"""A time and a timer. The partition keys that wait for the same one share its place in the agenda."""
+
 
 @dataclass(slots=True)
 class Clock:
     now: int = -NEVER
     due: int = NEVER
     ringing: int = NEVER
-    serial: int = 0
-    agenda: list[tuple[int, int, int, Any]] = field(default_factory=list[tuple[int, int, int, Any]])
+    agenda: list[Alarm] = field(default_factory=list[Alarm])
+    waiting: dict[Alarm, list[Any]] = field(default_factory=dict[Alarm, list[Any]])
 
     def set(self, due: int, timer: int, instance: Any) -> None:
         """Timers that are due together ring by number, and then in the order in which they were set."""
-        self.serial += 1
-        heappush(self.agenda, (due, timer, self.serial, instance))
+        if instances := self.waiting.get(alarm := (due, timer)):
+            instances.append(instance)
+            return
+        self.waiting[alarm] = [instance]
+        heappush(self.agenda, alarm)
         if due < self.due:
             self.due = due
 
@@ -28,8 +34,16 @@ class Clock:
         agenda = self.agenda
         try:
             while agenda and agenda[0][0] <= until:
-                self.now, self.ringing, _, instance = heappop(agenda)
-                handlers[self.ringing](self.now, instance)
+                due, self.ringing = alarm = heappop(agenda)
+                now = self.now = due if due > self.now else self.now
+                ring, instances = handlers[self.ringing], iter(self.waiting.pop(alarm))
+                try:
+                    for instance in instances:
+                        ring(now, instance)
+                except BaseException:
+                    for instance in instances:  # One key's failure must not stop the others' timers for good.
+                        self.set(*alarm, instance)
+                    raise
         finally:
             self.ringing = NEVER
             self.due = agenda[0][0] if agenda else NEVER

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...transport.stream import Event
-from .aggregates import discard
 from .batches import Record
+from .lists import discard
 
 
 @dataclass
@@ -18,7 +18,7 @@ class FirstByCount:
     every: int
     seen: dict[Hashable, int] = field(default_factory=dict[Hashable, int])
 
-    def take(self, records: list[Record]) -> list[Event]:
+    def take(self, records: list[Record], now: int) -> list[Event]:
         out: list[Event] = []
         for event, key, _, _ in records:
             seen = self.seen.pop(key, 0) + 1
@@ -34,12 +34,12 @@ class FirstByTime:
     every: int
     quiet_until: OrderedDict[Hashable, int] = field(default_factory=lambda: OrderedDict())
 
-    def take(self, records: list[Record]) -> list[Event]:
+    def take(self, records: list[Record], now: int) -> list[Event]:
         out: list[Event] = []
-        self.forget(records[0][0][0])
+        self.forget(now)
         for event, key, _, _ in records:
             if key not in self.quiet_until:
-                self.quiet_until[key] = event[0] + self.every
+                self.quiet_until[key] = now + self.every
                 out.append(event)
         return out
 
@@ -57,18 +57,18 @@ class Held:
     seen: int = 0
     events: dict[Hashable, Event] = field(default_factory=dict[Hashable, Event])
 
-    def take(self, records: list[Record]) -> list[Event]:
+    def take(self, records: list[Record], now: int) -> list[Event]:
         out: list[Event] = []
         for event, key, _, _ in records:
             self.events[key if self.last_only else self.seen] = event
             self.seen += 1
             if self.seen == self.every:
-                out += self.tick(event[0])
+                out += self.tick(now)
         return out
 
     def tick(self, now: int) -> list[Event]:
         events, self.events, self.seen = self.events, {}, 0
-        return [(now, *event[1:]) for event in events.values()]
+        return list(events.values())
 
     def __bool__(self) -> bool:
         return bool(self.events)
@@ -81,7 +81,7 @@ class LatestSnapshot:
     counted: bool
     latest: dict[Hashable, tuple[Event, int]] = field(default_factory=dict[Hashable, tuple[Event, int]])
 
-    def take(self, records: list[Record]) -> list[Event]:
+    def take(self, records: list[Record], now: int) -> list[Event]:
         for event, key, expired, _ in records:
             count = self.latest[key][1] if self.counted and key in self.latest else 0
             self.latest[key] = event, count + (-1 if expired else 1)
@@ -107,7 +107,7 @@ class WindowSnapshot:
     events: deque[tuple[Hashable, list[Any]]] = field(default_factory=deque[tuple[Hashable, list[Any]]])
     latest: dict[Hashable, Event] = field(default_factory=dict[Hashable, Event])
 
-    def take(self, records: list[Record]) -> list[Event]:
+    def take(self, records: list[Record], now: int) -> list[Event]:
         for event, key, expired, _ in records:
             entry = key, [None if at == 0 or at in self.aggregated else value for at, value in enumerate(event)]
             if not expired:

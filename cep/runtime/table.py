@@ -1,7 +1,7 @@
 """A table's rows, with a hash index for each set of columns that the app looks rows up by."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import Any
 
@@ -55,32 +55,40 @@ class Table:
         self.primary = self.indexes[0] if has_key else None
         self.serial = 0
 
-    def sorted_by(self, column: int) -> Rows:
-        return dict(sorted(self.rows.items(), key=lambda item: rank(item[1][column], descending=False)))
+    def by_key(self, rows: Rows) -> Iterable[Event]:
+        if self.primary is None or len(rows) < 2:
+            return rows.values()
+        key_of = self.primary.key_of
+        return sorted(rows.values(), key=lambda row: rank(key_of(row), descending=False))
 
     def insert(self, row: Event) -> None:
-        if not self.clashes(row):
+        if self.keys_stay_unique({self.serial + 1: row}):
             self.serial += 1
             self.rows[self.serial] = row
             for index in self.indexes:
                 index.add(self.serial, row)
 
-    def update(self, number: int, row: Event) -> None:
-        if not self.clashes(row, number):
+    def update(self, changes: Rows) -> None:
+        """Makes all of the changes, or none."""
+        if self.keys_stay_unique(changes):
+            for number, row in changes.items():
+                for index in self.indexes:
+                    index.replace(number, self.rows[number], row)
+                self.rows[number] = row
+
+    def delete(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            row = self.rows.pop(number)
             for index in self.indexes:
-                index.replace(number, self.rows[number], row)
-            self.rows[number] = row
+                index.remove(number, row)
 
-    def delete(self, number: int) -> None:
-        row = self.rows.pop(number)
-        for index in self.indexes:
-            index.remove(number, row)
-
-    def clashes(self, row: Event, number: int | None = None) -> bool:
+    def keys_stay_unique(self, changes: Rows) -> bool:
         if self.primary is None:
-            return False
-        key = self.primary.key_of(row)
-        if number in self.primary.buckets.get(key, (number,)):
-            return False
-        log.warning("Table %s already has a row with the primary key %r, and keeps that one.", self.name, key)
+            return True
+        taken: set[Any] = set()
+        for key in map(self.primary.key_of, changes.values()):
+            if key in taken or not changes.keys() >= self.primary.find(key).keys():
+                log.warning("Table %s would have two rows with the primary key %r, and is not changed.", self.name, key)
+                return False
+            taken.add(key)
         return True

@@ -9,6 +9,10 @@ QUERIES = [
     """from A#window.session(1 sec, k)
         select k, min(v) as least, sum(v * 0.1) as s group by k insert expired events into Out""",
     "from A#window.lengthBatch(0) select sum(v * 0.1) as s insert into Out",
+    """from A#window.lengthBatch(3) insert into M;
+        from M#window.time(1 sec) select k, sum(v) as s group by k insert all events into Out""",
+    """from A#window.timeBatch(2 sec) insert into M;
+        partition with (k of M) begin from M#window.time(1 sec) select k, count() as n insert into Out end""",
     "from A#window.sort(3, k, 'desc') select k, id insert expired events into Out",
     "from A#window.delay(1 sec) select k, id group by k output first every 1 sec insert into Out",
     "from A select k, id group by k output last every 1 sec insert into Out",

@@ -91,7 +91,7 @@ def test_an_older_event_is_taken_at_the_clocks_time():
 
 def test_an_idle_app_sets_no_timers_so_any_jump_is_cheap():
     query = "from A#window.timeBatch(1) select count() as n output last every 1 millisec insert into Out"
-    assert run(query, [("A", 0, "p", 0), ("A", 10**15, "p", 0)], until=10**18) == [(1, 1), (10**15 + 1, 1)]
+    assert run(query, [("A", 0, "p", 0), ("A", 10**15, "p", 0)], until=10**18) == [(0, 1), (10**15, 1)]
 
 
 def test_streams_lists_all_and_inputs_only_those_that_no_query_feeds():

@@ -28,7 +28,8 @@ EXPRESSIONS = {
     "str:substr('Galle Road', 6, 2)": "Ro",
     "str:substr('ab', 5)": None,
     "str:split('a,b', ',', 1)": "b",
-    "str:regexp(k, '(')": None,
+    "str:regexp(k, '(')": False,
+    "1 year - 1 month": 335 * 86_400_000,
     "str:fillTemplate('{{2}} {{1}}', k, v)": "3 p",
     "math:round(2.5) + math:round(-2.5)": 1,
     "math:floor(2.7)": 2.0,
@@ -62,6 +63,7 @@ def test_an_expression_has_its_value_and_type(expression, expected):
         ("coalesce(v, v, 4)", 4),
         ("default(v, 5)", 5),
         ("math:abs(v)", None),
+        ("convert(v, 'bool')", False),
         ("str:concat(k, v)", "p"),
     ],
 )

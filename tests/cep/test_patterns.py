@@ -122,6 +122,10 @@ def ids(pattern, letters, select="a.id", until=9999):
         ("not B for 3 sec -> a=A", ".B.AA", [5]),
         ("every not B for 3 sec -> a=A", "......A", [7, 7]),
         ("every (not B for 3 sec or not C for 3 sec) -> a=A", ".B.AA", [4, 5]),
+        ("every (not B for 2 sec or a=A)", "..A", [2, 3, 6, 8]),
+        ("not B for 2 sec and not C for 2 sec -> a=A", "B..A", [4]),
+        ("not B for 2 sec and not C for 2 sec -> a=A", "C..A", []),
+        ("every a=A, not B for 3 sec or C", "ABCAC", [5]),
         ("a=A, B", "AAB", []),
         ("every a=A, B+, C", "ABBCAC", [4]),
         ("every a=A, B*, C", "ABBCAC", [4, 6]),
@@ -143,3 +147,7 @@ def test_a_step_can_compare_an_event_with_the_last_that_it_took():
 
 def test_each_event_of_a_match_keeps_its_time():
     assert ids("a=A -> b=B", "A.B", "eventTimestamp(b) - eventTimestamp(a) as gap") == [(3000, 2000)]
+
+
+def test_having_reads_the_first_event_of_a_count_unless_given_an_index():
+    assert ids("a=A<2> -> B", "AAB", "a[last].id having a.id == 0") == [(3000, 1)]

@@ -11,15 +11,21 @@ from tests.cep.timelines import on_a, run, values
     [
         ("first every 2 events", [(0, 1), (2000, 3), (4000, 5)]),
         ("last every 2 events", [(1000, 2), (3000, 4)]),
-        ("every 3 events", [(2000, 1), (2000, 2), (2000, 3)]),
+        ("every 3 events", [(0, 1), (1000, 2), (2000, 3)]),
         ("first every 3 sec", [(0, 1), (3000, 4)]),
-        ("last every 3 sec", [(3000, 3), (6000, 5)]),
-        ("all every 3 sec", [(3000, 1), (3000, 2), (3000, 3), (6000, 4), (6000, 5)]),
+        ("last every 3 sec", [(2000, 3), (4000, 5)]),
+        ("all every 3 sec", [(0, 1), (1000, 2), (2000, 3), (3000, 4), (4000, 5)]),
         ("snapshot every 3 sec", [(3000, 3), (6000, 5), (9000, 5)]),
     ],
 )
 def test_an_output_rate_lets_these_events_out(rate, expected):
     assert run(f"from A select v output {rate} insert into Out", on_a(1, 2, 3, 4, 5), until=9000) == expected
+
+
+@pytest.mark.parametrize("rate", ["last", "all"])
+def test_what_is_held_comes_out_as_the_period_ends(rate):
+    query = f"from A select v output {rate} every 3 sec insert into Out"
+    assert (values(query, on_a(1), until=2999), values(query, on_a(1), until=3000)) == ([], [(1,)])
 
 
 def test_first_and_last_are_for_each_group():

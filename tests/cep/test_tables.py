@@ -50,10 +50,18 @@ def test_a_second_row_with_the_same_key_is_dropped_with_a_warning(caplog):
     )
     timeline = [("A", 0, "p", 1), ("A", 0, "p", 2), ("A", 0, "q", 3), ("B", 0, "p", 3), ("C", 0, "", 0)]
     assert values(query, timeline) == [("p", 1), ("q", 3)]
-    assert caplog.text.count("already has a row with the primary key 'p'") == 2
+    assert caplog.text.count("two rows with the primary key 'p'") == 2
 
 
 def test_rows_can_be_deleted_as_their_events_expire():
     query = f"""{TABLE} from A select k, v insert into T;
         from A#window.time(1 sec) delete T for expired events on T.k == k; {LIST}"""
     assert values(query, [("A", 0, "p", 1), ("C", 999, "", 0), ("C", 1000, "", 0)]) == [("p", 1)]
+
+
+def test_an_update_that_would_repeat_a_key_changes_no_row_and_numeric_keys_come_in_order():
+    query = f"""@PrimaryKey('v') {TABLE} from A select k, v insert into T; from B update T set T.v = %s on T.k == k;
+        from C join T on T.k == C.k select T.v insert into Out"""
+    timeline = [("A", 0, "p", 2), ("A", 0, "p", 1), ("B", 0, "p", 5), ("C", 0, "p", 0)]
+    assert values(query % "v", timeline) == [(1,), (2,)]
+    assert values(query % "T.v + 1", timeline) == [(2,), (3,)]

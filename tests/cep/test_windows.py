@@ -122,8 +122,31 @@ def test_order_limit_and_offset_apply_within_one_batch_and_nulls_come_last():
 
 
 def test_a_batch_expires_when_the_next_one_ends():
-    query = "from A#window.timeBatch(2 sec) select v insert all events into Out"
-    assert run(query, on_a(1, 2, 3)) == [(2000, 1), (2000, 2), (4000, 1), (4000, 2), (4000, 3), (6000, 3)]
+    query = "from A#window.timeBatch(2 sec) select v, currentTimeMillis() as made insert all events into Out"
+    assert values(query, on_a(1, 2, 3)) == [(1, 2000), (2, 2000), (1, 4000), (2, 4000), (3, 4000), (3, 6000)]
+
+
+@pytest.mark.parametrize("selection", ["k", "k, count() as n", "k, v, count() as n"])
+def test_a_batchs_row_has_the_time_of_its_groups_last_event(selection):
+    query = f"from A#window.timeBatch(5 sec) select {selection} group by k insert into Out"
+    assert [row[:2] for row in run(query, [*on_a(1, 2), ("A", 3000, "q", 3)])] == [(1000, "p"), (3000, "q")]
+
+
+def test_a_later_time_window_counts_from_the_times_that_a_batch_kept():
+    query = "from A#window.lengthBatch(3) insert into M; from M#window.time(1500) select %s into Out"
+    assert run(query % "v insert expired events", on_a(1, 2, 3)) == [(2000, 1), (2500, 2), (3500, 3)]
+    assert values(query % "sum(v) as total insert", on_a(1, 2, 4, 8, 16, 32)) == [(6,), (48,)]
+
+
+def test_a_first_event_on_an_edge_opens_a_whole_batch_even_if_a_timer_made_it():
+    query = """from A#window.delay(2 sec) insert into M;
+        from M#window.timeBatch(2 sec, 0) select currentTimeMillis() as made insert into Out"""
+    assert values(query, on_a(1)) == [(4000,)]
+
+
+def test_a_limit_drops_no_expired_event():
+    query = "from A#window.lengthBatch(2) select v limit 1 insert all events into Out"
+    assert values(query, on_a(1, 2, 3, 4)) == [(1,), (1,), (2,)]
 
 
 @pytest.mark.parametrize("window", ["timeBatch(2 sec, true)", "lengthBatch(2, true)"])
@@ -133,8 +156,9 @@ def test_a_streaming_batch_gives_running_totals_that_start_again(window):
 
 def test_a_timeout_gives_the_batch_so_far_and_then_all_of_it_again():
     query = """from A select v, convert(id, 'long') as at insert into Stamped;
-        from Stamped#window.externalTimeBatch(at, 10, 0, 1500) select sum(v) as total insert into Out"""
-    assert run(query, on_a(1, 2, 4)) == [(1500, 3), (3000, 7)]
+        from Stamped#window.externalTimeBatch(at, 10, 0, 1500)
+        select currentTimeMillis() as made, sum(v) as total insert into Out"""
+    assert values(query, on_a(1, 2, 4)) == [(1500, 3), (3000, 7)]
 
 
 def test_the_batch_window_takes_what_an_earlier_query_made_together():

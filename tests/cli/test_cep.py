@@ -12,7 +12,7 @@ EVENTS = """{"stream": "Report", "time": 0, "event": {"road": "ගාලු ප�
 
 {"time": 1000, "event": ["ගාලු පාර", 20.0]}
 """
-SPEED = {"stream": "Speed", "time": 60000, "event": {"road": "ගාලු පාර", "mean": 15.0}}
+SPEED = {"stream": "Speed", "time": 1000, "event": {"road": "ගාලු පාර", "mean": 15.0}}
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A pattern or a sequence. An event is offered to the stages from last to first, so it moves a match only one on."""
 
-from dataclasses import replace
 from functools import partial
 
 from ...errors import Mistake
@@ -129,7 +128,6 @@ class PatternQuery:
             self.is_written = True
             self.write_functions()
         with feed.rows() as row:
-            row = replace(row, expired=None)
             self.replace_leader()
             steps = [(stage, step) for stage in reversed(self.stages) for step in stage.steps]
             if self.is_always_open:

@@ -109,8 +109,15 @@ class Logical(Stage):
         self.is_strict = self.in_sequence and not any(step.absent for step in steps)
         self.repeats = index == 0 and self.written.restart == 0
         # An absence that opens a pattern has no event to count from, so it counts from the last one that spoilt it.
-        starts_over = index == 0 and (self.repeats or not self.in_sequence)
-        self.since = {step: home.slot("since", "None") for step in self.lines if starts_over}
+        # With no `every`, that is so only in a pattern and only for the first of two, as in Siddhi.
+        first_only = [*self.lines][:1] if index == 0 and not self.in_sequence else []
+        starting_over = self.lines if self.repeats else first_only
+        self.since = {step: home.slot("since", "None") for step in starting_over}
+        # One match stays in such an `or` for good, and hands on a copy each time that a step is done. So an absence
+        # keeps its beat, as in Siddhi, and only misses a turn after the other step's event.
+        has_own_every = self.is_or and self.written.restart == index
+        self.stays = has_own_every and (len(self.lines) == 2 or (index == 0 and len(self.lines) == 1))
+        self.last_event = home.slot("last_event", "-NEVER") if self.stays and len(self.lines) == 1 else None
 
     def partners(self, step: Step) -> list[Step]:
         return [other for other in self.steps if other is not step]
@@ -139,14 +146,20 @@ class Logical(Stage):
             self.lines[step].push(f"(now, {match})")
 
     def hit(self, step: Step, match: str, row: Row) -> None:
-        if not step.absent:
+        if not step.absent and self.stays:
+            step.add(match)
+            copy = self.machine.fork(self, match)
+            self.code.write(f"{step.cell(copy)} = {row.event}\n{self.last_event} = now")
+            self.start_clock(copy)
+            self.machine.move_on(self, copy)
+        elif not step.absent:
             self.code.write(f"{step.cell(match)} = {row.event}")
             self.start_clock(match)
             self.settle(step, match)
         elif step in self.since:
             step.add(match)
             self.start_waiting(step, match)
-        elif self.is_or or self.repeats:
+        elif self.repeats or (self.is_or and (self.index == 0 or not self.in_sequence)):
             self.code.write(f"{step.cell(match)} = False")
         else:
             self.code.write(f"{match}[0] = {DEAD}")
@@ -176,9 +189,10 @@ class Logical(Stage):
                     self.time_passed(step, match)
 
     def time_passed(self, step: Step, match: str) -> None:
-        if self.is_or and len(self.lines) == 2 and self.written.restart == self.index:  # Each repeats on its own.
+        if self.stays:
             self.start_waiting(step, match)
-            self.machine.move_on(self, self.machine.fork(self, match))
+            with self.code.when(f"{self.last_event} + {step.wait} <= now" if self.last_event else "True"):
+                self.machine.move_on(self, self.machine.fork(self, match))
         else:
             self.code.write(f"{step.cell(match)} = True")
             self.settle(step, match)

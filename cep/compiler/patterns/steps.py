@@ -81,13 +81,7 @@ class Step:
             self.code.write(f"{self.waiting}.append({match})")
             return
         scope = self.scope(match, Row.missing(self.stream))
-        key = self.code.once(key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored]), "key")
-        self.code.write(f"""
-            if {key} in {self.waiting}:
-                {self.waiting}[{key}].append({match})
-            else:
-                {self.waiting}[{key}] = [{match}]
-        """)
+        self.code.file(self.waiting, key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored]), match)
 
     def take(self, found: str, row: Row | None) -> None:
         """Moves the matches that the event may fit to `found`. Those that are to go on waiting are added again."""

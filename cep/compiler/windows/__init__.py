@@ -15,7 +15,7 @@ WINDOWS: dict[str, tuple[Callable[[Home, Arguments], Window], str]] = {
     "length": (sliding.length, "count"),
     "timeLength": (sliding.time_length, "span, count"),
     "externalTime": (sliding.ExternalTime, "long attribute, span"),
-    "session": (sliding.Session, "gap, [string attribute], [latency]"),
+    "session": (sliding.Session, "gap, [string attribute, [latency]]"),
     "sort": (sliding.Sort, "count, attribute, ['asc' or 'desc'], …"),
     "delay": (sliding.Delay, "span"),
     "timeBatch": (batch.TimeBatch, "span, [start], [stream events at once]"),

@@ -23,13 +23,7 @@ class Contents:
 
     def add(self, row: Row) -> None:
         for index, key_of in self.indexes.items():
-            key = self.code.once(key_of(row), "key")
-            self.code.write(f"""
-                if {key} in {index}:
-                    {index}[{key}].append({row.event})
-                else:
-                    {index}[{key}] = deque(({row.event},))
-            """)
+            self.code.file(index, key_of(row), row.event, "deque")
 
     def remove(self, row: Row) -> None:
         for index, key_of in self.indexes.items():

@@ -67,9 +67,9 @@ class TimeBatch(BatchWindow):
     """All keys of a partition share the batches' edges, so that a key need not be kept for them."""
 
     def __init__(self, home: Home, arguments: Arguments) -> None:
-        self.span, start = arguments.span(least=1), arguments.constant("int", "long")
+        self.span, self.start = arguments.span(least=1), arguments.constant("int", "long")
         super().__init__(home, arguments.stream, arguments.flag())
-        self.origin = self.code.variable("origin", repr(start))
+        self.origin = self.code.variable("origin", "None")
         self.is_set = home.slot("is_set", "False")
         self.timer = home.timer()
 
@@ -77,7 +77,8 @@ class TimeBatch(BatchWindow):
         code = self.code
         with sink.together(feed.size * self.streams, 0), feed.rows() as row:
             with code.when(f"not {self.is_set}"):
-                code.write(f"if {self.origin} is None:\n    {self.origin} = now")
+                edge = "now" if self.start is None else f"now - (now - {self.start}) % {self.span}"
+                code.write(f"if {self.origin} is None:\n    {self.origin} = {edge}")
                 self.wake()
             if self.streams:
                 self.stream_on(row, sink)

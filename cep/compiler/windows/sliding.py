@@ -2,6 +2,7 @@
 
 from bisect import insort
 from dataclasses import replace
+from functools import partial
 from operator import itemgetter
 
 from ....transport.stream import Stream
@@ -73,22 +74,20 @@ class Time(Window):
             if may_be_overdue:
                 self.expire(sink)
             if self.ledger:
-                self.ledger.admit(row, self.keep)
+                self.ledger.admit(row, partial(self.keep, row.time))
             else:
                 self.store(row.packed(self.code), sink)
         with self.line.handler(), sink.together(0, MANY):
             self.expire(sink)
-            if self.ledger:
-                self.code.write(f"{self.moment} = {self.receipts} = None")
 
-    def keep(self, receipt: str) -> None:
-        with self.code.when(f"{self.moment} is not now"):
-            self.code.write(f"{self.moment}, {self.receipts} = now, []")
-            self.line.push(f"(now, {self.receipts})")
+    def keep(self, time: str, receipt: str) -> None:
+        with self.code.when(f"{self.moment} is not {time}"):
+            self.code.write(f"{self.moment}, {self.receipts} = {time}, []")
+            self.line.push(f"({time}, {self.receipts})", time)
         self.code.write(f"{self.receipts}.append({receipt})")
 
     def store(self, row: Row, sink: Sink) -> None:
-        self.line.push(row.event)
+        self.line.push(row.event, row.time)
         if self.count is not None:
             with self.code.when(f"len({self.line.queue}) > {self.count}"):
                 self.leave(f"{self.line.queue}.popleft()", sink)
@@ -98,6 +97,7 @@ class Time(Window):
         with self.line.each_due() as entry:
             if self.ledger:
                 self.ledger.redeem(f"{entry}[1]")
+                self.code.write(f"{self.moment} = {self.receipts} = None")
             else:
                 self.leave(entry, sink)
 
@@ -136,7 +136,7 @@ class Session(Window):
         super().__init__(home, arguments.stream)
         self.gap = arguments.span(least=1)
         self.position = arguments.attribute("string") if arguments.sees_attribute() else None
-        latency = arguments.span() if arguments.left else 0
+        latency = arguments.span() if arguments.left and self.position is not None else 0
         if latency > self.gap:
             raise arguments.misfit("a latency no longer than the gap")
         self.line = DelayLine(home, self.gap + latency)
@@ -208,7 +208,7 @@ class Delay(Window):
     def write(self, feed: Feed, sink: Sink) -> None:
         with feed.rows() as row:
             row = row.packed(self.code)
-            self.line.push(row.event)
+            self.line.push(row.event, row.time)
             self.contents.add(row)
         with self.line.handler(), sink.together(MANY, 0), self.line.each_due() as event:
             row = self.stored(event)
