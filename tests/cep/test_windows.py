@@ -161,6 +161,12 @@ def test_a_timeout_gives_the_batch_so_far_and_then_all_of_it_again():
     assert values(query, on_a(1, 2, 4)) == [(1500, 3), (3000, 7)]
 
 
+def test_a_batch_that_opens_before_its_start_passes_over_one_edge():
+    query = """from A select convert(v, 'long') as at insert into Stamped;
+        from Stamped#window.externalTimeBatch(at, 10, 100) select count() as n insert into Out"""
+    assert values(query, on_a(5, 15, 20)) == [(2,)]
+
+
 def test_the_batch_window_takes_what_an_earlier_query_made_together():
     query = "from A#window.lengthBatch(3) insert into M; from M#window.batch(2) select sum(v) as s insert into Out"
     assert values(query, on_a(1, 2, 4)) == [(3,), (4,)]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ....transport.stream import Stream
+from ...functions.arithmetic import remainder
 from ..rows import MANY, Feed, Flow, Folder, Row, Sink
 from ..state import Home
 from .arguments import Arguments
@@ -167,7 +168,7 @@ class ExternalTimeBatch(BatchWindow):
     def write(self, feed: Feed, sink: Sink) -> None:
         code = self.code
         with feed.rows() as row, code.when(f"{(time := row.values[self.position])} is not None"):
-            edge = f"{time} - ({time} - {self.start}) % {self.span} + {self.span}"
+            edge = f"{time} - {code.use(remainder)}({time} - {self.start}, {self.span}) + {self.span}"
             with code.block(f"if {self.end} is None"):
                 if not self.has_start:
                     given = time if self.start_position is None else row.values[self.start_position]
