@@ -1,6 +1,7 @@
 import pytest
 
 from roadpulse.reader.live.settings import BlueskySettings, XSettings
+from tests.programs import eventually
 from tests.reader.live.rig import HandClock, Run
 from tests.stand_ins.bluesky import FakeBluesky
 from tests.stand_ins.x import FakeX
@@ -49,11 +50,13 @@ def follow(request, clock, tmp_path):
 
 
 @pytest.fixture
-def away(follow, clock):
+def away(request, follow, clock):
     """Runs once, stops, and lets time pass. Returns the time at which the run stopped."""
 
     def be_away(span):
         follow().connected().stop()
+        if "x" in request.fixturenames:  # Until it notices the hang-up, it streams new posts and counts them as served.
+            eventually(lambda: not request.getfixturevalue("x").connected)
         clock.time += span
         return clock.time - span
 

@@ -92,10 +92,10 @@ def test_a_forbidden_queue_is_refused_both_ways(mq):
 def test_an_ack_is_undone_when_what_goes_with_it_is_refused(mq):
     broker = mq.broker(user="desk")
     send_one(broker)
-    with Connection(broker, [Subscription(broker.destination, ack="client")]) as connection:
-        [delivery] = receive(connection, 1)
-        with pytest.raises(RefusedError):
-            connection.ack(delivery, sending=[Outgoing("/queue/private", b"x")])
+    subscription = Subscription(broker.destination, ack="client")
+    with Connection(broker, [subscription]) as connection, pytest.raises(RefusedError):
+        for _ in range(20):  # The broker may say that the commit failed before it says why. Then it comes again.
+            assert not connection.ack(receive(connection, 1)[-1], sending=[Outgoing("/queue/private", b"x")])
     assert len(browse(broker)) == 1
 
 
