@@ -145,9 +145,11 @@ def test_a_restart_of_the_broker_costs_no_try(tmp_path):
             call = in_thread(remote.process, batch := cases("one", "two"))
             begun.wait()
             mq.kill()
+            assert "The broker is away" in eventually(lambda: Plugin(remote).trouble)
             go.set()
             mq.start()
             call.result(100)
+            assert Plugin(remote).trouble is None
         stop.set()
     assert [cas.results for cas in batch] == [{"a": True}] * 2
 
