@@ -22,10 +22,12 @@ class Clock:
 
     def set(self, due: int, timer: int, instance: Any) -> None:
         """Timers that are due together ring by number, and then in the order in which they were set."""
-        if instances := self.waiting.get(alarm := (due, timer)):
-            instances.append(instance)
-            return
-        self.waiting[alarm] = [instance]
+        alarm = due, timer
+        if instance is not None:
+            if alarm in self.waiting:
+                self.waiting[alarm].append(instance)
+                return
+            self.waiting[alarm] = [instance]
         heappush(self.agenda, alarm)
         if due < self.due:
             self.due = due
@@ -35,18 +37,23 @@ class Clock:
         try:
             while agenda and agenda[0][0] <= until:
                 due, self.ringing = alarm = heappop(agenda)
-                now = self.now = due if due > self.now else self.now
-                ring, instances = handlers[self.ringing], iter(self.waiting.pop(alarm))
-                try:
-                    for instance in instances:
-                        ring(now, instance)
-                except BaseException:
-                    for instance in instances:  # One key's failure must not stop the others' timers for good.
-                        self.set(*alarm, instance)
-                    raise
+                self.now = now = due if due > self.now else self.now
+                if alarm in self.waiting:
+                    self.ring_each(alarm, handlers[self.ringing])
+                else:
+                    handlers[self.ringing](now, None)
         finally:
             self.ringing = NEVER
             self.due = agenda[0][0] if agenda else NEVER
+
+    def ring_each(self, alarm: Alarm, handler: Callable[[int, Any], None]) -> None:
+        instances = iter(self.waiting.pop(alarm))
+        try:
+            for instance in instances:
+                handler(self.now, instance)
+        finally:
+            for instance in instances:  # One key's failure must not stop the others' timers for good.
+                self.set(*alarm, instance)
 
     def next_tick(self, now: int, origin: int, period: int, timer: int) -> int:
         """When a timer that has slept would ring next, had it rung every period since the origin."""
