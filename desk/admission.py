@@ -10,10 +10,9 @@ from ..store.inbox import Delivery
 from ..store.log import Entry
 from ..store.posts import Post
 from ..transport.report import REPORT
+from .limits import LAST_TIME
 from .messages import Message, by_post, message
 from .repeats import SAME_WORDS_WITHIN, Seen
-
-_LAST_TIME = 253_370_764_800_000  # The year 9999, after which a time has no date.
 
 
 class Progress(msgspec.Struct):
@@ -45,7 +44,7 @@ class Admission:
         self._lateness = lateness
         self._failed: list[Post] = []
 
-        latest = [delivery.received if live else _LAST_TIME for delivery in deliveries.values()]
+        latest = [delivery.received if live else LAST_TIME for delivery in deliveries.values()]
         parts = [
             [message(events, until) for events in by_post(delivery.events)] if delivery.stream == REPORT.name else []
             for delivery, until in zip(deliveries.values(), latest, strict=True)

@@ -7,8 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..transport.report import LEVEL_NAMES
+from .limits import LAST_TIME
 
 _HOUR = 3_600_000
+_MOST_PEOPLE = 2**53
 _FREE = ("clear", "light")
 
 
@@ -53,6 +55,9 @@ class Board:
         level, incident = LEVEL_NAMES.get(row.get("level", 0)), row.get("incident")
         if place is None or lat is None or lon is None or not (level or incident):
             return
+        if not (-90 <= lat <= 90 and -180 <= lon <= 180):  # No map can draw it.
+            return
+        people = row.get("people") or 1
         now = Condition(
             place=place,
             road=row.get("road"),
@@ -60,21 +65,21 @@ class Board:
             lon=lon,
             precision_m=row.get("precision_m"),
             time=time,
-            people=row.get("people") or 1,
+            people=people if 0 < people < _MOST_PEOPLE else 1,
             posts=post_ids(row.get("posts")),
         )
         before = self.conditions.get(place, now)
         had_level = before.level if time < before.level_until else None
         had_incident = before.incident if time < before.incident_until else None
         if level:
-            now.level, now.level_until = level, time + (row.get("level_lasts") or _HOUR)
+            now.level, now.level_until = level, _end(time, row.get("level_lasts"))
             now.level_since = before.level_since if had_level and (had_level in _FREE) == (level in _FREE) else time
         elif had_level and had_level != "clear":
             now.level, now.level_since, now.level_until = had_level, before.level_since, before.level_until
         if level == "clear":
             incident = had_incident = None
         if incident:
-            now.incident, now.incident_until = incident, time + (row.get("incident_lasts") or _HOUR)
+            now.incident, now.incident_until = incident, _end(time, row.get("incident_lasts"))
             now.incident_since = before.incident_since if incident == had_incident else time
         elif had_incident:
             now.incident, now.incident_since, now.incident_until = (
@@ -96,6 +101,11 @@ class Board:
             self._next_change = min((condition.next_change for condition in self.conditions.values()), default=0)
         changed, self._changed = self._changed, {}
         return {place: self.conditions.get(place) for place in changed}
+
+
+def _end(time: int, lasts: int | None) -> int:
+    end = time + (lasts or _HOUR)
+    return end if time < end < LAST_TIME else max(time, min(end, LAST_TIME))
 
 
 def post_ids(selected: Any) -> list[str]:

@@ -14,6 +14,10 @@ class RulesError(RoadpulseError):
     """A valid SiddhiQL app that does not fit the desk."""
 
 
+class RulesFailedError(RoadpulseError):
+    """Rules raised an error as they ran, and have had an unknown part of the events that they were given."""
+
+
 _WHOLE: tuple[Type, ...] = ("int", "long")
 _REAL: tuple[Type, ...] = ("double", "float")
 _TEXT: tuple[Type, ...] = ("string",)

@@ -1,6 +1,7 @@
 """The desk: receivers put events in its inbox, and its thread takes them through the rules, in order."""
 
 import gc
+import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -9,18 +10,20 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
+from ..cep.errors import SnapshotError
 from ..store import alerts, checkpoints, corrections, erasure, inbox, log, posts, state
 from ..store.alerts import Alert
 from ..store.database import Store
 from ..store.inbox import Delivery
 from ..store.turn import Turn
 from ..transport.errors import UnavailableError
-from ..transport.events import arrival
+from ..transport.events import arrival, find_stream
 from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
 from . import recovery, upkeep
 from .admission import Admission, Progress
 from .conditions import Condition
+from .contract import RulesFailedError
 from .deliveries import deliveries
 from .order import Order
 from .rules import Rules
@@ -64,6 +67,8 @@ class Desk:
         self.progress = Progress()
         self.seconds = 0.0
         """How long the desk has worked."""
+        self.trouble: str | None = None
+        """Why the running rules are `careful`."""
         self.editing = threading.RLock()
         """Held by an operator's change, for as long as no other may come between."""
         self._lateness = round(lateness_seconds * 1000)
@@ -112,7 +117,7 @@ class Desk:
             return self._order.waiting
 
     def accept(self, stream: str, events: Sequence[Event]) -> None:
-        rows = inbox.rows(deliveries(self.streams[stream], events, arrival()))
+        rows = inbox.rows(deliveries(find_stream(self.streams, stream), events, arrival()))
         with self.store.write() as db:
             inbox.put(db, rows)
         self._wake.set()
@@ -150,7 +155,9 @@ class Desk:
 
     def rebuild(self, text: str | None = None) -> None:
         """While paused: makes the rules anew, from this text if any, and brings them up to the log."""
-        self.rules = Rules(self.rules.text if text is None else text, self.rules.trusted)
+        if text is not None:
+            self.trouble = None
+        self.rules = Rules(self.rules.text if text is None else text, self.rules.trusted, careful=bool(self.trouble))
         self._load()
 
     def _run(self, job: Callable[[], None]) -> None:
@@ -175,7 +182,11 @@ class Desk:
                 self.rebuild()
             started = time.thread_time()
             with suppress(UnavailableError):  # The store has said why.
-                self._take_turn()
+                try:
+                    self._take_turn()
+                except RulesFailedError as error:
+                    self._take_care(error)
+                    return True
                 self._checkpoint(after=recovery.EVERY - 2 * _STEP)
                 self.seconds += time.thread_time() - started
                 return bool(self._order.ready)
@@ -210,6 +221,12 @@ class Desk:
         lines = [post.line for post in admission.posts.values() if post.author not in self._hidden.authors]
         self._tell(Changes(progress.clock, lines, self.rules.board.changes(progress.clock), raised))
 
+    def _take_care(self, error: RulesFailedError) -> None:
+        """The event is acknowledged, and would stop every restart too. So the rules start again, and get past it."""
+        self.trouble = f"{error} Such an event is stored, but may miss its alerts until the rules are mended."
+        logging.getLogger(__name__).error("%s", self.trouble)
+        self.rebuild()
+
     def _take(self) -> dict[int, Delivery]:
         now, room = time.monotonic(), _STEP
         taken: dict[int, Delivery] = {}
@@ -227,12 +244,13 @@ class Desk:
 
     def _checkpoint(self, after: int) -> None:
         """Takes one if this many events have entered since the last."""
-        with self._turn, suppress(UnavailableError):
+        with self._turn, suppress(UnavailableError, SnapshotError):  # The desk can go on without one.
             if self._position - self._checkpointed >= max(after, self._checkpoint_gap) and not self._ahead_of_store:
+                self._checkpointed = self._position
                 snapshot = recovery.snapshot(self.rules)
                 with self.store.write(durable=False) as db:
                     checkpoints.add(db, self._position, self.progress.clock, snapshot)
-                self._checkpointed, self._checkpoint_gap = self._position, recovery.gap_after(snapshot)
+                self._checkpoint_gap = recovery.gap_after(snapshot)
 
     def _tell(self, changes: Changes) -> None:
         for watcher in self._watchers:
@@ -245,6 +263,9 @@ class Desk:
             self._order = Order(inbox.expected(db))
             self._arrival = 0
             self._position, self._hidden = log.end(db), corrections.hidden(db)
-            self._checkpointed = recovery.catch_up(db, self.rules, self.progress.clock)
+            try:
+                self._checkpointed = recovery.catch_up(db, self.rules, self.progress.clock)
+            except RulesFailedError as error:
+                self._take_care(error)
         self._ahead_of_store = False
         self._wake.set()

@@ -1,6 +1,6 @@
 """The events of the Report stream, put back together as posts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, cast, get_args
 
@@ -10,9 +10,9 @@ from ..store.posts import Post
 from ..transport.line import Cause, Line, Spot, credit
 from ..transport.report import LEVEL_NAMES, Report
 from ..transport.times import from_ms
+from .limits import DEEPEST, is_shallow, packs
 from .repeats import fingerprint
 
-_DEEPEST = 200
 _decode = msgspec.json.Decoder(Line).decode
 _encode = msgspec.json.Encoder().encode
 _as_report = partial(tuple[Any, ...].__new__, Report)  # Report._make, less its Python.
@@ -56,24 +56,10 @@ def message(events: list[Report], latest: int) -> Message:
 
 def _keepable(line: Line, details: str) -> dict[str, Any]:
     """Drops what is nested too deeply to be read back. Returns the fields that the log can hold."""
-    if details.count("[") + details.count("{") > _DEEPEST:
-        line.fields = {name: value for name, value in line.fields.items() if _is_shallow(value)}
-        line.annotations = {name: value for name, value in line.annotations.items() if _is_shallow(value)}
-    return {name: value for name, value in line.fields.items() if _packs(value)}
-
-
-def _is_shallow(value: Any, room: int = _DEEPEST) -> bool:
-    if not isinstance(value, dict | list):
-        return True
-    inner = cast("Iterable[Any]", value.values() if isinstance(value, dict) else value)
-    return room > 0 and all(_is_shallow(each, room - 1) for each in inner)
-
-
-def _packs(value: Any) -> bool:
-    try:
-        return bool(msgspec.msgpack.encode(value))
-    except OverflowError:  # An integer of over 64 bits.
-        return False
+    if details.count("[") + details.count("{") > DEEPEST:
+        line.fields = {name: value for name, value in line.fields.items() if is_shallow(value)}
+        line.annotations = {name: value for name, value in line.annotations.items() if is_shallow(value)}
+    return {name: value for name, value in line.fields.items() if packs(value)}
 
 
 def _line_from(events: list[Report]) -> Line:

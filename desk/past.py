@@ -42,7 +42,7 @@ class Past:
         """Compiling takes longer than all the rest."""
         live = self._desk.rules
         if not self._rules or self._rules.text != live.text:
-            self._rules = Rules(live.text, live.trusted)
+            self._rules = Rules(live.text, live.trusted, careful=True)
             self._blank = self._rules.snapshot()
         self._rules.restore(self._blank)
         return self._rules

@@ -6,10 +6,12 @@ from contextlib import suppress
 
 import msgspec
 
+from ..cep.errors import SnapshotError
 from ..store import checkpoints, corrections, log
 from ..store.database import Db
 from ..store.log import Entry
 from ..transport.errors import RoadpulseError
+from .limits import LAST_TIME
 from .rules import Rules, Snapshot
 
 EVERY = 12_000
@@ -19,7 +21,7 @@ EVERY = 12_000
 _HOUR = 3_600_000
 _DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
 _UNITS = {"": 1, "sec": 1000, "min": 60_000, "hour": _HOUR} | {unit: days * 24 * _HOUR for unit, days in _DAYS.items()}
-_SPAN = re.compile(rf"\b(\d{{1,12}})l?\s*({'|'.join(reversed(_UNITS))})", re.IGNORECASE)
+_SPAN = re.compile(rf"\b(\d{{1,12}})l?\s*({'|'.join(reversed(_UNITS))})", re.IGNORECASE | re.ASCII)
 
 
 class _Checkpoint(msgspec.Struct):
@@ -28,7 +30,10 @@ class _Checkpoint(msgspec.Struct):
 
 
 def snapshot(rules: Rules) -> bytes:
-    return msgspec.msgpack.encode(_Checkpoint(rules.trusted, rules.snapshot()))
+    try:
+        return msgspec.msgpack.encode(_Checkpoint(rules.trusted, rules.snapshot()))
+    except RecursionError as error:
+        raise SnapshotError("The rules hold a value that is nested too deeply to be saved.") from error
 
 
 def gap_after(snapshot: bytes) -> int:
@@ -39,7 +44,7 @@ def gap_after(snapshot: bytes) -> int:
 def memory(rules: Rules) -> int:
     """How far back their windows are taken to reach: twice the longest span in their text, as one may feed another."""
     spans = (int(number) * _UNITS[unit.lower()] for number, unit in _SPAN.findall(rules.text))
-    return 2 * max(_HOUR, *spans, 0)
+    return min(2 * max([_HOUR, *spans]), LAST_TIME)
 
 
 def recent(db: Db, rules: Rules, clock: int) -> int:

@@ -17,7 +17,8 @@ from ..transport.stream import Attribute, Event, Stream
 from ..transport.times import from_ms
 from . import contract
 from .conditions import Board, Condition, post_ids
-from .contract import Values
+from .contract import RulesFailedError, Values
+from .limits import is_shallow, packs
 
 DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
 
@@ -30,8 +31,11 @@ class Snapshot(Struct):
 
 
 class Rules:
-    def __init__(self, text: str = DEFAULT_RULES, trusted: Collection[str] = ()) -> None:
+    """`careful` rules take one event at a time, which is slower. If they fail on one, they go on with the next."""
+
+    def __init__(self, text: str = DEFAULT_RULES, trusted: Collection[str] = (), *, careful: bool = False) -> None:
         self.text = text
+        self.careful = careful
         self.trusted = sorted(trusted)
         self.board = Board()
         self._app = App(text)
@@ -49,10 +53,12 @@ class Rules:
         for stream, run in groupby((entry for entry in entries if not entry.late), attrgetter("stream")):
             if getters := self._getters.get(stream):
                 times, _, rows, *_ = zip(*run, strict=True)
-                self._app.send(stream, list(zip(times, *(map(get, rows) for get in getters), strict=True)))
+                events = list(zip(times, *(map(get, rows) for get in getters), strict=True))
+                for some in ([event] for event in events) if self.careful else [events]:
+                    self._attempt(self._app.send, stream, some)
 
     def advance(self, time: int) -> None:
-        self._app.advance(time)
+        self._attempt(self._app.advance, time)
 
     def take_alerts(self) -> list[Alert]:
         alerts, self._alerts = self._alerts, []
@@ -64,6 +70,15 @@ class Rules:
     def restore(self, snapshot: Snapshot) -> None:
         self._app.restore(snapshot.engine)
         self.board = Board(snapshot.conditions)
+
+    def _attempt(self, work: Callable[..., None], *values: object) -> None:
+        try:
+            work(*values)
+        except MemoryError:
+            raise
+        except Exception as error:
+            if not self.careful:
+                raise RulesFailedError(f"The rules failed on an event: {str(error).rstrip('.')}.") from error
 
     def _getters_for(self, stream: Stream) -> list[Callable[[Values], Any]]:
         known: dict[str, Callable[[Values], Any]] = {}
@@ -97,7 +112,7 @@ def _alert(stream: str, time: int, row: dict[str, Any]) -> Alert:
         level=LEVEL_NAMES.get(row.pop("level", 0)),
         incident=row.pop("incident", None),
         posts=post_ids(row.pop("posts", None)),
-        fields=row,
+        fields={name: value if is_shallow(value) and packs(value) else None for name, value in row.items()},
     )
 
 

@@ -1,4 +1,4 @@
-"""The rules' memory at a few positions of the log. They only save time, and may be deleted."""
+"""The rules' memory at a few positions of the log. With none, the rules are fed only the recent past."""
 
 from collections.abc import Iterator
 

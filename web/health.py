@@ -71,7 +71,7 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
 
 
 def _troubles(site: Site) -> list[str]:
-    return list(dict.fromkeys(filter(None, [*site.troubles(), site.desk.store.trouble])))
+    return list(dict.fromkeys(filter(None, [*site.troubles(), site.desk.trouble, site.desk.store.trouble])))
 
 
 def _lag(site: Site) -> float | None:

@@ -10,7 +10,6 @@ from lxml import etree
 from ...desk.conditions import Condition
 from ...transport.line import Line
 from ...transport.times import from_ms
-from .moments import LAST
 
 PRECISION_M = 500
 """A junction is placed within this. A suburb is not."""
@@ -62,7 +61,7 @@ def incidents(seen: Seen, zone: tzinfo, precision_m: int) -> Iterator[Incident]:
     spot = [(now.lon, now.lat)] if now.precision_m is not None and now.precision_m <= precision_m else ()
 
     def incident(subject: str, kind: _Kind, shape: Shape, start: int, end: int) -> Iterator[Incident]:
-        times = {"starttime": start, "updatetime": now.time, "endtime": min(end, LAST)}
+        times = {"starttime": start, "updatetime": now.time, "endtime": end}
         if shape and len(street) > 1:
             yield {
                 "id": blake2b(f"{subject} {start} {now.place}".encode(), digest_size=8).hexdigest(),

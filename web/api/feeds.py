@@ -12,7 +12,6 @@ from ...transport.times import from_ms
 from ..site import Site
 from . import cifs
 from .cifs import Seen
-from .moments import LAST
 
 Precision = Annotated[
     int, Query(ge=0, le=100_000, description="Leave out what may be further than this, in metres, from its point.")
@@ -85,7 +84,7 @@ def _feature(seen: Seen, invented: bool) -> dict[str, Any]:
             "people": condition.people,
             "posts": condition.posts,
             "updated": from_ms(condition.time),
-            "expires": from_ms(min(max(condition.level_until, condition.incident_until), LAST)),
+            "expires": from_ms(max(condition.level_until, condition.incident_until)),
             "invented": invented,
         },
     }

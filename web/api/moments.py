@@ -7,10 +7,9 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Query
 
+from ...desk.limits import LAST_TIME
 from ...transport.errors import RoadpulseError
 from ...transport.times import to_ms
-
-LAST = 253_370_764_800_000  # The year 9999.
 
 _FORMS = "An ISO date or time, in the region's zone unless it names one, or milliseconds since 1970."
 
@@ -31,7 +30,7 @@ def instant(text: str | None, zone: str, *, end: bool = False) -> int | None:
             time = to_ms(given if given.tzinfo else given.replace(tzinfo=ZoneInfo(zone)))
     except (ValueError, OverflowError):
         raise RoadpulseError(f"{text[:50]!a} is not a time. Write it as 2024-03-04 or 2024-03-04T07:30.") from None
-    return max(0, min(time, LAST))
+    return max(0, min(time, LAST_TIME))
 
 
 def span(since: str | None, until: str | None, zone: str) -> tuple[int | None, int | None]:
