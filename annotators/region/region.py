@@ -127,6 +127,8 @@ class Region:
                 self._file_state, lines = None, []
             except UnicodeDecodeError:
                 return [f"{self.alias_file} is not UTF-8 text. Save it as UTF-8."]
+            except OSError as error:
+                return [f"{self.alias_file} cannot be read: {error.strerror}."]
             problems: list[str] = []
             table: dict[str, Sequence[Spot]] = {}
             for number, line in enumerate(lines, 1):

@@ -10,7 +10,7 @@ from ...annotators.region import Region, append_alias, names
 from ...store import blocks, posts, trends
 from ...store.posts import StoredLine
 from ...store.search import Search
-from ...transport.errors import RoadpulseError
+from ...transport.errors import RoadpulseError, UnavailableError
 from ...transport.line import Line
 from ..site import Site
 from .routes import Body, Routes, stored
@@ -68,7 +68,11 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         """From now on, posts that use this name are placed there. Stored reports stay as they are."""
         region_of(site).add_alias(given.alias, name=given.name, lat=given.lat, lon=given.lon)
         if site.alias_file:
-            append_alias(site.alias_file, given.alias, name=given.name, lat=given.lat, lon=given.lon)
+            try:
+                append_alias(site.alias_file, given.alias, name=given.name, lat=given.lat, lon=given.lon)
+            except OSError as error:
+                cause = f"{site.alias_file} cannot be written ({error.strerror}), so the alias will not last."
+                raise UnavailableError(f"{cause} Mend that, and add it again.") from error
 
     routes.add("GET", "/places", "Places", find_places)
     routes.add("GET", "/unknown-places", "Places", list_unknown_places)
