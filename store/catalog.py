@@ -110,14 +110,10 @@ class Catalog:
     def _part(self, version: tuple[int, int], block: Block) -> _Part:
         rows = _split(block.posts, POST)
         rows["author"] = self._authors.learn(block.authors)[rows["author"]]
-        rows["slot"] = ((local(rows["time"], self._zone) // HOUR + 72) % 168).astype(
-            np.uint8
-        )  # 1970 began on a Thursday.
-        places, unknown, names = (
-            _split(block.places, MENTION),
-            _split(block.unknown, MENTION),
-            self._names.learn(block.names),
-        )
+        hours = local(rows["time"], self._zone) // HOUR + 72  # 1970 began on a Thursday.
+        rows["slot"] = (hours % 168).astype(np.uint8)
+        places, unknown = _split(block.places, MENTION), _split(block.unknown, MENTION)
+        names = self._names.learn(block.names)
         places["name"], unknown["name"] = names[places["name"]], names[unknown["name"]]
         return _Part(version, rows, places, unknown)
 

@@ -31,13 +31,11 @@ def index_some(store: Store) -> None:
         state.save(db, "indexed", end)
 
 
-def catch_up(store: Store) -> int:
-    """Returns the key up to which every post is indexed."""
+def catch_up(store: Store) -> None:
     with store.read() as db:
         start, end = _end(db), posts.end(db)
     for _ in range(start, end, _STEP):
         index_some(store)
-    return end
 
 
 def matching(db: Db, text: str) -> Array:

@@ -1,9 +1,9 @@
 """Reports and alerts, with filters, paging and facets."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from fastapi import Query
+from fastapi import Depends, Query
 from msgspec import Struct
 from pydantic import Field
 
@@ -50,7 +50,21 @@ class Alerts(Struct):
     facets: dict[str, list[Count]] | None
 
 
+class _Page(NamedTuple):
+    since: int | None
+    until: int | None
+    limit: int
+    after: Cursor | None
+    facets: bool
+
+
 def add_to(routes: Routes, site: Site, search: Search) -> None:
+    async def paging(
+        since: Since = None, until: Until = None, limit: _Limit = 50, cursor: _Cursor = None, facets: _Facets = False
+    ) -> _Page:
+        after = Cursor(*map(int, cursor.split("_"))) if cursor else None
+        return _Page(*span(since, until, site.timezone), limit, after, facets)
+
     def search_reports(
         *,
         q: Annotated[str, Query(max_length=1000, description='Words that must all occur. "Quote" a phrase.')] = "",
@@ -62,14 +76,9 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         weekday: _Weekdays,
         kind: _Kinds,
         id: _Names,
-        since: Since = None,
-        until: Until = None,
-        limit: _Limit = 50,
-        cursor: _Cursor = None,
-        facets: _Facets = False,
+        page: Annotated[_Page, Depends(paging)],
     ) -> Reports:
         """Newest first. A filter that is repeated means any of its values."""
-        start, end = span(since, until, site.timezone)
         wanted = Filter(
             words=q,
             places=place,
@@ -80,10 +89,10 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
             weekdays=weekday,
             kinds=kind or ["report"],
             ids=id,
-            since=start,
-            until=end,
+            since=page.since,
+            until=page.until,
         )
-        found = search.find(wanted, limit, _read(cursor), facets=facets)
+        found = search.find(wanted, page.limit, page.after, facets=page.facets)
         return Reports(found.total, list(map(stored, found.lines)), _written(found.next), found.facets, found.heat)
 
     def search_alerts(
@@ -93,33 +102,25 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         level: _Levels,
         incident: _Names,
         acknowledged: bool | None = None,
-        since: Since = None,
-        until: Until = None,
-        limit: _Limit = 50,
-        cursor: _Cursor = None,
-        facets: _Facets = False,
+        page: Annotated[_Page, Depends(paging)],
     ) -> Alerts:
         """Newest first. A filter that is repeated means any of its values."""
-        start, end = span(since, until, site.timezone)
         wanted = AlertFilter(
             rules=rule,
             places=place,
             levels=level,
             incidents=incident,
             acknowledged=acknowledged,
-            since=start,
-            until=end,
+            since=page.since,
+            until=page.until,
         )
         with site.desk.store.read() as db:
-            page, last = alerts.page(db, wanted, limit, _read(cursor))
-            return Alerts(alerts.count(db, wanted), page, _written(last), alerts.facets(db, wanted) if facets else None)
+            found, last = alerts.page(db, wanted, page.limit, page.after)
+            facets = alerts.facets(db, wanted) if page.facets else None
+            return Alerts(alerts.count(db, wanted), found, _written(last), facets)
 
     routes.add("GET", "/reports", "Search", search_reports)
     routes.add("GET", "/alerts", "Search", search_alerts)
-
-
-def _read(cursor: str | None) -> Cursor | None:
-    return Cursor(*map(int, cursor.split("_"))) if cursor else None
 
 
 def _written(cursor: Cursor | None) -> str | None:
