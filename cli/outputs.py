@@ -11,7 +11,7 @@ from ..pipeline.components import Consumer
 from ..transport.access import is_loopback
 from ..transport.tls import Certificate, self_signed
 from .parts import Parts
-from .settings import ConsumerSettings
+from .settings import ConsumerSettings, ReceiverSettings, Settings
 
 
 def open_consumers(parts: Parts, tables: Sequence[ConsumerSettings]) -> list[Consumer]:
@@ -19,9 +19,19 @@ def open_consumers(parts: Parts, tables: Sequence[ConsumerSettings]) -> list[Con
 
 
 def consumers_at(parts: Parts, urls: Sequence[str]) -> list[Consumer]:
-    """A URL that is also in [[consumers]] has that table's login and certificate."""
-    tables = {table.url: table for table in parts.settings.consumers}
-    return open_consumers(parts, [tables.get(url) or ConsumerSettings(url=url) for url in urls])
+    return open_consumers(parts, [table_for(url, parts.settings) for url in urls])
+
+
+def table_for(url: str, settings: Settings, receivers: ReceiverSettings | None = None) -> ConsumerSettings:
+    """A URL in [[consumers]] has that table's login and certificate. Any other receiver has those of `receivers`."""
+    for table in settings.consumers:
+        if table.url == url:
+            return table
+    if receivers is None or url.startswith(ENGINES):
+        return ConsumerSettings(url=url)
+    return ConsumerSettings(
+        url=url, user=receivers.user, password_env=receivers.password_env, ca_file=receivers.certificate
+    )
 
 
 def own_certificate() -> Certificate:

@@ -1,15 +1,13 @@
-from functools import partial
-
 import click
 
 from ..reader.activemq.reader import BrokerReader
 from ..transport.broker.settings import Broker
 from .background import running, wait
 from .options import ANNOTATING, configured
-from .outputs import open_consumers
+from .outputs import open_consumers, table_for
 from .parts import Parts
 from .progress import report, say
-from .settings import ConsumerSettings, ReceiverSettings, Settings
+from .settings import ReceiverSettings, Settings
 
 
 @click.command()
@@ -23,16 +21,14 @@ def work(to: tuple[str, ...], settings: Settings) -> None:
     With no --to and no [[consumers]], they go to `roadpulse serve` on this machine.
     """
     serve = settings.receivers or ReceiverSettings()
-    at = partial(ConsumerSettings, user=serve.user, password_env=serve.password_env, ca_file=serve.certificate)
     here = f"{'https://localhost' if serve.certificate else 'http://127.0.0.1'}:{serve.http_port}"
-    wanted = [at(url=url) for url in to] or settings.consumers or [at(url=here)]
+    wanted = [table_for(url, settings, serve) for url in to] or settings.consumers or [table_for(here, settings, serve)]
     broker = settings.broker or Broker()
     with Parts(settings) as parts:
         consumers = open_consumers(parts, wanted)
         pipeline = parts.pipeline(parts.own(BrokerReader(broker, stop=parts.stop)), consumers)
-        say(
-            f"Working from {broker.url} to {', '.join(each.url.partition('?')[0] for each in wanted)} (Ctrl-C stops it)"
-        )
+        shown = ", ".join(each.url.partition("?")[0] for each in wanted)  # A query may hold a key.
+        say(f"Working from {broker.url} to {shown} (Ctrl-C stops it)")
         with running(parts.stop, pipeline):
             wait(parts.stop)
     report(parts.tally, parts.region)
