@@ -2,8 +2,11 @@
 
 from itertools import permutations
 
+import re
+
 import pytest
 
+from roadpulse.desk.rules import DEFAULT_RULES
 from roadpulse.transport.times import to_ms
 from tests.events import at, said, silence, stamped
 
@@ -202,3 +205,7 @@ def test_a_surge_is_many_more_people_than_lately(morning):
 
 def test_one_busy_account_is_no_surge(morning):
     assert morning(*(said(minute, "agency", "heavy") for minute in range(12))).alerts == []
+
+
+def test_no_window_grows_with_the_rate_of_posts():
+    assert set(re.findall(r"(?:#window\.|\)\s+)(time\w*|length\w*)\(", DEFAULT_RULES)) == {"timeLength", "length"}
