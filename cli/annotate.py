@@ -1,6 +1,5 @@
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import BinaryIO, Literal, get_args
 
@@ -17,6 +16,7 @@ from .outputs import consumers_at
 from .parts import Parts
 from .progress import report, report_skipped, watch
 from .settings import Settings
+from .stdout import data_output
 
 Format = Literal["jsonl", "xmi", "cas-json"]
 
@@ -36,10 +36,9 @@ def annotate(
     inputs: Inputs, format: Format, folder: Path | None, to: Sequence[str], ray: str | None, settings: Settings
 ) -> None:
     """Print what each post says, as a JSON line, in the order of the files. - is standard input."""
-    output = sys.stdout
-    with redirect_stdout(sys.stderr), Parts(settings) as parts:  # What an annotator prints is a message, not data.
+    with data_output() as output, Parts(settings) as parts:
         recordings = inputs.open(parts.timezone)
-        consumers = [*consumers_at(parts, to), parts.own(_writer(format, folder, output.buffer))]
+        consumers = [*consumers_at(parts, to), parts.own(_writer(format, folder, output))]
         pipeline = parts.pipeline(BatchReader(recordings.in_file_order()), consumers, ray=ray)
         with running(parts.stop, lambda: (pipeline(), parts.stop.set())):
             # A bar would be in the way of lines that go to the same terminal.

@@ -62,9 +62,7 @@ def open_dashboard(parts: Parts, site: Site) -> None:
 
 def report_desk(desk: Desk) -> None:
     done = desk.progress
-    say(
-        f"Into the store so far: reports {done.reports:,}, alerts {done.alerts:,}, repeats {done.repeats:,}."
-    )
+    say(f"Into the store so far: reports {done.reports:,}, alerts {done.alerts:,}, repeats {done.repeats:,}.")
     if done.late:
         say(f"{done.late:,} came too long after the rules' clock had passed them. They are stored, and raised nothing.")
     if done.missed:

@@ -1,7 +1,6 @@
 import math
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -27,6 +26,7 @@ from .parts import Parts
 from .progress import report, report_skipped, say, watch
 from .queues import open_queue
 from .settings import Settings
+from .stdout import data_output
 from .via import connect_via
 
 
@@ -66,8 +66,7 @@ def play(
     to: Sequence[str] = (),
 ) -> None:
     """`source` is what the dashboard calls the posts. With none, alerts are printed and nothing is served."""
-    output = sys.stdout.buffer
-    parts.enter_context(redirect_stdout(sys.stderr))  # What an annotator prints is a message, not data.
+    output = parts.enter_context(data_output())
     if not given("store"):
         folder = parts.enter_context(TemporaryDirectory(prefix="roadpulse-"))
         parts.settings = replace(parts.settings, store=Path(folder, "replay.db"))

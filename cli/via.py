@@ -23,5 +23,7 @@ def connect_via(transport: str, inlet: Inlet, *, stop: threading.Event | None = 
         certificate = stack.enter_context(throwaway_certificate())
         receiver = thrift_receiver if transport == "thrift" else http_receiver
         url = stack.enter_context(receiver(inlet, port=0, login=login, certificate=certificate)).url
-        consumer = open_consumer(url, format=_FORMATS[transport], login=login, ca_file=certificate.cert_file, stop=stop)
+        consumer = open_consumer(
+            url, name="sending", format=_FORMATS[transport], login=login, ca_file=certificate.cert_file, stop=stop
+        )
         yield stack.enter_context(closing(consumer))

@@ -81,10 +81,13 @@ def test_a_users_own_rules_run(posts, tmp_path):
 
 
 def test_what_an_annotator_prints_is_not_among_the_alerts(tmp_path):
-    (tmp_path / "chatty.py").write_text("def annotate(text):\n    print('thinking')\n")
+    (tmp_path / "chatty.py").write_text(
+        "import os\ndef annotate(text):\n    print('thinking')\n    os.write(1, b'thinking aloud')\n"
+    )
     (tmp_path / "roadpulse.toml").write_text('[annotators.chatty]\npython = "chatty:annotate"')
     done = roadpulse("replay", "--no-serve", recording(tmp_path / "posts.jsonl", 20), cwd=tmp_path)
     assert ("thinking" in done.stderr, "thinking" in done.stdout, "message" in done.stdout) == (True, False, True)
+    assert ("aloud" in done.stderr, " sending " in done.stderr, " http " in done.stderr) == (True, True, False)
 
 
 def test_workers_know_the_aliases(tmp_path):
