@@ -11,11 +11,13 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..transport.times import from_ms, now_ms
 from . import controls
 from .guard import Access
 from .hub import Hub
 from .site import Site
 
+_AHEAD = 15 * 60_000  # The default lateness.
 _DESK_COUNTS = {
     "posts": "Posts stored, without their repeats.",
     "reports": "Stored posts that report on a road.",
@@ -71,7 +73,22 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
 
 
 def _troubles(site: Site) -> list[str]:
-    return list(dict.fromkeys(filter(None, [*site.troubles(), site.desk.trouble, site.desk.store.trouble])))
+    return list(
+        dict.fromkeys(
+            filter(None, [*site.troubles(), site.desk.trouble, _clock_trouble(site), site.desk.store.trouble])
+        )
+    )
+
+
+def _clock_trouble(site: Site) -> str | None:
+    """The rules' clock never goes back, so one that is ahead would keep a live desk quiet with no sign of why."""
+    clock = site.desk.progress.clock
+    if not site.desk.live or clock - now_ms() < _AHEAD:
+        return None
+    return (
+        f"The rules' clock is at {from_ms(clock):%Y-%m-%d %H:%M} UTC, so new posts count as late and raise nothing. "
+        "Check this machine's clock. If a replay put future posts in this store, name another --store."
+    )
 
 
 def _lag(site: Site) -> float | None:
