@@ -17,10 +17,11 @@ Mood = Literal["stated", "asked", "supposed", "past", "tagged", "denied", "rail"
 
 _PREAMBLE = frozenset({"@name", "rt", "mt", ":", ".", '"', "“", "#", "hi", "hey", "guys", ",", "¶"})
 _AUXILIARIES = frozenset({"is", "are", "was", "does", "did", "has", "which", "where"})
-_NOT_SUBJECTS = frozenset({"to", "been", "stuck", "in", "on", "at", "a"})  # "Was stuck at Fort" asks nothing.
+_NOT_SUBJECTS = frozenset({"to", "been", "stuck", "in", "on", "at", "a", "expected"})  # As in "Was stuck at Fort".
 _LEADING = frozenset({"at", "in", "on", "near", "from", "along", "around", "towards", "is"})
 _COMPARING = frozenset({"than", "as", "like", "since", "from", "unlike", "to"})
 _ENDED = frozenset({"cleared", "clear", "complete", "completed", "resolved", "reopened", "ended", "removed"})
+_EMPTY = frozenset({"empty", "deserted"})
 _START = attrgetter("start")
 
 
@@ -69,6 +70,10 @@ def read_claims(tokens: Tokens, names: Sequence[Span]) -> Claims:
     if ("rail" in claims.kinds or "line" in words) and _is_about_rail(tokens, claims):
         for claim in claims.levels + claims.causes:
             claim.mood = "rail"
+
+    # A closed road is empty, which is no news that its jam has cleared.
+    if any(claim.value == "closure" and claim.mood == "stated" for claim in claims.causes) and len(names) < 2:
+        claims.levels = [claim for claim in claims.levels if _EMPTY.isdisjoint(words[claim.start : claim.end])]
 
     # An agency ends a bulletin by repeating it under "Cleared:".
     opening = _first_word(words, 0)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..pipeline.annotations import LEVELS, Congestion, Incident, Level
+from ..pipeline.annotations import LEVELS, Congestion, Incident, Level, Verdict
 from ..pipeline.cas import Cas
 from .claims import Claim, Claims
 from .models import CAUSE, CAUSE_ANSWERS, LEVEL
+from .planned import is_ahead
 from .step import Step
 from .summary import RANK
 from .tokens import Tokens
@@ -35,11 +36,15 @@ def _levels(claims: Claims, opinion: Opinion, level: Level) -> list[tuple[int, i
     rank = RANK[level]
     stated = [claim for claim in claims.levels if claim.mood == "stated"] or claims.levels
     if not stated:
+        if level == "clear" and opinion.cause == "closure":  # A closed road only looks clear.
+            return []
         token = _strongest(opinion, LEVEL.start, rank)
         return [(token, token + 1, level)] if opinion.level_chance > _UNWORDED else []
     nearest = min((RANK[claim.value] for claim in stated), key=lambda other: abs(other - rank))
-    if (nearest - _MIDDLE) * (rank - _MIDDLE) < 0:
-        level = LEVELS[nearest - 1]  # The model may adjust what the words say, but not reverse it.
+    sides = {(RANK[claim.value] - _MIDDLE) * (rank - _MIDDLE) for claim in stated}
+    if min(sides) < 0 and max(sides) <= 0:  # The model may adjust what the words say, but not reverse it.
+        nearest = max(RANK[claim.value] for claim in stated)
+        level = LEVELS[nearest - 1]
     return [
         (claim.start, claim.end, level if RANK[claim.value] == nearest else LEVELS[RANK[claim.value] - 1])
         for claim in stated
@@ -49,7 +54,7 @@ def _levels(claims: Claims, opinion: Opinion, level: Level) -> list[tuple[int, i
 
 class IncidentMarker(Step):
     name = "incidents"
-    needs = ("tokens", "claims", "opinion")
+    needs = ("tokens", "claims", "opinion", "Verdict")
     gives = ("Incident",)
 
     def process(self, batch: Sequence[Cas]) -> None:
@@ -57,12 +62,22 @@ class IncidentMarker(Step):
             opinion: Opinion | None = cas.scratch["opinion"]
             if opinion and opinion.cause:
                 tokens: Tokens = cas.scratch["tokens"]
-                causes: list[Claim] = cas.scratch["claims"].causes
-                if claim := next((claim for claim in causes if claim.value == opinion.cause), None):
+                claims: Claims = cas.scratch["claims"]
+                named = [claim for claim in claims.causes if claim.value == opinion.cause]
+                if claim := next((claim for claim in named if _holds(claim, cas)), None):
                     first, last = claim.start, claim.end - 1
+                elif named:
+                    continue
                 else:
                     first = last = _strongest(opinion, CAUSE.start, CAUSE_ANSWERS.index(opinion.cause))
                 cas.add(Incident(tokens.starts[first], tokens.ends[last], opinion.cause))
+
+
+def _holds(cause: Claim, cas: Cas) -> bool:
+    """What is denied does not, nor does a later closure in a post that is about now."""
+    if cause.value == "closure" and is_ahead(cause, cas.scratch["tokens"].words):
+        return any(verdict.planned for verdict in cas.select(Verdict))
+    return cause.mood != "denied"
 
 
 def _strongest(opinion: Opinion, none: int, answer: int) -> int:

@@ -12,6 +12,7 @@ from .features import Features, Templates, carry, score
 from .models import ROLES, Models
 from .names import Span
 from .step import Step
+from .summary import RANK
 from .tokens import Tokens, columns
 from .words import code
 
@@ -79,7 +80,23 @@ class PlaceMarker(Step):
             if cues := cas.select(Congestion):
                 for place, level in zip(places, _levels(places, cues, tokens, cas.scratch["claims"]), strict=True):
                     place.level = level
+                if len(cues) > 1:
+                    _share_worst(places, cues, cas.scratch["claims"])
             cas.annotations += places
+
+
+def _share_worst(places: list[Place], cues: list[Congestion], claims: Claims) -> None:
+    """A worst level that no place took is of the same jam: "Traffic at Fort. Total standstill".
+
+    A place that is set against it keeps its own: "Jams all over, but Park Road is fine".
+    """
+    worst = max(cues, key=lambda cue: RANK[cue.level])
+    if any(place.level == worst.level and place.role != "toward" for place in places):
+        return
+    for place in places:
+        apart = place.level == "clear" or (place.level == "light" and "contrast" in claims.kinds)
+        if not apart or ("now" in claims.kinds and place.start < worst.start):
+            place.level = worst.level
 
 
 def _levels(places: list[Place], cues: list[Congestion], tokens: Tokens, claims: Claims) -> list[Level]:

@@ -15,6 +15,9 @@ from .step import Step
 from .summary import post_features
 from .tokens import MARGIN, Tokens
 
+_BANDS = np.array([0, 0, 1, 2, 2])  # Of the levels, from clear to standstill.
+_LEAN = 0.4  # A new day brings wordings that the model has not learnt, so it misses more reports than it invents.
+
 
 class Opinion(Struct, gc=False):
     """The model's view of a post that is, or may be, a report."""
@@ -26,18 +29,20 @@ class Opinion(Struct, gc=False):
 
 
 def _likeliest_levels(chances: Weights, causes: list[int]) -> tuple[list[int], list[float]]:
-    """A level or none is settled first, and then which. A report with no cause can hardly be without a level."""
+    """A level or none is settled first, then its band, then the step. A report with no cause mostly has one."""
     some = chances[:, 1:]
+    bands = np.add.reduceat(some, [0, 2, 3], axis=1)[:, _BANDS]
     stated = chances[:, 0] < np.where(causes, 0.55, 0.8)
-    return ((some.argmax(axis=1) + 1) * stated).tolist(), (some.max(axis=1) / (some.sum(axis=1) + 1e-9)).tolist()
+    best = np.where(bands == bands.max(axis=1, keepdims=True), some, -1).argmax(axis=1)
+    return ((best + 1) * stated).tolist(), (bands.max(axis=1) / (some.sum(axis=1) + 1e-9)).tolist()
 
 
 def _in_doubt(chance: float, tokens: Tokens, claims: Claims) -> bool:
     """A post that is judged no report still shows what it says if it names a place, and nothing explains it away."""
-    if chance < 0.01 or "name" not in claims.kinds or any(term.kind in ("rail", "line") for term in tokens.terms):
+    if chance < 0.02 or "name" not in claims.kinds or any(term.kind in ("rail", "line") for term in tokens.terms):
         return False
     moods = {claim.mood for claim in claims.levels + claims.causes}
-    return "stated" in moods if moods else chance > 0.15
+    return "stated" in moods if moods else chance > 0.3
 
 
 class Judge(Step):
@@ -57,6 +62,7 @@ class Judge(Step):
         by_token = score(self._weights, features.tokens) * features.scale[:, None]
         scores = np.add.reduceat(by_token, features.bounds[:-1])
         scores += score(self._weights, features.posts)
+        scores[:, REPORT.start + 1] += _LEAN
         chances: list[float] = softmax(scores[:, REPORT])[:, 1].tolist()
         causes: list[int] = scores[:, CAUSE].argmax(axis=1).tolist()
         levels, level_chances = _likeliest_levels(softmax(scores[:, LEVEL]), causes)

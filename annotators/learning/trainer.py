@@ -47,7 +47,7 @@ def train(models: Models, examples: Sequence[Example], matcher: Matcher | None =
             cas.scratch["names"] = [span for span in cas.scratch["names"] if random.random() > 0.12]
         reader.process(batch)
         lessons.append(_post_lesson(some))
-    descend(models.posts, lessons, epochs=4, rate=0.1, dropout=0.3, decay=0.002)
+    descend(models.posts, lessons, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
 
 
 def _batches(cases: Sequence[Case], random: Random) -> Iterator[list[Case]]:

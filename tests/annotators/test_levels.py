@@ -29,6 +29,7 @@ LEVELS = {
         "Not much traffic at Malabe",
         "a bit of traffic near Town Hall",
         "Traffic on Duplication Road is not too bad",
+        "Below normal traffic in Kotte",
         "Slight delays on the A40",
         "No heavy traffic in Kiribathgoda",
         "Traffic is light on Uhuru Highway",
@@ -66,6 +67,7 @@ LEVELS = {
         "#HeavyTraffic at #Battaramulla",
         "Traffic jam (@ Liberty Plaza in Colombo, Western Province)",
         "Jam at Maradana, so I took the train",
+        "25 minutes to move 300 m on Ward Place",
         "Free advice: avoid Kadawatha, massive jam",
     ],
     "standstill": [
@@ -105,6 +107,24 @@ def test_each_place_has_its_own_level(text, levels):
 
 def test_the_level_of_a_post_is_the_worst_of_its_places():
     assert line("Borella was a pain but Baseline Rd was good").level == "heavy"
+
+
+@pytest.mark.parametrize(
+    ("text", "level"),
+    [
+        ("Traffic in Kottawa. Total gridlock", "standstill"),
+        ("Slow at Nawala. We have been stuck for ages", "heavy"),
+        ("Jams all over, but Galle Road is fine", "clear"),
+    ],
+)
+def test_a_lone_location_has_the_worst_level_unless_it_is_set_against_it(text, level):
+    assert [spot.level for spot in line(text, "colombo").locations] == [level]
+
+
+@pytest.mark.parametrize("text", ["Marine Drive is empty, it is still closed", "So empty! Ward Place is closed"])
+def test_a_closed_road_is_not_clear_for_being_empty(text):
+    got = line(text)
+    assert (got.level, got.incident) == (None, "closure")
 
 
 def test_cues_cover_the_words_even_after_an_emoji():

@@ -53,6 +53,9 @@ def test_what_is_no_report_claims_nothing(text):
         "Heavy traffic expected in Kandy on Saturday",
         "Marine Drive closed on Sunday for the marathon",
         "Rally at Hyde Park today at 3pm",
+        "Expect Ward Place to be closed between 4 and 5",
+        "Flower Road is clear now, it will be closed at 10",
+        "Marine Drive closing in 10 minutes",
         "Lane closures scheduled on I-90 EB at Harlem Ave",
     ],
 )
@@ -74,11 +77,24 @@ def test_an_announcement_is_planned(text):
         "Terrible jam on Baseline Road today at 8am",
         "Roadworks on Ngong Road, delays expected",
         "Baseline Road closed today",
+        "Baseline Road seems to be closed",
         "Jam at Borella. Will take an hour to pass",
     ],
 )
 def test_a_present_condition_is_not_planned_whatever_else_the_post_looks_ahead_to(text):
     assert [(got.report, got.planned) for got in readings(text)] == [(True, False)] * 6
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Flower Road isn't closed so far. No traffic either",
+        "Police deny that Marine Drive is closed",
+        "Heavy traffic at Borella, and Ward Place is to be closed at 5",
+    ],
+)
+def test_a_denied_or_later_closure_is_no_closure_now(text):
+    assert not any(got.report and got.incident for got in readings(text))
 
 
 def test_a_report_needs_no_place():
