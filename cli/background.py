@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
 from ..transport.errors import RoadpulseError
+from .memory import Trimmer
 
 _GRACE = 5.0  # Seconds for a job to end. One that cannot be woken is left behind; it has acknowledged nothing.
 
@@ -38,7 +39,7 @@ def running(stop: threading.Event, *jobs: Callable[[], object]) -> Generator[Non
 
 def wait(stop: threading.Event, done: Callable[[], object] = bool) -> bool:
     """Waits until `done` or `stop`. Returns False if the user interrupted, by Ctrl-C or SIGTERM, before then."""
-    interrupted = False
+    interrupted, trimmer = False, Trimmer()
 
     def interrupt(*_: object) -> None:
         nonlocal interrupted
@@ -48,7 +49,7 @@ def wait(stop: threading.Event, done: Callable[[], object] = bool) -> bool:
     before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         while not (interrupted or done() or stop.wait(0.05)):
-            pass
+            trimmer.now_and_then()
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -106,7 +106,7 @@ class OnDemand:
 def _spare_the_collector() -> None:
     """Or it would walk all of spaCy and the region again and again, and each batch several times."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(max(20_000, gc.get_threshold()[0]))
 
 
 def _stages(settings: Settings) -> Stages:
