@@ -1,8 +1,7 @@
 """Each default rule on a timeline. A row is a minute, who said it, what, and where."""
 
-from itertools import permutations
-
 import re
+from itertools import permutations
 
 import pytest
 
