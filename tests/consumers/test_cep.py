@@ -248,7 +248,7 @@ def test_via_joins_a_consumer_to_an_inlet(transport):
     inbox = Inbox()
     with connect_via(transport, inbox) as consumer:
         consumer.consume([jam()])
-    assert inbox.values == expected(jam())
+    assert (consumer.name, inbox.values) == ("sending", expected(jam()))
 
 
 @pytest.mark.parametrize(
