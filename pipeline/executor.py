@@ -58,18 +58,18 @@ def in_thread(job: Callable[..., T], *arguments: Any) -> Future[T]:
 
 def driven(steps: Generator[Future[Any], None, T]) -> Future[T]:
     """Runs a generator that yields the futures it waits for. It goes on in the thread that completes each."""
-    outcome = Future[T]()
-
-    def resume(_: object = None) -> None:
-        try:
-            while (awaited := next(steps)).done():
-                pass
-        except StopIteration as end:
-            outcome.set_result(end.value)
-        except BaseException as error:
-            outcome.set_exception(error)
-        else:
-            awaited.add_done_callback(resume)
-
-    resume()
+    _resume(steps, outcome := Future[T]())
     return outcome
+
+
+def _resume(steps: Generator[Future[Any], None, T], outcome: Future[T]) -> None:
+    # Not a closure, which would refer to itself, and so keep each batch until the cyclic collector came.
+    try:
+        while (awaited := next(steps)).done():
+            pass
+    except StopIteration as end:
+        outcome.set_result(end.value)
+    except BaseException as error:
+        outcome.set_exception(error)
+    else:
+        awaited.add_done_callback(lambda _: _resume(steps, outcome))

@@ -1,8 +1,10 @@
+import gc
 import itertools
 import random
 import sqlite3
 import threading
 import time
+import weakref
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -127,3 +129,20 @@ def test_a_slow_annotator_gets_one_post_at_a_time_however_many_ticks_came_first(
 
 def test_the_size_of_a_batch_can_be_fixed():
     assert sizes_given(lambda: None, [posts("abcdefg"), posts("h")], size=3) == [3, 3, 1, 1]
+
+
+@pytest.mark.parametrize("beside", [True, False])
+def test_a_batch_is_freed_without_the_cyclic_collector(beside):
+    steps = [Marker("a"), Marker("b")]
+    gc.disable()
+    try:
+        with closing(Flow([steps] if beside else steps)) as flow:
+            batch = cases("Jam")
+            batch[0].results["held"] = held = Marker("held")
+            left = weakref.ref(held)
+            flow.process(batch)
+            flow.process(cases("The next"))  # A pool's thread holds its last job.
+            del batch, held
+            eventually(lambda: left() is None)
+    finally:
+        gc.enable()
