@@ -13,6 +13,7 @@ from ..store import state
 from ..store.alerts import Alert
 from ..store.database import Db, Store
 from ..transport.errors import UnavailableError
+from ..transport.outages import Outage, doubling
 from .desk import Changes, Desk
 from .services import SECONDS, Send
 
@@ -36,7 +37,7 @@ class Notifier:
     def __init__(self, desk: Desk, targets: Mapping[str, Target]) -> None:
         self._store = desk.store
         self._closing = threading.Event()
-        self._failures: dict[str, str] = {}
+        self._outages = {name: Outage() for name in targets}
         self._bookmarks = _open_bookmarks(desk.store, targets)
         self._news = {name: threading.Event() for name in targets}
         self._threads = [
@@ -52,7 +53,7 @@ class Notifier:
 
     @property
     def trouble(self) -> str | None:
-        return " ".join(self._failures.copy().values()) or None
+        return " ".join(filter(None, (outage.trouble for outage in self._outages.values()))) or None
 
     def caught_up(self) -> bool:
         """Whether every target has had every stored alert."""
@@ -75,20 +76,17 @@ class Notifier:
             news.set()
 
     def _serve(self, name: str, target: Target) -> None:
-        pause = _FIRST_PAUSE
+        outage, pauses = self._outages[name], doubling(_FIRST_PAUSE, _LONGEST_PAUSE)
         while not self._closing.is_set():
-            before = self._bookmarks[name]
             self._news[name].clear()
             try:
                 more = self._send_some(name, target)
             except Exception as error:
                 cause = error if isinstance(error, UnavailableError) else type(error).__name__  # It may quote the URL.
-                known = name in self._failures
-                self._failures[name] = f"Notifications to {name} are failing: {cause}."
-                if not known:
-                    log.warning("%s They are kept, and tried again.", self._failures[name])
-                pause = min(2 * pause, _LONGEST_PAUSE) if self._bookmarks[name] == before and known else _FIRST_PAUSE
-                self._closing.wait(pause)
+                if not outage.trouble:
+                    pauses = doubling(_FIRST_PAUSE, _LONGEST_PAUSE)
+                outage.note(f"Notifications to {name} are failing: {cause}. They are kept, and tried again.")
+                self._closing.wait(next(pauses))
             else:
                 if not more and not self._closing.is_set():
                     self._news[name].wait()
@@ -105,10 +103,9 @@ class Notifier:
             if wanted or number == waiting[-1][0]:
                 with suppress(UnavailableError), self._store.write(durable=False) as db:  # The store says why.
                     state.save(db, _BOOKMARKS, self._bookmarks)
-            if self._failures.pop(name, None):
-                log.info("Notifications to %s work again.", name)
+            self._outages[name].end(f"Notifications to {name} work again.")
         if not waiting:
-            self._failures.pop(name, None)  # The alert that failed has been forgotten since.
+            self._outages[name].end()  # The alert that failed has been forgotten since.
         return bool(waiting)
 
 

@@ -1,15 +1,13 @@
 """The store's file: opening it, its format's version, and transactions."""
 
-import logging
 import sqlite3
 from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..transport.errors import RoadpulseError, UnavailableError
+from ..transport.outages import Outage
 from .turn import Turn
-
-log = logging.getLogger(__name__)
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"rpls")
@@ -31,7 +29,7 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = True) -> None:
         self.path = path
-        self.trouble: str | None = None
+        self._outage = Outage()
         self._locked = False
         self._turn = Turn()
         self._claim: Db | None = None
@@ -44,6 +42,10 @@ class Store:
             self._prepare(create)
         except sqlite3.Error as error:
             raise StoreError(f"{path} cannot be opened as a store: {error}.") from error
+
+    @property
+    def trouble(self) -> str | None:
+        return self._outage.trouble
 
     def claim(self) -> None:
         """Keeps a second desk off this store until it is closed, or this process dies."""
@@ -82,12 +84,11 @@ class Store:
                 if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # A fault in our SQL: waiting will not mend it.
                     raise
                 trouble = f"The store {self.path} cannot be written: {error}. Nothing is acknowledged meanwhile."
-                if trouble != self.trouble:
-                    log.error("%s", trouble)
-                self.trouble, self._locked = trouble, error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+                self._outage.note(trouble)
+                self._locked = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
                 raise UnavailableError(trouble) from error
             if self._locked or self._writer.total_changes > changes:  # Writing nothing works on a full disk too.
-                self.trouble = None
+                self._outage.end(f"The store {self.path} can be written again.")
 
     def empty_journal(self) -> bool:
         """Moves the write-ahead log into the file. It fails at once, and says so, if a reader still needs it."""

@@ -85,7 +85,7 @@ def test_a_failing_service_is_a_trouble_until_it_has_had_everything_in_order(tmp
     hook.usual = 500, b"No such hook: /SECRET"
     with notifying(tmp_path, pager=to(hook)) as (desk, notifier):
         tell(desk, *jam(0, "Borella"), *jam(5, "Kandy"))
-        assert eventually(lambda: notifier.trouble) == "Notifications to pager are failing: it answered 500."
+        assert eventually(lambda: notifier.trouble).startswith("Notifications to pager are failing: it answered 500.")
         hook.usual = 200, b""
         eventually(lambda: notifier.caught_up() and not notifier.trouble)
     assert places(hook) == ["Borella", "Kandy"]
