@@ -85,6 +85,8 @@ class Desk:
         self._checkpoint_gap = 0
         self._unattended_lag: int | None = None
         store.claim()
+        if live:
+            recovery.set_back(store, arrival(), self._lateness)
         self._load()
 
     def __enter__(self) -> Self:

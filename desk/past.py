@@ -22,11 +22,11 @@ class Past:
         self._rules: Rules | None = None
 
     def at(self, time: int) -> Changes:
-        time = min(time, self._desk.progress.clock)
+        time = min(time, clock := self._desk.progress.clock)
         with self._turn, self._desk.store.read() as db:
             rules = self._blank_rules()
             start = max(log.before(db, time - recovery.memory(rules)), log.before(db, time) - _MOST_EVENTS)
-            for entries in recovery.heeded(db, start):
+            for entries in recovery.heeded(db, start, clock):
                 rules.feed(entry for entry in entries if entry.time <= time)
                 if entries[-1].time > time:
                     break

@@ -1,16 +1,20 @@
 """Brings rules to where the store's log left off. A checkpoint spares feeding them all of it."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from ..cep.errors import SnapshotError
-from ..store import checkpoints, corrections, log
-from ..store.database import Db
+from ..store import checkpoints, corrections, log, posts, state
+from ..store.database import Db, Store
 from ..store.log import Entry
 from ..transport.errors import RoadpulseError
+from ..transport.times import from_ms
+from .admission import Progress
 from .limits import LAST_TIME
 from .rules import Rules, Snapshot
 
@@ -52,16 +56,33 @@ def recent(db: Db, rules: Rules, clock: int) -> int:
     return max(0, min(log.before(db, clock - memory(rules)), log.end(db) - EVERY))
 
 
-def heeded(db: Db, after: int) -> Iterator[list[Entry]]:
-    """The log as operators have corrected it, in batches."""
-    return filter(None, map(corrections.hidden(db).without, log.read(db, after)))
+def heeded(db: Db, after: int, clock: int) -> Iterator[list[Entry]]:
+    """The log as operators have corrected it, in batches, less what a clock that was set back has left ahead of it."""
+    batches = map(corrections.hidden(db).without, log.read(db, after))
+    return filter(None, ([entry for entry in entries if entry.time <= clock] for entries in batches))
+
+
+def set_back(store: Store, now: int, tolerance: int) -> None:
+    """A replay of future posts leaves the clock ahead, where every live post would be late. No post is changed."""
+    with store.read() as db:
+        progress = state.load(db, "progress", Progress)
+    if progress and progress.clock > now + tolerance:
+        with store.write() as db:
+            state.save(db, "progress", replace(progress, clock=now))
+            checkpoints.drop_later_than(db, now)
+            posts.unreport_later_than(db, now)
+        logging.getLogger(__name__).warning(
+            "This store has posts dated up to %s, which the rules now leave out. If that is not in the future, "
+            "check this machine's clock.",
+            f"{from_ms(progress.clock):%Y-%m-%d %H:%M} UTC",
+        )
 
 
 def catch_up(db: Db, rules: Rules, clock: int) -> int:
     """Returns the position that it started from. The alerts of the past are dropped: they have had their time."""
     start = _restore(db, rules)
     start = recent(db, rules, clock) if start is None else start
-    for entries in heeded(db, start):
+    for entries in heeded(db, start, clock):
         rules.feed(entries)
         rules.take_alerts()
         rules.board.changes(entries[-1].time)

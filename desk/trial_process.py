@@ -47,7 +47,7 @@ def _try(db: Db, rules: Rules, clock: int, span: tuple[int | None, int | None], 
         outcome.total, outcome.by_rule, outcome.alerts = counts.total(), dict(counts), list(last)
         outcome.until = max(since, time + 1)
 
-    for entries in recovery.heeded(db, log.before(db, since - recovery.memory(rules))):
+    for entries in recovery.heeded(db, log.before(db, since - recovery.memory(rules)), clock):
         rules.feed(entry for entry in entries if entry.time < until)
         if entries[-1].time >= until:
             break

@@ -20,3 +20,7 @@ def newest_first(db: Db) -> Iterator[tuple[int, bytes]]:
 
 def drop(db: Db, after: int = -1) -> None:
     db.execute("DELETE FROM checkpoints WHERE position > ?", (after,))
+
+
+def drop_later_than(db: Db, time: int) -> None:
+    db.execute("DELETE FROM checkpoints WHERE time > ?", (time,))

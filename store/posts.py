@@ -106,3 +106,7 @@ def last_reported(db: Db, places: Iterable[str]) -> dict[str, int]:
 
 def note_reported(db: Db, times: Mapping[str, int]) -> None:
     insert(db, "REPLACE INTO places", list(times.items()))
+
+
+def unreport_later_than(db: Db, time: int) -> None:
+    db.execute("DELETE FROM places WHERE time > ?", (time,))

@@ -81,13 +81,13 @@ def _troubles(site: Site) -> list[str]:
 
 
 def _clock_trouble(site: Site) -> str | None:
-    """The rules' clock never goes back, so one that is ahead would keep a live desk quiet with no sign of why."""
+    """If the wall clock is set back under a live desk, the rules' clock does not follow until a restart."""
     clock = site.desk.progress.clock
     if not site.desk.live or clock - now_ms() < _AHEAD:
         return None
     return (
         f"The rules' clock is at {from_ms(clock):%Y-%m-%d %H:%M} UTC, so new posts count as late and raise nothing. "
-        "Check this machine's clock. If a replay put future posts in this store, name another --store."
+        "Check this machine's clock, and restart."
     )
 
 

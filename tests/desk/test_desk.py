@@ -127,6 +127,24 @@ def test_live_a_post_from_2099_does_not_empty_the_windows(desk_on, has_stamp):
     assert [alert.rule for alert in heard.alerts] == ["jam"]
 
 
+@pytest.mark.parametrize("has_checkpoints", [True, False])
+def test_a_replayed_post_from_2099_does_not_silence_later_live_runs(desk_on, tmp_path, has_checkpoints):
+    now = (time.time() - MORNING.timestamp()) / 60
+    with desk_on() as heard:
+        heard.send(*stamped([said(now - 5, "a", "heavy", "Borella"), said(40_000_000, "x", "clear", "Borella")]))
+    with desk_on(live=True) as heard:
+        heard.send(to_reports(said(now, "b", "heavy", "Borella")))
+    assert echoed(heard) == ["Heavy traffic at Borella, reported by 2 people."]
+
+    if not has_checkpoints:
+        with closing(sqlite3.connect(tmp_path / "store.db")) as db, db:
+            db.execute("DELETE FROM checkpoints")
+    with desk_on(live=True) as heard:
+        heard.send(to_reports(said(now, "c", "clear", "Borella")))
+        assert Search(heard.desk.store).find(Filter()).total == 4
+    assert echoed(heard) == ["The jam at Borella has cleared."]
+
+
 def test_live_a_gap_is_skipped_and_what_comes_later_is_still_stored(desk_on):
     first, second, third = stamped([said(minute, "a", "heavy", id=str(minute)) for minute in range(3)])
     with desk_on(rules=ECHO, live=True, gap_seconds=0.1) as heard:

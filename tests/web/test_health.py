@@ -18,11 +18,11 @@ def test_healthz_says_what_is_wrong(tmp_path):
     assert (answer.status_code, answer.json()["troubles"]) == (503, ["The broker is away."])
 
 
-def test_a_live_desk_says_so_when_a_replay_has_left_its_clock_in_the_future(tmp_path):
-    with open_desk(tmp_path) as desk:
-        tell(desk, said(500 * 365 * 24 * 60, "amal"))
+def test_a_live_desk_says_so_when_the_wall_clock_is_set_back(tmp_path, monkeypatch):
     with open_desk(tmp_path, live=True) as desk, served(desk) as site:
-        assert "clock is at 2523" in site.http.get("/healthz").json()["troubles"][0]
+        tell(desk, said(0, "amal"))
+        monkeypatch.setattr("roadpulse.web.health.now_ms", lambda: 0)
+        assert "rules' clock is at 202" in site.http.get("/healthz").json()["troubles"][0]
 
 
 def test_healthz_needs_no_token_but_keeps_the_reasons_for_those_who_have_it(tmp_path):
