@@ -133,7 +133,7 @@ class Rows:
                 "Give the zone, as in --timezone Asia/Colombo or --timezone UTC."
             )
         time = datetime.combine(local, local.time(), zone).astimezone(UTC)
-        if ":" not in row.time and not (local.hour or local.minute):
+        if ":" not in row.time and not (local.hour or local.minute or local.second):
             by_id = time_of_id(key)  # It knows the time of day.
             return by_id if by_id and timedelta(hours=-14) < by_id - time < timedelta(hours=38) else time
         # Twint writes the offset of the day that it ran on, which is an hour out across a change of the clocks.

@@ -1,22 +1,29 @@
 """Excel workbooks: every sheet that has a column of posts."""
 
-import warnings
+import re
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from itertools import chain, islice
+from operator import itemgetter
 from typing import IO, Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from ...pipeline.errors import InputError
 from .columns import cell
 from .delimited import HEAD_ROWS, Cells
-from .files import check_expansion
+from .files import CHUNK, check_expansion
 from .reading import NoPostsError, Reading
 from .rows import Batch
 from .tables import find_header, no_header, read_table
 
-MAX_STRINGS = 256 << 20
-"""The most bytes of shared text in a workbook. Excel keeps all text in one list, which has to be held in memory."""
+MAX_SIZE = 1000 << 20
+"""The most bytes in a workbook, unpacked. A sheet is held in memory, with the text of all of them."""
+FREE_AREA = 10_000_000
+"""How many cells a sheet may span while nearly all are empty. Each of them is held too."""
+
+_FILLED = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^<>]*+(?<!/)>\s*<(?!/)')  # <c r="B7" t="s"><v>
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -25,9 +32,13 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 
 def read_workbook(stream: IO[bytes], archive: zipfile.ZipFile, reading: Reading) -> Iterator[Batch]:
     name, parts = reading.name, archive.infolist()
-    check_expansion(name, sum(part.file_size for part in parts), sum(part.compress_size for part in parts))
-    if any(part.file_size > MAX_STRINGS for part in parts if "/worksheets/sheet" not in part.filename):
-        raise InputError(f"{name} has over {MAX_STRINGS >> 20} MB of text. Save it as CSV, which has no such limit.")
+    size = sum(part.file_size for part in parts)
+    check_expansion(name, size, sum(part.compress_size for part in parts))
+    if size > MAX_SIZE:
+        raise InputError(f"{name} unpacks to over {MAX_SIZE >> 20:,} MB. Save it as CSV, which has no such limit.")
+    for part in parts:
+        if "/worksheets/" in part.filename:
+            _check_area(name, archive, part)
     others: list[NoPostsError] = []
     sheets = 0
     for title, batches in _sheets(stream, name):
@@ -48,38 +59,49 @@ def read_workbook(stream: IO[bytes], archive: zipfile.ZipFile, reading: Reading)
         raise others[0]
 
 
+def _check_area(name: str, archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> None:
+    columns, height = {b"A"}, 0
+    with archive.open(part) as sheet:
+        while chunk := sheet.read(CHUNK):
+            if filled := _FILLED.findall(chunk):
+                columns.update(map(itemgetter(0), filled))
+                height = max(height, int(filled[-1][1]))
+    last = max(columns, key=_column_number)
+    if _column_number(last) * height > max(FREE_AREA, part.file_size // 10):  # A filled cell takes about 35 bytes.
+        raise InputError(
+            f"{name} has a sheet that is nearly empty, but reaches column {last.decode()} and row {height:,}. "
+            "Delete the cells that lie far from the rest, or save it as CSV."
+        )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
 def _sheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Cells]]]:
-    import openpyxl  # It takes a quarter of a second to import.
-
-    warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, which we do not read.
+    stream.seek(0)
     try:
-        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-    except Exception as error:
-        raise _damaged(name, error) from error
-    for sheet in workbook.worksheets:
-        yield sheet.title, _cells(sheet, name)
+        with CalamineWorkbook.from_filelike(stream) as workbook:
+            for title in workbook.sheet_names:
+                yield title, _cells(workbook.get_sheet_by_name(title, load_merged_cells=False))
+    except CalamineError as error:
+        raise InputError(f"{name} is a damaged workbook ({error}). Open it in a spreadsheet, and save it.") from error
 
 
-def _cells(sheet: Any, name: str) -> Iterator[Cells]:
-    sheet.reset_dimensions()  # Some writers state a size of one cell.
-    rows = enumerate(sheet.iter_rows(values_only=True), 1)
-    try:
-        while batch := [(number, [_cell(value) for value in row]) for number, row in islice(rows, 1000)]:
-            yield batch
-    except Exception as error:
-        raise _damaged(name, error) from error
+def _cells(sheet: CalamineSheet) -> Iterator[Cells]:
+    margin = [""] * (sheet.start[1] if sheet.start else 0)  # Calamine leaves it out, and --column counts from A.
+    rows = enumerate(sheet.iter_rows(), 1)
+    while batch := [
+        (number, margin + [value if type(value) is str else _cell(value) for value in row])
+        for number, row in islice(rows, 1000)
+    ]:
+        yield batch
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return value.replace("_x000D_", "\r")
     if isinstance(value, datetime):
         # Excel keeps a time as a fraction of a day, so 07:45 can come back as 07:44:59.999.
-        value = (value + timedelta(seconds=0.5)).replace(microsecond=0)
+        if value.microsecond:
+            value = (value + timedelta(seconds=0.5)).replace(microsecond=0)
         return str(value.date() if value.time() == time.min else value)
     return cell(value)
-
-
-def _damaged(name: str, error: Exception) -> InputError:
-    """Openpyxl has no error of its own: a damaged file raises whatever its parsers do."""
-    return InputError(f"{name} is a damaged workbook ({error}). Open it in a spreadsheet, and save it again.")

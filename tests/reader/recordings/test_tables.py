@@ -224,6 +224,31 @@ def test_ids_that_a_workbook_holds_as_numbers_still_give_the_time(tmp_path, capl
     assert "sheet 'posts', row 2" in caplog.text
 
 
+def test_a_workbooks_columns_are_counted_from_a_and_its_rows_from_1(tmp_path, caplog):
+    path = workbook(tmp_path / "a.xlsx", posts=[[], [None, None, "amal", "jam\r\nhere"], [None, None, "binu"]])
+    assert [(post.author, post.text) for post in read(path, columns={"author": "3", "text": "4"})] == [
+        ("amal", "jam\nhere")
+    ]
+    assert "row 3: skipped (no text)" in caplog.text
+
+
+def test_a_cell_far_from_the_rest_is_named_before_it_fills_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "text", "jam"
+    book.active["CA999999"].number_format = "0.0"
+    book.save(tmp_path / "styled.xlsx")
+    book.active["CA999999"] = 1
+    book.save(tmp_path / "filled.xlsx")
+    assert [post.text for post in read(tmp_path / "styled.xlsx")] == ["jam"]
+    with pytest.raises(InputError, match="reaches column CA and row 999,999"):
+        read(tmp_path / "filled.xlsx")
+
+
 def test_a_workbook_with_no_posts_names_its_columns(tmp_path):
     with pytest.raises(InputError, match="sheet 'counts': found 'road', 'cars'"):
         read(workbook(tmp_path / "a.xlsx", empty=[], counts=[["road", "cars"], ["A1", 5]]))
+
+
+def test_a_spreadsheets_number_for_seconds_past_midnight_is_not_taken_for_a_bare_date(tmp_path):
+    path = write(tmp_path / "a.csv", table([["id", "date", "text"], [FIRST.id, "44714.000174", "jam"]]))
+    assert [post.created_at for post in read(path, timezone="UTC")] == [at(2022, 6, 2, 0, 0, 15)]
