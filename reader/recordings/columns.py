@@ -87,6 +87,8 @@ class Layout:
         self._main = itemgetter(*(at.get(field, -1) for field in ("id", "date", "time", "zone", "author", "text")))
         more = ("long_text", "original_id", "original_author", "original_text", "original_short_text", "kind")
         self._more = itemgetter(*(at.get(field, -1) for field in more)) if self.fields & {*more} else None
+        self.used = sorted({*at.values()})
+        """The positions of the cells that `row` looks at."""
         exported = "report" in names and ("precisionm" in names or "places" in names)
         self._ours = exported or (source == "json" and {*header} <= _OUR_KEYS)
         self._guarded = exported and source == "table"
@@ -97,7 +99,9 @@ class Layout:
         """Takes over `cells`, which has as many as the header."""
         cells.append("")
         if self._guarded:
-            cells = [cell[1:] if _GUARD.match(cell) else cell for cell in cells]
+            for at in self.used:
+                if cells[at].startswith("'") and _GUARD.match(cells[at]):
+                    cells[at] = cells[at][1:]
         key, day, clock, zone, author, text = self._main(cells)
         original = ""
         if self._more:

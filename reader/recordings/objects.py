@@ -1,12 +1,15 @@
 """What a JSON value is: one of X's, a Jetstream frame, a notice, a flat row, or a wrapper around those."""
 
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 import msgspec
+from msgspec import Meta, Raw, Struct
 
 from ...pipeline.errors import InputError
+from ...pipeline.post import Post
 from ..decoding import decode
 from ..skeets import Commit, Frame
 from ..tweets import Includes, Tweet, to_post, to_posts
@@ -20,7 +23,20 @@ _NOTICES = {
     *("errors", "meta", "search_metadata", "friends", "event"),
 }
 _WRAPPERS = ("data", "statuses", "tweets", "posts", "results", "items", "features", "tweet", "post", "properties")
+_REFERENCES = {"referenced_tweets", "referenced_posts", "edit_history_tweet_ids", "edit_history_post_ids"}
+"""Lists that may be empty in one object, and show the next to be a retweet or an edit."""
 _MAX_WRAPPING = 5
+_Id = Annotated[str, Meta(pattern=r"^([1-9][0-9]*|at://\S+)\Z")]
+
+
+class Recorded(Struct, forbid_unknown_fields=True, gc=False):
+    """A post under our own keys, with nothing in it to mend or to guess."""
+
+    id: _Id
+    created_at: Annotated[datetime, Meta(tz=True)]
+    text: str
+    author: str | None = None
+    original_id: _Id | None = None
 
 
 class Record(Tweet):
@@ -32,8 +48,10 @@ class Record(Tweet):
     did: str | None = None
     time_us: int | None = None
     commit: Commit | None = None
+    properties: Raw = Raw()
 
 
+_RECORDED = msgspec.json.Decoder(Recorded)
 _RECORD = msgspec.json.Decoder(Record)
 _ANYTHING = msgspec.json.Decoder()
 
@@ -44,8 +62,9 @@ class Objects:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._batch: Batch = []
-        self._flat: dict[tuple[str, ...], Layout] = {}  # By keys, for objects that turned out to be flat rows.
-        self._last_was_flat = False
+        self._is_recording = not reading.columns  # Until a value shows otherwise.
+        self._flat: dict[tuple[str | int, ...], Layout] = {}  # By depth and keys, for objects that were flat rows.
+        self._flat_depth: int | None = None  # Of the last object, if it was one.
         self._layout = lru_cache(maxsize=1000)(self._new_layout)
         self._stranger: Layout | None = None
         self._notices = 0
@@ -55,7 +74,9 @@ class Objects:
         for values in batches:
             for line, value in values:
                 try:
-                    if not value.isspace():
+                    if self._is_recording and (post := self._recorded(value)):
+                        self._batch.append((line, post))
+                    elif not value.isspace():
                         self._value(line, value, 0)
                 except ValueError:
                     self._broken(line, value)
@@ -64,6 +85,18 @@ class Objects:
             yield batch
         if empty:
             raise self._no_posts()
+
+    def _recorded(self, value: str) -> Post | None:
+        try:
+            post = _RECORDED.decode(value)
+            time = post.created_at.astimezone(UTC)
+        except (ValueError, OverflowError, RecursionError):
+            self._is_recording = False
+            return None
+        if '.000Z"' in value:  # X's way with times, so its text is escaped.
+            return None
+        author = post.author or None
+        return Post(id=post.id, created_at=time, author=author, text=post.text, original_id=post.original_id)
 
     def _broken(self, line: int, value: str) -> None:
         if bare := value.strip().strip("\ufeff,"):
@@ -74,23 +107,30 @@ class Objects:
                 self._reading.skip(line, BROKEN if ended else CUT_OFF)
 
     def _value(self, line: int, value: str | bytes, depth: int) -> None:
-        if self._last_was_flat and not depth:
+        if depth == self._flat_depth:
             # The quick way, for a row like one before. Only a line of `annotate` may have objects in it.
             found = decode(value, _ANYTHING)
             row = cast(dict[str, Any], found if isinstance(found, dict) else {})
-            if (layout := self._flat.get(tuple(row))) and ("annotations" in row or dict not in map(type, row.values())):
-                cells = [each if type(each) is str else cell(each) for each in row.values()]
+            layout = self._flat.get((depth, *row))
+            if layout and ("annotations" in row or dict not in map(type, row.values())):
+                cells = list(row.values())
+                for at in layout.used:
+                    if type(cells[at]) is not str:
+                        cells[at] = cell(cells[at])
                 self._batch.append(layout.row(line, cells))
                 return
-            self._last_was_flat = False
-        if self._reading.columns or not self._known_shape(line, value):
+            self._flat_depth = None
+        if self._reading.columns or not self._known_shape(line, value, depth):
             self._other(line, value, depth)
 
-    def _known_shape(self, line: int, value: str | bytes) -> bool:
+    def _known_shape(self, line: int, value: str | bytes, depth: int) -> bool:
         try:
             record = decode(value, _RECORD)
         except msgspec.ValidationError:
             return False
+        if record.type == "Feature" and not (depth or record.text) and bytes(record.properties).startswith(b"{"):
+            self._value(line, bytes(record.properties), 1)
+            return True
         if record.data and record.includes:
             posts = to_posts([record.data] if isinstance(record.data, Tweet) else record.data, record.includes)
         elif record.did and record.time_us:
@@ -120,7 +160,7 @@ class Objects:
             raise InputError(f"{self._reading.where(line)} was written by a newer roadpulse. Upgrade this one.")
         flat = dict(_flattened(row, "", 3))
         layout = self._layout(tuple(flat), not depth)
-        if layout.missing and self._known_shape(line, value):
+        if layout.missing and self._known_shape(line, value, depth):
             return None
         text = layout.text_column
         has_text = text is not None and not isinstance(flat[text], list)
@@ -134,8 +174,8 @@ class Objects:
         if has_text:
             if layout.missing:
                 self._reading.warn("column", f"{self._reading.where(line)}: {needs(layout.header, layout.missing)}")
-            if flat.keys() == row.keys() and not depth and len(self._flat) < 1000:
-                self._flat[tuple(row)], self._last_was_flat = layout, True
+            if flat.keys() == row.keys() and not row.keys() & _REFERENCES and len(self._flat) < 1000:
+                self._flat[depth, *row], self._flat_depth = layout, depth
             return self._batch.append(layout.row(line, [cell(each) for each in flat.values()]))
         if row.keys() & _NOTICES:
             return self._notice(line)

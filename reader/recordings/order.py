@@ -1,26 +1,35 @@
 """Posts in order of time, each once. SQLite sorts them on disk, so memory does not grow with their number."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 from msgspec.structs import replace
 
 from ...pipeline.post import Post
-from ...transport.times import from_ms, to_ms
+from ...transport.times import from_ms
 from .ids import DIGITS, ends_in_zeros, our_id
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_AT_ONCE = 250  # Rows to a statement, which costs less than one for each.
 _ENCODE = msgspec.msgpack.Encoder().encode
 _DECODE = msgspec.msgpack.Decoder(Post).decode
 
-# Few posts share an id, so those are found first, and only they are ranked.
+# Few posts share an id, so those are found first, and only they are unpacked and ranked.
 _RANK = """
+    CREATE TABLE sharing AS
+    SELECT rowid AS number, id, variant(post) AS variant, size(post) AS size
+    FROM posts WHERE id IN (SELECT id FROM posts GROUP BY id HAVING count(*) > 1);
+
     CREATE TABLE shared AS
-    SELECT rowid AS number,
-           row_number() OVER (PARTITION BY id, variant ORDER BY size DESC, rowid) AS copy,
-           min(rowid) OVER (PARTITION BY id, variant) > min(rowid) OVER (PARTITION BY id) AS clashes
-    FROM posts WHERE id IN (SELECT id FROM posts GROUP BY id HAVING count(*) > 1)
+    SELECT number,
+           row_number() OVER (PARTITION BY id, variant ORDER BY size DESC, number) AS copy,
+           min(number) OVER (PARTITION BY id, variant) > min(number) OVER (PARTITION BY id) AS clashes
+    FROM sharing;
+
+    UPDATE posts SET post = renamed(post) WHERE rowid IN (SELECT number FROM shared WHERE clashes);
 """
 
 
@@ -31,20 +40,23 @@ class TimeOrder:
         self._db.executescript("""
             PRAGMA journal_mode = OFF;
             PRAGMA temp_store = FILE;
-            CREATE TABLE posts (id TEXT, variant INTEGER, size INTEGER, time INTEGER, post BLOB);
+            CREATE TABLE posts (id TEXT, time INTEGER, post BLOB);
         """)
+        self._db.create_function("variant", 1, _variant)
+        self._db.create_function("size", 1, _size)
+        self._db.create_function("renamed", 1, _renamed)
 
-    def add(self, posts: Iterable[Post]) -> None:
-        rows = [(post.id, _variant(post), len(post.text), _microseconds(post), _ENCODE(post)) for post in posts]
-        self._db.executemany("INSERT INTO posts VALUES (?, ?, ?, ?, ?)", rows)
+    def add(self, posts: Sequence[Post]) -> None:
+        """Times are whole microseconds. A float would round the end of 9999, .NET's "never", up to no date at all."""
+        for start in range(0, len(posts), _AT_ONCE):
+            values: list[object] = []
+            for post in (some := posts[start : start + _AT_ONCE]):
+                values += post.id, post.created_at and (post.created_at - _EPOCH) // _MICROSECOND, _ENCODE(post)
+            self._db.execute(f"INSERT INTO posts VALUES {', '.join(['(?, ?, ?)'] * len(some))}", values)
 
     def drop_repeats(self) -> int:
         """Keeps the copy with the most text. A different post with an id that is taken gets a longer id."""
-        self._db.execute(_RANK)
-        self._db.create_function("renamed", 1, _renamed)
-        self._db.execute(
-            "UPDATE posts SET post = renamed(post) WHERE rowid IN (SELECT number FROM shared WHERE clashes)"
-        )
+        self._db.executescript(_RANK)
         return self._db.execute("DELETE FROM posts WHERE rowid IN (SELECT number FROM shared WHERE copy > 1)").rowcount
 
     def extent(self) -> tuple[int, datetime, datetime]:
@@ -60,14 +72,13 @@ class TimeOrder:
         self._db.close()
 
 
-def _microseconds(post: Post) -> int | None:
-    """Not a float, which would round the last instant of 9999, that .NET writes for "never", up to no date at all."""
-    time = post.created_at
-    return None if time is None else to_ms(time) * 1000 + time.microsecond % 1000
+def _size(packed: bytes) -> int:
+    return len(_DECODE(packed).text)
 
 
-def _variant(post: Post) -> int:
+def _variant(packed: bytes) -> int:
     """An id from X or Bluesky names one post. Any other may be a row number, and then the post itself must agree."""
+    post = _DECODE(packed)
     if post.id.startswith("at://") or (len(post.id) >= DIGITS and post.id.isdigit() and not ends_in_zeros(post.id)):
         return 0
     return hash((post.created_at, post.text))

@@ -72,6 +72,12 @@ def read_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
             return datetime.fromisoformat(text), ""
         except ValueError:
             pass
+    return _other_time(text, day_first)
+
+
+@lru_cache(maxsize=256)
+def _other_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
+    """Many such times have no seconds, so a large file repeats them."""
     if _NUMBER.fullmatch(text):
         return _from_number(text), ""
     if not (found := _TIME.search(text) or _TIME.search(text := _with_colons(text))):

@@ -213,3 +213,30 @@ def test_our_recordings_and_exports_come_back_exactly(tmp_path_factory, posts):
     path = tmp_path_factory.mktemp("ours") / "a"
     for content in (encode.encode_lines(posts), encode.encode(posts), encode.encode_lines(exported), collection):
         assert read_and_count(write(path, content)) == (posts, {})
+
+
+OUR_KEYS = st.fixed_dictionaries(
+    {
+        "id": st.sampled_from([FIRST.id, "7", "0", "", " 7", "7\n", "1.37E+18", "NA", "at://did:plc:a/b/c", 7]),
+        "created_at": st.sampled_from(
+            [f"2022-06-02T01:30:00{end}" for end in ("Z", ".000Z", ".25Z", "+05:30", "")]
+            + ["0001-01-01T00:00:00+01:00"]
+        ),
+        "text": st.sampled_from(["jam &amp; rain\r\n", " "]),
+    },
+    optional={"author": st.sampled_from(["@amal", "", None]), "original_id": st.sampled_from(["5", "0", "NA", None])},
+)
+
+
+@given(rows=st.lists(OUR_KEYS, max_size=3))
+def test_a_line_with_our_keys_reads_the_same_after_a_line_of_any_other_kind(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "ours"
+    after = (read(write(path, lines([first, *rows])), timezone="UTC") for first in (flat(FIRST), v1(FIRST)))
+    assert next(after) == next(after)
+
+
+@pytest.mark.parametrize("wrap", [lines, lambda rows: json.dumps({"data": rows})])
+def test_a_retweet_is_known_after_a_post_with_an_empty_list_of_references(tmp_path, wrap):
+    own = {"id": "1", "text": "jam", "referenced_tweets": []}
+    retweet = {"id": "2", "text": "RT @amal: jam", "referenced_tweets": [{"type": "retweeted", "id": "1"}]}
+    assert [post.original_id for post in read(write(tmp_path / "a", wrap([own, retweet])))] == [None, "1"]
