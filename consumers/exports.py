@@ -13,6 +13,7 @@ Record = dict[str, Any]
 
 # A spreadsheet would run a cell that starts like this. Apostrophes count, so that a reader can take ours off again.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_SUSPECT = frozenset("'=+-@\t\r")
 
 
 class Layout(NamedTuple):
@@ -60,7 +61,15 @@ def _write_csv(output: BinaryIO, records: Iterable[Record], columns: list[str]) 
     output.write(codecs.BOM_UTF8)  # Without it, Excel reads UTF-8 as the local code page.
     table = csv.writer(codecs.getwriter("utf-8")(output))
     table.writerow(columns)
-    table.writerows(["" if value is None else _cell(value) for value in map(each.get, columns)] for each in records)
+    table.writerows(_cells(map(record.get, columns)) for record in records)
+
+
+def _cells(values: Iterable[object]) -> list[object]:
+    """Most need no change, and are told without a call."""
+    return [
+        value if value is None or (type(value) is str and value[:1] not in _SUSPECT) else _cell(value)
+        for value in values
+    ]
 
 
 def _cell(value: object) -> str:

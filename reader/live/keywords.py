@@ -13,14 +13,19 @@ class Keywords:
     def __init__(self, groups: Sequence[Sequence[str]]) -> None:
         self._groups = [[_pattern(_fold(phrase)) for phrase in group] for group in groups]
         # Nearly every post has none of the words, and a search for bare literals is the quickest way to know.
-        self._hint = re.compile("|".join(re.escape(_fold(group[0]).split()[0]) for group in groups))
+        self._hints = {_fold(group[0]).split()[0] for group in groups}
 
     def match(self, text: str) -> bool:
         text = _fold(text)
-        return bool(self._hint.search(text)) and any(all(p.search(text) for p in group) for group in self._groups)
+        for hint in self._hints:
+            if hint in text:
+                return any(all(pattern.search(text) for pattern in group) for group in self._groups)
+        return False
 
 
 def _fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("i\u0307", "i")
 
 
