@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LARGEST ?= 1000000
+# commands comes first, since its replay leaves the stores that the others use.
+BENCHMARKS ?= commands api exports web annotate recordings bluesky transports broker scaling region cep
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench soak
 
 demo: .venv/with-roadpulse
 	$(BIN)/roadpulse demo
@@ -14,8 +17,17 @@ lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 
-bench: .venv/with-test
-	set -e; for benchmark in benchmarks/[a-z]*.py; do echo "== $$benchmark"; PYTHONPATH=. $(BIN)/python $$benchmark; done
+bench: .venv/with-test .venv/with-bench
+	@export SCRATCH=$$(mktemp -d) LARGEST=$(LARGEST) PYTHONPATH=.:$$PYTHONPATH; \
+	trap 'rm -rf "$$SCRATCH"' EXIT; trap exit INT TERM; failed=; \
+	for name in $(BENCHMARKS); do \
+		printf '\n== benchmarks/%s.py, at %s\n' $$name $$(date +%T); \
+		$(BIN)/python -u benchmarks/$$name.py || failed="$$failed $$name"; \
+	done; \
+	test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }
+
+soak: .venv/with-test
+	PYTHONPATH=. $(BIN)/python benchmarks/soak.py 20
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,40 +1,30 @@
 """Persistent posts through a real ActiveMQ: roadpulse's outlet and reader, against stomp.py used as it comes.
 
-python benchmarks/broker.py
+Memory is the client's, with the posts that it is given. commands.py times a whole replay through the broker.
 """
 
 import json
-import random
 import socket
-import statistics
-import tempfile
 import threading
 import time
 from contextlib import closing
-from pathlib import Path
+from functools import partial
 
 import stomp
+from _matrix import SCRATCH, Peer, apart, finish, heading, row, spread, timed
+from _posts import posts
 
-from roadpulse.pipeline.post import Message, Post, Stamp
+from roadpulse.pipeline.post import Message, Stamp
 from roadpulse.reader.activemq.outlet import BrokerOutlet
 from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.reader.queue import BATCH
-from roadpulse.transport.broker.local import LocalBroker
-from roadpulse.transport.broker.settings import Broker
-from roadpulse.transport.times import from_ms
+from tests.activemq import ActiveMQ
 
-POSTS = 30_000
-LONE_POSTS = 500
-WORDS = ["heavy", "traffic", "near", "the", "bridge", "towards", "junction", "crash", "slow", "clear", "lane", "🚗"]
+MOST = 100_000
 
 
-def generate(count):
-    draw = random.Random(1)
-    texts = (" ".join(draw.choices(WORDS, k=draw.randint(8, 35))) for _ in range(count))
-    return [
-        Message(Post(id=str(10**17 + n), created_at=from_ms(n * 1000), author="driver", text=text), Stamp("run", n))
-        for n, text in enumerate(texts)
-    ]
+def generate(size):
+    return [Message(post, Stamp("run", number)) for number, post in enumerate(posts(size))]
 
 
 def publish(broker, messages):
@@ -49,13 +39,6 @@ def read(broker, messages):
         while left:
             reader.acknowledge(batch := next(batches))
             left -= len(batch)
-
-
-def both(broker, messages):
-    publisher = threading.Thread(target=publish, args=(broker, messages))
-    publisher.start()
-    read(broker, messages)
-    publisher.join()
 
 
 class Plain(stomp.ConnectionListener):
@@ -105,11 +88,9 @@ def plain_read(broker, messages):
         plain.answered.acquire()
 
 
-def measure(step, broker, messages):
-    """Posts a second, and this process's microseconds of CPU a post."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    step(broker, messages)
-    return len(messages) / (time.perf_counter() - wall), (time.process_time() - cpu) * 1e6 / len(messages)
+def measure(step, broker, size):
+    """Reading ends only once all have come, which checks the publishing too."""
+    return timed(step, broker, generate(size))
 
 
 def lone_delays(broker, messages):
@@ -120,35 +101,21 @@ def lone_delays(broker, messages):
             start = time.perf_counter()
             outlet.send([message])
             batch = next(batches)
-            yield (time.perf_counter() - start) * 1000
+            yield time.perf_counter() - start
             reader.acknowledge(batch)
 
 
 def main():
-    messages = generate(POSTS)
-    steps = [publish, read, plain_publish, plain_read, both]
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        local = LocalBroker(Path(folder), port)
-        try:
-            local.start()
-            broker = Broker(local.url)
-            rounds = [{step: measure(step, broker, messages) for step in steps} for _ in range(3)]
-            delays = statistics.quantiles(lone_delays(broker, messages[:LONE_POSTS]), n=100)
-        finally:
-            local.stop()
-
-    def median(step):
-        return [statistics.median(figures) for figures in zip(*(each[step] for each in rounds), strict=True)]
-
-    print(f"{POSTS:,} posts, median of 3\n{'':14}{'posts/s':>9}{'CPU µs':>8}{'stomp.py':>10}{'CPU µs':>8}  ratios")
-    for name, ours, theirs in ("publish", publish, plain_publish), ("read", read, plain_read):
-        (rate, cpu), (peer_rate, peer_cpu) = median(ours), median(theirs)
-        ratios = f"{rate / peer_rate:.1f}x the rate, {peer_cpu / cpu:.1f}x less CPU"
-        print(f"{name:14}{rate:9,.0f}{cpu:8.1f}{peer_rate:10,.0f}{peer_cpu:8.1f}  {ratios}")
-    print("{:14}{:9,.0f}{:8.1f}".format("both at once", *median(both)))
-    print(f"A lone post, outlet to reader: median {delays[49]:.1f} ms, 99th percentile {delays[98]:.1f} ms")
+    with ActiveMQ(SCRATCH) as running:
+        ours, theirs, spare = running.broker(), running.broker(), running.broker()
+        for step in publish, read:  # Java is slow until it has compiled its code.
+            measure(step, spare, 10_000)
+        heading("ActiveMQ")
+        for step, plain in (publish, plain_publish), (read, plain_read):
+            peer = Peer("stomp.py", partial(apart, measure, plain, theirs))
+            row(step.__name__, partial(apart, measure, step, ours), peer, most=MOST)
+        spread("\nA lone post, from outlet to reader", lone_delays(spare, generate(10) * 50))
+    finish()
 
 
 if __name__ == "__main__":

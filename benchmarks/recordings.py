@@ -1,136 +1,170 @@
-"""How fast recorded posts are read, and in how much memory, beside the standard library just parsing the same file.
+"""Reading each file format through the library, until every post is a Python object with its time.
 
-Usage: python benchmarks/recordings.py [FILE…]
+    python benchmarks/recordings.py [WORD]
+
+With a word, only the formats that have it in their names. A peer is told the format, the columns and how times are
+written, and checks nothing. The baseline `json` only parses. Both run in a new process, and imports do not count.
 """
 
-import csv
+import bz2
 import gzip
 import json
+import lzma
 import random
-import subprocess
+import shutil
+import sqlite3
 import sys
-import tempfile
-import time
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+import zipfile
+from contextlib import closing
+from functools import partial
+from itertools import islice
 
-from roadpulse.reader.recordings import Recordings
-from roadpulse.reader.tweets import ID_EPOCH
+import _formats as write
+from _matrix import LARGEST, OUTPUT, SCRATCH, Peer, apart, command, finish, heading, row, warm
+from _posts import ROADPULSE, posts, recording
 
-WORDS = ["heavy", "traffic", "at", "near", "Borella", "Galle", "Road", "junction,", "clear", "now", "slow", "towards"]
-RARE_WORDS = ["&amp;", "😀", '"avoid"', "#lka", "කොළඹ"]
-
-# The peak of the process itself: ru_maxrss would start from that of its parent.
-MEMORY = """
-import re, sys
-from roadpulse.reader.recordings import Recordings
-for _ in getattr(Recordings(sys.argv[2:]), sys.argv[1])(): pass
-print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10)
-"""
+AMERICAN = "%m/%d/%Y %I:%M %p"
+QUERY = "SELECT * FROM posts"
 
 
-def posts(count):
-    """Out of order, over two months."""
-    chance = random.Random(7)
-    texts = [" ".join(chance.choices(WORDS * 12 + RARE_WORDS, k=chance.randint(8, 28))) for _ in range(5000)]
-    for number in range(count):
-        when = datetime(2021, 3, 1, tzinfo=UTC) + timedelta(seconds=chance.randrange(5_000_000))
-        key = (int(when.timestamp()) * 1000 - ID_EPOCH << 22) + number
-        yield str(key), when, f"driver{number % 997}", f"{chance.choice(texts)} {number}"
+def ours(path, order="in_file_order"):
+    from roadpulse.reader.recordings import Recordings
+
+    source = {"paths": [], "sql": f"sqlite:///{path}", "query": QUERY} if path.suffix == ".db" else {"paths": [path]}
+    return sum(map(len, getattr(Recordings(**source, timezone="UTC", day_first=False), order)()))
 
 
-def flat(key, when, author, text):
-    return {"id": key, "created_at": when.isoformat(), "author": author, "text": text}
+def content(path):
+    if path.suffix == ".zip":
+        return zipfile.ZipFile(path).open("data/tweets.js")
+    return {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}.get(path.suffix, open)(path, "rb")
 
 
-def v1(key, when, author, text):
-    """As large as the stream's objects, with a full profile and entities. Every third is a retweet."""
-    link = f"https://images.example/profile_images/{key}/{author}_normal.jpg"
-    user = {"id": 7, "id_str": "7", "name": author, "screen_name": author, "description": text}
-    user |= {f"profile_image_{n}": link for n in range(6)} | {f"profile_colour_{n}": "C0DEED" for n in range(6)}
-    user |= {f"something_count_{n}": 1234 for n in range(8)} | {f"is_something_{n}": False for n in range(14)}
-    urls = [{"url": link, "expanded_url": link, "display_url": link[:26], "indices": [100, 123]}]
-    tweet = {"created_at": f"{when:%a %b %d %H:%M:%S +0000 %Y}", "id": int(key), "id_str": key, "text": text[:140]}
-    tweet |= {"source": link, "user": user, "extended_tweet": {"full_text": text, "entities": {"urls": urls}}}
-    tweet |= {f"in_reply_to_something_{n}": None for n in range(18)} | {"entities": {"hashtags": [], "urls": urls}}
-    return tweet | {"retweeted_status": tweet | {"id_str": key[:-1]}} if int(key) % 3 == 0 else tweet
+def with_polars(path, written="%+", in_order=False):
+    import polars
+
+    if path.suffix == ".db":
+        with closing(sqlite3.connect(path)) as db:
+            frame = polars.read_database(QUERY, db)
+    elif path.suffix == ".xlsx":
+        frame = polars.read_excel(path)
+    elif path.suffix in (".csv", ".tsv"):
+        frame = polars.read_csv(path, separator="," if path.suffix == ".csv" else "\t", infer_schema=False)
+    else:
+        frame = polars.read_ndjson(content(path).read() if path.suffix in (".bz2", ".xz") else path)
+    key, time = frame.columns[:2]
+    if frame[time].dtype == polars.String:
+        frame = frame.with_columns(polars.col(time).str.to_datetime(written))
+    return sum(1 for _ in (frame.unique(key).sort(time) if in_order else frame).iter_rows())
 
 
-def write_lines(path, shape, count, opener=open):
-    with opener(path, "wt", encoding="utf-8") as file:
-        file.writelines(json.dumps(shape(*post), ensure_ascii=shape is v1) + "\n" for post in posts(count))
-    return path
+def with_json(path):
+    with content(path) as file:
+        if path.suffix == ".jsonl":
+            return sum(1 for _ in map(json.loads, file))
+        text = file.read()
+        return len(json.loads(text[text.index(b"[") : text.rindex(b"]") + 1]))
 
 
-def write_csv(path, written, count):
-    with path.open("w", encoding="utf-8", newline="") as file:
-        rows = ([key, written(when), author, text] for key, when, author, text in posts(count))
-        csv.writer(file).writerows([["Tweet ID", "Date", "Username", "Text"], *rows])
-    return path
+def with_tweepy(path):
+    from tweepy.models import Status
+
+    with content(path) as file:
+        tweets = map(json.loads, file) if path.suffix == ".jsonl" else json.load(file)
+        return sum(1 for tweet in tweets if Status.parse(None, tweet).created_at)
 
 
-def write_array(path, count):
-    path.write_text(json.dumps([v1(*post) for post in posts(count)]))
-    return path
+def with_twarc(path):
+    from twarc.expansions import ensure_flattened
+
+    with content(path) as file:
+        return sum(len(ensure_flattened(json.loads(line))) for line in file)
 
 
-def only_parse(path):
-    """The baseline: what any Python reader spends before it looks at a field."""
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", newline="") as file:
-        if path.suffix == ".json":
-            return len(json.load(file))
-        return sum(1 for _ in (csv.DictReader(file) if path.suffix == ".csv" else map(json.loads, file)))
+def with_cassis(path):
+    import cassis
+
+    system = cassis.load_typesystem(path / "TypeSystem.xml")
+    cases = [cassis.load_cas_from_xmi(each, system).sofa_string for each in path.glob("*.xmi")]
+    return len(cases + [cassis.load_cas_from_json(each.read_text()).sofa_string for each in path.glob("*.json")])
 
 
-def read(path, order):
-    return sum(map(len, getattr(Recordings([path], timezone="Asia/Colombo"), order)()))
+def with_readlines(path):
+    with path.open(encoding="utf-8") as file:
+        return sum(1 for line in file if line.strip())
 
 
-def rate(work, *args):
-    def once():
-        start = time.process_time()
-        return work(*args) / (time.process_time() - start)
-
-    return max(once(), once())
+def shuffled(path, posts):
+    random.Random(1).shuffle(posts := list(posts))
+    write.lines(path, iter(posts))
 
 
-def compare(files):
-    print(f"{'posts a second':28}{'file order':>12}{'time order':>12}{'parsing alone':>15}{'ratio':>7}")
-    for name, path in files.items():
-        ours, ordered, baseline = (
-            rate(read, path, "in_file_order"),
-            rate(read, path, "in_time_order"),
-            rate(only_parse, path),
+def cases(format, path, posts):
+    command(*ROADPULSE, "annotate", recording(len(list(posts))), "--format", format, "--output", path)
+
+
+def exported(format, path, posts):
+    """To save time, 10,000 posts are annotated, and their lines are used again."""
+    from roadpulse.consumers import exports
+
+    size = sum(1 for _ in posts)
+    command(*ROADPULSE, "annotate", recording(min(size, 10_000)))
+    with path.open("wb") as file:
+        exports.write(
+            file, islice(OUTPUT.read_text().splitlines() * (size // 10_000 + 1), size), exports.REPORTS, format
         )
-        print(f"{name:28}{ours:12,.0f}{ordered:12,.0f}{baseline:15,.0f}{ours / baseline:7.2f}", flush=True)
 
 
-def memory(folder):
-    print(f"\n{'peak memory in MB':28}{'file order':>12}{'time order':>12}")
-    for count in (100_000, 1_000_000):
-        path = write_lines(folder / "many.jsonl", flat, count)
-        runs = ([sys.executable, "-c", MEMORY, order, path] for order in ("in_file_order", "in_time_order"))
-        print(f"{f'{count:,} posts':28}" + "".join(f"{int(subprocess.check_output(run)):12}" for run in runs))
+def compare(name, suffix, writer, peer, theirs, *, needs="sys", read=ours, most=LARGEST, peer_most=LARGEST):
+    def run(size):
+        folder.mkdir(exist_ok=True)
+        writer(folder / f"{size}{suffix}", posts(size))
+        return apart(warm, read, folder / f"{size}{suffix}").giving(size)
+
+    def run_peer(size):
+        return apart(warm, theirs, folder / f"{size}{suffix}").giving(size)
+
+    if "".join(sys.argv[1:]) in name:
+        folder = SCRATCH / "files"
+        row(name, run, Peer(peer, run_peer, needs, peer_most), most=most)
+        shutil.rmtree(folder)
 
 
 def main():
-    if sys.argv[1:]:
-        compare({Path(name).name: Path(name) for name in sys.argv[1:]})
-        return
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        compare(
-            {
-                "flat JSON Lines": write_lines(folder / "flat.jsonl", flat, 100_000),
-                "flat JSON Lines, gzip": write_lines(folder / "flat.jsonl.gz", flat, 50_000, gzip.open),
-                "CSV, ISO times": write_csv(folder / "iso.csv", datetime.isoformat, 100_000),
-                "CSV, 3/14/2021 7:55 AM": write_csv(folder / "us.csv", lambda at: f"{at:%m/%d/%Y %I:%M %p}", 100_000),
-                "v1.1 objects, lines": write_lines(folder / "v1.jsonl", v1, 20_000),
-                "v1.1 objects, one array": write_array(folder / "v1.json", 20_000),
-            }
-        )
-        if sys.platform == "linux":
-            memory(folder)
+    polars = partial(compare, peer="polars", theirs=with_polars, needs="polars")
+    twarc = partial(compare, peer="twarc", theirs=with_twarc, needs="twarc")
+    tweepy = partial(compare, peer="tweepy", theirs=with_tweepy, peer_most=100_000, most=100_000)
+    baseline = partial(compare, peer="json", theirs=with_json)
+    cassis = partial(compare, peer="cassis", theirs=with_cassis)
+    heading("Reading")
+    polars("JSON Lines, our recording", ".jsonl", write.lines)
+    by_time = {"read": partial(ours, order="in_time_order"), "theirs": partial(with_polars, in_order=True)}
+    polars("JSON Lines, shuffled, sorted by time", ".jsonl", shuffled, **by_time)
+    polars("JSON Lines, gzip", ".jsonl.gz", write.gzipped)
+    polars("JSON Lines, bz2", ".jsonl.bz2", write.bzipped)
+    polars("JSON Lines, xz", ".jsonl.xz", write.xzipped)
+    polars("CSV", ".csv", write.table)
+    american = partial(write.table, written=lambda time: time.strftime(AMERICAN))
+    polars("CSV with 3/14/2021 7:55 AM", ".csv", american, theirs=partial(with_polars, written=AMERICAN))
+    polars("TSV", ".tsv", partial(write.table, delimiter="\t"))
+    polars("xlsx", ".xlsx", write.workbook, needs="fastexcel")
+    polars("SQL, from SQLite", ".db", write.database)
+    compare("plain text", ".txt", write.plain, "a loop over its lines", with_readlines)
+    tweepy("v1.1 lines", ".jsonl", partial(write.lines, shape=write.v1))
+    tweepy("v1.1 array", ".json", write.array)
+    twarc("v2 pages", ".jsonl", write.pages)
+    twarc("v2 stream lines", ".jsonl", partial(write.lines, shape=write.stream_line))
+    twarc("twarc, flattened", ".jsonl", partial(write.lines, shape=write.flattened))
+    baseline("archive, tweets.js", ".js", write.tweets_js)
+    baseline("archive, zip", ".zip", write.archive)
+    baseline("snscrape", ".jsonl", partial(write.lines, shape=write.scraped))
+    baseline("Jetstream", ".jsonl", partial(write.lines, shape=write.frame))
+    baseline("our export, JSON Lines", ".jsonl", partial(exported, "jsonl"))
+    polars("our export, CSV", ".csv", partial(exported, "csv"))
+    baseline("our export, GeoJSON", ".geojson", partial(exported, "geojson"))
+    cassis("XMI, a file a post", "", partial(cases, "xmi"), most=10_000)
+    cassis("JSON CAS, a file a post", "", partial(cases, "cas-json"), most=10_000, peer_most=10)
+    finish()
 
 
 if __name__ == "__main__":

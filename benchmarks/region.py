@@ -1,14 +1,12 @@
-"""A region of 500,000 names against the built-in one: loading, looking names up, and the whole chain.
-
-python benchmarks/region.py [NAMES]
-"""
+"""A region of 500,000 names against the built-in one: loading, looking names up, and the whole chain."""
 
 import gc
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
+
+from _matrix import LARGEST
 
 from roadpulse.annotators.locator import Locator
 from roadpulse.annotators.region import file, load_region
@@ -90,7 +88,7 @@ def measure(name):
     return load * 1e3, *(each / POSTS * 1e6 for each in (matches, min(locator), min(whole))), located
 
 
-def main(count=500_000):
+def main(count):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.region")
         gc.disable()
@@ -107,4 +105,4 @@ def main(count=500_000):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(min(LARGEST, 500_000))

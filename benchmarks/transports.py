@@ -1,20 +1,20 @@
-"""Events a second over each transport, from a sender in another process into the store and the default rules.
+"""Each wire format alone: annotated posts from a sender in another process, 500 a request, logged in and with TLS.
 
-The baseline is the same events handed straight to the desk. "Wire alone" is the transport into an inlet that keeps
-nothing. CPU is the receiving process's, which other work on the machine changes least.
+Each goes into an inlet that keeps nothing, and then into a durable store and the default rules. Memory is the
+receiver's. The baseline is the same events handed straight to the desk. commands.py times whole replays on each.
 A lone post's time runs from its CAS to the acknowledgement that it is on disk.
 """
 
-import random
-import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from _matrix import Peer, Run, apart, finish, heading, peak, row, spread, timed
+from _posts import APART, START
 
 from roadpulse.cep.receivers.http import http_receiver
 from roadpulse.cep.receivers.thrift import thrift_receiver
@@ -30,53 +30,44 @@ from roadpulse.transport.access import throwaway_login
 from roadpulse.transport.report import REPORT
 from roadpulse.transport.tls import throwaway_certificate
 
-EVENTS, BATCH, LONE = 60_000, 500, 300
-TARGETS = {"json": 20_000, "siddhi": 20_000, "thrift": 20_000, "xml": 10_000, "soap": 10_000}
+FORMATS = {"json": "WSO2's JSON", "siddhi": "Siddhi's JSON", "thrift": "Thrift", "xml": "XML", "soap": "SOAP"}
+BATCH, STORED, LONE = 500, 100_000, 200
+
+
+def annotated(number):
+    """Two in three report on one of 400 junctions, with one event each."""
+    spot, level = number**2 % 7919 % 400, LEVELS[number**2 % 1009 % len(LEVELS)]
+    place, when, author = f"Junction {spot}", START + number * APART / 7, f"driver{number**2 % 9973}"
+    text = f"{place}: {level} traffic towards town, {number % 60} minutes to get through & still raining"
+    cas = Cas(Post(id=str(10**18 + number), created_at=when, author=author, text=text), Stamp("run", number))
+    cas.add(Verdict(0, len(text), number % 3 > 0, 0.9))
+    if number % 3:
+        cas.add(Place(0, len(place)))
+        cas.add(Congestion(len(place) + 2, len(place) + 2 + len(level), level))
+        cas.add(Location(0, len(place), place, 6.8 + spot / 2000, 79.9, 100, level, f"Road {spot // 10}"))
+    return cas
 
 
 @cache
-def posts():
-    """A post every two seconds. Two in three report on one of 400 junctions."""
-    chance, start = random.Random(1), datetime(2024, 5, 6, tzinfo=UTC)
-    made = []
-    for number in range(EVENTS + LONE):
-        spot, level = chance.randrange(400), chance.choice(LEVELS)
-        place = f"Junction {spot}"
-        text = f"{place}: {level} traffic towards town, {chance.randrange(60)} minutes to get through & still raining"
-        when, author = start + timedelta(seconds=2 * number), f"driver{chance.randrange(5000)}"
-        cas = Cas(Post(id=str(10**18 + number), created_at=when, author=author, text=text), Stamp("run", number))
-        cas.add(Verdict(0, len(text), number % 3 > 0, 0.9))
-        if number % 3:
-            cas.add(Place(0, len(place)))
-            cas.add(Congestion(len(place) + 2, len(place) + 2 + len(level), level))
-            cas.add(Location(0, len(place), place, 6.8 + spot / 2000, 79.9, 100, level, f"Road {spot // 10}"))
-        made.append(cas)
-    return made
+def batches(size):
+    """Made before the clock starts. Past 100,000 the same go again, which only the inlet that keeps nothing gets."""
+    cases = [annotated(number) for number in range(min(size, STORED))]
+    return [cases[at % STORED : at % STORED + min(BATCH, size - at)] for at in range(0, size, BATCH)]
 
 
-def batches():
-    return [posts()[start : start + BATCH] for start in range(0, EVENTS, BATCH)]
+def prepare(size):
+    batches(size)
 
 
-def prepare():
-    posts()
-
-
-def send(url, options):
+def send(url, options, size):
     with closing(open_consumer(url, **options)) as consumer:
-        for batch in batches():
+        for batch in batches(size):
             consumer.consume(batch)
 
 
 def send_lone(url, options):
-    seconds = []
     with closing(open_consumer(url, **options)) as consumer:
-        for cas in posts()[EVENTS:]:
-            started = time.perf_counter()
-            consumer.consume([cas])
-            seconds.append(time.perf_counter() - started)
-            time.sleep(0.003)
-    return seconds
+        return [time.sleep(0.003) or timed(consumer.consume, [annotated(number)]).seconds for number in range(LONE)]
 
 
 class Nowhere:
@@ -95,47 +86,59 @@ def fresh_desk():
             yield desk
 
 
-def timed(*steps):
-    """Events a second, and microseconds of this process's CPU for each."""
-    started, cpu = time.perf_counter(), time.process_time()
-    for step in steps:
-        step()
-    return EVENTS / (time.perf_counter() - started), 1e6 * (time.process_time() - cpu) / EVENTS
+@contextmanager
+def joined(format, inlet, size=0):
+    """Gives a function that runs another in the sender's process."""
+    login, receiver = throwaway_login(), thrift_receiver if format == "thrift" else http_receiver
+    with (
+        ProcessPoolExecutor(1, get_context("spawn")) as sender,
+        throwaway_certificate() as certificate,
+        receiver(inlet, port=0, login=login, certificate=certificate) as listener,
+    ):
+        options = {"format": format, "login": login, "ca_file": certificate.cert_file}
+        sender.submit(prepare, size).result()
+        yield lambda work, *arguments: sender.submit(work, listener.url, options, *arguments).result()
 
 
-def direct():
-    events = [[report for cas in batch for report in to_reports(cas)] for batch in batches()]
-    posts.cache_clear()
+def wire(format, size):
+    with joined(format, nowhere := Nowhere(), size) as sender:
+        run = timed(sender, send, size)
+    return Run(run.seconds, peak("self"), nowhere.count).giving(size)
+
+
+def into_a_desk(format, size):
+    with fresh_desk() as desk, joined(format, desk, size) as sender:
+        run = timed(lambda: [sender(send, size), desk.settle()])
+    return Run(run.seconds, peak("self"), desk.progress)
+
+
+def direct(size):
+    events = [[report for cas in batch for report in to_reports(cas)] for batch in batches(size)]
+    batches.cache_clear()
     with fresh_desk() as desk:
-        steps = [partial(desk.accept, REPORT.name, batch) for batch in events]
-        return *timed(*steps, desk.settle), desk.progress.alerts
-
-
-def measure(format, sender, certificate, alerts):
-    login = throwaway_login()
-    options = {"format": format, "login": login, "ca_file": certificate.cert_file}
-    receiver = thrift_receiver if format == "thrift" else http_receiver
-    with receiver(nowhere := Nowhere(), port=0, login=login, certificate=certificate) as listener:
-        wire = timed(sender.submit(send, listener.url, options).result)
-        assert nowhere.count == EVENTS
-    with fresh_desk() as desk, receiver(desk, port=0, login=login, certificate=certificate) as listener:
-        stored = timed(sender.submit(send, listener.url, options).result, desk.settle)
-        assert desk.progress.alerts == alerts, "a transport changed the alerts"
-        lone = statistics.quantiles(sender.submit(send_lone, listener.url, options).result(), n=100)
-    return stored, wire, 1000 * lone[49], 1000 * lone[98]
+        run = timed(lambda: [*(desk.accept(REPORT.name, each) for each in events), desk.settle()])
+    assert desk.progress.posts + desk.progress.repeats == size
+    return Run(run.seconds, 0, desk.progress)
 
 
 def main():
-    baseline, cpu, alerts = direct()
-    print(f"{EVENTS:,} events, {BATCH} a request, {alerts:,} alerts")
-    print("format    events/s  CPU µs  to target  to baseline  wire alone  CPU µs  lone post: p50, p99")
-    print(f"{'(none)':8}{baseline:10,.0f}{cpu:8.1f}", flush=True)
-    with ProcessPoolExecutor(1, get_context("spawn")) as sender, throwaway_certificate() as certificate:
-        sender.submit(prepare).result()
-        for format, target in TARGETS.items():
-            (rate, cpu), (wire, wire_cpu), median, worst = measure(format, sender, certificate, alerts)
-            rates = f"{rate:10,.0f}{cpu:8.1f}{rate / target:11.2f}{rate / baseline:13.2f}{wire:12,.0f}{wire_cpu:8.1f}"
-            print(f"{format:8}{rates}  {median:.1f} ms, {worst:.1f} ms", flush=True)
+    def stored(format, size):
+        return apart(into_a_desk, format, size).giving(baseline.run(size).result)
+
+    baseline = Peer("no transport", cache(partial(apart, direct)))
+    heading("Into the store and the rules")
+    for format, name in FORMATS.items():
+        row(name, partial(stored, format), baseline, most=STORED)
+    heading("The wire alone")
+    default = cache(partial(apart, wire, "json"))
+    for format, name in FORMATS.items():
+        case = default if format == "json" else partial(apart, wire, format)
+        row(name, case, Peer(FORMATS["json"], default))
+    print()
+    for format, name in FORMATS.items():
+        with fresh_desk() as desk, joined(format, desk) as sender:
+            spread(f"A lone post, over {name}", sender(send_lone))
+    finish()
 
 
 if __name__ == "__main__":

@@ -1,42 +1,38 @@
-"""How soon a post is on the websocket, how an alert fans out to 1,000 clients, and how the page bears a flood.
+"""The websocket through a whole replay, a lone post on it, an alert for 1,000 clients, and the page in a flood.
 
-It runs the real commands, with a stand-in for Bluesky as the source. The baseline for the fan-out is a bare server
-that sends the same message with websockets' own `broadcast`. Name a store to also time the page's start on it.
+It runs the real commands, with a stand-in for Bluesky as the live source. The baseline for the fan-out is a bare server
+that sends the same message with websockets' own `broadcast`.
 """
 
 import asyncio
-import csv
 import json
 import multiprocessing
-import random
 import resource
 import selectors
 import socket
 import statistics
-import sys
 import time
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import cache
 
+import httpx
+from _matrix import LARGEST, SCRATCH, Peer, finish, heading, row, spread, timed
+from _posts import APART, START, recording, replay, store
 from websockets.asyncio.server import broadcast, serve
 from websockets.sync.client import connect
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from roadpulse.annotators.region import load_region
+from roadpulse.transport.times import to_ms
 from tests.browser import chromium, new_page
 from tests.programs import Running, eventually, free_port
 from tests.stand_ins.bluesky import FakeBluesky
 
-CLIENTS, ROUNDS, LONE, FLOOD = 1000, 20, 200, 120_000
+CLIENTS, ROUNDS, LONE, FLOOD = 1000, 20, 200, min(LARGEST, 100_000)
 PLACES = [
     feature["properties"]["name"]
     for feature in load_region("colombo").basemap()["features"]
     if feature["properties"]["kind"] == "suburb" and feature["properties"]["name"].isalpha()
 ]
-WORDS = ["Heavy traffic", "Slow traffic", "No traffic", "Standstill", "Accident", "Nice weather"]
 SETTINGS = 'region = "colombo"\n[web]\ntiles = ""\n'
 UPGRADE = (
     b"GET /ws HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -45,15 +41,11 @@ UPGRADE = (
 FRAMES = """() => {
   window.gaps = [];
   let last = performance.now();
-  const note = (now) => { gaps.push(now - last); last = now; requestAnimationFrame(note); };
+  const note = (now) => { gaps.push((now - last) / 1000); last = now; requestAnimationFrame(note); };
   requestAnimationFrame(note);
 }"""
 
-
-def row(what, milliseconds, remark=""):
-    ranked = sorted(milliseconds)
-    figures = statistics.median(ranked), ranked[int(0.95 * len(ranked))], ranked[-1]
-    print(f"{what:<46}" + "".join(f"{figure:>9.1f}" for figure in figures) + f"   {remark}", flush=True)
+unwatched = cache(replay)
 
 
 class Crowd(ExitStack):
@@ -87,7 +79,7 @@ class Crowd(ExitStack):
         started = time.perf_counter()
         cause()
         self.wait_for(mark)
-        return 1000 * (time.perf_counter() - started)
+        return time.perf_counter() - started
 
 
 def bare_server(port):
@@ -130,10 +122,10 @@ def websocket(folder):
                     started = time.perf_counter()
                     post = bluesky.post(f"No traffic at Kandy, day {number}")
                     next(message for message in client if post in message)
-                    lone.append(1000 * (time.perf_counter() - started))
+                    lone.append(time.perf_counter() - started)
                 bluesky.post("Accident at Galle, traffic is heavy")
                 alert = next(message for message in client if json.loads(message)["alerts"])
-            row("A lone post, source to websocket", lone, "target 50")
+            spread("A lone post, source to websocket", lone, "target 50 ms")
             with Crowd(int(run.url.rpartition(":")[2])) as crowd:
                 crowd.wait_for(b"Galle")
                 times = [
@@ -141,19 +133,27 @@ def websocket(folder):
                     for at in PLACES[:ROUNDS]
                 ]
     bare = bare_fan_out(alert)
-    row(f"An alert, source to the last of {CLIENTS:,} clients", times, "target 250")
+    spread(f"An alert, source to the last of {CLIENTS:,} clients", times, "target 250 ms")
     ratio = statistics.median(times) / statistics.median(bare)
-    row("  the same message from a bare broadcast()", bare, f"the whole path takes {ratio:.1f} times that")
+    spread("  the same message from a bare broadcast()", bare, f"the whole path takes {ratio:.1f} times that")
 
 
-def write_flood(path):
-    chance, start = random.Random(1), datetime(2024, 5, 6, tzinfo=UTC)
-    with path.open("w", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow(["id", "created_at", "author", "text"])
-        for number in range(FLOOD):
-            text = f"{chance.choice(WORDS)} at {chance.choice(PLACES)}, {chance.randrange(60)} minutes so far"
-            rows.writerow([number, start + timedelta(seconds=45 * number), f"driver{chance.randrange(5000)}", text])
+def watched(size):
+    """From the command's start until a client has had every alert, and the last post's time."""
+
+    def follow(run):
+        clock, alerts = 0, set()
+        with connect(run.url.replace("http", "ws") + "/ws", proxy=None, max_size=None) as client:
+            httpx.post(f"{run.url}/api/replay", json={"speed": "max"}, trust_env=False).raise_for_status()
+            while clock < to_ms(START + (size - 1) * APART) or len(alerts) < expected:
+                message = json.loads(client.recv(120))
+                clock = message["clock"]
+                alerts.update(alert["id"] for alert in message["alerts"])
+        return len(alerts)
+
+    expected = unwatched(size).result[1]
+    with Running(SCRATCH, "replay", recording(size), "--speed", 1, "--port", 0) as run:
+        return timed(follow, run, pid=run.process.pid).giving(expected)
 
 
 def start_times(browser, url):
@@ -163,14 +163,13 @@ def start_times(browser, url):
             page.wait_for_timeout(1500)  # A new window is busy with pages of its own.
             page.goto(url, wait_until="commit")
             yield page.evaluate("""() => new Promise(function look(done) {
-              requestAnimationFrame(() => document.querySelector(".post") ? done(performance.now()) : look(done));
+              const seconds = () => performance.now() / 1000;
+              requestAnimationFrame(() => document.querySelector(".post") ? done(seconds()) : look(done));
             })""")
 
 
 def flood(folder, browser):
-    (folder / "roadpulse.toml").write_text(SETTINGS)
-    write_flood(folder / "flood.csv")
-    with Running(folder, "replay", "flood.csv", "--store", "flood.db", "--speed", 1, "--port", 0) as run:
+    with Running(folder, "replay", recording(FLOOD), "--speed", 1, "--port", 0) as run:
         with new_page(browser, reduced_motion="no-preference") as page:
             page.goto(run.url)
             tools, held = page.context.new_cdp_session(page), []
@@ -184,23 +183,24 @@ def flood(folder, browser):
                 tools.send("HeapProfiler.collectGarbage")
                 held.append((tools.send("Runtime.getHeapUsage")["usedSize"], tools.send("Memory.getDOMCounters")))
                 page.evaluate("new Promise((done) => requestAnimationFrame(() => done(gaps.splice(0))))")
-        row(f"A frame, while {FLOOD:,} posts replay at max", gaps, "16.7 is 60 a second")
-        row("The page's start, after them", start_times(browser, run.url), "target 1,000")
+        spread(f"A frame, while {FLOOD:,} posts replay at max", gaps, "16.7 ms is 60 a second")
     return ", ".join(f"{size / 1e6:.1f} MB and {counts['nodes']:,} nodes" for size, counts in held)
 
 
 def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (4 * CLIENTS, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    print(f"{'milliseconds':<46}{'median':>9}{'95%':>9}{'worst':>9}")
-    with TemporaryDirectory() as folder:
-        websocket(Path(folder))
-        with chromium() as browser:
-            memory = flood(Path(folder), browser)
-            for store in sys.argv[1:]:
-                ports = "--port", 0, "--http-port", 0, "--thrift-port", 0
-                with Running(Path(folder), "serve", "--store", Path(store).resolve(), *ports) as run:
-                    row(f"The page's start, on {Path(store).name}", start_times(browser, run.url), "target 1,000")
-    print(f"\nThe page holds, after each quarter of the replay: {memory}.")
+    heading("The websocket")
+    row("replay, with a client watching", watched, Peer("--no-serve", unwatched), most=FLOOD)
+    print()
+    (folder := SCRATCH / "web").mkdir(exist_ok=True)
+    websocket(folder)
+    (folder / "roadpulse.toml").write_text(SETTINGS)
+    with chromium() as browser:
+        print(f"The page holds, after each quarter of the replay: {flood(folder, browser)}.")
+        ports = "--port", 0, "--http-port", 0, "--thrift-port", 0
+        with Running(folder, "serve", "--store", store(LARGEST), *ports) as run:
+            spread(f"The page's start, on {LARGEST:,} posts", start_times(browser, run.url), "target 1 s")
+    finish()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,158 @@
+"""Writers of each file format that roadpulse reads. Each takes a path and the posts."""
+
+import bz2
+import csv
+import gzip
+import lzma
+import sqlite3
+import zipfile
+from contextlib import closing
+from functools import partial
+from html import escape
+from io import BytesIO
+from itertools import islice
+
+from msgspec.json import encode
+
+LINK = "https://images.example/profile_images/1234567890/a_normal.jpg"
+URLS = [{"url": LINK, "expanded_url": LINK, "display_url": LINK[:26], "indices": [100, 123]}]
+# What real objects carry beside the post, at about its real size.
+PROFILE = {f"profile_image_{n}": LINK for n in range(6)} | {f"profile_colour_{n}": "C0DEED" for n in range(6)}
+PROFILE |= {f"something_count_{n}": 1234 for n in range(8)} | {f"is_something_{n}": False for n in range(14)}
+REST = {f"in_reply_to_something_{n}": None for n in range(18)} | {"entities": {"hashtags": [], "urls": URLS}}
+METRICS = {"public_metrics": {"retweet_count": 3, "reply_count": 0, "like_count": 12, "quote_count": 0}}
+HEADER = "Tweet ID", "Date", "Username", "Text"
+
+
+def archived(post):
+    time = post.created_at.ctime()
+    written = f"{time[:8]}{post.created_at.day:02}{time[10:20]}+0000{time[19:]}"
+    return {"created_at": written, "id_str": post.id, "full_text": escape(post.text, quote=False), **REST}
+
+
+def v1(post):
+    """Every third is a retweet."""
+    tweet = archived(post) | {"id": int(post.id), "user": {"id": 7, "screen_name": post.author, **PROFILE}}
+    return tweet | {"retweeted_status": tweet | {"id_str": post.id[:-1]}} if int(post.id) % 3 == 0 else tweet
+
+
+def v2(post):
+    tweet = {"id": post.id, "text": escape(post.text, quote=False), "author_id": post.author[6:], **METRICS}
+    return tweet | {"created_at": f"{post.created_at.isoformat()[:19]}.000Z", "edit_history_tweet_ids": [post.id]}
+
+
+def user(post):
+    return {"id": post.author[6:], "username": post.author, "name": "A Driver", "profile_image_url": LINK}
+
+
+def stream_line(post):
+    return {"data": v2(post), "includes": {"users": [user(post)]}, "matching_rules": [{"id": "1", "tag": "jam"}]}
+
+
+def flattened(post):
+    return v2(post) | {"author": user(post), "__twarc": {"url": LINK, "version": "2.14.0"}}
+
+
+def scraped(post):
+    tweet = {"_type": "snscrape.modules.twitter.Tweet", "url": LINK, "date": post.created_at, "id": int(post.id)}
+    return tweet | {"rawContent": post.text, "renderedContent": post.text, "user": user(post), "links": URLS}
+
+
+def frame(post):
+    record = {"$type": "app.bsky.feed.post", "createdAt": post.created_at, "langs": ["en"], "text": post.text}
+    commit = {"rev": "3l3qo2vutsw2b", "operation": "create", "collection": record["$type"], "rkey": post.id}
+    head = {"did": f"did:plc:{post.author:x>24}", "time_us": int(post.created_at.timestamp() * 1e6), "kind": "commit"}
+    return head | {"commit": commit | {"record": record, "cid": "b" * 59}}
+
+
+def lines(path, posts, shape=lambda post: post, opener=open):
+    with opener(path, "wb") as file:
+        while some := list(islice(posts, 1000)):
+            file.write(b"".join(encode(shape(post)) + b"\n" for post in some))
+
+
+gzipped = partial(lines, opener=partial(gzip.open, compresslevel=3))
+bzipped = partial(lines, opener=bz2.open)
+xzipped = partial(lines, opener=partial(lzma.open, preset=0))
+
+
+def pages(path, posts):
+    hundreds = iter(lambda: list(islice(posts, 100)), [])
+    lines(path, hundreds, lambda some: {"data": [*map(v2, some)], "includes": {"users": [*map(user, some)]}})
+
+
+def array(path, posts):
+    with path.open("wb") as file:
+        _array(file, map(v1, posts))
+
+
+def tweets_js(path, posts):
+    with path.open("wb") as file:
+        _tweets(file, posts)
+
+
+def archive(path, posts):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+        zipped.writestr("data/account.js", 'window.YTD.account.part0 = [{"account": {"username": "driver"}}]')
+        with zipped.open("data/tweets.js", "w", force_zip64=True) as file:
+            _tweets(file, posts)
+
+
+def table(path, posts, delimiter=",", written=lambda time: time.isoformat()):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        rows = csv.writer(file, delimiter=delimiter)
+        rows.writerow(HEADER)
+        rows.writerows((post.id, written(post.created_at), post.author, post.text) for post in posts)
+
+
+def plain(path, posts):
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{post.text}\n" for post in posts)
+
+
+def database(path, posts):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(f"CREATE TABLE posts {HEADER}")
+        rows = ((post.id, post.created_at.isoformat(), post.author, post.text) for post in posts)
+        db.executemany("INSERT INTO posts VALUES (?, ?, ?, ?)", rows)
+
+
+def workbook(path, posts):
+    """As Excel saves one, with shared text and real dates. Openpyxl, too slow for the rows, gives the rest."""
+    import openpyxl
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+
+    book, texts, rows = openpyxl.Workbook(), {}, []
+    book.active["A1"].number_format = "yyyy-mm-dd hh:mm:ss"
+    book.save(empty := BytesIO())
+
+    def cell(column, value):
+        if isinstance(value, str):
+            return f'<c r="{column}{len(rows) + 1}" t="s"><v>{texts.setdefault(value, len(texts))}</v></c>'
+        return f'<c r="{column}{len(rows) + 1}" s="1"><v>{value.timestamp() / 86_400 + 25_569}</v></c>'
+
+    for values in [HEADER, *((post.id, post.created_at, post.author, post.text) for post in posts)]:
+        rows.append(f'<row r="{len(rows) + 1}">{"".join(map(cell, "ABCD", values))}</row>')
+    with zipfile.ZipFile(empty) as source:
+        parts = {name: source.read(name).decode() for name in source.namelist()}
+    shared = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+    parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace("</Types>", shared)
+    sheet = f'<dimension ref="A1:D{len(rows)}"/><sheetData>{"".join(rows)}</sheetData>'
+    parts["xl/worksheets/sheet1.xml"] = f'<worksheet xmlns="{SHEET_MAIN_NS}">{sheet}</worksheet>'
+    items = "".join(f"<si><t>{escape(text, quote=False)}</t></si>" for text in texts)
+    parts["xl/sharedStrings.xml"] = f'<sst xmlns="{SHEET_MAIN_NS}">{items}</sst>'
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+        for name, part in parts.items():
+            zipped.writestr(name, part)
+
+
+def _tweets(file, posts):
+    file.write(b"window.YTD.tweets.part0 = ")
+    _array(file, ({"tweet": archived(post)} for post in posts))
+
+
+def _array(file, values):
+    file.write(b"[" + encode(next(values)))
+    while some := list(islice(values, 1000)):
+        file.write(b"," + encode(some)[1:-1])
+    file.write(b"]")
