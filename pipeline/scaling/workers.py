@@ -23,12 +23,28 @@ log = logging.getLogger(__name__)
 BACKLOG = 1.0
 """Seconds for which this process must have had no rest from annotating before more workers start."""
 
-_BUSY = 0.8  # The share of the time that counts as no rest.
+CALM = 60.0
+"""Seconds for which this process could have done all the work with ease before the others end."""
+
+_BUSY, _EASY = 0.8, 0.5  # Shares of the time.
 _TRIES = 3
 
 
+class _Load:
+    def __init__(self, period: float) -> None:
+        self._period, self._since, self._worked = period, time.monotonic(), 0.0
+
+    def share(self, seconds: float) -> float:
+        """Adds some work. At the end of a period it gives the share of it that was worked, and until then NaN."""
+        self._worked += seconds
+        if (elapsed := time.monotonic() - self._since) < self._period:
+            return math.nan
+        share, self._since, self._worked = self._worked / elapsed, time.monotonic(), 0.0
+        return share
+
+
 class Workers:
-    """`count` worker processes. With `here`, that flow is the first of them, and others start only for a backlog."""
+    """`count` worker processes. With `here`, that flow is the first of them, and others run only for a backlog."""
 
     def __init__(self, recipe: Recipe, count: int, here: Executor | None = None) -> None:
         self._recipe, self._most, self._here = recipe, count, here
@@ -39,7 +55,7 @@ class Workers:
         self._described: wire.Description | Executor | None = here
         self._count = 1 if here else 0
         self._load_here = 0
-        self._since, self._worked = time.monotonic(), 0.0
+        self._mine, self._everyones = _Load(BACKLOG), _Load(CALM)
         try:
             with self._changed:
                 self._grow(0 if here else count)
@@ -126,9 +142,10 @@ class Workers:
             with self._changed:
                 if worker is None:
                     self._load_here -= 1
-                    self._weigh(0 if work.exception() else sum(work.result().seconds.values()))
                 elif worker in self._free:
                     self._free[worker] += share
+                if self._here and not work.exception():
+                    self._weigh(sum(work.result().seconds.values()), mine=worker is None)
                 self._changed.notify_all()
 
         executor = worker or self._here
@@ -137,13 +154,16 @@ class Workers:
         work.add_done_callback(release)
         return work
 
-    def _weigh(self, seconds: float) -> None:
+    def _weigh(self, seconds: float, *, mine: bool) -> None:
         """Doubles the workers while there is a backlog. Work goes on as they start, so a start delays nothing."""
-        self._worked += seconds
-        if (elapsed := time.monotonic() - self._since) >= BACKLOG:
-            if self._worked > _BUSY * elapsed and self._all_ready:
-                self._grow(min(self._count, self._most - self._count))
-            self._since, self._worked = time.monotonic(), 0.0
+        if mine and self._mine.share(seconds) > _BUSY and self._all_ready:
+            self._grow(min(self._count, self._most - self._count))
+            self._everyones = _Load(CALM)
+        elif self._everyones.share(seconds) < _EASY:
+            for worker in [worker for worker, room in self._free.items() if room == self._room]:
+                del self._free[worker]
+                self._count -= 1
+                worker.dismiss()
 
     def _grow(self, more: int) -> None:
         self._count += more
@@ -151,7 +171,7 @@ class Workers:
             in_thread(self._keep).add_done_callback(self._give_up)
 
     def _keep(self) -> None:
-        """Keeps one worker running."""
+        """Keeps one worker running, until it is not needed."""
         false_starts = 0
         while True:
             with self._changed:
@@ -165,30 +185,34 @@ class Workers:
                     raise HaltError(f"Workers die as they start, the last with {death}. Try --workers 1.") from None
             else:
                 false_starts = 0
-                self._employ(worker, described)
+                if not self._employ(worker, described):
+                    return
             finally:
                 self._started.remove(worker)
                 worker.close()
 
-    def _employ(self, worker: Worker, described: wire.Description) -> None:
+    def _employ(self, worker: Worker, described: wire.Description) -> bool:
+        """Returns when the worker has ended, and tells whether it was still wanted."""
         with self._changed:
             self._described = described
             self._free[worker] = self._room
             self._changed.notify_all()
         worker.listen()
         with self._changed:
-            del self._free[worker]
-            if not self._failure:
+            if wanted := self._free.pop(worker, None) is not None and not self._failure:
                 log.warning("A worker died with %s. Another takes its place and its posts.", worker.death)
+            return wanted
 
     def _give_up(self, kept: Future[None]) -> None:
-        """A worker cannot be started. If this process annotates too, the run only goes slower for that."""
+        """If a worker cannot be started and this process annotates too, the run only goes slower for that."""
+        if not (error := kept.exception()):
+            return
         with self._changed:
             if self._here and not self._failure:
-                log.warning("Going on with one worker fewer. %s", kept.exception())
+                log.warning("Going on with one worker fewer. %s", error)
                 self._most = self._count = self._count - 1
             else:
-                self._failure = self._failure or kept.exception()
+                self._failure = self._failure or error
             self._changed.notify_all()
 
 

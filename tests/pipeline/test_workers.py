@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import time
 from contextlib import closing
 from functools import partial
 
@@ -107,6 +108,26 @@ def test_auto_starts_a_worker_only_for_a_backlog(monkeypatch):
         through(flow, until_two_have_worked(), basket)
     assert started == [1]
     assert not is_running((seen - {os.getpid()}).pop())
+
+
+def test_auto_ends_a_worker_after_a_calm_and_starts_another_for_the_next_backlog(monkeypatch, caplog):
+    monkeypatch.setattr(workers, "CALM", 2 * workers.BACKLOG)
+    others = []
+
+    def two_rushes():
+        for rush in range(2):
+            while len(set(others)) == rush:
+                yield ["jam"] * 10
+            while rush == 0 and is_running(others[0]):
+                time.sleep(0.1)
+                yield ["jam"]
+
+    basket = Basket()
+    basket.consume = lambda batch: others.extend({cas.results["pid"] for cas in batch} - {os.getpid()})
+    with closing(Workers(telling_pids, 2, here=telling_pids())) as flow:
+        through(flow, two_rushes(), basket)
+        assert (is_running(others[0]), is_running(others[-1])) == (False, True)
+    assert "died" not in caplog.text
 
 
 def test_auto_goes_on_alone_if_no_worker_can_start(caplog):
