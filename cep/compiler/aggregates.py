@@ -3,15 +3,15 @@
 A group is a list. In the code below, `$` stands for the value.
 """
 
+from bisect import insort
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from textwrap import dedent, indent
 
 from ...transport.stream import Type
-from ..functions.signature import NUMBERS
-from ..runtime.aggregates import Least, Moments
-from ..runtime.lists import discard
+from ..runtime.aggregates import Least, Moments, concatenate, nth_percentile, remove_sorted
+from ..runtime.lists import discard, distinct
 from .code import Code
 from .state import Home
 from .values import Value
@@ -29,6 +29,10 @@ class Layout:
     @property
     def code(self) -> Code:
         return self.home.code
+
+    @property
+    def blank(self) -> str:
+        return f"[{', '.join(self.cells)}]"
 
     def cell(self, initial: str) -> str:
         self.cells.append(initial)
@@ -145,26 +149,44 @@ def logical(needs_all: bool, layout: Layout, kind: Type, leaving: str) -> Fold:
     return Fold(add, remove, Value(f"({true} > 0 and {false} == 0)" if needs_all else f"({true} > 0)", "bool"))
 
 
-def collect(layout: Layout, kind: Type, leaving: str) -> Fold:
+def collect(layout: Layout, kind: Type, leaving: str, only_distinct: bool = False) -> Fold:
     values = layout.cell("deque()")
     remove = f"{layout.code.use(discard)}({values}, $)"
     if leaving == "in order":
         remove = f"if $ is not None:\n    {values}.popleft()"
-    return Fold(f"if $ is not None:\n    {values}.append($)", remove, Value(f"list({values})", "object"))
+    listed = Value(f"{layout.code.use(distinct) if only_distinct else 'list'}({values})", "object")
+    return Fold(f"if $ is not None:\n    {values}.append($)", remove, listed)
 
 
-ANY = None
-AGGREGATES: dict[str, tuple[Callable[[Layout, Type, str], Fold], tuple[Type, ...] | None]] = {
-    "sum": (total, NUMBERS),
-    "avg": (average, NUMBERS),
-    "stdDev": (deviation, NUMBERS),
-    "count": (count, ANY),
-    "distinctCount": (distinct_count, ANY),
-    "min": (partial(extreme, "<", False), NUMBERS),
-    "max": (partial(extreme, ">", False), NUMBERS),
-    "minForever": (partial(extreme, "<", True), NUMBERS),
-    "maxForever": (partial(extreme, ">", True), NUMBERS),
-    "and": (partial(logical, True), ("bool",)),
-    "or": (partial(logical, False), ("bool",)),
-    "list:collect": (collect, ANY),
+def group_concat(layout: Layout, kind: Type, leaving: str, *options: str | bool) -> Fold:
+    fold, code = collect(layout, kind, leaving), layout.code
+    return replace(
+        fold, result=Value(f"{code.use(concatenate)}({fold.result.raw}, *{code.constant(options)})", "string")
+    )
+
+
+def percentile(layout: Layout, kind: Type, leaving: str, percent: float) -> Fold:
+    if not 0 < percent <= 100:
+        raise ValueError("a percentile is more than 0 and at most 100")
+    values, use = layout.cell("[]"), layout.code.use
+    add, remove = (f"if $ is not None and $ == $:\n    {use(run)}({values}, $)" for run in (insort, remove_sorted))
+    return Fold(add, remove, Value(f"{use(nth_percentile)}({values}, {percent!r})", "double", (f"len({values}) > 0",)))
+
+
+AGGREGATES: dict[str, tuple[Callable[..., Fold], str]] = {
+    "sum": (total, "number"),
+    "avg": (average, "number"),
+    "stdDev": (deviation, "number"),
+    "count": (count, "any?"),
+    "distinctCount": (distinct_count, "any"),
+    "min": (partial(extreme, "<", False), "number"),
+    "max": (partial(extreme, ">", False), "number"),
+    "minForever": (partial(extreme, "<", True), "number"),
+    "maxForever": (partial(extreme, ">", True), "number"),
+    "and": (partial(logical, True), "bool"),
+    "or": (partial(logical, False), "bool"),
+    "list:collect": (collect, "any bool?"),
+    "math:percentile": (percentile, "number number"),
+    "str:groupConcat": (group_concat, "string string? bool? string?"),
 }
+"""Each with its parameters, as for a `Function`. All but the first are constants."""

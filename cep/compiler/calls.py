@@ -1,18 +1,21 @@
 """Compiles a call. Functions whose type depends on their arguments are here, and the others in `functions`."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
 from ...transport.stream import Type
 from ..errors import Mistake, suggest
-from ..functions import arithmetic, convert
-from ..functions.signature import NUMBERS, forgiving
+from ..functions import arithmetic, convert, formats, text
+from ..functions.signature import NUMBERS, accepts, forgiving, usage
 from ..language.tree import Call, Constant, Expression, InTable, Name, walk
 from .aggregates import AGGREGATES
+from .code import tuple_of
 from .scope import Scope
-from .values import Value
+from .values import Value, as_text
 
 REFUSED = ("createSet", "sizeOfSet", "unionSet")
+NOTATIONS: dict[str, Callable[[str], object]] = {"regex": text.regex, "format": formats.parts}
 
 
 def call(node: Call, arguments: list[Value], scope: Scope) -> Value:
@@ -30,14 +33,20 @@ def apply(node: Call, arguments: list[Value], scope: Scope) -> Value:
             raise Mistake(node.at, f"{node.name}() is not supported: use list:collect and the list: functions")
         near = suggest(node.name, [*SPECIAL, *AGGREGATES, *scope.context.functions])
         raise Mistake(node.at, f"there is no function '{node.name}'{near}")
-    function = next((one for one in overloads if one.accepts([value.type for value in arguments])), None)
+    function = next((one for one in overloads if accepts(one.parameters, [value.type for value in arguments])), None)
     if function is None:
-        raise misuse(node, arguments, " or ".join(map(str, overloads)))
-    run = scope.code.constant(forgiving(function.run), "function")
+        raise misuse(node, arguments, " or ".join(usage(one.name, one.parameters) for one in overloads))
+    for kind, operand in zip(function.parameters.replace("?", "").split(), node.operands, strict=False):
+        if kind in NOTATIONS and isinstance(operand, Constant):
+            try:
+                NOTATIONS[kind](str(operand.value))
+            except (ValueError, re.error) as error:
+                raise Mistake(operand.at, f"this {kind} cannot be read: {error}") from None
+    run = scope.code.constant(forgiving(function.run) if function.may_fail else function.run, "function")
     passed = ["now"] * function.takes_clock + [value.code if function.takes_null else value.raw for value in arguments]
     guards = () if function.takes_null else tuple(guard for value in arguments for guard in value.guards)
     result = Value(f"{run}({', '.join(passed)})", function.returns, guards)
-    return Value.computed(scope.code, result.code, function.returns)
+    return Value.computed(scope.code, result.code, function.returns) if function.may_fail else result
 
 
 def is_stable(expression: Expression, scope: Scope) -> bool:
@@ -50,8 +59,8 @@ def is_stable(expression: Expression, scope: Scope) -> bool:
     )
 
 
-def misuse(node: Call, arguments: list[Value], usage: str) -> Mistake:
-    return Mistake(node.at, f"{node.name}({', '.join(value.type for value in arguments)}) does not fit {usage}")
+def misuse(node: Call, arguments: list[Value], wanted: str) -> Mistake:
+    return Mistake(node.at, f"{node.name}({', '.join(value.type for value in arguments)}) does not fit {wanted}")
 
 
 def alike(arguments: list[Value]) -> bool:
@@ -65,6 +74,14 @@ def coalesce(node: Call, arguments: list[Value], scope: Scope) -> Value:
     options = "".join(f"{value.raw} if {' and '.join(value.guards)} else " for value in arguments[:last])
     chosen, kind = f"({options}{arguments[last].code})", arguments[0].type
     return Value.computed(scope.code, chosen, kind) if arguments[last].guards else Value(chosen, kind)
+
+
+def concat(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    if not arguments:
+        raise misuse(node, arguments, "str:concat(value, …)")
+    texts = (as_text(scope.code, value) for value in arguments)
+    parts = (f"({one.code} or '')" if one.guards else one.raw for one in texts)
+    return Value(f"''.join({tuple_of(parts)})", "string")
 
 
 def default(node: Call, arguments: list[Value], scope: Scope) -> Value:
@@ -100,6 +117,8 @@ def change_type(node: Call, arguments: list[Value], scope: Scope) -> Value:
     value = arguments[0]
     if node.name == "convert" and value.type == "object" and to != "string":
         raise Mistake(node.at, f"an object can be converted only to a string: use cast(value, '{to}')")
+    if node.name == "convert" and to == "string":
+        return as_text(scope.code, value)
     run = scope.code.constant(forgiving(convert.convert if node.name == "convert" else convert.cast_object), "function")
     return Value.computed(scope.code, Value(f"{run}({value.raw}, {to!r})", to, value.guards).code, to)
 
@@ -142,4 +161,6 @@ SPECIAL: dict[str, Callable[[Call, list[Value], Scope], Value]] = {
     "instanceOfString": partial(instance_of, "string"),
     "maximum": extreme,
     "minimum": extreme,
+    "str:coalesce": coalesce,
+    "str:concat": concat,
 }

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...transport.stream import Stream
 from ..language.tree import WindowDefinition
-from .code import Code, tuple_of
+from .code import Code
 from .rows import Feed, Flow, Reader, Row
 from .scope import Context, Scope
 from .state import Home
@@ -14,7 +14,10 @@ from .windows import make_window
 
 
 class Channel:
-    """A stream. Its readers' code is written once: into the loop of `send` if no query inserts into it."""
+    """A stream. If no query inserts into it, its readers' code goes in the loop of `send`.
+
+    Otherwise it goes in a function for one event and, if a query needs it, in one for events that travel together.
+    """
 
     flow = Flow()
 
@@ -25,6 +28,7 @@ class Channel:
         self.is_fed = False  # A query or a trigger inserts into it.
         self.is_inner = stream.name.startswith("#")
         self.push = code.name("push")
+        self.push_all: str | None = None
         self.parameters = "now, instance" if self.is_inner else "now"
         self.outbox: str | None = None  # The events that subscribers have yet to get.
 
@@ -33,20 +37,33 @@ class Channel:
         return not self.readers
 
     def one(self, row: Row) -> None:
-        if self.readers:
-            self.many(f"[{row.event}]")
+        if not self.is_passive:
+            self.code.write(f"{self.push}({self.parameters}, {row.event})")
         elif self.outbox:
             self.code.write(f"{self.outbox}.append({row.event})")
 
     def many(self, events: str) -> None:
-        self.code.write(f"{self.push}({self.parameters}, {events})")
+        if not self.push_all:
+            self.push_all = self.code.name("push_all")
+            self.code.owed.append(self.write_many)
+        self.code.write(f"{self.push_all}({self.parameters}, {events})")
 
     def write(self) -> None:
-        if self.is_fed:
-            with self.code.function(f"{self.push}({self.parameters}, events)"):
-                if self.outbox:
-                    self.code.write(f"{self.outbox}.extend(events)")
-                self.serve(Feed(self.code, self.stream, "events"))
+        if self.is_fed and not self.is_passive:
+            event = self.code.name("event")
+            row = replace(Row.fresh(self.code, self.stream), time=self.code.name("time"), whole=event)
+            with self.code.function(f"{self.push}({self.parameters}, {event})"):
+                self.code.write(f"{self.outbox}.append({event})" if self.outbox else "")
+                self.code.write(f"{row.time}, {', '.join(row.values)} = {event}")
+                self.receive(Feed(self.code, self.stream, row))
+
+    def write_many(self) -> None:
+        with self.code.function(f"{self.push_all}({self.parameters}, events)"):
+            self.code.write(f"{self.outbox}.extend(events)" if self.outbox else "")
+            self.receive(Feed(self.code, self.stream, "events"))
+
+    def receive(self, feed: Feed) -> None:
+        self.serve(feed)
 
     def serve(self, feed: Feed) -> None:
         for reader in self.readers:
@@ -84,6 +101,7 @@ class NamedWindow(Channel):
         flow = self.window.flow(self.shows_expired)
         leaving = {"current": "never", "expired": "any order"}.get(definition.events, flow.leaving)
         self.flow = replace(flow, leaving=leaving, windowed=False)
+        self.is_fed = True
         self.publish = self.code.name("publish")
         self.batch = ""
 
@@ -91,14 +109,13 @@ class NamedWindow(Channel):
     def is_passive(self) -> bool:
         return False
 
-    def one(self, row: Row) -> None:
-        self.many(f"[{row.event}]")
-
     def write(self) -> None:
-        with self.code.function(f"{self.push}(now, events)"):
-            self.window.write(Feed(self.code, self.stream, "events"), self)
+        super().write()
         with self.code.function(f"{self.publish}(now, events)"):
             self.serve(Feed(self.code, self.stream, "events", mixed=self.shows_expired))
+
+    def receive(self, feed: Feed) -> None:
+        self.window.write(feed, self)
 
     @contextmanager
     def together(self, current: int, expired: int) -> Generator[None]:
@@ -109,11 +126,13 @@ class NamedWindow(Channel):
 
     def current(self, row: Row) -> None:
         if self.shows_current and self.readers:
-            self.code.write(f"{self.batch}.append({tuple_of(('False', *row.values))})")
+            self.code.write(
+                f"{self.batch}.append({replace(row, expired='False' if self.shows_expired else None).item})"
+            )
 
     def expired(self, row: Row) -> None:
         if self.shows_expired and self.readers:
-            self.code.write(f"{self.batch}.append({tuple_of(('True', *row.values))})")
+            self.code.write(f"{self.batch}.append({replace(row, expired='True').item})")
 
     def reset(self) -> None:
         """Readers learn of a batch's end only through its expired events."""

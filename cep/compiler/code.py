@@ -4,7 +4,8 @@ No word of an app's text enters the source. Variables are numbered, and strings 
 """
 
 import re
-from collections.abc import Generator, Iterable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
 from itertools import count
 from textwrap import dedent
@@ -27,6 +28,7 @@ class Code:
         self.body: list[str] = []
         self.depth = 0
         self.numbers = count(1)
+        self.owed = deque[Callable[[], None]]()  # Each writes a function that the source calls already.
 
     def name(self, hint: str) -> str:
         return f"{hint}_{next(self.numbers)}"

@@ -2,16 +2,14 @@
 
 from collections.abc import Generator
 from contextlib import contextmanager
-from dataclasses import replace
 
-from ...transport.stream import Type
 from ..errors import Mistake
+from ..functions.signature import accepts, usage
 from ..language.tree import Call, Constant, Selection, walk
-from ..runtime.lists import distinct
 from .aggregates import AGGREGATES, Fold, Layout
-from .calls import is_stable
-from .code import tuple_of
+from .calls import is_stable, misuse
 from .expressions import evaluate
+from .rows import Flow
 from .scope import Scope
 from .state import Home
 from .values import Value, key_of
@@ -24,36 +22,31 @@ def aggregate_calls(selection: Selection) -> list[Call]:
 
 
 class Groups:
-    def __init__(self, home: Home, selection: Selection, scope: Scope, leaving: str) -> None:
+    def __init__(self, home: Home, selection: Selection, scope: Scope, flow: Flow) -> None:
         self.code = home.code
         self.by = selection.group_by
         self.layout = Layout(home, self.code.name("group"), self.code.name("size"))
         calls = aggregate_calls(selection)
-        if leaving != "never" and not all(is_stable(call, scope) for call in calls):
-            leaving = "any order"  # What leaves may not be what came.
-        self.leaving = leaving
+        self.leaving, self.is_balanced = flow.leaving, flow.balanced
+        if flow.leaving != "never" and not all(is_stable(call, scope) for call in calls):
+            self.leaving = "any order"  # What leaves may not be what came.
         self.folds = {call: self.plan(call, scope) for call in calls}
         self.changing = {call: fold for call, fold in self.folds.items() if fold.add}
         self.store = home.slot("groups", "{}" if self.by else "None") if calls else ""
         self.key(scope)
 
     def plan(self, call: Call, scope: Scope) -> Fold:
-        make, allowed = AGGREGATES[call.name]
-        operands, only_distinct = call.operands, False
-        match call:
-            case Call(_, "list:collect", (value, Constant(_, bool() as only_distinct))):
-                operands = (value,)
-            case _:
-                pass
-        types: list[Type] = [evaluate(operand, scope).type for operand in operands]
-        if len(types) != 1 and (types or call.name != "count"):
-            raise Mistake(call.at, f"{call.name}() takes one value, not {len(types)}")
-        if allowed and types[0] not in allowed:
-            raise Mistake(call.at, f"{call.name}() takes {' or '.join(allowed)}, not {types[0]}")
-        fold = make(self.layout, types[0] if types else "long", self.leaving)
-        if only_distinct:
-            return replace(fold, result=Value(f"{self.code.use(distinct)}({fold.result.raw})", "object"))
-        return fold
+        make, parameters = AGGREGATES[call.name]
+        values = [evaluate(operand, scope) for operand in call.operands]
+        options = [operand.value for operand in call.operands[1:] if isinstance(operand, Constant)]
+        if not accepts(parameters, [value.type for value in values]):
+            raise misuse(call, values, usage(call.name, parameters))
+        if len(options) < len(values) - 1:
+            raise Mistake(call.at, f"all but the first value of {call.name}() must be constants")
+        try:
+            return make(self.layout, values[0].type if values else "long", self.leaving, *options)
+        except ValueError as error:
+            raise Mistake(call.at, str(error)) from None
 
     def result(self, call: Call) -> Value:
         return self.folds[call].result
@@ -66,18 +59,18 @@ class Groups:
         group = self.layout.group
         self.code.write(f"{group} = {self.store}.get({key})" if self.by else f"{group} = {self.store}")
         with self.code.when(f"{group} is None"):
-            self.code.write(f"{group} = {self.place(key)} = [{', '.join(self.layout.cells)}]")
+            self.code.write(f"{group} = {self.place(key)} = {self.layout.blank}")
             self.code.write(on_new)
 
     def place(self, key: str) -> str:
         return f"{self.store}[{key}]" if self.by else self.store
 
-    def add(self, key: str, scope: Scope, on_new: str = "") -> str:
-        """Gives Python for a receipt, with which `redeem` takes the event out again."""
+    def add(self, key: str, scope: Scope, on_new: str = "") -> list[str]:
+        """Gives Python for the parts of a receipt, with which `redeem` takes the event out again."""
         self.fetch(key, on_new)
         operands = self.operands(scope)
         self.change(operands, "+")
-        return tuple_of((self.layout.group, key, *operands))
+        return [self.layout.group, *operands]
 
     def remove(self, key: str, scope: Scope) -> None:
         if self.leaving == "in order":
@@ -87,15 +80,16 @@ class Groups:
         self.change(self.operands(scope), "-")
         self.free_if_empty(key)
 
-    def redeem(self, receipts: str) -> None:
-        key, operands = self.code.name("key"), [self.code.name("value") for _ in self.changing]
-        with self.code.block(f"for {', '.join((self.layout.group, key, *operands))} in {receipts}"):
-            self.change(operands, "-")
-            self.free_if_empty(key)
+    def redeem(self, receipt: list[str], key: str) -> None:
+        group, *operands = receipt
+        self.code.write(f"{self.layout.group} = {group}")
+        self.change([self.code.once(operand) for operand in operands], "-")
+        self.free_if_empty(key)
 
     def free_if_empty(self, key: str) -> None:
+        is_blank = "True" if self.is_balanced else f"{self.layout.group} == {self.layout.blank}"
         if not any(fold.forever for fold in self.folds.values()):
-            with self.code.when(f"not {self.layout.size}"):
+            with self.code.when(f"not {self.layout.size}", is_blank):
                 self.code.write(f"del {self.place(key)}" if self.by else f"{self.store} = None")
 
     def operands(self, scope: Scope) -> list[str]:

@@ -1,6 +1,6 @@
 """Joins. Each event that enters or leaves one side's window looks for partners among what the other side holds."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from ..errors import Mistake
@@ -8,6 +8,7 @@ from ..language.tree import Expression, Join, Query
 from .calls import is_stable
 from .catalog import Catalog
 from .channels import NamedWindow
+from .code import all_of
 from .conditions import conjuncts, plan_lookup
 from .expressions import condition, evaluate
 from .rows import MANY, Feed, Flow, Reader, Row, pass_on
@@ -29,15 +30,15 @@ class JoinQuery:
             raise Mistake(right.input.at, f"both sides are called {left.name}: name each with 'as'")
         scope = left.scope(Row.of("event", left.stream), Row.of("event", right.stream))
         condition(conjuncts([join.condition]), scope)
-        self.selector = Selector(catalog.home, query, scope, Flow("any order", windowed=True))
+        self.selector = Selector(catalog.home, query, scope, Flow("any order", windowed=True, balanced=False))
         for side, other in ((left, right), (right, left)):
-            if side.triggers and not other.table:
+            if side.triggers:
                 side.plan_search(other, scope)
         if left.input.name == right.input.name:
             right.triggers &= not (left.is_shared and left.triggers)  # One named window on both sides is one event.
             catalog.listen(left.input, Reader(self.write_both))
         else:
-            for side in (side for side in self.sides if not side.table):
+            for side in (side for side in self.sides if side.triggers or not side.is_shared):
                 catalog.listen(side.input, Reader(side.write))
 
     def write_both(self, feed: Feed) -> None:
@@ -63,6 +64,7 @@ class Side:
         if self.is_shared and source.window:
             raise Mistake(source.window.at, f"{source.name} holds its own events, and cannot have a window")
         self.passes(Row.of("event", self.stream))
+        self.finds_one = False  # Its events look a table's row up by the primary key.
         if isinstance(channel, NamedWindow):
             self.window = channel.window
         elif source.window:
@@ -89,6 +91,9 @@ class Side:
 
     def plan_search(self, other: "Side", scope: Scope) -> None:
         """Has the other side's window file its events under what this side's events look for."""
+        if other.table:
+            self.finds_one = other.table.search([self.query.join.condition], scope, other.position).is_unique
+            return
 
         def only(side: Side, part: Expression) -> bool:
             return is_stable(part, scope) and scope.sources_of(part) == {side.position}
@@ -98,16 +103,20 @@ class Side:
             return key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored])
 
         self.lookup = plan_lookup([self.query.join.condition], lambda p: only(other, p), lambda p: only(self, p))
+        self.own = [part for part in self.lookup.rest if only(self, part)]  # These are tested before the search.
         self.index = other.window.contents.index(key)
 
     def search(self, scope: Scope) -> tuple[str, str]:
         """Python for the other side's events that may fit, and for whether one does."""
         if table := self.other.table:
-            rows, fits = table.search([self.query.join.condition], scope, self.other.position)
-            return table.in_order(rows), fits
+            rows, fits, _ = table.search([self.query.join.condition], scope, self.other.position)
+            # A lone partner is passed on at once, maybe to a query that changes the table.
+            return f"[*{rows}.values()]" if self.finds_one else table.in_order(rows), fits
         probe = probe_of([evaluate(part, scope) for part in self.lookup.sought])
-        found = replace(probe, raw=f"{self.index}.get({probe.raw})")
-        return f"({found.code} or ())", condition(self.lookup.rest, scope)
+        found = f"{self.index}.get({probe.raw}, ())"
+        can_fit = all_of((*probe.guards, condition(self.own, scope)))
+        rest = (part for part in self.lookup.rest if part not in self.own)
+        return f"({self.other.window.in_order(found)} if {can_fit} else ())", condition(rest, scope)
 
     def write(self, feed: Feed) -> None:
         feed = replace(feed, condition=self.passes)
@@ -117,13 +126,14 @@ class Side:
             self.window.write(feed, self)
 
     def together(self, current: int, expired: int) -> AbstractContextManager[None]:
-        return self.query.selector.gathering()
+        selector = self.query.selector
+        return nullcontext() if self.finds_one and selector.shown(current, expired) == 1 else selector.gathering()
 
     def current(self, row: Row) -> None:
         self.meet(row, expired=False)
 
     def expired(self, row: Row) -> None:
-        self.meet(replace(row, time="now"), expired=True)
+        self.meet(row, expired=True)
 
     def reset(self) -> None:
         if self.triggers:
@@ -137,7 +147,8 @@ class Side:
         partner = Row.of(code.name("partner"), self.other.stream)
         scope = self.scope(row, partner)
         candidates, fits = self.search(scope)
-        with selector.together(MANY * (not expired), MANY * expired):
+        pairs = 1 if self.finds_one else MANY
+        with selector.together(pairs * (not expired), pairs * expired):
             alone = code.let("True", "alone") if is_outer else None
             passes = self.other.passes(partner) if self.other.is_shared else "True"
             with code.block(f"for {partner.event} in {candidates}"), code.when(passes, fits):

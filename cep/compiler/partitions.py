@@ -19,7 +19,7 @@ from .queries import plan_query
 from .rows import Feed, Flow, Reader, Row
 from .scope import Scope
 from .state import Home
-from .values import key_of
+from .values import Value, as_text, key_of
 
 FIRST_SWEEP = 256
 """Idle keys are looked for when there are this many, and then whenever their number has doubled."""
@@ -34,6 +34,7 @@ class Instances(Home):
         self.purge = purge
         self.initials: list[str] = []
         self.tidying: list[str] = []
+        self.has_start = False
         self.is_lasting = False  # When a key was first seen matters, so its instance is never idle.
         self.by_key, self.blank = top.slot("instances", "{}"), top.slot("blank", "None")
         self.sweep_at = top.slot("sweep_at", str(FIRST_SWEEP))
@@ -45,6 +46,7 @@ class Instances(Home):
         return f"instance[{len(self.initials)}]"
 
     def on_start(self, reads_clock: bool) -> AbstractContextManager[None]:
+        self.has_start = True
         self.is_lasting |= reads_clock
         return self.code.function(f"{self.start}(now, instance)")
 
@@ -67,21 +69,20 @@ class Instances(Home):
 
     def write(self) -> None:
         code, new = self.code, f"[key, {', '.join(self.initials)}]"
-        with self.on_start(reads_clock=False):
-            pass
+        start = f"{self.start}(now, instance)" if self.has_start else ""
         with code.function(f"{self.create}(now, key)"):
-            code.write(f"instance = {self.by_key}[key] = {new}\n{self.start}(now, instance)")
+            code.write(f"instance = {self.by_key}[key] = {new}\n{start}")
             if self.purge:
                 self.write_purge(*self.purge)
             elif not self.is_lasting:
-                self.write_sweep(new)
+                self.write_sweep(new, start)
             code.write("return instance")
 
-    def write_sweep(self, new: str) -> None:
+    def write_sweep(self, new: str, start: str) -> None:
         """A timer does it, since then no query is at work on an instance."""
         code, timer = self.code, self.top.timer()
         with self.top.on_start(reads_clock=False):
-            code.write(f"key = None\ninstance = {new}\n{self.start}(now, instance)")
+            code.write(f"key = None\ninstance = {new}\n{start}")
             code.write("\n".join([*self.tidying, f"{self.blank} = instance[1:]"]))
         with code.when(f"len({self.by_key}) >= {self.sweep_at}"):
             code.write(f"{self.sweep_at} = NEVER")
@@ -114,9 +115,9 @@ class PartitionCatalog(Catalog):
         self.outer = outer
         self.keys = {key.stream: key for key in partition.keys}
         self.readers: dict[str, list[Reader]] = {}
-        for key in partition.keys:
-            stream = outer.channel(key.stream, key.at).stream
-            self.choices(stream, Row.of("event", stream))
+        streams = [outer.channel(key.stream, key.at).stream for key in partition.keys]
+        types = {choice.type for stream in streams for choice in self.choices(stream, Row.of("event", stream))}
+        self.by_text = len(types) > 1  # As in Siddhi, 1 and '1' are then the same key.
         for query in partition.queries:
             plan_query(self, query)
 
@@ -140,23 +141,21 @@ class PartitionCatalog(Catalog):
             self.outer.listen(source, Reader(partial(self.route if is_keyed else self.broadcast, readers)))
         self.readers[source.name].append(reader)
 
-    def write(self) -> None:
-        for channel in self.channels.values():
-            if channel.is_inner:
-                channel.write()
-        self.instances.write()
+    def inner_streams(self) -> list[Channel]:
+        return [channel for channel in self.channels.values() if channel.is_inner]
 
-    def choices(self, stream: Stream, row: Row) -> list[str]:
-        """Python for each key that an event may go to, or None."""
+    def choices(self, stream: Stream, row: Row) -> list[Value]:
+        """The keys that an event goes to, apart from those that are null."""
         code, scope = self.home.code, Scope.single(self.context, stream.name, stream, row)
         by = self.keys[stream.name].by
         if isinstance(by, tuple):
-            return [f"({code.constant(label)} if {condition([test], scope)} else None)" for test, label in by]
-        return [key_of(code, [evaluate(by, scope)])]
+            return [Value(code.constant(label), "string", (condition([test], scope),)) for test, label in by]
+        return [evaluate(by, scope)]
 
     @contextmanager
     def each_key(self, readers: list[Reader], stream: Stream, row: Row) -> Generator[str]:
-        code, choices = self.home.code, self.choices(stream, row)
+        code = self.home.code
+        choices = [key_of(code, [as_text(code, one) if self.by_text else one]) for one in self.choices(stream, row)]
         interests = [reader.interest(row) for reader in readers]
         sees_all = "True" in interests or self.instances.is_lasting or self.instances.purge
         with code.when("True" if sees_all else " or ".join(interests)):
@@ -178,7 +177,7 @@ class PartitionCatalog(Catalog):
             return
         keyed, events = code.let("[]", "keyed"), code.name("events")
         with feed.rows() as row, self.each_key(readers, feed.stream, row) as key:
-            code.write(f"{keyed}.append(({key}, {tuple_of((row.expired or row.time, *row.values))}))")
+            code.write(f"{keyed}.append(({key}, {row.item}))")
         with code.block(f"for {(key := code.name('key'))}, {events} in {code.use(runs)}({keyed})"):
             self.instances.enter(key)
             serve(readers, replace(feed, arrival=events))

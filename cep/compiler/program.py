@@ -62,7 +62,11 @@ def compile_app(text: str, functions: Mapping[str, Callable[..., Any]]) -> Progr
     for channel in streams.values():
         channel.outbox = code.name("outbox") if channel.is_fed else None
     ports = {name: Port(channel.stream, channel.write_send(), channel.outbox) for name, channel in streams.items()}
-    for part in (*catalog.channels.values(), *partitions, *tables.values()):
+    for channel in (*catalog.channels.values(), *(inner for part in partitions for inner in part.inner_streams())):
+        channel.write()
+    while code.owed:
+        code.owed.popleft()()
+    for part in (*(partition.instances for partition in partitions), *tables.values()):
         part.write()
     handlers = ", ".join(f"{number}: {name}" for number, name in home.handlers.items())
     constants = code.constants | {"clock": Clock(), "deque": deque, "NEVER": NEVER}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..language.tree import Query
 from ..runtime import rates
 from .rows import Flow
-from .state import Home
+from .state import EARLY, Home
 
 
 class RateLimit:
@@ -25,8 +25,7 @@ class RateLimit:
             limiter = f"{code.use(rates.LatestSnapshot)}({flow.windowed and grouped})"
         self.ignores_expired = kind == "snapshot" and not flow.windowed
         self.limiter = home.slot("limiter", limiter)
-        self.timer = home.timer(early=kind == "snapshot") if by_time and kind != "first" else None
-        self.has_handler = False
+        self.timer = home.timer(EARLY if kind == "snapshot" else 0) if by_time and kind != "first" else None
         if self.timer:
             self.origin, self.is_set = home.slot("origin", "None"), home.slot("is_set", "False")
             with home.on_start(reads_clock=True):
@@ -43,14 +42,12 @@ class RateLimit:
                 send(events)
             return
         self.wake()
-        if not self.has_handler:
-            self.has_handler = True
-            with self.timer.handler():
-                events = self.code.let(f"{self.limiter}.tick(now)", "events")
-                self.code.write(f"{self.is_set} = False")
-                self.wake()
-                with self.code.when(events):
-                    send(events)
+        with self.timer.handler():
+            events = self.code.let(f"{self.limiter}.tick(now)", "events")
+            self.code.write(f"{self.is_set} = False")
+            self.wake()
+            with self.code.when(events):
+                send(events)
 
     def wake(self) -> None:
         """The timer runs only while there is something to let out."""

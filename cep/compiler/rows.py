@@ -44,6 +44,14 @@ class Row:
     def event(self) -> str:
         return self.whole or tuple_of((self.time, *self.values))
 
+    @property
+    def item(self) -> str:
+        """What stands for it in a list that a `Feed` reads."""
+        return tuple_of((self.expired, self.time, *self.values)) if self.expired else self.event
+
+    def at(self, time: str) -> "Row":
+        return replace(self, time=time, whole=None)
+
     def packed(self, code: Code) -> "Row":
         return replace(self, whole=code.once(self.event, "event"))
 
@@ -56,7 +64,7 @@ class Feed:
     stream: Stream
     arrival: Row | str
     punctual: bool = False  # Every timer that is due now has already rung.
-    mixed: bool = False  # In place of its time, each event has whether it is an expired one.
+    mixed: bool = False  # Before its time, each event has whether it is an expired one.
     condition: Callable[[Row], str] = lambda row: "True"
 
     @property
@@ -69,9 +77,9 @@ class Feed:
             with self.code.when(self.condition(self.arrival)):
                 yield self.arrival
             return
-        row, first = Row.fresh(self.code, self.stream), self.code.name("first")
-        row = replace(row, expired=first) if self.mixed else replace(row, time=first)
-        loop = f"for {first}, {', '.join(row.values)} in {self.arrival}"
+        expired = self.code.name("expired") if self.mixed else None
+        row = replace(Row.fresh(self.code, self.stream), time=self.code.name("time"), expired=expired)
+        loop = f"for {row.item} in {self.arrival}"
         with self.code.block(loop), self.code.when(self.condition(row)):
             yield row
 
@@ -83,6 +91,7 @@ class Flow:
     leaving: Literal["never", "in order", "any order"] = "never"
     in_batches: bool = False  # What travels together is a finished batch.
     windowed: bool = False
+    balanced: bool = True  # What leaves is what came.
 
 
 class Sink(Protocol):
@@ -114,9 +123,12 @@ class Folder(Protocol):
 class Ledger(Protocol):
     """Aggregates whose expired events are not shown. The window keeps small receipts in place of the events."""
 
-    def admit(self, row: Row, keep: Callable[[str], None]) -> None: ...
+    @property
+    def receipt_length(self) -> int: ...
 
-    def redeem(self, receipts: str) -> None: ...
+    def admit(self, row: Row, keep: Callable[[list[str]], None]) -> None: ...
+
+    def redeem(self, receipt: list[str]) -> None: ...
 
 
 @dataclass(frozen=True)

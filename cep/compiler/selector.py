@@ -46,7 +46,7 @@ class Selector:
         self.shows_current = query.output.events != "expired"
         self.shows_expired = query.output.events != "current"
         self.columns = selection.columns or everything(scope, selection.at)
-        self.groups = Groups(home, selection, replace(scope, whole_lists=True), flow.leaving)
+        self.groups = Groups(home, selection, replace(scope, whole_lists=True), flow)
         self.attributes = self.check(scope)
         aggregated = [at + 1 for at, column in enumerate(self.columns) if column.expression in self.groups.folds]
         self.rate = query.rate and RateLimit(home, query, flow, tuple(aggregated), len(self.columns))
@@ -79,10 +79,13 @@ class Selector:
         sources = tuple(replace(one, default=0) for one in scope.sources) if len(scope.sources) > 1 else ()
         return replace(scope, sources=sources, outputs=outputs, aggregates=self.groups.result)
 
+    def shown(self, current: int, expired: int) -> int:
+        return current * self.shows_current + expired * self.shows_expired
+
     @contextmanager
     def together(self, current: int, expired: int, merge: bool = True) -> Generator[None]:
         """Of the events that travel together, a query that aggregates or groups gives the last of each group."""
-        shown = current * self.shows_current + expired * self.shows_expired
+        shown = self.shown(current, expired)
         self.last_only = merge and shown > 1 and bool(self.groups.folds or self.groups.by) and not self.is_snapshot
         one_by_one = shown == 1 or self.gathered or self.target.is_passive or self.is_snapshot
         if not shown or (one_by_one and not self.last_only and not self.is_ranked):

@@ -37,8 +37,9 @@ class SingleQuery:
             flow = replace(flow, leaving="any order")
         self.selector = Selector(catalog.home, query, scope, flow)
         if self.selector.groups.folds and is_steady and not self.shows_expired:
-            if isinstance(self.window, Time):
-                self.window.settle_with(self)
+            if isinstance(self.window, Time) and (self.window.count is None or not source.late_filters):
+                self.window.ledger = self
+                self.key = self.selector.groups.layout.cell("None") if query.selection.group_by else ""
             elif isinstance(self.window, BatchWindow) and not self.selector.has_threshold:
                 self.window.fold_into(self)
                 self.sample, self.latest = (self.selector.groups.layout.cell("None") for _ in range(2))
@@ -73,20 +74,24 @@ class SingleQuery:
 
     def expired(self, row: Row) -> None:
         with self.passing(row):
-            self.selector.take(self.scope(replace(row, time="now")), expired=True)
+            self.selector.take(self.scope(row), expired=True)
 
     def reset(self) -> None:
         self.selector.reset()
 
-    def admit(self, row: Row, keep: Callable[[str], None]) -> None:
+    @property
+    def receipt_length(self) -> int:
+        return 1 + len(self.selector.groups.changing)
+
+    def admit(self, row: Row, keep: Callable[[list[str]], None]) -> None:
         groups, scope = self.selector.groups, self.scope(row)
         with self.passing(row):
             key = groups.code.once(groups.key(scope), "key")
-            keep(groups.add(key, scope))
+            keep(groups.add(key, scope, on_new=self.key and f"{self.key} = {key}"))
             self.selector.select(scope, key, expired=False)
 
-    def redeem(self, receipts: str) -> None:
-        self.selector.groups.redeem(receipts)
+    def redeem(self, receipt: list[str]) -> None:
+        self.selector.groups.redeem(receipt, self.key)
 
     def fold(self, row: Row) -> None:
         """Each group keeps one event, for the attributes that are not aggregated, and the time of its last."""

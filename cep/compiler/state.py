@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .code import Code
 
-EARLY = -(10**9)
+EARLY, LATE = -(10**9), 10**9
 
 
 class Home:
@@ -22,9 +22,9 @@ class Home:
         """Somewhere to keep a value. An operator with nothing to remember puts the initial one back."""
         return self.code.variable(hint, initial)
 
-    def timer(self, early: bool = False) -> "Timer":
-        """Timers that are due together ring in the order in which they were made here, the early ones first."""
-        number = len(self.handlers) + EARLY * early
+    def timer(self, turn: int = 0) -> "Timer":
+        """Timers that are due together ring in the order in which they were made here, unless EARLY or LATE."""
+        number = len(self.handlers) + turn
         self.handlers[number] = name = self.code.name("ring")
         self.code.functions[f"{name}(now, instance)"] = []
         return Timer(self, number)
@@ -56,7 +56,10 @@ class Timer:
 
     @contextmanager
     def handler(self) -> Generator[None]:
-        with self.home.code.function(f"{self.home.handlers[self.number]}(now, instance)"):
+        """An operator that is written for two feeds writes this twice, and the second takes the first's place."""
+        signature = f"{self.home.handlers[self.number]}(now, instance)"
+        self.home.code.functions[signature].clear()
+        with self.home.code.function(signature):
             self.home.before_timer()
             yield
             self.home.after_timer()
@@ -75,9 +78,12 @@ class DelayLine:
     def push(self, entry: str, time: str = "now") -> None:
         """An entry that is overdue already leaves a moment later, and not at a time that `advance` may repeat."""
         self.code.write(f"{self.queue}.append({entry})")
+        self.wake(f"now + {self.span}" if time == "now" else f"max(now + 1, {time} + {self.span})")
+
+    def wake(self, due: str) -> None:
         with self.code.when(f"not {self.is_set}"):
             self.code.write(f"{self.is_set} = True")
-            self.timer.set(f"now + {self.span}" if time == "now" else f"max(now + 1, {time} + {self.span})")
+            self.timer.set(due)
 
     @contextmanager
     def each_due(self) -> Generator[str]:
@@ -87,10 +93,10 @@ class DelayLine:
             yield self.code.let(f"{queue}.popleft()", "entry")
 
     @contextmanager
-    def handler(self) -> Generator[None]:
+    def handler(self, next_due: str | None = None) -> Generator[None]:
         with self.timer.handler():
             yield
             with self.code.when(self.queue):
-                self.timer.set(f"{self.queue}[0][0] + {self.span}")
+                self.timer.set(next_due or f"{self.queue}[0][0] + {self.span}")
                 self.code.write("return")
             self.code.write(f"{self.is_set} = False")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 from ...transport.stream import Stream
 from ..errors import Mistake, suggest
@@ -20,6 +21,12 @@ WIDENINGS = {("long", "int"), ("double", "float"), *combinations(NUMBERS, 2)}
 """What `set` takes for what. Python has one type for both whole numbers, and one for both others."""
 
 
+class Search(NamedTuple):
+    rows: str  # Python for the rows that may fit.
+    fits: str  # Python for whether one does.
+    is_unique: bool  # There is at most one.
+
+
 class TablePlan:
     """Any set of columns that a condition tests with `==` gets an index, whether or not @Index names it."""
 
@@ -35,8 +42,8 @@ class TablePlan:
         name = self.code.constant(self.stream.name)
         self.code.variables[self.table] = f"{self.code.use(Table)}({name}, {self.indexes}, {bool(self.key)})"
 
-    def search(self, conditions: Iterable[Expression | None], scope: Scope, side: int) -> tuple[str, str]:
-        """Python for the rows that may fit, and for whether the one that is the scope's source `side` does."""
+    def search(self, conditions: Iterable[Expression | None], scope: Scope, side: int) -> Search:
+        """The row in hand is the scope's source `side`."""
         conditions = [part for part in conditions if part]
         condition(conditions, scope)
         lookup = plan_lookup(
@@ -49,14 +56,14 @@ class TablePlan:
         positions = (scope.find(name)[1] for name in lookup.stored if isinstance(name, Name))
         sought = {(position or 0) + 1: value for position, value in zip(positions, lookup.sought, strict=True)}
         if not sought:
-            return f"{self.table}.rows", condition(conditions, scope)
+            return Search(f"{self.table}.rows", condition(conditions, scope), False)
         columns = self.key if self.key and sought.keys() >= set(self.key) else tuple(sorted(sought))
         if columns not in self.indexes:
             self.indexes.append(columns)
         probe = probe_of([evaluate(sought[column], scope) for column in columns])
         found = f"{self.table}.indexes[{self.indexes.index(columns)}].find({probe.raw})"
         rest = lookup.rest if len(columns) == len(lookup.sought) else conditions
-        return f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope)
+        return Search(f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope), columns == self.key)
 
     def in_order(self, rows: str) -> str:
         """Python for the rows that were found: in the order of a numeric primary key, or else as inserted."""
@@ -69,7 +76,7 @@ class TablePlan:
 
     def contains(self, condition: Expression, scope: Scope) -> Value:
         row, rows = self.code.name("row"), self.code.name("rows")
-        found, fits = self.search([condition], scope.plus(self.source(row)), len(scope.sources))
+        found, fits, _ = self.search([condition], scope.plus(self.source(row)), len(scope.sources))
         if fits == "True":
             return Value(f"(len({found}) > 0)", "bool")
         return Value(f"(len({rows} := {found}) > 0 and any({fits} for {row} in {rows}.values()))", "bool")
@@ -126,7 +133,7 @@ class TableChange:
             return
         number, old = code.name("number"), code.name("row")
         scope = self.scope(Row.of(event, self.selected), old)
-        found, fits = self.plan.search([self.output.condition], scope, 1)
+        found, fits, _ = self.plan.search([self.output.condition], scope, 1)
         changes = code.let("{}", "changes")
         with code.block(f"for {number}, {old} in {found}.items()"), code.when(fits):
             code.write(f"{changes}[{number}] = {'None' if action == 'delete' else self.updated(scope)}")

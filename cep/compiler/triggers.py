@@ -4,11 +4,11 @@ from ..errors import Mistake
 from ..language.tree import TriggerDefinition
 from ..runtime.cron import Cron
 from .channels import Channel
-from .state import Home
+from .state import LATE, Home
 
 
 def write_trigger(home: Home, definition: TriggerDefinition, channel: Channel) -> None:
-    when, timer = definition.when, home.timer()
+    when, timer = definition.when, home.timer(LATE)  # Like any event, it comes after what else is due at its time.
     if isinstance(when, int):
         following = f"now + {when}"
     elif when.strip().lower() == "start":

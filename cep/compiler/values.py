@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...transport.stream import Type
+from ..functions.convert import to_text
 from ..runtime.lists import hashable
 from .code import Code, all_of, tuple_of
 
@@ -34,6 +35,10 @@ class Value:
     def holds(self) -> str:
         """For a bool: whether it is true, which null is not."""
         return all_of((*self.guards, self.raw))
+
+
+def as_text(code: Code, value: Value) -> Value:
+    return value if value.type == "string" else Value(f"{code.use(to_text)}({value.raw})", "string", value.guards)
 
 
 def key_of(code: Code, values: Sequence[Value]) -> str:

@@ -10,8 +10,10 @@ def remainder(dividend: float, divisor: float) -> float:
 
 
 def maximum(*values: float | None) -> float | None:
-    return max((value for value in values if value is not None), default=None)
+    present = [value for value in values if value is not None]
+    return max(present) if present else None
 
 
 def minimum(*values: float | None) -> float | None:
-    return min((value for value in values if value is not None), default=None)
+    present = [value for value in values if value is not None]
+    return min(present) if present else None

@@ -8,6 +8,7 @@ from typing import Any, cast
 from ...transport.stream import Type
 
 BITS = {"int": 31, "long": 63}
+DECIMAL = re.compile(r"\s*([-+]?(?:NaN|Infinity|[\d.]+(?:[eE][-+]?\d+)?))[fFdD]?\s*")
 CLASSES: dict[Type, type] = {"string": str, "int": int, "long": int, "float": float, "double": float, "bool": bool}
 
 
@@ -34,7 +35,9 @@ def convert(value: Any, to: Type) -> Any:
     if to == "bool":
         return value.lower() == "true" if isinstance(value, str) else value == 1
     if to not in BITS:
-        return float(re.sub(r"(?<=[\d.])[fFdD]$", "", value).replace("_", "?") if isinstance(value, str) else value)
+        if isinstance(value, str):
+            return float(found[1]) if (found := DECIMAL.fullmatch(value)) else None
+        return float(value)
     limit = 2 ** BITS[to]
     if isinstance(value, str):
         return int(value) if re.fullmatch(r"[-+]?\d+", value) and -limit <= int(value) < limit else None

@@ -1,19 +1,16 @@
 """The `time:` functions. Formats are Java's, and a time with no zone is in UTC."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from .formats import NUMBERS, parse, write, zone
 from .signature import Function
 
 DEFAULT = "yyyy-MM-dd HH:mm:ss.SSS"
+TO_SECONDS = "yyyy-MM-dd HH:mm:ss"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|.", re.DOTALL)
-
-LETTERS = "y yy M MMM MMMM d D H h m s S a E EEEE Z X z"
-DIRECTIVES: dict[str, str] = dict(zip(LETTERS.split(), (f"%{letter}" for letter in "YymbBdjHIMSfpaAzzZ"), strict=True))
 
 STEPS = {
     "second": relativedelta(seconds=1),
@@ -27,28 +24,8 @@ STEPS = {
 }
 
 
-def directive(letters: str) -> str:
-    return DIRECTIVES.get(letters[:4]) or DIRECTIVES[letters[0]]
-
-
 def read(when: str | int, form: str = DEFAULT) -> datetime:
-    if isinstance(when, int):
-        return EPOCH + timedelta(milliseconds=when)
-    pattern = PART.sub(lambda part: directive(part[0]) if part[2] else (part[1] or part[0][0]).replace("%", "%%"), form)
-    moment = datetime.strptime(when, pattern)  # noqa: DTZ007
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def write(moment: datetime, form: str = DEFAULT) -> str:
-    def field(part: re.Match[str]) -> str:
-        if not part[2]:
-            return part[1] or part[0][0]
-        if part[2] == "X":
-            return "Z"
-        text = str(moment.microsecond // 1000) if part[2] == "S" else moment.strftime(directive(part[0]))
-        return str(int(text)).zfill(len(part[0])) if text.isdigit() else text
-
-    return PART.sub(field, form)
+    return EPOCH + timedelta(milliseconds=when) if isinstance(when, int) else parse(when, form, UTC).astimezone(UTC)
 
 
 def milliseconds(when: str | int, form: str = DEFAULT) -> int:
@@ -75,41 +52,54 @@ def extract(unit: str, when: str | int, form: str = DEFAULT) -> int | None:
     moment, unit = read(when, form), unit.lower()
     if unit == "quarter":
         return (moment.month + 2) // 3
-    return moment.isocalendar().week if unit == "week" else getattr(moment, unit) if unit in STEPS else None
+    return NUMBERS["w"](moment) if unit == "week" else getattr(moment, unit) if unit in STEPS else None
 
 
 def extract_from_time(when: int, unit: str) -> int | None:
     return extract(unit, when)
 
 
-def formatter(form: str) -> Callable[..., str]:
-    def formatted(when: str | int, source: str = DEFAULT) -> str:
+def formatter(form: str, usual: str = DEFAULT) -> Callable[..., str]:
+    def formatted(when: str | int, source: str = usual) -> str:
         return reformat(when, form, source)
 
     return formatted
 
 
-def current(name: str, form: str) -> Function:
-    return Function(name, "", "string", formatter(form), takes_clock=True, stable=False)
+def change_zone(when: str, form: str, target: str, source: str = "UTC") -> str:
+    return write(parse(when, form, zone(source)).astimezone(zone(target)), form)
+
+
+def in_zone(when: int, name: str = "UTC") -> str:
+    return write(read(when).astimezone(zone(name)), TO_SECONDS)
+
+
+def in_format(when: int, form: str = TO_SECONDS) -> str:
+    return write(read(when), form)
+
+
+def current(name: str, parameters: str, run: Callable[..., str]) -> Function:
+    return Function(name, parameters, "string", run, takes_clock=True, stable=False)
 
 
 FUNCTIONS = [
-    current("time:currentDate", "yyyy-MM-dd"),
-    current("time:currentTime", "HH:mm:ss"),
-    current("time:currentTimestamp", "yyyy-MM-dd HH:mm:ss"),
-    current("time:utcTimestamp", "yyyy-MM-dd HH:mm:ss"),
-    Function("time:date", "string string?", "string", formatter("yyyy-MM-dd")),
-    Function("time:dateAdd", "string whole string string?", "string", shift(1)),
+    current("time:currentDate", "", formatter("yyyy-MM-dd")),
+    current("time:currentTime", "", formatter("HH:mm:ss")),
+    current("time:currentTimestamp", "string?", in_zone),
+    current("time:utcTimestamp", "format?", in_format),
+    Function("time:date", "string format?", "string", formatter("yyyy-MM-dd")),
+    Function("time:dateAdd", "string whole string format?", "string", shift(1)),
     Function("time:dateAdd", "long whole string", "string", shift(1)),
-    Function("time:dateSub", "string whole string string?", "string", shift(-1)),
+    Function("time:dateSub", "string whole string format?", "string", shift(-1)),
     Function("time:dateSub", "long whole string", "string", shift(-1)),
-    Function("time:dateDiff", "string string string? string?", "int", days_between),
-    Function("time:dateDiff", "long long", "int", days_between),
-    Function("time:dateFormat", "string string string?", "string", reformat),
-    Function("time:dateFormat", "long string", "string", reformat),
-    Function("time:dayOfWeek", "string string?", "string", formatter("EEEE")),
-    Function("time:extract", "string string string?", "int", extract),
+    Function("time:dateDiff", "string string format? format?", "long", days_between),
+    Function("time:dateDiff", "long long", "long", days_between),
+    Function("time:dateFormat", "string format format?", "string", reformat),
+    Function("time:dateFormat", "long format", "string", reformat),
+    Function("time:dayOfWeek", "string format?", "string", formatter("EEEE", usual="yyyy-MM-dd")),
+    Function("time:extract", "string string format?", "int", extract),
     Function("time:extract", "long string", "int", extract_from_time),
     Function("time:timestampInMilliseconds", "", "long", int, takes_clock=True, stable=False),
-    Function("time:timestampInMilliseconds", "string string?", "long", milliseconds),
+    Function("time:timestampInMilliseconds", "string format?", "long", milliseconds),
+    Function("time:timezoneConvert", "string format string string?", "string", change_zone),
 ]

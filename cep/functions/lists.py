@@ -15,8 +15,10 @@ def is_list(value: object) -> bool:
     return isinstance(value, list)
 
 
-def add(values: list[Any], value: Any) -> list[Any]:
-    return [*values, value]
+def add(values: list[Any], value: Any, index: int | None = None) -> list[Any] | None:
+    if index is None:
+        return [*values, value]
+    return [*values[:index], value, *values[index:]] if 0 <= index <= len(values) else None
 
 
 def get(values: list[Any], index: int) -> Any:
@@ -27,17 +29,51 @@ def index_of(values: list[Any], value: Any) -> int:
     return values.index(value) if value in values else -1
 
 
+def last_index_of(values: list[Any], value: Any) -> int:
+    return len(values) - 1 - values[::-1].index(value) if value in values else -1
+
+
 def add_all(values: list[Any], others: list[Any], distinct: bool = False) -> list[Any]:
-    return values + [other for other in others if not (distinct and other in values)]
+    return values + [other for at, other in enumerate(others) if not (distinct and other in values + others[:at])]
 
 
-def remove(values: list[Any], value: Any) -> list[Any]:
-    at = index_of(values, value)
-    return values if at < 0 else values[:at] + values[at + 1 :]
+def contains_all(values: list[Any], others: list[Any]) -> bool:
+    return all(other in values for other in others)
 
 
-def sort(values: list[Any], order: str = "asc") -> list[Any]:
-    return sorted(values, reverse=order.lower() == "desc")
+def contains_any(values: list[Any], others: list[Any]) -> bool:
+    return any(other in values for other in others)
+
+
+def remove(values: list[Any], value: Any) -> list[Any] | None:
+    return remove_at(values, values.index(value)) if value in values else values
+
+
+def remove_at(values: list[Any], index: int) -> list[Any] | None:
+    return values[:index] + values[index + 1 :] if 0 <= index < len(values) else None
+
+
+def remove_all(values: list[Any], others: list[Any]) -> list[Any]:
+    return [value for value in values if value not in others]
+
+
+def retain_all(values: list[Any], others: list[Any]) -> list[Any]:
+    return [value for value in values if value in others]
+
+
+def set_value(values: list[Any], index: int, value: Any) -> list[Any] | None:
+    return [*values[:index], value, *values[index + 1 :]] if 0 <= index < len(values) else None
+
+
+def clear(values: list[Any]) -> list[Any]:
+    return values[:0]
+
+
+def sort(values: list[Any], order: str = "rev") -> list[Any]:
+    """As in Siddhi, with no order it only reverses the list."""
+    if order.lower() != "rev":
+        values = sorted(values, key=lambda value: value.lower() if isinstance(value, str) else value)
+    return values if order.lower() == "asc" else values[::-1]
 
 
 def join(values: list[Any], separator: str) -> str:
@@ -45,16 +81,25 @@ def join(values: list[Any], separator: str) -> str:
 
 
 FUNCTIONS = [
-    Function("list:add", "object any", "object", add, takes_null=True),
+    Function("list:add", "object any whole?", "object", add, takes_null=True),
     Function("list:addAll", "object object bool?", "object", add_all),
-    Function("list:contains", "object any", "bool", operator.contains),
+    Function("list:clear", "object", "object", clear),
+    Function("list:clone", "object", "object", list),
+    Function("list:contains", "object any", "bool", operator.contains, takes_null=True),
+    Function("list:containsAll", "object object", "bool", contains_all),
+    Function("list:containsAny", "object object", "bool", contains_any),
     Function("list:create", "any*", "object", create, takes_null=True),
     Function("list:get", "object whole", "object", get),
-    Function("list:indexOf", "object any", "int", index_of),
+    Function("list:indexOf", "object any", "int", index_of, takes_null=True),
     Function("list:isEmpty", "object", "bool", operator.not_),
     Function("list:isList", "any", "bool", is_list, takes_null=True),
     Function("list:join", "object string", "string", join),
-    Function("list:remove", "object any", "object", remove),
+    Function("list:lastIndexOf", "object any", "int", last_index_of, takes_null=True),
+    Function("list:remove", "object any", "object", remove, takes_null=True),
+    Function("list:removeAll", "object object", "object", remove_all),
+    Function("list:removeByIndex", "object whole", "object", remove_at),
+    Function("list:retainAll", "object object", "object", retain_all),
+    Function("list:setValue", "object whole any", "object", set_value, takes_null=True),
     Function("list:size", "object", "int", len),
     Function("list:sort", "object string?", "object", sort),
 ]

@@ -12,7 +12,12 @@ from ...transport.stream import Type
 log = logging.getLogger(__name__)
 
 NUMBERS: tuple[Type, ...] = ("int", "long", "float", "double")
-KINDS: dict[str, tuple[Type, ...]] = {"number": NUMBERS, "whole": ("int", "long")}
+KINDS: dict[str, tuple[Type, ...]] = {
+    "number": NUMBERS,
+    "whole": ("int", "long"),
+    "regex": ("string",),
+    "format": ("string",),
+}
 PYTHON_TYPES: dict[object, tuple[str, Type]] = {
     str: ("string", "string"),
     int: ("whole", "long"),
@@ -23,29 +28,30 @@ PYTHON_TYPES: dict[object, tuple[str, Type]] = {
 
 @dataclass(frozen=True)
 class Function:
-    """A parameter is a type, `number`, `whole` or `any`. With `?` it is optional, and with `*` it repeats."""
+    """A parameter is a type, one of KINDS or `any`. With `?` it is optional, and with `*` it repeats."""
 
     name: str
     parameters: str
     returns: Type
     run: Callable[..., Any]
     takes_null: bool = False  # Otherwise a null argument gives null, with no call.
+    may_fail: bool = True  # Otherwise it neither raises nor gives None.
     takes_clock: bool = False  # The clock's time goes before the other arguments.
     stable: bool = True  # The same arguments always give the same result.
 
-    def accepts(self, types: Sequence[Type]) -> bool:
-        wanted = self.parameters.split()
-        if wanted and wanted[-1].endswith("*"):
-            wanted += wanted[-1:] * (len(types) - len(wanted))
-        if not sum(not kind.endswith(("?", "*")) for kind in wanted) <= len(types) <= len(wanted):
-            return False
-        kinds = (kind.rstrip("?*") for kind in wanted)
-        return all(
-            kind in ("any", given) or given in KINDS.get(kind, ()) for kind, given in zip(kinds, types, strict=False)
-        )
 
-    def __str__(self) -> str:
-        return f"{self.name}({', '.join(self.parameters.split())})"
+def accepts(parameters: str, types: Sequence[Type]) -> bool:
+    wanted = parameters.split()
+    if wanted and wanted[-1].endswith("*"):
+        wanted += wanted[-1:] * (len(types) - len(wanted))
+    if not sum(not kind.endswith(("?", "*")) for kind in wanted) <= len(types) <= len(wanted):
+        return False
+    pairs = zip((kind.rstrip("?*") for kind in wanted), types, strict=False)
+    return all(kind in ("any", given) or given in KINDS.get(kind, ()) for kind, given in pairs)
+
+
+def usage(name: str, parameters: str) -> str:
+    return f"{name}({', '.join(parameters.split())})"
 
 
 def forgiving(run: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,20 +1,21 @@
 """The `str:` functions."""
 
+import operator
 import re
+from functools import lru_cache
 from uuid import uuid4
 
 from .convert import to_text
 from .signature import Function
 
 MAX_REPEATED = 1_000_000
+BLANKS = "".join(map(chr, range(33)))
 
 
-def concat(*values: object) -> str:
-    return "".join([value if type(value) is str else to_text(value) for value in values if value is not None])
-
-
-def coalesce(*texts: str | None) -> str | None:
-    return next((text for text in texts if text is not None), None)
+@lru_cache(256)
+def regex(pattern: str) -> re.Pattern[str]:
+    """As in Java, `(?<name>…)` is a named group, and classes such as `\\w` hold only ASCII."""
+    return re.compile(re.sub(r"(\\.)|\(\?<(?=[A-Za-z])", lambda found: found[1] or "(?P<", pattern), re.ASCII)
 
 
 def char_at(text: str, index: int) -> str | None:
@@ -30,7 +31,11 @@ def equal_ignoring_case(first: str, second: str) -> bool:
 
 
 def fill_template(template: str, *values: object) -> str:
-    return re.sub(r"\{\{(\d+)\}\}", lambda found: to_text(values[int(found[1]) - 1]), template)
+    return re.sub(r"\{\{ *(\d+) *\}\}", lambda found: to_text(values[int(found[1]) - 1]), template)
+
+
+def locate(part: str, text: str, start: int = 0) -> int:
+    return text.find(part, start)
 
 
 def repeat(text: str, times: int) -> str | None:
@@ -43,7 +48,7 @@ def replace(text: str, pattern: str, replacement: str, count: int = 0) -> str:
     def expand(found: re.Match[str]) -> str:
         return re.sub(r"\\(.)|\$(\d)", lambda part: part[1] or found[int(part[2])] or "", replacement)
 
-    return re.sub(pattern, expand, text, count=count)
+    return regex(pattern).sub(expand, text, count)
 
 
 def replace_first(text: str, pattern: str, replacement: str) -> str:
@@ -55,7 +60,9 @@ def reverse(text: str) -> str:
 
 
 def split(text: str, pattern: str, index: int) -> str | None:
-    return re.split(pattern, text)[index] if index >= 0 else None
+    """Unlike `re.split`, it leaves out the pattern's groups, and an empty match at the start."""
+    edges = [0, *(edge for found in regex(pattern).finditer(text) if found.end() for edge in found.span()), len(text)]
+    return text[edges[2 * index] : edges[2 * index + 1]] if index >= 0 else None
 
 
 def substring(text: str, start: int, length: int | None = None) -> str | None:
@@ -64,12 +71,16 @@ def substring(text: str, start: int, length: int | None = None) -> str | None:
 
 
 def matched(text: str, pattern: str, group: int = 0) -> str:
-    found = re.search(pattern, text)
+    found = regex(pattern).search(text)
     return found[group] if found else ""
 
 
 def matches(text: str, pattern: str) -> bool:
-    return re.fullmatch(pattern, text) is not None
+    return regex(pattern).fullmatch(text) is not None
+
+
+def trim(text: str) -> str:
+    return text.strip(BLANKS)
 
 
 def hexadecimal(text: str) -> str:
@@ -84,24 +95,23 @@ FUNCTIONS = [
     Function("UUID", "", "string", lambda: str(uuid4()), stable=False),
     Function("str:charAt", "string whole", "string", char_at),
     Function("str:charFrequency", "string string", "long", str.count),
-    Function("str:coalesce", "string string*", "string", coalesce, takes_null=True),
-    Function("str:concat", "any any*", "string", concat, takes_null=True),
-    Function("str:contains", "string string", "bool", str.__contains__),
+    Function("str:contains", "string string", "bool", operator.contains, may_fail=False),
     Function("str:equalsIgnoreCase", "string string", "bool", equal_ignoring_case),
     Function("str:fillTemplate", "string any any*", "string", fill_template, takes_null=True),
     Function("str:hex", "string", "string", hexadecimal),
-    Function("str:length", "string", "int", len),
-    Function("str:lower", "string", "string", str.lower),
-    Function("str:regexp", "string string", "bool", matches),
+    Function("str:length", "string", "int", len, may_fail=False),
+    Function("str:locate", "string string whole?", "int", locate),
+    Function("str:lower", "string", "string", str.lower, may_fail=False),
+    Function("str:regexp", "string regex", "bool", matches),
     Function("str:repeat", "string whole", "string", repeat),
-    Function("str:replaceAll", "string string string", "string", replace),
-    Function("str:replaceFirst", "string string string", "string", replace_first),
+    Function("str:replaceAll", "string regex string", "string", replace),
+    Function("str:replaceFirst", "string regex string", "string", replace_first),
     Function("str:reverse", "string", "string", reverse),
-    Function("str:split", "string string whole", "string", split),
+    Function("str:split", "string regex whole", "string", split),
     Function("str:strcmp", "string string", "int", compare),
     Function("str:substr", "string whole whole?", "string", substring),
-    Function("str:substr", "string string whole?", "string", matched),
-    Function("str:trim", "string", "string", str.strip),
+    Function("str:substr", "string regex whole?", "string", matched),
+    Function("str:trim", "string", "string", trim),
     Function("str:unhex", "string", "string", from_hexadecimal),
-    Function("str:upper", "string", "string", str.upper),
+    Function("str:upper", "string", "string", str.upper, may_fail=False),
 ]

@@ -60,7 +60,9 @@ def windowed(tokens: Tokens) -> Input:
 
 def join(tokens: Tokens, left: Input) -> Join:
     left_only = tokens.accept("unidirectional")
-    kind = tokens.accept("left", "right", "full", "outer", "inner")
+    kind = tokens.accept("left", "right", "full", "inner")
+    if not kind and tokens.sees("outer"):
+        raise Mistake(tokens.at, "write 'left outer join', 'right outer join' or 'full outer join'")
     if kind in ("left", "right", "full"):
         tokens.expect("outer")
     tokens.expect("join")
@@ -71,7 +73,7 @@ def join(tokens: Tokens, left: Input) -> Join:
         raise Mistake(tokens.at, "'within' and 'per' in a join are for incremental aggregations: not supported")
     for late in (*left.late_filters, *right.late_filters):
         raise Mistake(late.at, "in a join, put a filter before the window or after 'on'")
-    outer = kind in ("left", "full", "outer"), kind in ("right", "full", "outer")
+    outer = kind in ("left", "full"), kind in ("right", "full")
     return Join((left, right), outer, (not right_only, not left_only), condition)
 
 

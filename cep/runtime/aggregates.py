@@ -1,6 +1,8 @@
-"""Aggregates whose values may leave in any order, as they do from sort windows and joins."""
+"""The parts of aggregates that are too long to write in line. Values may leave these in any order."""
 
 import math
+from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 from typing import Any
@@ -13,7 +15,7 @@ class Moments:
     count: int = 0
     total: int = 0
     squares: int = 0
-    scale: int = 1
+    scale: int = field(default=1, compare=False)
     infinite: dict[str, int] = field(default_factory=dict[str, int])
 
     def change(self, value: float, sign: int) -> None:
@@ -58,6 +60,25 @@ class Least:
             heapify(self.heap)
         while self.heap and self.heap[0] not in self.counts:
             heappop(self.heap)
+
+
+def concatenate(texts: list[str], separator: str = ",", distinct: bool = False, order: str = "") -> str:
+    """As in Siddhi, equal texts stand together."""
+    counts = Counter(sorted(texts, reverse=order.lower() == "desc") if order else texts)
+    return separator.join(counts if distinct else counts.elements())
+
+
+def remove_sorted(values: list[float], value: float) -> None:
+    if (at := bisect_left(values, value)) < len(values) and values[at] == value:
+        del values[at]
+
+
+def nth_percentile(values: list[float], percent: float) -> float:
+    """Of sorted values: the one of the nearest rank, or the mean of two if the rank falls just between them."""
+    rank = percent * len(values) / 100
+    if rank.is_integer() and rank < len(values):
+        return (values[int(rank) - 1] + values[int(rank)]) / 2
+    return float(values[max(0, math.floor(rank - 0.5))])
 
 
 def tally(counts: dict[Any, int], key: Any, change: int) -> None:

@@ -1,14 +1,23 @@
 """Quartz's cron expressions, in UTC: second, minute, hour, day, month, weekday, and an optional year."""
 
+import re
 from calendar import monthrange
+from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import product
+from typing import NamedTuple
 
 from .clock import NEVER
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
-FIELDS = ((0, 59, ()), (0, 59, ()), (0, 23, ()), (1, 31, ()), (1, 12, MONTHS), (1, 7, WEEKDAYS), (1970, 2199, ()))
+SUNDAY, SATURDAY = 1, 7
+
+
+class Day(NamedTuple):
+    number: int
+    weekday: int
+    last: int  # The number of its month's last day.
 
 
 class Cron:
@@ -17,18 +26,24 @@ class Cron:
         fields = text.lower().split()
         if len(fields) not in (6, 7):
             raise ValueError("it needs six or seven fields, the seconds first")
-        allowed = [values(field, *limits) for field, limits in zip([*fields, "*"], FIELDS, strict=False)]
-        self.seconds, self.minutes, self.hours, self.days, self.months, self.weekdays, self.years = allowed
+        self.seconds, self.minutes, self.hours = (
+            values(fields[0], 0, 59),
+            values(fields[1], 0, 59),
+            values(fields[2], 0, 23),
+        )
+        self.is_day, self.is_weekday = day_rule(fields[3]), weekday_rule(fields[5])
+        self.months, self.years = values(fields[4], 1, 12, MONTHS), values([*fields, "*"][6], 1970, 2199)
 
     def after(self, now: int) -> int:
         for year, month in product(self.years, self.months):
             first_weekday, length = monthrange(year, month)
             start = int(datetime(year, month, 1, tzinfo=UTC).timestamp())
-            for day in self.days if (start + length * 86_400) * 1000 > now else ():
-                if day <= length and (first_weekday + day) % 7 + 1 in self.weekdays:
-                    midnight = start + (day - 1) * 86_400
-                    if (second := self.second_of_day(now // 1000 - midnight)) is not None:
-                        return (midnight + second) * 1000
+            for number in range(1, length + 1) if (start + length * 86_400) * 1000 > now else ():
+                day, midnight = Day(number, (first_weekday + number) % 7 + 1, length), start + (number - 1) * 86_400
+                if not (self.is_day(day) and self.is_weekday(day)):
+                    continue
+                if (second := self.second_of_day(now // 1000 - midnight)) is not None:
+                    return (midnight + second) * 1000
         return NEVER
 
     def second_of_day(self, after: int) -> int | None:
@@ -37,12 +52,42 @@ class Cron:
         return next((minute + s for minute in minutes for s in self.seconds if minute + s > after), None)
 
 
-def values(field: str, low: int, high: int, names: tuple[str, ...]) -> list[int]:
+def day_rule(field: str) -> Callable[[Day], bool]:
+    """`L` is the last day and `L-2` two before it. With `W`, a weekend gives way to the month's nearest working day."""
+    if not (special := re.fullmatch(r"(?:l(?:-([0-9]+))?|([0-9]+)(?=w))(w?)", field)):
+        allowed = values(field, 1, 31)
+        return lambda day: day.number in allowed
+    given = values(special[2], 1, 31)[0] if special[2] else None
+
+    def fits(day: Day) -> bool:
+        number = given or day.last - int(special[1] or 0)
+        weekday = (day.weekday + number - day.number - 1) % 7 + 1
+        if special[3] and weekday == SATURDAY:
+            return day.number == (3 if number == 1 else number - 1)
+        if special[3] and weekday == SUNDAY:
+            return day.number == (number - 2 if number == day.last else number + 1)
+        return day.number == number
+
+    return fits
+
+
+def weekday_rule(field: str) -> Callable[[Day], bool]:
+    """`FRI#3` is a month's third Friday, and `FRIL` or `6L` its last."""
+    special = re.fullmatch(r"(\w+)(?:l|#([1-5]))", field)
+    allowed = values(special[1] if special else "sat" if field == "l" else field, 1, 7, WEEKDAYS)
+
+    def is_in_week(day: Day) -> bool:
+        return not special or ((day.number + 6) // 7 == int(special[2]) if special[2] else day.number + 7 > day.last)
+
+    return lambda day: day.weekday in allowed and is_in_week(day)
+
+
+def values(field: str, low: int, high: int, names: tuple[str, ...] = ()) -> list[int]:
     def number(word: str) -> int:
         if word in names:
             return names.index(word) + 1
         if not word.isdecimal() or not low <= int(word) <= high:
-            raise ValueError(f"'{word}' is not a number from {low} to {high} (L, W and # are not supported)")
+            raise ValueError(f"'{word}' is not a number from {low} to {high}")
         return int(word)
 
     found: set[int] = set()

@@ -1,7 +1,7 @@
 """Finds values in lists and dictionaries, whatever their type."""
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ...transport.stream import Event
@@ -16,7 +16,7 @@ def hashable(value: object) -> Hashable:
     return value if isinstance(value, str | int | None) else (repr(value),)
 
 
-def distinct(values: list[Any]) -> list[Any]:
+def distinct(values: Iterable[Any]) -> list[Any]:
     return list({hashable(value): value for value in values}.values())
 
 

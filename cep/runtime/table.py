@@ -10,6 +10,8 @@ from .batches import rank
 
 log = logging.getLogger(__name__)
 
+REPEATED = "Table %s would have two rows with the primary key %r, and is not changed."
+
 Rows = dict[int, Event]
 """Rows by serial number, oldest first."""
 
@@ -42,7 +44,7 @@ class Index:
             self.remove(number, old)
             if key in self.buckets:
                 self.shuffled[key] = None
-        self.add(number, new)
+        self.buckets.setdefault(key, {})[number] = new
 
 
 class Table:
@@ -62,19 +64,22 @@ class Table:
         return sorted(rows.values(), key=lambda row: rank(key_of(row), descending=False))
 
     def insert(self, row: Event) -> None:
-        if self.keys_stay_unique({self.serial + 1: row}):
-            self.serial += 1
-            self.rows[self.serial] = row
-            for index in self.indexes:
-                index.add(self.serial, row)
+        if self.primary and (key := self.primary.key_of(row)) in self.primary.buckets:
+            log.warning(REPEATED, self.name, key)
+            return
+        self.serial += 1
+        self.rows[self.serial] = row
+        for index in self.indexes:
+            index.add(self.serial, row)
 
     def update(self, changes: Rows) -> None:
         """Makes all of the changes, or none."""
-        if self.keys_stay_unique(changes):
-            for number, row in changes.items():
-                for index in self.indexes:
-                    index.replace(number, self.rows[number], row)
-                self.rows[number] = row
+        if self.primary and self.moves_keys(self.primary, changes) and self.repeats_key(self.primary, changes):
+            return
+        for number, row in changes.items():
+            for index in self.indexes:
+                index.replace(number, self.rows[number], row)
+            self.rows[number] = row
 
     def delete(self, numbers: Iterable[int]) -> None:
         for number in numbers:
@@ -82,13 +87,17 @@ class Table:
             for index in self.indexes:
                 index.remove(number, row)
 
-    def keys_stay_unique(self, changes: Rows) -> bool:
-        if self.primary is None:
-            return True
+    def moves_keys(self, primary: Index, changes: Rows) -> bool:
+        for number, row in changes.items():  # noqa: SIM110  A generator would cost more than the update.
+            if primary.key_of(row) != primary.key_of(self.rows[number]):
+                return True
+        return False
+
+    def repeats_key(self, primary: Index, changes: Rows) -> bool:
         taken: set[Any] = set()
-        for key in map(self.primary.key_of, changes.values()):
-            if key in taken or not changes.keys() >= self.primary.find(key).keys():
-                log.warning("Table %s would have two rows with the primary key %r, and is not changed.", self.name, key)
-                return False
+        for key in map(primary.key_of, changes.values()):
+            if key in taken or not changes.keys() >= primary.find(key).keys():
+                log.warning(REPEATED, self.name, key)
+                return True
             taken.add(key)
-        return True
+        return False

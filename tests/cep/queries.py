@@ -8,6 +8,10 @@ QUERIES = [
     "from A#window.lengthBatch(3) select k, distinctCount(v) as n group by k insert all events into Out",
     """from A#window.session(1 sec, k)
         select k, min(v) as least, sum(v * 0.1) as s group by k insert expired events into Out""",
+    """from A#window.timeLength(2 sec, 3)
+        select k, math:percentile(v, 50.0) as p, str:groupConcat(k) as c group by k insert into Out""",
+    """from A#window.timeBatch(1 sec) insert into M;
+        partition with (k of M) begin from every a=M -> M within 1 sec select a.id insert into Out end""",
     "from A#window.lengthBatch(0) select sum(v * 0.1) as s insert into Out",
     """from A#window.lengthBatch(3) insert into M;
         from M#window.time(1 sec) select k, sum(v) as s group by k insert all events into Out""",

@@ -65,3 +65,22 @@ def test_a_named_window_is_searched_and_also_triggers():
 def test_aggregates_over_a_side_with_no_window_start_again_with_each_event():
     query = "from A#window.length(5) join B unidirectional select sum(A.v) as total insert into Out"
     assert values(query, [("A", 0, "p", 1), ("A", 0, "p", 2), ("B", 0, "p", 0), ("B", 0, "p", 0)]) == [(3,), (3,)]
+
+
+def test_a_sort_window_that_has_overflowed_gives_partners_in_its_order():
+    query = "from A#window.sort(2, v) join B select A.v insert into Out"
+    timeline = [("A", 0, "p", 3), ("A", 0, "p", 2), ("B", 0, "p", 0), ("A", 0, "p", 1), ("B", 0, "p", 0)]
+    assert values(query, timeline) == [(3,), (2,), (1,), (2,)]
+
+
+def test_an_expired_event_takes_out_the_pairs_that_it_finds_even_if_it_never_added_them():
+    query = """from A#window.length(1) unidirectional left outer join B#window.length(3) on A.k == B.k
+        select sum(B.v) as s insert into Out"""
+    timeline = [("A", 0, "p", 0), ("B", 0, "p", 2), ("B", 0, "q", 5), ("B", 0, "q", 5), ("A", 0, "q", 0)]
+    assert values(query, timeline) == [(None,), (8,)]
+
+
+def test_a_row_found_by_its_key_may_be_changed_by_the_query_that_gets_it():
+    query = """@PrimaryKey('k') define table T (k string, v int); from A select k, v insert into T;
+        from B join T on T.k == B.k select T.k, T.v insert into Out; from Out delete T on T.k == k"""
+    assert values(query, [("A", 0, "p", 1), ("B", 0, "p", 0), ("B", 0, "p", 0)]) == [("p", 1)]

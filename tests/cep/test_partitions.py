@@ -34,3 +34,9 @@ def test_purge_forgets_a_key_that_has_been_idle():
     query = """@purge(enable='true', interval='1 sec', idle.period='2 sec')
         partition with (k of A) begin from A select count() as n insert into Out; end"""
     assert values(query, [("A", time, "p", 0) for time in (0, 1500, 9000)]) == [(1,), (2,), (1,)]
+
+
+def test_keys_of_different_types_are_compared_as_text():
+    query = """partition with (k of A, v of B) begin
+        from A#window.length(1) join B select A.id as a, B.id as b insert into Out; end"""
+    assert values(query, [("A", 0, "1", 0), ("B", 0, "p", 2), ("B", 0, "p", 1)]) == [(0, 2)]

@@ -102,7 +102,7 @@ def test_a_sequence_needs_its_events_next_to_each_other(timeline):
     assert values("from every a=A, A[v > 0], B select a.id insert into Out", timeline) == expected
 
 
-def ids(pattern, letters, select="a.id", until=9999):
+def ids(pattern, letters, select="1 as one", until=9999):
     """One event a second from 1 s, on the streams that the letters name. A dot is a second with none."""
     timeline = [(letter, at * 1000, "p", 0) for at, letter in enumerate(letters, 1) if letter != "."]
     return run(f"from {pattern} select {select} insert into Out", timeline, until)
@@ -121,9 +121,12 @@ def ids(pattern, letters, select="a.id", until=9999):
         ("every a=A -> not B for 2 sec or C", "ACA..ABC", [2, 5, 8]),
         ("not B for 3 sec -> a=A", ".B.AA", [5]),
         ("every not B for 3 sec -> a=A", "......A", [7, 7]),
-        ("every (not B for 3 sec or not C for 3 sec) -> a=A", ".B.AA", [4, 5]),
+        ("every (not B for 3 sec or not C for 3 sec) -> a=A", ".B.AA", [4]),
         ("every (not B for 2 sec or a=A)", "..A", [2, 3, 6, 8]),
+        ("every (not B for 2 sec or not C for 2 sec)", "C", [2, 3, 5, 7, 9]),
         ("not B for 2 sec and not C for 2 sec -> a=A", "B..A", [4]),
+        ("not B for 2 sec and not C for 2 sec, a=A", "B..A", [4]),
+        ("every a=A, B and C", "ACABC", [4, 5]),
         ("not B for 2 sec and not C for 2 sec -> a=A", "C..A", []),
         ("every a=A, not B for 3 sec or C", "ABCAC", [5]),
         ("a=A, B", "AAB", []),
@@ -151,3 +154,21 @@ def test_each_event_of_a_match_keeps_its_time():
 
 def test_having_reads_the_first_event_of_a_count_unless_given_an_index():
     assert ids("a=A<2> -> B", "AAB", "a[last].id having a.id == 0") == [(3000, 1)]
+
+
+def test_the_event_that_ends_a_sequence_also_starts_the_next_ones_optional_step():
+    assert ids("every a=A?, b=A", "AA", "a[0].id as a, b.id as b") == [(1000, None, 0), (2000, 0, 1)]
+
+
+@pytest.mark.parametrize(("second", "counts"), [("A[v > 0]", [2]), ("B", [1, 2])])
+def test_matches_of_one_event_travel_together_only_if_several_steps_read_its_stream(second, counts):
+    query = f"from every a=A[v == 0] -> {second} select a.id insert into M; from M select count() as n insert into Out"
+    timeline = [("A", 0, "p", 0), ("A", 0, "p", 0), (second[0], 0, "p", 1)]
+    assert [n for (n,) in values(query, timeline)] == counts
+
+
+def test_a_pattern_counts_from_the_times_that_a_batch_kept():
+    query = "from A#window.timeBatch(5 sec) insert into M; from every a=M -> %s select a.id insert into Out"
+    timeline = [("A", time, "p", 0) for time in (0, 3000, 4900, 5100)]
+    assert run(query % "M within 2 sec", timeline) == [(4900, 1), (5100, 2)]
+    assert run(query % "not B for 6 sec", timeline)[:2] == [(6000, 0), (9000, 1)]

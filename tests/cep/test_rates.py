@@ -56,9 +56,31 @@ def test_triggers_count_from_the_first_time_that_the_app_sees():
     assert ticks("'start'", 10**12, 2 * 10**12) == [10**12]
 
 
-def test_a_cron_trigger_rings_on_its_days_in_utc():
-    def at(text):
-        return int(datetime.fromisoformat(f"2024-{text}Z").timestamp() * 1000)
+def at(text):
+    return int(datetime.fromisoformat(f"2024-{text}Z").timestamp() * 1000)
 
+
+def test_a_cron_trigger_rings_on_its_days_in_utc():
     rung = ticks("'0 15/30 7 ? * MON-FRI'", at("03-01T07:15"), at("03-04T12:00"))
     assert rung == [at("03-01T07:45"), at("03-04T07:15"), at("03-04T07:45")]
+
+
+@pytest.mark.parametrize(
+    ("days", "expected"),
+    [
+        ("L * ?", ["05-31", "06-30"]),
+        ("L-2 * ?", ["05-29", "06-28"]),
+        ("LW * ?", ["05-31", "06-28"]),
+        ("1W * ?", ["05-01", "06-03"]),
+        ("19W * ?", ["05-20", "06-19"]),
+        ("? * FRI#3", ["05-17", "06-21"]),
+        ("? * 6L", ["05-31", "06-28"]),
+    ],
+)
+def test_a_cron_trigger_knows_last_days_working_days_and_nth_weekdays(days, expected):
+    assert ticks(f"'0 0 9 {days}'", at("05-01T00:00"), at("07-01T00:00")) == [at(f"{day}T09:00") for day in expected]
+
+
+def test_a_trigger_comes_after_whatever_else_is_due_at_its_time():
+    query = "define trigger T at every 1 sec; from T join A#window.time(2 sec) select A.v insert into Out"
+    assert run(query, on_a(7), until=5000) == [(1000, 7)]

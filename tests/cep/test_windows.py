@@ -4,7 +4,7 @@ from statistics import fmean, pstdev
 import pytest
 from hypothesis import given, settings
 
-from tests.cep.timelines import on_a, run, timelines, values
+from tests.cep.timelines import on_a, run, start, timelines, values
 
 AGGREGATES = """count() as n, sum(v) as total, avg(v * 0.5) as mean, min(v) as low, max(v) as high,
     stdDev(v) as spread, distinctCount(v) as kinds, list:collect(v) as each, and(v > 0) as always, or(v > 3) as ever"""
@@ -182,3 +182,63 @@ def test_a_named_window_is_shared_by_its_writers_and_readers():
         from Both select sum(v) as total, maxForever(v) as most insert all events into Out"""
     timeline = [("A", 0, "p", 5), ("B", 1000, "p", 2)]
     assert run(query, timeline) == [(0, 5, 5), (1000, 7, 5), (2000, 2, 5), (3000, None, 5)]
+
+
+@pytest.mark.parametrize("events", ["current", "all"])
+def test_a_named_window_passes_on_its_events_own_times(events):
+    query = f"define window W (v int) lengthBatch(2) output {events} events; from A select v insert into W; %s"
+    assert run(query % "from W insert into Out", on_a(1, 2)) == [(0, 1), (1000, 2)]
+
+
+@pytest.mark.parametrize(
+    ("window", "times"),
+    [("externalTime(at, 10)", [20, 40]), ("externalTimeBatch(at, 10)", [40]), ("session(5 sec)", [0, 1000, 2000])],
+)
+def test_an_expired_event_has_its_windows_own_time_and_after_a_session_the_one_it_came_with(window, times):
+    query = f"from A select v * 1L as at insert into M; from M#window.{window} insert expired events into Out"
+    assert [time for time, _ in run(query, on_a(0, 20, 40))] == times
+
+
+def test_a_session_counts_from_the_times_that_a_batch_kept():
+    query = """from A#window.timeBatch(3 sec) insert into M;
+        from M#window.session(4 sec) select currentTimeMillis() as ended insert expired events into Out"""
+    assert values(query, on_a(1)) == [(4000,)]
+
+
+def test_an_empty_length_window_lets_a_batch_through_together():
+    query = "from A#window.lengthBatch(2) insert into M; from M#window.length(0) select sum(v) as s insert into Out"
+    assert values(query, on_a(1, 2)) == [(2,)]
+
+
+@pytest.mark.parametrize("window", ["time(2 sec)", "timeLength(2 sec, 3)"])
+@pytest.mark.parametrize("source", ["A", "Batched"])
+@given(timelines())
+def test_aggregates_are_the_same_whether_or_not_events_are_seen_to_leave(window, source, timeline):
+    """In a named window, they always leave at their time."""
+    first = "from A#window.lengthBatch(2) insert into Batched;"
+    select = "select k, sum(v * 0.5) as s, min(v) as least, distinctCount(v) as n group by k insert into Out"
+    named = f"define window W (k string, v int, id int) {window}; from {source} insert into W; from W {select}"
+    assert run(f"{first} from {source}#window.{window} {select}", timeline) == run(first + named, timeline)
+
+
+def test_an_idle_window_frees_what_it_holds():
+    app, _ = start("partition with (k of A) begin from A#window.time(1 sec) select count() as n insert into Out end")
+    app.advance(0)
+    empty = len(app.snapshot())
+    app.send("A", [(time, str(time % 100), 0, 0) for time in range(1500)])
+    app.advance(3500)
+    assert len(app.snapshot()) < empty + 20
+
+
+@pytest.mark.parametrize(
+    ("aggregate", "expected"),
+    [
+        ("math:percentile(v, 50.0)", [4.0, 2.5, 4.0, 4.0]),
+        ("math:percentile(v, 97.0)", [4.0, 4.0, 4.0, 9.0]),
+        ("str:groupConcat(convert(v, 'string'))", ["4", "4,1", "4,4,1", "1,4,9"]),
+        ("str:groupConcat(convert(v, 'string'), '-', true, 'desc')", ["4", "4-1", "4-1", "9-4-1"]),
+    ],
+)
+def test_an_aggregate_takes_its_options(aggregate, expected):
+    query = f"from A#window.length(3) select {aggregate} as result insert into Out"
+    assert [result for (result,) in values(query, on_a(4, 1, 4, 9))] == expected

@@ -1,5 +1,6 @@
 """A pattern or a sequence. An event is offered to the stages from last to first, so it moves a match only one on."""
 
+from contextlib import nullcontext
 from functools import partial
 
 from ...errors import Mistake
@@ -36,6 +37,8 @@ class PatternQuery:
         has_leader = any(stage.restart == 0 for stage in pattern.stages[self.is_always_open :])
         has_leader &= pattern.within is not None and not self.is_always_open and not pattern.is_sequence
         self.leader = home.slot("leader", "None") if has_leader else None
+        self.time = "now"  # While an event's code is written, its time. After a batch, that is behind the clock.
+        self.lag = self.code.variable("lag", "0")  # By this much at most, so far.
         self.room = home.slot("room", str(ROOM))
         self.begin, self.sweep, self.tidy = map(self.code.name, ("begin", "sweep", "tidy"))
         home.on_tidy(f"{self.tidy}(now, instance)")
@@ -64,7 +67,7 @@ class PatternQuery:
 
     def scope(self, match: str) -> Scope:
         sources = (step.source(match, type(stage) is Stage) for stage in self.stages for step in stage.steps)
-        return Scope(self.context, tuple(sources))
+        return Scope(self.context, tuple(sources), self.time)
 
     def interest(self, stream: str, row: Row) -> str:
         wants = [step.wants(row) for step in self.steps if step.input.name == stream]
@@ -120,7 +123,7 @@ class PatternQuery:
 
     def replace_leader(self) -> None:
         if self.leader:
-            with self.code.when(f"{DEAD} < {self.leader}[0] < now"):
+            with self.code.when(f"{DEAD} < {self.leader}[0] < {self.time}"):
                 self.open_first()
 
     def write(self, stream: str, feed: Feed) -> None:
@@ -128,18 +131,21 @@ class PatternQuery:
             self.is_written = True
             self.write_functions()
         with feed.rows() as row:
+            self.time = row.time
+            if row.time != "now":
+                self.code.write(f"if now - {row.time} > {self.lag}:\n    {self.lag} = now - {row.time}")
             self.replace_leader()
             steps = [(stage, step) for stage in reversed(self.stages) for step in stage.steps]
             if self.is_always_open:
                 steps.pop()
             (self.write_sequence if self.pattern.is_sequence else self.write_pattern)(steps, stream, row)
-            if self.is_always_open and self.steps[0].input.name == stream:
-                self.start_match(row)
 
-    def start_match(self, row: Row) -> None:
+    def start_match(self, stream: str, row: Row) -> None:
         step, within = self.steps[0], self.pattern.within
-        with self.code.when(step.wants(row), step.fits("match", row)):
-            self.advance(self.stages[0], self.new_match("NEVER" if within is None else f"now + {within}", row.event))
+        if self.is_always_open and step.input.name == stream:
+            with self.code.when(step.wants(row), step.fits("match", row)):
+                deadline = "NEVER" if within is None else f"{row.time} + {within}"
+                self.advance(self.stages[0], self.new_match(deadline, row.event))
 
     def write_pattern(self, steps: list[tuple[Stage, Step]], stream: str, row: Row) -> None:
         code = self.code
@@ -156,6 +162,7 @@ class PatternQuery:
                 if not goes_back:
                     step.take(matches, row)
                 self.offer(stage, step, matches, row)
+        self.start_match(stream, row)
 
     def write_sequence(self, steps: list[tuple[Stage, Step]], stream: str, row: Row) -> None:
         code, first = self.code, self.stages[0]
@@ -166,18 +173,29 @@ class PatternQuery:
         for (_, step), matches in found.items():
             step.take(matches, None)
         for (stage, step), matches in found.items():
-            if step.input.name == stream:
-                self.offer(stage, step, matches, row, step.wants(row))
+            if step.input.name != stream:
+                continue
+            if stage is first and self.repeats and first.is_optional:  # A match that has moved on makes way.
+                with code.when(matches, f"not ({self.is_open(first, step, f'{matches}[0]')})"):
+                    code.write(f"{matches} = [{self.new_match('NEVER')}]")
+            self.offer(stage, step, matches, row, step.wants(row))
+        self.start_match(stream, row)
         for (stage, step), matches in found.items():
             if step.input.name != stream and stage.written.operator == "and":
                 partner = next(other for other in stage.steps if other is not step)
-                is_half_done = self.is_open(stage, step, "match"), f"{partner.cell('match')} is not None"
-                with code.block(f"for match in {matches} or ()"), code.when(*is_half_done):
-                    step.add("match")
+                is_half_done = f"{self.is_open(stage, step, 'match')} and {partner.cell('match')} is not None"
+                code.write(f"{step.waiting}[:0] = [match for match in {matches} or () if {is_half_done}]")
 
     def offer(self, stage: Stage, step: Step, matches: str, row: Row, *conditions: str) -> None:
+        """As in Siddhi, what one event completes travels together if more than one step reads its stream."""
         code, match = self.code, self.code.name("match")
-        with code.when(matches), code.block(f"for {match} in {matches}"), code.when(self.is_open(stage, step, match)):
+        gathers = stage is self.stages[-1] and [one.input.name for one in self.steps].count(step.input.name) > 1
+        with (
+            code.when(matches),
+            self.selector.gathering() if gathers else nullcontext(),
+            code.block(f"for {match} in {matches}"),
+            code.when(self.is_open(stage, step, match)),
+        ):
             fits = all_of((*conditions, step.fits(match, row)))
             with code.when(fits):
                 stage.hit(step, match, row)
@@ -186,16 +204,19 @@ class PatternQuery:
                     stage.miss(step, match)
 
     def is_open(self, stage: Stage, step: Step, match: str) -> str:
-        return all_of((f"{match}[0] >= now", *stage.is_open(step, match)))
+        return all_of((f"{match}[0] >= {self.time}", *stage.is_open(step, match)))
 
     def write_functions(self) -> None:
         with self.code.function(f"{self.begin}(now, instance)"):
             self.open_first()
+        for stage in self.stages:
+            stage.write_timers()
+        self.time = "earliest"
         with self.code.function(f"{self.sweep}(now, instance)"):
+            self.code.write(f"earliest = now - {self.lag}")
             left = [step.sweep(self.is_open(stage, step, "match")) for stage in self.stages for step in stage.steps]
             self.code.write(f"{self.room} = {ROOM} + 4 * ({' + '.join(left)})")
         with self.code.function(f"{self.tidy}(now, instance)"):
+            self.code.write(f"earliest = now - {self.lag}")
             self.replace_leader()
             self.code.write(f"{self.sweep}(now, instance)")
-        for stage in self.stages:
-            stage.write_timers()

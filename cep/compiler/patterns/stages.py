@@ -17,6 +17,7 @@ class Machine(Protocol):
     code: Code
     pattern: tree.Pattern
     steps: list[Step]
+    time: str
 
     def wait(self, step: Step, match: str) -> None: ...
 
@@ -65,7 +66,8 @@ class Stage:
     def start_clock(self, match: str) -> None:
         """`within` counts from the first event of the first stage."""
         if self.index == 0 and self.machine.pattern.within is not None:
-            self.code.write(f"if {match}[0] == NEVER:\n    {match}[0] = now + {self.machine.pattern.within}")
+            with self.code.when(f"{match}[0] == NEVER"):
+                self.code.write(f"{match}[0] = {self.machine.time} + {self.machine.pattern.within}")
 
 
 class Counted(Stage):
@@ -109,15 +111,15 @@ class Logical(Stage):
         self.is_strict = self.in_sequence and not any(step.absent for step in steps)
         self.repeats = index == 0 and self.written.restart == 0
         # An absence that opens a pattern has no event to count from, so it counts from the last one that spoilt it.
-        # With no `every`, that is so only in a pattern and only for the first of two, as in Siddhi.
-        first_only = [*self.lines][:1] if index == 0 and not self.in_sequence else []
+        # With no `every`, that is so only for the first of two, and not for one alone in a sequence, as in Siddhi.
+        first_only = [*self.lines][:1] if index == 0 and (len(steps) == 2 or not self.in_sequence) else []
         starting_over = self.lines if self.repeats else first_only
         self.since = {step: home.slot("since", "None") for step in starting_over}
-        # One match stays in such an `or` for good, and hands on a copy each time that a step is done. So an absence
-        # keeps its beat, as in Siddhi, and only misses a turn after the other step's event.
+        # One match stays in such an `or` for good, and hands on a copy each time that a step is done. So the first
+        # absence keeps its beat, as in Siddhi, and only misses a turn after the other step was done.
         has_own_every = self.is_or and self.written.restart == index
         self.stays = has_own_every and (len(self.lines) == 2 or (index == 0 and len(self.lines) == 1))
-        self.last_event = home.slot("last_event", "-NEVER") if self.stays and len(self.lines) == 1 else None
+        self.other_done = home.slot("other_done", "-NEVER") if self.stays else None
 
     def partners(self, step: Step) -> list[Step]:
         return [other for other in self.steps if other is not step]
@@ -140,16 +142,17 @@ class Logical(Stage):
             self.start_waiting(step, match)
 
     def start_waiting(self, step: Step, match: str) -> None:
+        time = self.machine.time
         if step in self.since:
-            self.code.write(f"{self.since[step]} = now")
+            self.code.write(f"{self.since[step]} = {time}")
         if step in self.lines:
-            self.lines[step].push(f"(now, {match})")
+            self.lines[step].push(f"({time}, {match})", time)
 
     def hit(self, step: Step, match: str, row: Row) -> None:
         if not step.absent and self.stays:
             step.add(match)
             copy = self.machine.fork(self, match)
-            self.code.write(f"{step.cell(copy)} = {row.event}\n{self.last_event} = now")
+            self.code.write(f"{step.cell(copy)} = {row.event}\n{self.other_done} = now")
             self.start_clock(copy)
             self.machine.move_on(self, copy)
         elif not step.absent:
@@ -185,13 +188,15 @@ class Logical(Stage):
             with line.handler(), line.each_due() as entry:
                 match = self.code.let(f"{entry}[1]", "match")
                 is_latest = f"{entry}[0] == {self.since[step]}" if step in self.since else "True"
-                with self.code.when(f"{match}[0] >= now", is_latest, *self.is_open(step, match)):
+                with self.code.when(f"{match}[0] >= {entry}[0] + {step.wait}", is_latest, *self.is_open(step, match)):
                     self.time_passed(step, match)
 
     def time_passed(self, step: Step, match: str) -> None:
         if self.stays:
             self.start_waiting(step, match)
-            with self.code.when(f"{self.last_event} + {step.wait} <= now" if self.last_event else "True"):
+            is_first = step is next(iter(self.lines))
+            self.code.write("" if is_first else f"{self.other_done} = now")
+            with self.code.when(f"{self.other_done} + {step.wait} <= now" if is_first else "True"):
                 self.machine.move_on(self, self.machine.fork(self, match))
         else:
             self.code.write(f"{step.cell(match)} = True")

@@ -61,7 +61,12 @@ class Window(ABC):
         self.contents.add(row)
         sink.current(row)
 
-    def leave(self, event: str, sink: Sink) -> None:
+    def leave(self, event: str, sink: Sink, time: str | None = "now") -> None:
+        """With no time, the expired event keeps its own."""
         row = self.stored(event)
         self.contents.remove(row)
-        sink.expired(row)
+        sink.expired(row.at(time) if time else row)
+
+    def in_order(self, events: str) -> str:
+        """Python for the events that a join has found, in the order in which it takes them."""
+        return events

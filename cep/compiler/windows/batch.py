@@ -16,6 +16,7 @@ class BatchWindow(Window):
         super().__init__(home, stream)
         self.streams = streams  # Events are passed on as they come, and only expire together.
         self.repeats = False  # A batch may be passed on again, with more events.
+        self.time = "now"  # What an expired event is stamped with.
         self.folder: Folder | None = None
         self.held, self.passed = home.slot("held", "[]"), home.slot("passed", "[]")
 
@@ -47,7 +48,7 @@ class BatchWindow(Window):
         self.contents.clear()
         if sink.shows_expired:
             with self.code.block(f"for {(event := self.code.name('event'))} in {passed}"):
-                sink.expired(self.stored(event))
+                sink.expired(self.stored(event).at(self.time))
 
     def flush(self, sink: Sink) -> None:
         if self.folder:
@@ -162,6 +163,7 @@ class ExternalTimeBatch(BatchWindow):
         self.stamps = arguments.flag()
         self.repeats = self.timeout > 0
         self.start, self.end = home.slot("start", repr(start)), home.slot("end", "None")
+        self.time = home.slot("latest", "-NEVER")
         self.deadline, self.is_early = home.slot("deadline", "None"), home.slot("is_early", "False")
         self.timer = home.timer()
 
@@ -169,6 +171,7 @@ class ExternalTimeBatch(BatchWindow):
         code = self.code
         with feed.rows() as row, code.when(f"{(time := row.values[self.position])} is not None"):
             edge = f"{time} - {code.use(remainder)}({time} - {self.start}, {self.span}) + {self.span}"
+            code.write(f"if {time} > {self.time}:\n    {self.time} = {time}")
             with code.block(f"if {self.end} is None"):
                 if not self.has_start:
                     given = time if self.start_position is None else row.values[self.start_position]
