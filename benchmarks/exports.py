@@ -32,7 +32,7 @@ def export(kind, format, size):
 
 
 def query(kind, format, size):
-    columns, paths = (REPORTS.columns, MAIN) if kind == "reports" else (ALERTS.columns, {})
+    columns, paths = (REPORTS, MAIN) if kind == "reports" else (ALERTS, {})
     value = {name: f"record ->> '$.{paths.get(name, name)}'" for name in columns}
     point = f"json_object('type', 'Point', 'coordinates', json_array({value['lon']}, {value['lat']}))"
     selected = {

@@ -3,87 +3,103 @@
 import codecs
 import csv
 import re
-from collections.abc import Callable, Iterable
-from typing import Any, BinaryIO, Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, BinaryIO, Literal, TypedDict, cast
 
-from msgspec import json
+from msgspec import Struct, json
 
 Format = Literal["jsonl", "csv", "geojson"]
 Record = dict[str, Any]
+
+REPORTS = (
+    *("id", "created_at", "author", "text", "original_id", "report", "planned", "confidence"),
+    *("level", "incident", "direction", "lanes", "place", "road", "lat", "lon", "precision_m", "other_places"),
+    *("annotations", "fields"),
+)
+ALERTS = (
+    "id",
+    "time",
+    "rule",
+    "message",
+    "place",
+    "lat",
+    "lon",
+    "level",
+    "incident",
+    "acknowledged",
+    "posts",
+    "fields",
+)
 
 # A spreadsheet would run a cell that starts like this. Apostrophes count, so that a reader can take ours off again.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _SUSPECT = frozenset("'=+-@\t\r")
 
 
-class Layout(NamedTuple):
-    columns: list[str]
-    flatten: Callable[[Record], Record]
+class _Spot(Struct, gc=False):
+    name: str | None = None
+    road: str | None = None
+    lat: float | None = None
+    lon: float | None = None
+    precision_m: int | None = None
 
 
-def _with_main_location(report: Record) -> Record:
-    nowhere: Record = {}
-    main, *others = report["locations"] or [nowhere]
-    report["place"] = main.get("name")
-    for name in ("road", "lat", "lon", "precision_m"):
-        report[name] = main.get(name)
-    report["other_places"] = "; ".join(spot["name"] for spot in others) or None
-    return report
-
-
-REPORTS = Layout(
-    [
-        *("id", "created_at", "author", "text", "original_id", "report", "planned", "confidence"),
-        *("level", "incident", "direction", "lanes", "place", "road", "lat", "lon", "precision_m", "other_places"),
-        *("annotations", "fields"),
-    ],
-    _with_main_location,
-)
-ALERTS = Layout(
-    ["id", "time", "rule", "message", "place", "lat", "lon", "level", "incident", "acknowledged", "posts", "fields"],
-    dict,
-)
-
-
-def write(output: BinaryIO, lines: Iterable[str], layout: Layout, format: Format) -> None:
-    records = map(layout.flatten, map(json.Decoder(Record).decode, lines))
+def write(output: BinaryIO, lines: Iterable[str], columns: Sequence[str], format: Format) -> None:
+    """`columns` are those of a CSV: REPORTS or ALERTS."""
     match format:
         case "jsonl":
             output.writelines(f"{line}\n".encode() for line in lines)
         case "csv":
-            _write_csv(output, records, layout.columns)
+            _write_csv(output, lines, columns)
         case "geojson":
-            _write_geojson(output, records)
+            _write_geojson(output, lines)
     output.flush()
 
 
-def _write_csv(output: BinaryIO, records: Iterable[Record], columns: list[str]) -> None:
+def _write_csv(output: BinaryIO, lines: Iterable[str], columns: Sequence[str]) -> None:
     output.write(codecs.BOM_UTF8)  # Without it, Excel reads UTF-8 as the local code page.
     table = csv.writer(codecs.getwriter("utf-8")(output))
     table.writerow(columns)
-    table.writerows(_cells(map(record.get, columns)) for record in records)
+    table.writerows(_cells(map(record.get, columns)) for _, record in _records(lines, columns))
 
 
 def _cells(values: Iterable[object]) -> list[object]:
-    """Most need no change, and are told without a call."""
-    return [
-        value if value is None or (type(value) is str and value[:1] not in _SUSPECT) else _cell(value)
-        for value in values
-    ]
+    cells: list[object] = []
+    for value in values:
+        if value is None:
+            pass
+        elif type(value) is str:
+            if value and value[0] in _SUSPECT and _FORMULA.match(value):
+                value = f"'{value}"
+        elif type(value) is bool:
+            value = "true" if value else "false"
+        else:
+            value = json.encode(value).decode() if value or value == 0 else None
+        cells.append(value)
+    return cells
 
 
-def _cell(value: object) -> str:
-    if type(value) is str:
-        return f"'{value}" if _FORMULA.match(value) else value
-    return json.encode(value).decode() if value or value == 0 else ""
-
-
-def _write_geojson(output: BinaryIO, records: Iterable[Record]) -> None:
+def _write_geojson(output: BinaryIO, lines: Iterable[str]) -> None:
     output.write(b'{"type":"FeatureCollection","features":[')
     before = b"\n"
-    for record in records:
-        position = record.pop("lon"), record.pop("lat")
-        point = None if None in position else {"type": "Point", "coordinates": position}
-        output.write(before + json.encode({"type": "Feature", "geometry": point, "properties": record}))
+    for line, added in _records(lines, ("lon", "lat")):
+        position = added.pop("lon", None), added.pop("lat", None)
+        point = json.encode(None if None in position else {"type": "Point", "coordinates": position})
+        properties = b"%s,%s" % (line.encode()[:-1], json.encode(added)[1:]) if added else line.encode()
+        output.write(b'%s{"type":"Feature","geometry":%s,"properties":%s}' % (before, point, properties))
         before = b",\n"
     output.write(b"\n]}\n")
+
+
+def _records(lines: Iterable[str], keys: Sequence[str]) -> Iterator[tuple[str, Record]]:
+    """Only these keys of each line are built, and a report's main location."""
+    kinds = {**dict.fromkeys(keys, Any), "locations": list[_Spot]}
+    decode = json.Decoder(cast(Any, TypedDict)("Wanted", kinds, total=False)).decode
+    for line in lines:
+        record = cast(Record, decode(line))
+        if (spots := record.pop("locations", None)) is not None:
+            main = spots[0] if spots else _Spot()
+            record["place"], record["road"], record["precision_m"] = main.name, main.road, main.precision_m
+            record["lat"], record["lon"] = main.lat, main.lon
+            record["other_places"] = "; ".join([spot.name for spot in spots[1:]]) or None
+        yield line, record
