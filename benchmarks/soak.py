@@ -2,11 +2,13 @@
 
     python benchmarks/soak.py [MINUTES]
 
-Ten times over the run (two minutes, unless given) it prints what must stay flat. Lag is how far behind the wall clock
-the newest post of a websocket's message is, in the worst of ten.
+Ten times over the run (20 minutes, unless given) it prints what must stay flat. Lag is how far behind the wall clock
+the newest post of a websocket's message is, in the worst of ten. Caches and the rules' windows take about three
+minutes to fill, so only a longer run says anything of growth.
 """
 
 import json
+import statistics
 import sys
 import threading
 import time
@@ -63,7 +65,7 @@ def main(minutes):
             eventually(lambda: bluesky.connected)
             poster = threading.Thread(target=post, args=(bluesky, total), daemon=True)
             poster.start()
-            started = time.monotonic()
+            started, sizes = time.monotonic(), []
             print(f"{'minute':>6}{'stored':>10}{'MB':>6}{'threads':>9}{'files':>7}{'lag, ms':>9}{'page MB':>9}")
             for tenth in range(1, 11):
                 page.wait_for_timeout(1000 * max(0, started + tenth * minutes * 6 - 2 - time.monotonic()))
@@ -71,14 +73,14 @@ def main(minutes):
                 tools.send("HeapProfiler.collectGarbage")
                 heap = tools.send("Runtime.getHeapUsage")["usedSize"] / 2**20
                 memory, threads, files = usage(run.process.pid)
-                row = (
-                    f"{tenth * minutes / 10:6.1f}{count(folder / 'roadpulse.db'):10,}{memory:6.0f}{threads:9}{files:7}"
-                )
+                sizes.append((stored := count(folder / "roadpulse.db"), memory * 2**20))
+                row = f"{tenth * minutes / 10:6.1f}{stored:10,}{memory:6.0f}{threads:9}{files:7}"
                 print(f"{row}{1000 * worst:9.0f}{heap:9.1f}", flush=True)
             poster.join()
             eventually(lambda: count(folder / "roadpulse.db") == total)
-            print(f"All {total:,} posts were stored.")
+            growth = statistics.linear_regression(*zip(*sizes[2:], strict=True)).slope
+            print(f"All {total:,} posts were stored. From the third row on, memory grew by {growth:.0f} bytes a post.")
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 2)
+    main(float(sys.argv[1]) if len(sys.argv) > 1 else 20)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
 from ..transport.errors import RoadpulseError
-from .memory import Trimmer
 
 _GRACE = 5.0  # Seconds for a job to end. One that cannot be woken is left behind; it has acknowledged nothing.
 
@@ -39,7 +38,7 @@ def running(stop: threading.Event, *jobs: Callable[[], object]) -> Generator[Non
 
 def wait(stop: threading.Event, done: Callable[[], object] = bool) -> bool:
     """Waits until `done` or `stop`. Returns False if the user interrupted, by Ctrl-C or SIGTERM, before then."""
-    interrupted, trimmer = False, Trimmer()
+    interrupted = False
 
     def interrupt(*_: object) -> None:
         nonlocal interrupted
@@ -49,7 +48,7 @@ def wait(stop: threading.Event, done: Callable[[], object] = bool) -> bool:
     before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         while not (interrupted or done() or stop.wait(0.05)):
-            trimmer.now_and_then()
+            pass
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..transport.errors import RoadpulseError
+from .memory import use_one_heap
 
 INTERRUPTED = 130
 
@@ -73,6 +74,7 @@ class Messages(logging.Handler):
 @click.version_option(package_name="roadpulse")
 def main() -> None:
     """People's traffic posts in, a live map and alerts out. Try `roadpulse demo`."""
+    use_one_heap()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it too closes what is open.
     log = logging.getLogger("roadpulse")
     log.handlers = [Messages()]

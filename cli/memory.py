@@ -2,19 +2,14 @@
 
 import ctypes
 import sys
-import time
 
-_EVERY = 20.0  # Seconds.
+_M_ARENA_MAX = -8
 
 
-class Trimmer:
-    """Has glibc hand freed pages back. Between many threads' heaps it would keep more of them every minute."""
+def use_one_heap() -> None:
+    """glibc would give each thread its own, and each would stay as large as the largest arrays that it ever held.
 
-    def __init__(self) -> None:
-        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
-        self._last = time.monotonic()
-
-    def now_and_then(self) -> None:
-        if self._trim and time.monotonic() - self._last > _EVERY:
-            self._trim(0)
-            self._last = time.monotonic()
+    Threads take turns at the GIL, so they seldom wait for the heap. Call this before any starts.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)

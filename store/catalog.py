@@ -70,11 +70,13 @@ class Columns:
         return wanted.take(self.key)
 
 
-class _Part(NamedTuple):
+@dataclass
+class _Part:
     version: tuple[int, int]
     posts: _Arrays
     places: _Arrays
     unknown: _Arrays
+    start: int = 0  # The row that its mentions count from.
 
 
 class Catalog:
@@ -119,15 +121,15 @@ class Catalog:
 
     def _joined(self) -> Columns:
         parts = list(self._parts.values())
-        starts = np.cumsum([0, *(len(part.posts["key"]) for part in parts[:-1])], dtype=np.int32)
-
-        def mentions(pieces: list[_Arrays]) -> Mentions:
-            whole = _join(pieces)
-            whole["row"] += np.repeat(starts, [len(piece["row"]) for piece in pieces])
-            return Mentions(**whole)
-
-        places, unknown = mentions([part.places for part in parts]), mentions([part.unknown for part in parts])
         rows = _join([part.posts for part in parts])
+        places = Mentions(**_join([part.places for part in parts]))
+        unknown = Mentions(**_join([part.unknown for part in parts]))
+        start = 0
+        for part in parts:
+            if start != part.start:
+                part.places["row"] += start - part.start
+                part.unknown["row"] += start - part.start
+            part.start, start = start, start + len(part.posts["key"])
         return Columns(**rows, places=places, unknown=unknown, authors=self._authors, names=self._names)
 
 
@@ -155,4 +157,10 @@ def _split(data: bytes, kind: np.dtype[np.void]) -> _Arrays:
 
 
 def _join(pieces: list[_Arrays]) -> _Arrays:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    """The pieces become views of the whole, so that each value is in memory once."""
+    whole: _Arrays = {}
+    for name in pieces[0]:
+        whole[name], end = np.concatenate([piece[name] for piece in pieces]), 0
+        for piece in pieces:
+            piece[name] = whole[name][end : (end := end + len(piece[name]))]
+    return whole
