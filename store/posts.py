@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
-from msgspec import Struct, json
+from msgspec import Raw, Struct, json
 
 from ..transport.line import Line
 from .bulk import EACH, insert, last_key, listed, select
@@ -18,6 +19,11 @@ class StoredLine(Line, kw_only=True):
     moved: bool = False
     dismissed: bool = False
     muted: bool = False
+
+
+def stored(line: str) -> StoredLine:
+    """A line that is JSON already, for a field of an answer."""
+    return cast(StoredLine, Raw(line))
 
 
 class Identity(Struct, gc=False):
@@ -89,6 +95,12 @@ def by_key(db: Db, keys: Sequence[int]) -> list[str]:
     """The lines of those that are still there, in this order."""
     found = dict(select(db, "key, line", f"FROM lines WHERE key IN {EACH}", listed(keys)))
     return [found[key] for key in keys if key in found]
+
+
+def in_bulk(db: Db, keys: Sequence[int]) -> list[str]:
+    """As `by_key`, and several times as quick, but only where no other thread wants the GIL."""
+    query = "SELECT line FROM json_each(?) AS wanted CROSS JOIN lines ON lines.key = wanted.value"
+    return [line for (line,) in db.execute(query, (listed(keys),))]
 
 
 def keys_of(db: Db, ids: Iterable[str]) -> list[int]:

@@ -1,14 +1,15 @@
 """What the stored reports add up to: over time, at one place, and in places that the region does not know."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, json
 
 from ..transport.report import LEVEL_NAMES, Level
 from .blocks import KINDS, Array
 from .catalog import DAY, HOUR, among, local
+from .posts import StoredLine, stored
 from .search import Search, newest
 
 Trend = Literal["worsening", "steady", "easing"]
@@ -36,7 +37,12 @@ class UsualHour(Struct):
     level: Level | None
 
 
-class Past(NamedTuple):
+class Place(Struct):
+    """`people` are those of the last hour. `usual` is by local hour, over the `days` before this one."""
+
+    name: str
+    lat: float
+    lon: float
     total: int
     people: int
     people_total: int
@@ -44,8 +50,7 @@ class Past(NamedTuple):
     history: list[Hour]
     usual: list[UsualHour]
     days: int
-    lines: list[str]  # Newest first.
-    last_line: str  # Even if it is after the time asked for, or dismissed.
+    reports: list[StoredLine]  # Newest first.
 
 
 def timeline(search: Search, since: int | None, until: int | None, buckets: int) -> Timeline:
@@ -60,13 +65,14 @@ def timeline(search: Search, since: int | None, until: int | None, buckets: int)
     )
 
 
-def place(search: Search, name: str, at: int) -> Past | None:
+def place(search: Search, name: str, at: int) -> Place | None:
     """A place as it was known at a time. None if no post has ever named it."""
     columns = search.columns()
     named = among(columns.places.name, columns.names.find([name]))
     rows, levels = columns.places.row[named], columns.places.level[named]
     if not (last := search.read(columns, rows[-1:])):
         return None
+    spot = next(spot for spot in json.decode(last[0], type=StoredLine).locations if spot.name == name)
     counted = (columns.kind[rows] == _REPORT) & (columns.time[rows] <= at)
     rows, levels = rows[counted], levels[counted]
     times, authors = columns.time[rows], columns.author[rows]
@@ -85,10 +91,9 @@ def place(search: Search, name: str, at: int) -> Past | None:
 
     stated = (levels > 0) & (times > at - 2 * HOUR)
     trend = _trend(levels[stated][np.argsort(times[stated], kind="stable")])
-    lines = search.read(columns, newest(columns, rows, _SHOWN))
-    return Past(
-        len(rows), _people(authors[times > at - HOUR]), _people(authors), trend, history, usual, days, lines, last[0]
-    )
+    people = _people(authors[times > at - HOUR]), _people(authors)
+    reports = list(map(stored, search.read(columns, newest(columns, rows, _SHOWN))))
+    return Place(name, spot.lat, spot.lon, len(rows), *people, trend, history, usual, days, reports)
 
 
 def unknown_places(search: Search) -> Iterator[tuple[str, int, int]]:

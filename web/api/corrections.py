@@ -14,12 +14,12 @@ from ...pipeline.line import to_line
 from ...pipeline.post import Post
 from ...store.alerts import Alert
 from ...store.corrections import muted
-from ...store.posts import StoredLine
+from ...store.posts import StoredLine, stored
 from ...transport.errors import RoadpulseError
 from ...transport.line import Spot
 from ..site import Site
 from .places import region_of
-from .routes import Body, Routes, stored
+from .routes import Body, Routes
 
 _PIN_RADIUS = 150
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import Query, Response
-from msgspec import Struct, json
+from msgspec import Struct
 
 from ...desk.conditions import Condition
 from ...desk.corrections import NotFoundError
@@ -12,28 +12,11 @@ from ...store import trends
 from ...store.alerts import Alert
 from ...store.posts import StoredLine
 from ...store.search import Search
-from ...store.trends import Hour, Timeline, Trend, UsualHour
-from ...transport.line import Line
+from ...store.trends import Place, Timeline
 from ..digest import message
 from ..site import Site
 from .moments import At, Since, Until, instant, span
-from .routes import Routes, stored
-
-
-class Place(Struct):
-    """`people` are those of the last hour. `usual` is by local hour, over the `days` before this one."""
-
-    name: str
-    lat: float
-    lon: float
-    total: int
-    people: int
-    people_total: int
-    trend: Trend | None
-    history: list[Hour]
-    usual: list[UsualHour]
-    days: int
-    reports: list[StoredLine]
+from .routes import Routes
 
 
 class Snapshot(Struct):
@@ -59,8 +42,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         """Its last 20 reports, its last 24 hours, and its usual day."""
         if not (found := trends.place(search, name, time_of(at))):
             raise NotFoundError("No stored post is about a place of that name.")
-        spot = next(spot for spot in json.decode(found.last_line, type=Line).locations if spot.name == name)
-        return Place(name, spot.lat, spot.lon, *found[:-2], list(map(stored, found.lines)))
+        return found
 
     def count_over_time(
         since: Since = None, until: Until = None, buckets: Annotated[int, Query(ge=1, le=2000)] = 100

@@ -8,12 +8,12 @@ from msgspec import Struct, json
 
 from ...annotators.region import Region, append_alias, names
 from ...store import blocks, posts, trends
-from ...store.posts import StoredLine
+from ...store.posts import StoredLine, stored
 from ...store.search import Search
 from ...transport.errors import RoadpulseError, UnavailableError
 from ...transport.line import Line
 from ..site import Site
-from .routes import Body, Routes, stored
+from .routes import Body, Routes
 
 
 class KnownPlace(Struct):

@@ -3,14 +3,13 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 from fastapi import FastAPI, HTTPException, Response
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from ...desk.corrections import NotFoundError
-from ...store.posts import StoredLine
 
 _REFERENCE = "#/components/schemas/{name}"
 
@@ -27,11 +26,6 @@ class Body(BaseModel):
     def _is_unicode(cls, value: object) -> object:
         str(value).encode()  # JSON can hold half of a surrogate pair.
         return value
-
-
-def stored(line: str) -> StoredLine:
-    """A line that is JSON already, for a field of an answer."""
-    return cast(StoredLine, msgspec.Raw(line))
 
 
 class Routes:

@@ -10,13 +10,13 @@ from pydantic import Field
 from ...store import alerts
 from ...store.alerts import Alert, AlertFilter
 from ...store.paging import Count, Cursor
-from ...store.posts import StoredLine
+from ...store.posts import StoredLine, stored
 from ...store.search import Filter, Search
 from ...transport.line import Cause
 from ...transport.report import Level
 from ..site import Site
 from .moments import Since, Until, span
-from .routes import Routes, stored
+from .routes import Routes
 
 _Names = Annotated[list[str], Query(max_length=200, default_factory=list)]
 _Levels = Annotated[list[Level], Query(default_factory=list)]
