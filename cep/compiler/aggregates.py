@@ -24,6 +24,7 @@ class Layout:
     home: Home
     group: str
     size: str
+    is_balanced: bool  # Nothing leaves that did not come.
     cells: list[str] = field(default_factory=lambda: ["0"])
 
     @property
@@ -89,7 +90,13 @@ def running_sum(layout: Layout, kind: Type, leaving: str) -> tuple[str, str, str
 def total(layout: Layout, kind: Type, leaving: str) -> Fold:
     add, remove, read = running_sum(layout, kind, leaving)
     add, remove, present = skipping_nulls(layout, add, remove)
-    return Fold(add, remove, Value(read, "long" if kind in ("int", "long") else "double", (f"{present} != 0",)))
+    has_value = f"{present} != 0"
+    if not layout.is_balanced:  # As in Siddhi, a sum is never null just after a value was added.
+        kept = layout.cell("False")
+        add += f"\n{kept} = $ is not None or {has_value}"
+        remove += f"\n{kept} = {has_value}"
+        has_value = kept
+    return Fold(add, remove, Value(read, "long" if kind in ("int", "long") else "double", (has_value,)))
 
 
 def average(layout: Layout, kind: Type, leaving: str) -> Fold:

@@ -25,9 +25,9 @@ class Groups:
     def __init__(self, home: Home, selection: Selection, scope: Scope, flow: Flow) -> None:
         self.code = home.code
         self.by = selection.group_by
-        self.layout = Layout(home, self.code.name("group"), self.code.name("size"))
+        self.layout = Layout(home, self.code.name("group"), self.code.name("size"), flow.balanced)
         calls = aggregate_calls(selection)
-        self.leaving, self.is_balanced = flow.leaving, flow.balanced
+        self.leaving = flow.leaving
         if flow.leaving != "never" and not all(is_stable(call, scope) for call in calls):
             self.leaving = "any order"  # What leaves may not be what came.
         self.folds = {call: self.plan(call, scope) for call in calls}
@@ -87,7 +87,7 @@ class Groups:
         self.free_if_empty(key)
 
     def free_if_empty(self, key: str) -> None:
-        is_blank = "True" if self.is_balanced else f"{self.layout.group} == {self.layout.blank}"
+        is_blank = "True" if self.layout.is_balanced else f"{self.layout.group} == {self.layout.blank}"
         if not any(fold.forever for fold in self.folds.values()):
             with self.code.when(f"not {self.layout.size}", is_blank):
                 self.code.write(f"del {self.place(key)}" if self.by else f"{self.store} = None")

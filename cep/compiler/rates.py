@@ -25,7 +25,8 @@ class RateLimit:
             limiter = f"{code.use(rates.LatestSnapshot)}({flow.windowed and grouped})"
         self.ignores_expired = kind == "snapshot" and not flow.windowed
         self.limiter = home.slot("limiter", limiter)
-        self.timer = home.timer(EARLY if kind == "snapshot" else 0) if by_time and kind != "first" else None
+        turn = EARLY if kind == "snapshot" and not flow.is_behind else 0  # A snapshot shows only earlier events.
+        self.timer = home.timer(turn) if by_time and kind != "first" else None
         if self.timer:
             self.origin, self.is_set = home.slot("origin", "None"), home.slot("is_set", "False")
             with home.on_start(reads_clock=True):

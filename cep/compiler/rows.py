@@ -91,6 +91,7 @@ class Flow:
     leaving: Literal["never", "in order", "any order"] = "never"
     in_batches: bool = False  # What travels together is a finished batch.
     windowed: bool = False
+    is_behind: bool = False  # What its timer lets out has an earlier time than the clock.
     balanced: bool = True  # What leaves is what came.
 
 

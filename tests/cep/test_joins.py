@@ -78,6 +78,7 @@ def test_an_expired_event_takes_out_the_pairs_that_it_finds_even_if_it_never_add
         select sum(B.v) as s insert into Out"""
     timeline = [("A", 0, "p", 0), ("B", 0, "p", 2), ("B", 0, "q", 5), ("B", 0, "q", 5), ("A", 0, "q", 0)]
     assert values(query, timeline) == [(None,), (8,)]
+    assert values(query, [*timeline[:2], *timeline[3:]]) == [(None,), (3,)]
 
 
 def test_a_row_found_by_its_key_may_be_changed_by_the_query_that_gets_it():

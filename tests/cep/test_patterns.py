@@ -136,6 +136,8 @@ def ids(pattern, letters, select="1 as one", until=9999):
         ("every a=A, B<2>, C", "ABCABBC", [7]),
         ("every a=A, B and C", "ACBAB", [3]),
         ("every a=A, not B for 2 sec", "ABA", [5]),
+        ("every a=A+, not B for 2 sec", "AA", [4]),
+        ("every a=A*, B within 2 sec", "A...B", [5]),
     ],
 )
 def test_a_pattern_matches_at_these_seconds(pattern, letters, times):
@@ -172,3 +174,7 @@ def test_a_pattern_counts_from_the_times_that_a_batch_kept():
     timeline = [("A", time, "p", 0) for time in (0, 3000, 4900, 5100)]
     assert run(query % "M within 2 sec", timeline) == [(4900, 1), (5100, 2)]
     assert run(query % "not B for 6 sec", timeline)[:2] == [(6000, 0), (9000, 1)]
+
+
+def test_a_count_goes_on_collecting_after_an_absence_has_passed():
+    assert ids("a=A<1:3> -> not B for 1 sec -> C", "A.AC", "a.id") == [(4000, [0, 1])]

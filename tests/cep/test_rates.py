@@ -43,6 +43,11 @@ def test_a_snapshot_of_a_window_has_its_groups_as_they_stand():
     assert run(query, timeline) == [(1000, "p", 5), (1000, "q", 2), (2000, "p", 4)]
 
 
+@pytest.mark.parametrize(("window", "expected"), [("time(1 sec)", [(1000, 7)]), ("session(1 sec)", [])])
+def test_a_snapshot_comes_before_an_expired_event_of_its_own_time_but_after_one_that_is_older(window, expected):
+    assert run(f"from A#window.{window} select v output snapshot every 1 sec insert into Out", on_a(7)) == expected
+
+
 def ticks(when, start, until):
     app, out = App(f"define trigger Tick at {when}"), []
     app.subscribe("Tick", out.extend)

@@ -167,6 +167,7 @@ class PatternQuery:
     def write_sequence(self, steps: list[tuple[Stage, Step]], stream: str, row: Row) -> None:
         code, first = self.code, self.stages[0]
         if self.repeats and not self.is_always_open and first.is_strict:
+            code.write("" if self.pattern.within is None else f"{self.sweep}(now, {self.home.instance})")
             with code.when(*(f"not {step.waiting}" for step in first.steps)):
                 self.open_first()
         found = {pair: code.name("found") for pair in steps if pair[0].is_strict or pair[1].input.name == stream}

@@ -80,7 +80,8 @@ class Counted(Stage):
         self.is_optional = self.least == 0
 
     def is_open(self, step: Step, match: str) -> list[str]:
-        return [f"{later.cell(match)} is None" for later in self.machine.steps[step.position + 1 :]]
+        later = self.machine.steps[step.position + 1 :]
+        return [f"{other.cell(match)} is None" for other in later if not other.absent]
 
     def enter(self, match: str) -> None:
         super().enter(match)
@@ -133,8 +134,12 @@ class Logical(Stage):
         return [f"{step.cell(match)} is None", *(f"not {self.is_done(other, match)}" for other in partners)]
 
     def enter(self, match: str) -> None:
+        """In a sequence, an absence waits with the newest match. A count before it hands on the same one again."""
+        replaces = self.in_sequence and not self.is_strict
+        if replaces and self.index > 0:
+            match = self.machine.fork(self, match)
         for step in self.steps:
-            if self.in_sequence and not self.is_strict:
+            if replaces:
                 with self.code.block(f"for {(older := self.code.name('match'))} in {step.waiting}"):
                     self.code.write(f"if {' and '.join(self.is_open(step, older))}:\n    {older}[0] = {DEAD}")
                 self.code.write(f"{step.waiting} = []")

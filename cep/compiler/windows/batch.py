@@ -167,6 +167,9 @@ class ExternalTimeBatch(BatchWindow):
         self.deadline, self.is_early = home.slot("deadline", "None"), home.slot("is_early", "False")
         self.timer = home.timer()
 
+    def flow(self, shows_expired: bool) -> Flow:
+        return replace(super().flow(shows_expired), is_behind=True)
+
     def write(self, feed: Feed, sink: Sink) -> None:
         code = self.code
         with feed.rows() as row, code.when(f"{(time := row.values[self.position])} is not None"):

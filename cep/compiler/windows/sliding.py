@@ -160,7 +160,7 @@ class Session(Window):
         self.sessions = home.slot("sessions", "{}")
 
     def flow(self, shows_expired: bool) -> Flow:
-        return Flow("in order" if self.position is None else "any order", windowed=True)
+        return Flow("in order" if self.position is None else "any order", windowed=True, is_behind=True)
 
     def write(self, feed: Feed, sink: Sink) -> None:
         code, sessions = self.code, self.sessions
