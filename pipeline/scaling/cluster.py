@@ -51,7 +51,7 @@ class Cluster:
 
     def _process(self, posts: list[Cas]) -> dict[str, float]:
         try:
-            return wire.merge(posts, self._call(wire.request(posts))).seconds
+            return wire.merge(posts, self._call(wire.request(posts)))
         except _CrashedError:
             seconds = Counter[str]()
             for cas in posts:

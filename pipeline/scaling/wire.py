@@ -10,7 +10,6 @@ from msgspec import Struct
 from ...transport.errors import RoadpulseError
 from ..annotations import Known, known
 from ..cas import Cas
-from ..components import trouble_of
 from ..executor import Annotated, Executor, HaltError, driven
 from ..post import Post
 
@@ -42,7 +41,6 @@ class _Found(Struct, array_like=True, gc=False):
 class Reply(Struct):
     found: list[_Found] = []
     seconds: dict[str, float] = {}
-    trouble: str | None = None
     description: Description | None = None
     halt: str | None = None
 
@@ -71,18 +69,18 @@ def answer(executor: Executor, request: bytes) -> Future[bytes]:
             _Found(known(cas.annotations[len(each.annotations) :]), cas.results, cas.fields, cas.failure)
             for each, cas in zip(asked, batch, strict=True)
         ]
-        return _encode(Reply(found, seconds, trouble_of([executor])))
+        return _encode(Reply(found, seconds))
 
     return driven(steps())
 
 
-def merge(batch: Sequence[Cas], reply: bytes) -> Reply:
-    """Adds the findings to the CASes that were asked about."""
+def merge(batch: Sequence[Cas], reply: bytes) -> dict[str, float]:
+    """Adds the findings to the CASes that were asked about. Returns the seconds that each annotator took."""
     read = _read(reply)
     for cas, found in zip(batch, read.found, strict=True):
         cas.annotations += found.annotations
         cas.results, cas.fields, cas.failure = found.results, found.fields, found.failure
-    return read
+    return read.seconds
 
 
 def describe(executor: Executor) -> bytes:

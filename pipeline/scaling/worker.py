@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
@@ -16,13 +17,15 @@ from ...transport.errors import RoadpulseError
 from ..cas import Cas
 from ..chain import open_posts
 from ..child import Child
-from ..executor import Annotated, Executor, driven
+from ..components import trouble_of
+from ..executor import Annotated, Executor, driven, in_thread
 from . import wire
 
 Recipe = Callable[[], Executor]
 """Makes the flow. It is pickled, and goes only to this process's own children, over a pipe."""
 
 _NUMBER = 8  # Bytes before each request and its reply.
+_TROUBLE = b"\xff" * _NUMBER  # In place of a number, before news of the flow's trouble.
 _GRACE = 5.0  # Seconds that an idle worker gets to close its annotators.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Or each worker would take every core.
 
@@ -48,7 +51,7 @@ class Worker:
         self._writing = threading.Lock()
         self._ready = False
         self.death: str | None = None
-        self.trouble: str | None = None  # Its flow's, as of its last reply.
+        self.trouble: str | None = None
 
     def start(self) -> wire.Description:
         """Returns once the flow is set up."""
@@ -65,7 +68,11 @@ class Worker:
         """Takes replies until the worker ends."""
         with suppress(EOFError, OSError):
             while message := self._pipe.recv_bytes():
-                self._awaited.pop(message[:_NUMBER]).set_result(message[_NUMBER:])
+                number, reply = message[:_NUMBER], message[_NUMBER:]
+                if number == _TROUBLE:
+                    self.trouble = reply.decode() or None
+                else:
+                    self._awaited.pop(number).set_result(reply)
         death = self._child.end(_GRACE)
         with self._writing:
             self.death = death
@@ -97,9 +104,7 @@ class Worker:
             self._awaited[number] = reply
             self._pipe.send_bytes(number + request)
         yield reply
-        answer = wire.merge(posts, reply.result())
-        self.trouble = answer.trouble
-        return Annotated(batch, answer.seconds)
+        return Annotated(batch, wire.merge(posts, reply.result()))
 
 
 def _serve(pipe: Connection) -> None:
@@ -113,6 +118,16 @@ def _serve(pipe: Connection) -> None:
     pipe.send_bytes(wire.describe(flow))
     writing = threading.Lock()
 
+    def write(message: bytes) -> None:
+        with writing, suppress(OSError):
+            pipe.send_bytes(message)
+
+    def tell_trouble() -> None:
+        """Apart from the replies, since a flow in trouble may give none."""
+        while True:
+            write(_TROUBLE + (trouble_of([flow]) or "").encode(errors="replace"))
+            time.sleep(0.5)
+
     def send(number: bytes, reply: Future[bytes]) -> None:
         try:
             message = number + reply.result()
@@ -121,9 +136,9 @@ def _serve(pipe: Connection) -> None:
         except BaseException:
             traceback.print_exc()
             os._exit(1)  # The parent finds out which post it was.
-        with writing, suppress(OSError):
-            pipe.send_bytes(message)
+        write(message)
 
+    in_thread(tell_trouble)
     while message := pipe.recv_bytes():
         wire.answer(flow, message[_NUMBER:]).add_done_callback(partial(send, message[:_NUMBER]))
     return flow.close()

@@ -39,6 +39,21 @@ def telling_pids():
     return Flow([pool("pid", lambda _: time.sleep(0.002) or os.getpid())])
 
 
+class Stuck:
+    name, needs, gives, trouble = "stuck", (), (), None
+
+    def process(self, batch):
+        self.trouble = "Its service is away."
+        threading.Event().wait()
+
+    def close(self):
+        pass
+
+
+def stuck():
+    return Flow([Pool(lambda: Chain("stuck", [Stuck()]))])
+
+
 def through(flow, batches, basket=None):
     basket = Basket() if basket is None else basket
     run(BatchReader(map(posts, batches)), flow, [basket], Tally(), threading.Event())

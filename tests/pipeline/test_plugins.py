@@ -12,6 +12,7 @@ from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.executor import HaltError
 from roadpulse.pipeline.line import to_line
 from tests.pipeline.samples import cases
+from tests.programs import eventually
 
 OWN = """
     import asyncio
@@ -198,7 +199,7 @@ def test_a_skipped_or_disabled_annotator_is_a_trouble_for_as_long_as_it_is(setti
             return parts.troubles()
 
         assert troubles_after("1") == []
-        [trouble] = troubles_after("x")
+        [trouble] = troubles_after("x") or eventually(parts.troubles)
         assert trouble.startswith("a has reached max_errors = 1") and said in trouble
         if workers == 1:  # Either of two may get the next post.
             assert troubles_after("2") == ([] if action == "skip" else [trouble])

@@ -10,7 +10,7 @@ import pytest
 from roadpulse.pipeline.scaling import workers
 from roadpulse.pipeline.scaling.worker import Worker
 from roadpulse.pipeline.scaling.workers import Workers
-from tests.pipeline.samples import Basket, is_running, telling_pids, through
+from tests.pipeline.samples import Basket, cases, is_running, stuck, telling_pids, through
 from tests.programs import eventually
 
 OWN = """
@@ -90,6 +90,12 @@ def test_workers_learn_an_alias_that_is_added_while_they_run(project):
     assert '"locations":[]' in annotated()
     project.write("mine.txt", "Zork Corner = 6.9, 79.87\n")
     assert '"lat":6.9,' in annotated()
+
+
+def test_a_worker_that_cannot_answer_still_tells_its_trouble():
+    with closing(Workers(stuck, 2)) as flow:
+        flow.submit(cases("jam"))
+        assert eventually(lambda: flow.trouble) == "Its service is away."
 
 
 def test_auto_starts_a_worker_only_for_a_backlog(monkeypatch):
