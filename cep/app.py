@@ -26,6 +26,7 @@ class App:
     def __init__(
         self, text: str, start_time: int | None = None, functions: Mapping[str, Callable[..., Any]] | None = None
     ) -> None:
+        self._globals: dict[str, Any] = {}
         try:
             program = compile_app(text, functions or {})
             module = compile(program.source, "<SiddhiQL app>", "exec")
@@ -41,7 +42,7 @@ class App:
         self._text = text
         self._start_time = start_time
         self._state = program.state
-        self._globals = dict(program.constants)
+        self._globals.update(program.constants)
         exec(module, self._globals)
         self._clock: Clock = self._globals["clock"]
         self._senders = {name: self._globals[port.send] for name, port in program.ports.items()}
@@ -49,6 +50,10 @@ class App:
         self._subscriptions = Subscriptions()
         self._connect()
         self._has_started = False
+
+    def __del__(self) -> None:
+        """The compiled functions and their globals hold each other, so the state would wait for the collector."""
+        self._globals.clear()
 
     @property
     def clock(self) -> int | None:

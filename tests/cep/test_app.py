@@ -1,8 +1,10 @@
+import gc
 import math
 import os
 import pickle
 import subprocess
 import sys
+import weakref
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
@@ -53,6 +55,23 @@ def test_state_stays_flat_under_ever_new_keys(query):
         if number % 100 == 0:
             sizes.append(len(app.snapshot()))
     assert max(sizes[40:]) < 1.25 * max(sizes[:20])
+
+
+@each_query
+def test_state_is_freed_with_its_app_and_needs_no_collector(query):
+    class Key(str):
+        pass
+
+    app, keys = App(STREAMS + query), weakref.WeakSet()
+    gc.disable()
+    try:
+        for number in range(200):
+            app.send("AABC"[number % 4], [(number * 50, key := Key(number // 6), number % 5, number)])
+            keys.add(key)
+        del app, key
+        assert not keys
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("window", ["time(3)", "length(3)", "sort(3, at, 'desc')"])
