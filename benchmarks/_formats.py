@@ -24,6 +24,10 @@ METRICS = {"public_metrics": {"retweet_count": 3, "reply_count": 0, "like_count"
 HEADER = "Tweet ID", "Date", "Username", "Text"
 
 
+def flat(post):
+    return dict(zip(HEADER, (post.id, post.created_at, post.author, post.text), strict=True))
+
+
 def archived(post):
     time = post.created_at.ctime()
     written = f"{time[:8]}{post.created_at.day:02}{time[10:20]}+0000{time[19:]}"

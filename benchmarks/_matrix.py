@@ -66,13 +66,6 @@ def apart(work, *arguments):
         return process.submit(work, *arguments).result()
 
 
-def warm(work, *arguments):
-    """Quick work is done again, so that imports do not count. The memory is that of doing it once."""
-    first = timed(work, *arguments)
-    again = [timed(work, *arguments).seconds for _ in range(2 if first.seconds < 1 else 0)]
-    return first._replace(seconds=min([first.seconds, *again]))
-
-
 def command(*words):
     """From start to exit. The result is its messages."""
     with OUTPUT.open("wb") as output, TemporaryFile("w+") as messages:
@@ -105,8 +98,8 @@ class Peer(NamedTuple):
 
 
 def heading(title):
-    sizes = "".join(f"{f'{size:,} posts':>13}{'MB':>6}{'ratio':>7}" for size in SIZES)
-    print(f"\n{title:38}{sizes}{'posts/s':>11}  peer, whose time over ours is the ratio", flush=True)
+    sizes = "".join(f"{size:>12,}{'MB':>6}{'ratio':>8}" for size in SIZES)
+    print(f"\n{f'{title}, by posts':38}{sizes}{'posts/s':>11}  peer, whose time over ours is the ratio", flush=True)
 
 
 def row(name, ours, peer, *, most=LARGEST, rate=True):
@@ -120,7 +113,7 @@ def row(name, ours, peer, *, most=LARGEST, rate=True):
             run = ours(size)
             theirs = peer.run(size) if present and size <= peer.most else None
             ratio = _ratio(theirs.seconds / run.seconds) if theirs else "-"
-            cells += f"{_duration(run.seconds):>13}{run.megabytes:6,.0f}{ratio:>7}"
+            cells += f"{_duration(run.seconds):>12}{run.megabytes:6,.0f}{ratio:>8}"
     except Exception:
         _failed.append(name)
         print(f"{name:38}{cells}  FAILED on {size:,} posts\n{traceback.format_exc()}", flush=True)
@@ -128,7 +121,7 @@ def row(name, ours, peer, *, most=LARGEST, rate=True):
     if theirs and theirs.megabytes:
         notes.append(f"{theirs.megabytes:,.0f} MB")
     if present and not theirs:
-        notes.append(f"too slow past {peer.most:,}")
+        notes.append(f"not run past {peer.most:,}")
     if size < LARGEST:
         notes.append(f"the last figures are for {size:,} posts")
     speed = f"{size / run.seconds:,.0f}" if rate else ""

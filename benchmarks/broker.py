@@ -18,9 +18,11 @@ from roadpulse.pipeline.post import Message, Stamp
 from roadpulse.reader.activemq.outlet import BrokerOutlet
 from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.reader.queue import BATCH
+from roadpulse.transport.broker.settings import Broker
 from tests.activemq import ActiveMQ
 
 MOST = 100_000
+PATIENCE = 120  # Seconds, after which a post that has not come is lost.
 
 
 def generate(size):
@@ -35,10 +37,11 @@ def publish(broker, messages):
 
 def read(broker, messages):
     with closing(BrokerReader(broker)) as reader:
-        batches, left = reader.batches(), len(messages)
-        while left:
+        batches, left, deadline = reader.batches(), len(messages), time.monotonic() + PATIENCE
+        while left > 0 and time.monotonic() < deadline:
             reader.acknowledge(batch := next(batches))
             left -= len(batch)
+    assert left == 0
 
 
 class Plain(stomp.ConnectionListener):
@@ -85,12 +88,12 @@ def plain_read(broker, messages):
     with closing(Plain(broker)) as plain:
         plain.left = len(messages)
         plain.connection.subscribe(broker.destination, "1", "client")
-        plain.answered.acquire()
+        assert plain.answered.acquire(timeout=PATIENCE)
 
 
-def measure(step, broker, size):
+def measure(step, url, queue, size):
     """Reading ends only once all have come, which checks the publishing too."""
-    return timed(step, broker, generate(size))
+    return timed(step, Broker(url, destination=f"/queue/{queue}.{size}"), generate(size))
 
 
 def lone_delays(broker, messages):
@@ -107,14 +110,14 @@ def lone_delays(broker, messages):
 
 def main():
     with ActiveMQ(SCRATCH) as running:
-        ours, theirs, spare = running.broker(), running.broker(), running.broker()
         for step in publish, read:  # Java is slow until it has compiled its code.
-            measure(step, spare, 10_000)
+            measure(step, running.url, "spare", 10_000)
         heading("ActiveMQ")
         for step, plain in (publish, plain_publish), (read, plain_read):
-            peer = Peer("stomp.py", partial(apart, measure, plain, theirs))
-            row(step.__name__, partial(apart, measure, step, ours), peer, most=MOST)
-        spread("\nA lone post, from outlet to reader", lone_delays(spare, generate(10) * 50))
+            peer = Peer("stomp.py", partial(apart, measure, plain, running.url, "theirs"))
+            row(step.__name__, partial(apart, measure, step, running.url, "ours"), peer, most=MOST)
+        print()
+        spread("A lone post, from outlet to reader", lone_delays(running.broker(), generate(10) * 50))
     finish()
 
 

@@ -72,10 +72,10 @@ def main():
             row(f"export {kind} as {format}", partial(export, kind, format), peer)
     plain = Peer("annotate to JSON Lines", cache(annotate))
     for format in ("xmi", "cas-json"):
-        row(f"annotate to {format}, a file a post", partial(into_files, format), plain, most=50_000)
+        row(f"annotate to {format}, a file a post", partial(into_files, format), plain, most=20_000)
     if shutil.which("opensearch"):
         with OpenSearch() as engine:
-            row("annotate to OpenSearch", partial(into_an_index, engine), plain, most=50_000)
+            row("annotate to OpenSearch", partial(into_an_index, engine), plain, most=20_000)
     else:
         print("OpenSearch is skipped, as it is not installed.")
     finish()

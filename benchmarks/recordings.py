@@ -20,7 +20,7 @@ from functools import partial
 from itertools import islice
 
 import _formats as write
-from _matrix import LARGEST, OUTPUT, SCRATCH, Peer, apart, command, finish, heading, row, warm
+from _matrix import LARGEST, OUTPUT, SCRATCH, SIZES, Peer, apart, command, finish, heading, row, timed
 from _posts import ROADPULSE, posts, recording
 
 AMERICAN = "%m/%d/%Y %I:%M %p"
@@ -115,6 +115,14 @@ def exported(format, path, posts):
         )
 
 
+def warm(read, path):
+    """The smallest file comes first, so that imports do not count. Quick work is the best of three."""
+    read(path.with_name(f"{SIZES[0]}{''.join(path.suffixes)}"))
+    first = timed(read, path)
+    again = [timed(read, path).seconds for _ in range(2 if first.seconds < 0.5 else 0)]
+    return first._replace(seconds=min([first.seconds, *again]))
+
+
 def compare(name, suffix, writer, peer, theirs, *, needs="sys", read=ours, most=LARGEST, peer_most=LARGEST):
     def run(size):
         folder.mkdir(exist_ok=True)
@@ -133,11 +141,13 @@ def compare(name, suffix, writer, peer, theirs, *, needs="sys", read=ours, most=
 def main():
     polars = partial(compare, peer="polars", theirs=with_polars, needs="polars")
     twarc = partial(compare, peer="twarc", theirs=with_twarc, needs="twarc")
-    tweepy = partial(compare, peer="tweepy", theirs=with_tweepy, peer_most=100_000, most=100_000)
+    tweepy = partial(compare, peer="tweepy", theirs=with_tweepy, peer_most=10_000)
     baseline = partial(compare, peer="json", theirs=with_json)
+    whole = partial(baseline, peer_most=10_000)  # It would hold gigabytes.
     cassis = partial(compare, peer="cassis", theirs=with_cassis)
     heading("Reading")
     polars("JSON Lines, our recording", ".jsonl", write.lines)
+    polars("JSON Lines, with other keys", ".jsonl", partial(write.lines, shape=write.flat))
     by_time = {"read": partial(ours, order="in_time_order"), "theirs": partial(with_polars, in_order=True)}
     polars("JSON Lines, shuffled, sorted by time", ".jsonl", shuffled, **by_time)
     polars("JSON Lines, gzip", ".jsonl.gz", write.gzipped)
@@ -155,13 +165,13 @@ def main():
     twarc("v2 pages", ".jsonl", write.pages)
     twarc("v2 stream lines", ".jsonl", partial(write.lines, shape=write.stream_line))
     twarc("twarc, flattened", ".jsonl", partial(write.lines, shape=write.flattened))
-    baseline("archive, tweets.js", ".js", write.tweets_js)
-    baseline("archive, zip", ".zip", write.archive)
+    whole("archive, tweets.js", ".js", write.tweets_js)
+    whole("archive, zip", ".zip", write.archive)
     baseline("snscrape", ".jsonl", partial(write.lines, shape=write.scraped))
     baseline("Jetstream", ".jsonl", partial(write.lines, shape=write.frame))
     baseline("our export, JSON Lines", ".jsonl", partial(exported, "jsonl"))
     polars("our export, CSV", ".csv", partial(exported, "csv"))
-    baseline("our export, GeoJSON", ".geojson", partial(exported, "geojson"))
+    whole("our export, GeoJSON", ".geojson", partial(exported, "geojson"))
     cassis("XMI, a file a post", "", partial(cases, "xmi"), most=10_000)
     cassis("JSON CAS, a file a post", "", partial(cases, "cas-json"), most=10_000, peer_most=10)
     finish()
