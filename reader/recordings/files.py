@@ -176,7 +176,7 @@ def _worth_reading(names: Iterable[str]) -> list[str]:
     def is_archive_furniture(path: PurePosixPath) -> bool:
         if path.parent in homes and (path.suffix == ".js" or path.name == "README.txt"):
             return not _TWEETS.fullmatch(path.name)
-        folders = (each for each in path.parents if each.parent in homes or each.parent in roots)
+        folders = (each for each in path.parents if each.parent in homes or each.parent in roots) if homes else ()
         return path.name == "Your archive.html" or any(each.name.endswith(("_media", "assets")) for each in folders)
 
     return sorted((str(path) for path in paths if not is_archive_furniture(path)), key=_numbers_in_order)
