@@ -3,6 +3,7 @@
     python benchmarks/cep.py [--siddhi COMMAND] [--bytewax PYTHON] [--events N]
 
 The baseline is a loop written by hand for one query, with no check for nulls, for the clock or for drift.
+A second table changes one thing at a time: the size of windows, the keys that hold state, and how events meet them.
 
 COMMAND runs Siddhi. It is given a CSV file of events (time, road, speed, level) and the number of events to a send,
 reads an app on standard input, feeds its stream Report in playback mode, and prints its best warm time in seconds and
@@ -12,15 +13,19 @@ the number of rows that came out of the stream Out. PYTHON is an interpreter tha
 import argparse
 import csv
 import gc
+import random
 import shlex
 import subprocess
 import tempfile
 import time
 from collections import deque
+from operator import itemgetter
 from pathlib import Path
 from statistics import geometric_mean
 
 from roadpulse.cep import App
+from roadpulse.cep.events import typed
+from roadpulse.desk.rules import DEFAULT_RULES
 
 REPORT = "define stream Report (road string, speed double, level int);"
 BY_ROAD = "select road, avg(speed) as mean, count() as n group by road insert into Out;"
@@ -34,6 +39,7 @@ MAIN = {
         from every a=Report[speed < 10.0] -> b=Report[speed > 90.0] within 1 sec {PAIR} end;""",
 }
 OTHERS = {
+    "filter": MAIN["filter"],
     "min and max": "from Report#window.time({span}) select min(speed) as low, max(speed) as high insert into Out;",
     "distinctCount": """from Report#window.time({span})
         select level, distinctCount(road) as roads group by level insert into Out;""",
@@ -132,9 +138,13 @@ def pattern_by_hand(sends):
 BY_HAND = dict(zip(MAIN, (filter_by_hand, window_by_hand, batch_by_hand, pattern_by_hand), strict=True))
 
 
+def split(events, size):
+    return [events[start : start + size] for start in range(0, len(events), size)]
+
+
 def fastest(prepare, events, size, runs):
     """Millions of events a second in the best run, and the rows that came out."""
-    sends = [events[start : start + size] for start in range(0, len(events), size)]
+    sends = split(events, size)
     gc.freeze()  # The input is not the engine's to look after.
     best = float("inf")
     for _ in range(runs):
@@ -145,16 +155,18 @@ def fastest(prepare, events, size, runs):
     return len(events) / best / 1e6, rows
 
 
-def ours(query, events, size, runs=3):
+def ours(text, events, size, runs=3, warm_up=(), outputs=("Out",)):
     def prepare():
-        app, counts = App(REPORT + query), []
-        app.subscribe("Out", lambda rows: counts.append(len(rows)))
+        app, counts = App(text), []
+        for stream in outputs:
+            app.subscribe(stream, lambda rows: counts.append(len(rows)))
 
         def run(sends):
             for batch in sends:
                 app.send("Report", batch)
             return sum(counts)
 
+        run(split(warm_up, 1000))
         return run
 
     return fastest(prepare, events, size, runs)
@@ -176,8 +188,8 @@ def compare(events, file, command):
     show("", "rows out", "1,000/send", "1/send", "by hand", "× by hand", *peer)
     ratios = []
     for name, query in MAIN.items():
-        speed, rows = ours(query, events, 1000, runs=5)
-        single, _ = ours(query, events[:200_000], 1)
+        speed, rows = ours(REPORT + query, events, 1000, runs=5)
+        single, _ = ours(REPORT + query, events[:200_000], 1)
         by_hand, expected = fastest(
             lambda name=name: lambda sends: sum(map(len, BY_HAND[name](sends))), events, 1000, 3
         )
@@ -192,14 +204,64 @@ def compare(events, file, command):
         print(f"Geometric mean of the ratios to Siddhi: {geometric_mean(ratios):.2f}")
 
 
-def scale(events):
-    """With 100 times the keys and 20 times the span, only the processor's caches should make a difference."""
-    wide = generate(len(events), 100_000)
-    show("\nkeys, span", "1,000, 1 s", "100,000, 20 s", "ratio")
+def scale():
+    """Each run is timed for 19 s of event time, after 20 s in which its windows fill."""
+
+    def on_roads(names):
+        return [(time, name, speed, level) for (time, _, speed, level), name in zip(usual, names, strict=False)]
+
+    usual, full = generate(390_000, 1000), 200_000
+    many = [f"street{n}" for n in range(100_000)]
+    idle = [(usual[full - 1000][0], name, 0.5, 0) for name in many]
+    turns = on_roads(random.Random(1).sample(many, len(many)) * 4)  # Each comes back before its window is empty.
+    new = on_roads(f"lane{n}" for n in range(len(usual)))
+    cases = {
+        ("1,000 keys", "1 sec"): (usual, []),
+        ("all new keys", "1 sec"): (new, []),
+        ("1,000 keys", "20 sec"): (usual, []),
+        ("+100,000 idle", "20 sec"): (usual, idle),
+        ("100,000 busy", "20 sec"): (turns, []),
+    }
+    print()
+    for label, cells in zip(("keys", "span"), zip(*cases, strict=True), strict=True):
+        show(label, *cells)
     for name, query in OTHERS.items():
-        small, _ = ours(query.format(span="1 sec"), events, 1000, runs=2)
-        large, _ = ours(query.format(span="20 sec"), wide, 1000, runs=2)
-        show(name, small, large, large / small)
+        speeds = (
+            ours(
+                REPORT + query.format(span=span),
+                events[full:],
+                1000,
+                runs=2,
+                warm_up=sorted(events[:full] + extra, key=itemgetter(0)),
+            )[0]
+            for (_, span), (events, extra) in cases.items()
+        )
+        show(name, *speeds)
+
+
+def reports(count, gap, stream):
+    """Of 300 places on 40 roads, by 500 people. One in ten is of a crash."""
+    draw = random.Random(1)
+    for n in range(count):
+        place = draw.randrange(300)
+        values = {"post_id": str(n), "author": f"user{draw.randrange(500)}", "trusted": draw.random() < 0.05}
+        values |= {"main": True, "place": f"place{place}", "road": f"road{place % 40}", "precision_m": 100.0}
+        values |= {
+            "lat": 6.9 + place / 3000,
+            "lon": 79.8 + place % 17 / 200,
+            "level": draw.choice((1, 2, 3, 4, 4, 4, 5)),
+        }
+        values |= {"incident": "accident" if draw.random() < 0.1 else None, "outdated": False}
+        values |= {"level_words": "Heavy traffic", "incident_words": "A crash", "place_words": f"at place{place}"}
+        yield typed(1_700_000_000_000 + n * gap, values, stream)
+
+
+def default_rules():
+    streams = App(DEFAULT_RULES).streams
+    outputs = [name for name in streams if name == "Condition" or name.endswith("Alert")]
+    for pace, gap in (("one a minute", 60_000), ("100 a second", 10)):
+        speed, _ = ours(DEFAULT_RULES, list(reports(30_000, gap, streams["Report"])), 500, outputs=outputs)
+        print(f"The default rules, on reports that come {pace}: {1 / speed:.1f} µs each")
 
 
 def main():
@@ -216,7 +278,8 @@ def main():
         if options.bytewax:
             printed = subprocess.check_output([options.bytewax, "-c", BYTEWAX, file], text=True)
             print(f"Bytewax, time batch, 1,000/send: {float(printed):.2f}")
-    scale(events[:500_000])
+    scale()
+    default_rules()
 
 
 if __name__ == "__main__":
