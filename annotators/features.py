@@ -13,29 +13,36 @@ Weights = NDArray[np.float32]  # A row for each feature, and a column for each a
 
 _MIX = np.uint32(0x9E3779B1)
 _REACH = 2
+_FEW = 20_000  # The weights of so many features fit in the processor's cache, and are gathered at once.
 
 
 class Templates:
     """Features written as text: "word-1,shape" joins the word before to this word's shape."""
 
     def __init__(self, text: str) -> None:
-        self._templates = [(np.uint32(code(one) | 1), one.split(",")) for one in text.split()]
-        names = {name for _, parts in self._templates for name in parts}
-        self._views = {name: (name[:-2], int(name[-2:])) if name[-2] in "+-" else (name, 0) for name in names}
+        written = sorted(text.split(), key=lambda one: -one.count(","))
+        templates = [one.split(",") for one in written]
+        names = sorted({name for parts in templates for name in parts})
+        self._views = [(name[:-2], int(name[-2:])) if name[-2] in "+-" else (name, 0) for name in names]
+        self._salts = np.array([[code(one) | 1] for one in written], np.uint32)
+        # The views of all first parts, of all second parts, and so on. The longest templates come first.
+        self._parts = [
+            np.array([names.index(parts[at]) for parts in templates if at < len(parts)])
+            for at in range(len(templates[0]))
+        ]
 
     def __call__(self, columns: Columns) -> Features:
-        size, edge = len(next(iter(columns.values()))), np.zeros(_REACH, np.uint32)
-        padded = {column: np.concatenate([edge, columns[column], edge]) for column, by in self._views.values() if by}
-        views = {
-            name: padded[column][_REACH + by : _REACH + by + size] if by else columns[column]
-            for name, (column, by) in self._views.items()
-        }
-        features = np.empty((len(self._templates), size), np.uint32)
-        for row, (salt, parts) in zip(features, self._templates, strict=True):
-            np.add(views[parts[0]], salt, out=row)
-            for part in parts[1:]:
-                row *= salt
-                row += views[part]
+        size = len(next(iter(columns.values())))
+        padded = np.zeros((len(self._views), size + 2 * _REACH), np.uint32)
+        for row, (column, by) in zip(padded, self._views, strict=True):
+            row[_REACH - by : _REACH - by + size] = columns[column]
+        views = padded[:, _REACH:-_REACH]
+        features = views[self._parts[0]]
+        features += self._salts
+        for parts in self._parts[1:]:
+            longer = features[: len(parts)]
+            longer *= self._salts[: len(parts)]
+            longer += views[parts]
         features *= _MIX
         features ^= features >> 15
         features *= _MIX
@@ -45,6 +52,8 @@ class Templates:
 
 def score(weights: Weights, features: Features) -> Weights:
     """For each thing described, the sum of its features' weights."""
+    if features.size <= _FEW:
+        return weights.take(features, axis=0).sum(axis=0)
     total = np.zeros((features.shape[1], weights.shape[1]), np.float32)
     for row in features:
         total += np.take(weights, row, axis=0)
