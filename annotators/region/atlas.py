@@ -12,7 +12,7 @@ from .file import Stored
 from .geometry import Lines, Plane, Points
 from .table import Table
 
-_NUMBER = re.compile(r" \(\d+\)$")
+_APART = re.compile(r" \((?:\d+\)|(?:[^()]*, )?near .*)$")
 _LONG_DRIVE_M = 500_000
 
 
@@ -60,8 +60,8 @@ class Atlas:
         return sorted(numbers[np.maximum(gaps, 0).argsort(kind="stable")[:count]].tolist())
 
     def corner_name(self, road: int, street: int) -> str:
-        """Without the number that tells the street from its namesakes, since the road now does that."""
-        return f"{self.names[road]} at {_NUMBER.sub('', self.names[street])}"
+        """Without the number or neighbour that tells the street from its namesakes, since the road now does that."""
+        return f"{self.names[road]} at {_APART.sub('', self.names[street])}"
 
     def crossing(self, one: int, other: int) -> Spot | None:
         main, side = (one, other) if one < other else (other, one)

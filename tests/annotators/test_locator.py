@@ -155,16 +155,26 @@ def test_equal_names_are_told_apart_by_the_rest_of_the_post():
     assert (names("[Station Road]"), unknown("[Station Road]")) == ([], ["Station Road"])
 
 
+def test_namesakes_in_one_suburb_go_by_their_neighbours():
+    shops = [place("Bread Box", "landmark", lon, 0.001) for lon in (36.045, 36.069)]
+    region = region_of([*TOWN, *shops, place("Old Mint", "landmark", 36.044, 0.001)])
+    assert {name for name in region.atlas.names if "Bread" in name} == {
+        "Bread Box (Saltmarsh, near Old Mint)",
+        "Bread Box (Saltmarsh, near Quillfeather Memorial College)",
+    }
+    assert names("[Bread Box] towards [Old Mint:toward]", region) == ["Bread Box (Saltmarsh, near Old Mint)"]
+
+
 def test_the_right_one_is_found_among_hundreds_of_a_name():
     lanes = [road("Church Lane", (36 + at / 50, 1), (36 + at / 50, 1.002), rank=5) for at in range(200)]
     region = region_of([*lanes, place("Farleigh", "suburb", 38.5, 1)])
     assert metres(only("[Church Lane] in [Farleigh]", region), 38.5, 1.001) < 2
 
 
-def test_a_crossing_needs_no_number_to_tell_its_street_from_a_namesake():
+def test_a_crossing_needs_nothing_more_to_tell_its_street_from_a_namesake():
     lanes = [road("Church Lane", (lon, lat), (lon, lat + 0.002), rank=5) for lon, lat in [(36, 0), (36.05, 0.05)]]
     roads = [road("Coast Road", (35.99, 0), (36.01, 0)), road("Hill Road", (36.04, 0.05), (36.06, 0.05))]
-    region = region_of([*lanes, *roads])
+    region = region_of([*lanes, *roads, place("Old Mint", "landmark", 36.001, 0.001)])
     for name in ("Coast Road", "Hill Road"):
         assert names(f"[{name}] at [Church Lane]", region) == [f"{name} at Church Lane"]
 
