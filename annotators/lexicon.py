@@ -12,6 +12,9 @@ from rapidfuzz.distance import OSA
 
 DATA = Path(__file__).with_name("data")
 
+HINT = "hint"
+"""The kind of the words that only the models see. They make no term."""
+
 _STRETCHED = re.compile(r"(.)\1{2,}")
 _HUMPS = re.compile(r"[A-Z][a-z]{2,}")
 _MENDED = ("traffic", "level", "blocked", "degree", "incident", "over", "preposition", "spot", "past", "future")
@@ -36,7 +39,7 @@ class Lexicon:
     def __init__(self) -> None:
         self.phrases = Phrases()
         self.senses: list[Sense] = []
-        for line in _lines("terms.txt"):
+        for line in _lines("terms.txt") + _lines("hints.txt"):
             if line.startswith("["):
                 kind, _, value = line.strip("[]").partition(" ")
                 self.senses.append(Sense(kind, value, len(self.senses) + 1))
@@ -82,7 +85,7 @@ class Lexicon:
         if word.isspace():
             return "¶" if "\n" in word else ""
         if word[0] in ".?!":
-            return "?" if "?" in word else word[0]
+            return "!" if "!" in word else "?" if "?" in word else word[0]  # "?!" is surprise, not a question.
         if word.isdigit():
             return "0"
         return "0th" if _ORDINAL.fullmatch(word) else word.replace("'", "").replace("’", "") or "'"

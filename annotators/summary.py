@@ -11,6 +11,7 @@ from ..pipeline.annotations import LEVELS
 from ..pipeline.cas import Cas
 from .claims import Claims
 from .features import Columns, Features, Templates, carry
+from .lexicon import HINT
 from .models import CAUSE_ANSWERS
 from .tokens import MARGIN, Tokens, columns
 from .words import code
@@ -29,15 +30,22 @@ _FLAGS = (
 )
 _TELLING = [code(kind) for kind in ("road", "spot", "rail", "line")]
 _FLAG_CODES = np.array([code(flag) for flag in _FLAGS], np.uint32)
+_HINTS = (
+    *("accident", "breakdown", "roadworks", "flood", "hazard", "event", "closure"),
+    *("annoyed", "pleased", "news", "transit", "chat"),
+)
+_HINT_CODES = np.array([code(HINT + hint) for hint in _HINTS], np.uint32)
 
 _TOKEN_TEMPLATES = Templates(
     "word word,word+1 prefix,end2 sense sense,before kind,kind+1,kind+2 word,stated kind,word+1 word-1,kind"
 )
 _POST_TEMPLATES = Templates(
-    """worst worst,first,last worst,cause cause cause,other unstated,worst moods moods,names stated,names stated,reply
+    """worst worst,first,last worst,cause cause cause,other unstated,worst moods moods,names
+    plain,rail,stated stated,names stated,reply
     stated,names,reply names,size stated,size worst,names cause,names over,worst,first over,cause blocked,cause,lane
     span,worst loose,worst cause,road cause,road,names,rail blocked,worst,cause worst,unstated,moods """
     + " ".join(f"{flag},stated {flag},stated,names" for flag in _FLAGS)
+    + "".join(f" {hint},stated {hint},worst,cause" for hint in _HINTS)
 )
 
 
@@ -51,6 +59,7 @@ class _Summary(NamedTuple):
     moods: int
     stated: int  # 1 for a level, plus 2 for a cause.
     names: bool
+    plain: bool  # It says "traffic" or "jam", which is seldom said of trains.
     reply: bool
     size: int
     span: int  # A length of time: 1 for a few minutes, 2 for many, 3 for hours.
@@ -75,7 +84,10 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
 
     rows = np.array([_summarise(cas.scratch["tokens"], cas.scratch["claims"]) for cas in batch], np.uint32)
     flags = np.logical_or.reduceat(_FLAG_CODES[:, None] == kind * ~hidden, bounds[:-1], axis=1).astype(np.uint32)
-    summary: Columns = dict(zip((*_Summary._fields, *_FLAGS), (*rows.T, *flags), strict=True))
+    hints = np.add.reduceat(_HINT_CODES[:, None] == table["sense"] * ~named, bounds[:-1], axis=1, dtype=np.uint32)
+    summary: Columns = dict(
+        zip((*_Summary._fields, *_FLAGS, *_HINTS), (*rows.T, *flags, *hints.clip(0, 2)), strict=True)
+    )
 
     # All names look alike, so that what is learnt in one city holds in the next.
     for column in "word", "prefix", "end2", "sense":
@@ -114,4 +126,5 @@ def _summarise(tokens: Tokens, claims: Claims) -> _Summary:
         elif term.kind in ("degree", "amount", "quality"):
             loose = RANK[term.value]
     names, reply, size = "name" in claims.kinds, tokens.words[0] == "@name", min(len(tokens.words) - MARGIN, 40) // 8
-    return _Summary(worst, first, last, unstated, cause, other, moods, stated, names, reply, size, span, loose)
+    plain = "traffic" in tokens.words or "jam" in tokens.words
+    return _Summary(worst, first, last, unstated, cause, other, moods, stated, names, plain, reply, size, span, loose)

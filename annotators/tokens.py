@@ -14,7 +14,7 @@ from spacy.vocab import Vocab
 
 from ..pipeline.cas import Cas
 from .features import Columns
-from .lexicon import Phrases, Sense, lexicon
+from .lexicon import HINT, Phrases, Sense, lexicon
 from .step import Step
 from .words import TOKEN, TRAITS, code, read, traits
 
@@ -26,6 +26,7 @@ MARGIN = 2
 """The blank tokens after each post, which keep a model from seeing into the next one."""
 
 COLUMNS = (*TRAITS, "kind", "sense", "glued")
+MEANING = slice(COLUMNS.index("kind"), COLUMNS.index("sense") + 1)
 _SPACY: Any = spacy  # Its compiled modules have no types.
 _ATTRIBUTES = [_SPACY.attrs.ORTH, _SPACY.attrs.IDX, _SPACY.attrs.LENGTH]
 
@@ -105,8 +106,8 @@ class Tokenizer(Step):
     def __init__(self, usage: Mapping[int, int]) -> None:
         self._usage = usage
         self._words = _Words(usage)
-        senses = lexicon().senses
-        self._senses = np.array([(0, 0), *((code(s.kind), code(s.kind + s.value)) for s in senses)], np.uint32).T
+        codes = [(0 if kind == HINT else code(kind), code(kind + value)) for kind, value, _ in lexicon().senses]
+        self._senses = np.array([(0, 0), *codes], np.uint32).T
 
     def process(self, batch: Sequence[Cas]) -> None:
         if len(self._words) > _MOST_WORDS or self._words.characters > _MOST_CHARACTERS:
@@ -136,7 +137,7 @@ class Tokenizer(Step):
             Tokens(some := words[a:b], lower[a:b], first[a:b], last[a:b], _terms(some, senses, a), table[:, a:b])
             for a, b in pairwise(bounds)
         ]
-        table[-3:-1] = self._senses.take(np.frombuffer(senses, np.uint8), axis=1)
+        table[MEANING] = self._senses.take(np.frombuffer(senses, np.uint8), axis=1)
         return posts
 
 
@@ -156,7 +157,8 @@ def _terms(words: list[str], senses: bytearray, offset: int) -> list[Term]:
                 sense, end = node.sense, at
         if sense:
             kind, value, number = sense
-            terms.append(Term(start, end, kind, value))
+            if kind != HINT:
+                terms.append(Term(start, end, kind, value))
             if end - start == 1:
                 senses[offset + start] = number
             else:

@@ -29,6 +29,8 @@ def level_of(terms: list[Term], index: int, words: list[str]) -> Worded | None:
     before = terms[index - 1] if index else _NOTHING
     after = terms[index + 1] if index + 1 < len(terms) else _NOTHING
     graded = term.kind != "traffic" and term.kind != "blocked"
+    if before.kind in ("name", "day") and index > 1 and terms[index - 2].kind == "degree" and before.end == start:
+        before = terms[index - 2]  # "Insane Friday traffic".
 
     if term.kind == "over":
         return None if negation(terms, index) is not None else (start, end, "clear")
@@ -115,11 +117,14 @@ def _has_subject(terms: list[Term], index: int, words: list[str]) -> bool:
             gap = term.start - other.end
             linked = gap <= 5 and not _LINKS.isdisjoint(words[other.end : term.start])
             ends_phrase = _ends_phrase(term, after, words)
-            if (linked or gap == 0 or (gap <= 2 and ends_phrase)) if term.kind == "quality" else linked and ends_phrase:
+            if term.kind == "degree":
+                if ends_phrase and (linked or (gap == 0 and other.kind == "name")):
+                    return True
+            elif linked or gap == 0 or (gap <= 2 and ends_phrase):
                 return True
         if other.kind not in _FILLERS:
             break
-    if term.kind == "degree":
+    if term.kind == "degree" and words[term.start] not in ("heavy", "light"):
         return False
     return (after.kind == "road" and term.value == "clear") or (
         after.kind == "preposition" and any(other.kind == "name" for other in terms[index + 2 : index + 3])

@@ -1,6 +1,7 @@
 """What the models see of one word, wherever it stands."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from zlib import crc32
@@ -50,6 +51,8 @@ def _shape(token: str, word: str) -> int:
     if token.isalpha():
         case = 1 if token.islower() else 2 if token.istitle() else 3 if token.isupper() else 4 if token.isascii() else 5
         return 4 * case + (len(token) > 1) + (len(token) > 3)
+    if unicodedata.category(token[0]) == "So":
+        return code("emoji")
     return code(word if word in ("@name", "http") else token[:4].translate(_SHAPES))
 
 

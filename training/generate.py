@@ -1,17 +1,23 @@
-"""Prints invented, labelled posts from the templates beside it: `python training/generate.py > invented.jsonl`.
+"""Prints invented, labelled posts from the files beside it: `python training/generate.py > invented.jsonl`.
 
 In a template, (a|b|) is a choice, {rule} is any line under [rule], and {rule>toward} gives a place its role.
 A heading's settings label every post that uses one of its lines. `posts=N` makes N posts from each line.
+
+In prose/, each line is one post, and its heading gives a level, an incident, both, or "not" for no report.
+Its places are marked as {at}, {<from}, {>to} and {^toward}.
 """
 
 import json
 import random
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 LEVELS = [None, "clear", "light", "moderate", "heavy", "standstill"]
-WEIGHT = 0.3  # Beside a real post's 1.
+WEIGHT = 0.3  # Of a post from a template. One in prose counts 1, as a real post does.
+PLACE = re.compile(r"\{([<>^]?)(.+?)\}")
+ROLES = {"": "at", "<": "from", ">": "to", "^": "toward"}
 
 
 @dataclass
@@ -36,6 +42,24 @@ def read_rules() -> dict[str, Rule]:
             elif line and not line.startswith("# "):
                 rule.lines += line.split(" ¦ ")
     return rules
+
+
+def read_prose(path: Path) -> Iterator[dict[str, object]]:
+    for section in path.read_text(encoding="utf-8").split("\n\n")[1:]:
+        heading, *lines = section.splitlines()
+        labels = heading.strip("[]").split()
+        for line in lines:
+            text = PLACE.sub(r"\2", line).replace("\\n", "\n")
+            if labels == ["not"]:
+                yield {"text": text, "report": False}
+                continue
+            yield {
+                "text": text,
+                "report": True,
+                "level": next((label for label in labels if label in LEVELS), None),
+                "incident": next((label for label in labels if label not in LEVELS), None),
+                "places": [{"text": name, "role": ROLES[mark]} for mark, name in PLACE.findall(line)],
+            }
 
 
 class Writer:
@@ -100,3 +124,6 @@ if __name__ == "__main__":
         for line in rule.lines:
             for _ in range(int(rule.settings.get("posts", 0))):
                 print(json.dumps(writer.post(rule, line)))
+    for path in sorted(Path(__file__).with_name("prose").glob("*.txt")):
+        for post in read_prose(path):
+            print(json.dumps(post))

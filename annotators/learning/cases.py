@@ -1,5 +1,6 @@
 """Examples as the chain sees them, and the variations that keep a model from learning them by heart."""
 
+from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
@@ -9,8 +10,13 @@ from ...pipeline.annotations import Role
 from ...pipeline.cas import Cas
 from ...pipeline.post import Post
 from ..names import Matcher, Matches, Span
-from ..tokens import MARGIN, Tokenizer, Tokens
+from ..tokens import MARGIN, MEANING, Term, Tokenizer, Tokens
 from .examples import Example, Named
+
+PhraseCounts = Counter[tuple[str, ...]]
+
+_WORDING = frozenset({"traffic", "level", "degree", "amount", "quality", "over", "incident", "unrelated"})
+_FORGOTTEN = 0.7  # The chance that a phrase is hidden, if no post of full weight has it.
 
 
 class Case(Struct):
@@ -67,6 +73,29 @@ def _moved(case: Case, names: Sequence[str], random: Random) -> Example:
         places.append(Named(random.choice(names), role))
         text = text[:start] + places[-1].text + text[end:]
     return Example(text=text, report=True, places=places, weight=0.5)
+
+
+def phrase_counts(cases: Sequence[Case]) -> PhraseCounts:
+    posts = (case.tokens for case in cases if case.example.weight >= 1)
+    return Counter(_phrase(tokens, term) for tokens in posts for term in tokens.terms)
+
+
+def unfamiliar(case: Case, counts: PhraseCounts, random: Random) -> Case:
+    """The post as if the lexicon lacked some of its rarer phrases, as it will lack those of posts to come."""
+    tokens, terms = case.tokens, list[Term]()
+    table = tokens.table.copy()
+    for term in tokens.terms:
+        if term.kind in _WORDING and random.random() < _FORGOTTEN / (1 + counts[_phrase(tokens, term)]):
+            table[MEANING, term.start : term.end] = 0
+        else:
+            terms.append(term)
+    cas = Cas(case.cas.post)
+    cas.scratch["tokens"] = structs.replace(tokens, terms=terms, table=table)
+    return Case(case.example, cas, case.roles)
+
+
+def _phrase(tokens: Tokens, term: Term) -> tuple[str, ...]:
+    return tuple(tokens.words[term.start : term.end])
 
 
 def evidence(case: Case, matcher: Matcher | None, random: Random) -> Matches:

@@ -1,6 +1,6 @@
 """Trains each model in the order of the chain, on the features that the chain itself makes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from random import Random
 
@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from ..claims import ClaimReader
 from ..features import Weights, softmax
-from ..models import CAUSE, CAUSE_ANSWERS, LEVEL, LEVEL_ANSWERS, REPORT, ROLES, Models
+from ..models import CAUSE_ANSWERS, LEVEL_ANSWERS, REPORT, ROLES, Models
 from ..names import Matcher, NameFinder, name_features, tags_of
 from ..places import role_features
 from ..summary import post_features
 from ..tokens import Tokenizer
-from .cases import Case, evidence, to_cases, variations
+from .cases import Case, PhraseCounts, evidence, phrase_counts, to_cases, unfamiliar, variations
 from .crf import tag_errors
 from .descent import Lesson, descend
 from .examples import Example
@@ -36,18 +36,32 @@ def train(models: Models, examples: Sequence[Example], matcher: Matcher | None =
     lessons = [_role_lesson(some) for some in _batches([case for case in marked if case.roles], random)]
     descend(models.roles, lessons, epochs=10, rate=0.2, dropout=0.2, decay=0.005)
 
-    # A post is judged on the names that are found in it, not on those of its labels, which only reports have.
-    # Some are hidden, since the finder knows these posts and will miss more in others.
+    lessons = [_post_lesson(some, _report_errors) for some in _as_read(models, cases, random)]
+    descend(models.posts[:, REPORT], lessons, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+
+    # Hiding phrases teaches these two to read the other words. It would teach the first that any post may be a report.
+    reports, counts = [case for case in cases if case.example.report], phrase_counts(cases)
+    lessons = [_post_lesson(some, _condition_errors) for some in _as_read(models, reports, random, counts)]
+    descend(models.posts[:, REPORT.stop :], lessons, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+
+
+def _as_read(
+    models: Models, cases: Sequence[Case], random: Random, counts: PhraseCounts | None = None
+) -> Iterator[list[Case]]:
+    """Batches with their claims. With `counts`, some of the rarer phrases are hidden.
+
+    A post is judged on the names that are found in it, not on those of its labels, which only reports have.
+    Some are hidden, since the finder knows these posts and will miss more in others.
+    """
     finder, reader = NameFinder(models), ClaimReader()
-    lessons = list[Lesson]()
-    for some in (some for _ in range(_DRAWS) for some in _batches(cases, random)):
+    for drawn in (some for _ in range(_DRAWS) for some in _batches(cases, random)):
+        some = [unfamiliar(case, counts, random) for case in drawn] if counts else drawn
         batch = [case.cas for case in some]
         finder.process(batch)
         for cas in batch:
             cas.scratch["names"] = [span for span in cas.scratch["names"] if random.random() > 0.12]
         reader.process(batch)
-        lessons.append(_post_lesson(some))
-    descend(models.posts, lessons, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+        yield some
 
 
 def _batches(cases: Sequence[Case], random: Random) -> Iterator[list[Case]]:
@@ -73,27 +87,29 @@ def _role_lesson(cases: list[Case]) -> Lesson:
     return Lesson.of_columns(features, partial(_choice_errors, answers=answers, weight=weight))
 
 
-def _post_lesson(cases: list[Case]) -> Lesson:
+def _post_lesson(cases: list[Case], errors: Callable[[list[Case], Weights], Weights]) -> Lesson:
     features = post_features([case.cas for case in cases])
     posts = np.arange(len(cases))
     by_token = np.tile(np.repeat(posts, np.diff(features.bounds)), len(features.tokens))
     by_post = np.tile(posts, len(features.posts))
-    examples, weight = [case.example for case in cases], _weights(cases)
-    reports = np.array([int(bool(example.report)) for example in examples])
-    levels = np.array([LEVEL_ANSWERS.index(example.level) for example in examples])
-    causes = np.array([CAUSE_ANSWERS.index(example.incident) for example in examples])
-    detailed = weight * np.array([example.report for example in examples], np.float32)
-
-    def errors(scores: Weights) -> Weights:
-        heads = (REPORT, reports, weight), (LEVEL, levels, detailed), (CAUSE, causes, detailed)
-        return np.hstack([_choice_errors(scores[:, head], answers, counted) for head, answers, counted in heads])
-
     return Lesson(
         np.concatenate([features.tokens.ravel(), features.posts.ravel()]),
         np.concatenate([by_token, by_post]),
         np.concatenate([np.tile(features.scale, len(features.tokens)), np.ones(len(by_post), np.float32)]),
-        errors,
+        partial(errors, cases),
     )
+
+
+def _report_errors(cases: list[Case], scores: Weights) -> Weights:
+    return _choice_errors(scores, np.array([int(bool(case.example.report)) for case in cases]), _weights(cases))
+
+
+def _condition_errors(cases: list[Case], scores: Weights) -> Weights:
+    levels = np.array([LEVEL_ANSWERS.index(case.example.level) for case in cases])
+    causes = np.array([CAUSE_ANSWERS.index(case.example.incident) for case in cases])
+    of_level, of_cause = np.hsplit(scores, [len(LEVEL_ANSWERS)])
+    weight = _weights(cases)
+    return np.hstack([_choice_errors(of_level, levels, weight), _choice_errors(of_cause, causes, weight)])
 
 
 def _choice_errors(scores: Weights, answers: NDArray[np.intp], weight: Weights) -> Weights:

@@ -59,6 +59,22 @@ def test_a_report_names_its_main_cause(text, kind):
 
 
 @pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Rider injured on Park Road, ambulance is here", "accident"),
+        ("Mechanic under a lorry on Kandy Road, its axle is off, long queue", "breakdown"),
+        ("Excavator and crew working on Hill Street, slow traffic", "roadworks"),
+        ("Cars floating in the water on Ward Place", "flood"),
+        ("Mud and rocks all over Ella Road", "hazard"),
+        ("Farmers with banners shouting slogans on Lotus Road, huge jam", "event"),
+    ],
+)
+def test_a_cause_that_is_only_described_is_found(text, kind):
+    got = line(text)
+    assert (got.report, got.incident) == (True, kind)
+
+
+@pytest.mark.parametrize(
     ("text", "direction", "lanes"),
     [
         ("Crash on I-10 WB at Elm, left lane blocked", "westbound", "left"),

@@ -24,6 +24,8 @@ LEVELS = {
         "Traffic is back to normal at Silk Board",
         "Galle Road is no longer blocked",
         "I-35 NB at Riverside: all lanes open",
+        "The queue at Kasarani has vanished",
+        "Traffic is now normal at Adyar",
     ],
     "light": [
         "Not much traffic at Malabe",
@@ -34,6 +36,7 @@ LEVELS = {
         "No heavy traffic in Kiribathgoda",
         "Traffic is light on Uhuru Highway",
         "traffic isn't that heavy at Kottawa",
+        "Light on Kiambu Road tonight",
     ],
     "moderate": [
         "Traffic at Borella",
@@ -44,6 +47,7 @@ LEVELS = {
         "Congestion on Ring Road near Ashram",
         "trafic in nugegoda",
         "Heavy rain and traffic at Wattala",
+        "Traffic in Kotte at midnight?!",
     ],
     "heavy": [
         "Huge jam at Borela junction towards Fort",
@@ -58,6 +62,12 @@ LEVELS = {
         "No idea why but Lang'ata Road is jammed",
         "Don't take Galle Road, it's jammed",
         "Jam at Maharagama, worse than yesterday",
+        "Horrible Monday traffic at Kaduwela",
+        "Sick of this brutal Nugegoda traffic",
+        "Heavy near Kottawa junction",
+        "Haven't seen such a jam in Panadura before",
+        "Miles of queues on the A64",
+        "Insanely slow on Jogoo Road",
         "Massive traffic at Ja-Ela, should have taken the train",
         "Accident cleared on Mombasa Road but still heavy traffic",
         "The jam at Peliyagoda has not cleared yet",

@@ -32,6 +32,12 @@ from tests.annotating import readings
         "Breakdown on [Oxford Street] causing long queues",
         "Terrible traffic in [Makati] today",
         "Jam at [São Bento] towards [Luz:toward]",
+        "Crash - [SR-87] NB @ [Shea Blvd] | Right Lane Blocked | Troopers On Scene",
+        "Stalled van at [Osmena Ave] [Bataan] SB as of 9 AM",
+        "Collision on the highway north at [Dunmore Rd]",
+        "Heavy traffic at [Ragama] - Lakeside News",
+        "Jam at [Kandana], says Nimal Perera",
+        "Slow traffic near [Boossa army camp]",
         "Stuck in traffic for an hour with no water",
     ],
 )
