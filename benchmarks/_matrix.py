@@ -107,13 +107,13 @@ def row(name, ours, peer, *, most=LARGEST, rate=True):
     cells, notes = "", [peer.name]
     if not (present := find_spec(peer.needs)):
         notes.append(f"skipped, as {peer.needs} is not installed")
-    sizes = [min(size, most) for size in SIZES]
     try:
-        for size in dict.fromkeys(sizes):
+        for size in dict.fromkeys(min(size, most) for size in SIZES):
             run = ours(size)
             theirs = peer.run(size) if present and size <= peer.most else None
             ratio = _ratio(theirs.seconds / run.seconds) if theirs else "-"
-            cells += f"{_duration(run.seconds):>12}{run.megabytes:6,.0f}{ratio:>8}"
+            mark = "" if size in SIZES else "*"
+            cells += f"{mark + _duration(run.seconds):>12}{run.megabytes:6,.0f}{ratio:>8}"
     except Exception:
         _failed.append(name)
         print(f"{name:38}{cells}  FAILED on {size:,} posts\n{traceback.format_exc()}", flush=True)
@@ -123,7 +123,7 @@ def row(name, ours, peer, *, most=LARGEST, rate=True):
     if present and not theirs:
         notes.append(f"not run past {peer.most:,}")
     if size < LARGEST:
-        notes.append(f"the last figures are for {size:,} posts")
+        notes.append(f"{mark}stops at {size:,} posts")
     speed = f"{size / run.seconds:,.0f}" if rate else ""
     print(f"{name:38}{cells:{26 * len(SIZES)}}{speed:>11}  {'; '.join(notes)}", flush=True)
 
