@@ -23,7 +23,7 @@ MAX_SIZE = 1000 << 20
 FREE_AREA = 10_000_000
 """How many cells a sheet may span while nearly all are empty. Each of them is held too."""
 
-_FILLED = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^<>]*+(?<!/)>\s*<(?!/)')  # <c r="B7" t="s"><v>
+_FILLED = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>]*+(?<!/)>\s*<(?!/)')  # <c r="B7" t="s"><v>
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
