@@ -12,6 +12,8 @@ from .reading import CUT_OFF, Reading
 MAX_LINE = 16_000_000
 """The most characters in a line, or in one value of a JSON array. A full page of 500 posts has about two million."""
 
+_PIECE = 1 << 14  # Python takes room for the worst case and gives the rest back. Larger scraps would litter the heap.
+
 
 class EncodingError(InputError):
     pass
@@ -64,8 +66,11 @@ class Text:
         line = 1
         try:
             for chunk in chunks:
-                text = decoder.decode(chunk)
-                line += text.count("\n")
+                pieces: list[str] = []
+                for start in range(0, len(chunk), _PIECE):
+                    pieces.append(decoder.decode(chunk[start : start + _PIECE]))
+                    line += pieces[-1].count("\n")
+                text = "".join(pieces)
                 yield text if self._reading.encoding == "utf-8" else whole(text)
             self.cut = bool(decoder.getstate()[0])
         except EOFError:
@@ -89,4 +94,4 @@ def too_long(reading: Reading, line: int) -> InputError:
 
 
 def _split(block: str) -> list[str]:
-    return [line + "\n" for line in block[:-1].split("\n")]
+    return [line + "\n" for line in block.split("\n")[:-1]]

@@ -129,6 +129,14 @@ def test_another_encoding_is_asked_for_and_never_guessed(tmp_path, encoding, lin
     assert [post.text for post in read(path, encoding=encoding)] == ["jam", "by the café"]
 
 
+def test_a_long_file_keeps_every_wide_character_and_names_the_line_of_a_stray_byte(tmp_path):
+    texts = [f"තදබදය 🚗 {number}" for number in range(20_000)]
+    content = "".join(f"{each}\n" for each in texts).encode()
+    assert [post.text for post in read(write(tmp_path / "a.txt", content))] == texts
+    with pytest.raises(InputError, match=r"line 20,?001: this is not UTF-8"):
+        read(write(tmp_path / "b.txt", content + b"caf\xe9 jam\n"))
+
+
 def test_a_cut_gzip_gives_its_whole_lines(tmp_path, caplog):
     content = lines({"id": number, "text": f"jam {number**7}"} for number in range(1, 2001)).encode()
     posts, skipped = read_and_count(write(tmp_path / "a.gz", gzip.compress(content)[:-900]))
