@@ -4,7 +4,6 @@ from contextlib import closing
 from typing import get_args
 
 import click
-from msgspec import json
 
 from ..consumers import exports
 from ..store import alerts as stored_alerts
@@ -53,8 +52,7 @@ def export(
         if alerts:
             chosen = AlertFilter(rules=rule, places=place, levels=level, incidents=incident, since=start, until=end)
             with store.read() as db:
-                lines = (json.encode(alert).decode() for alert in stored_alerts.each(db, chosen))
-                exports.write(sys.stdout.buffer, lines, exports.ALERTS, format)
+                exports.write(sys.stdout.buffer, stored_alerts.lines(db, chosen), exports.ALERTS, format)
         else:
             wanted = Filter(words=search, places=place, levels=level, incidents=incident, since=start, until=end)
             exports.write(sys.stdout.buffer, Search(store).lines(wanted), exports.REPORTS, format)

@@ -85,10 +85,14 @@ def remove(db: Db, alert: Alert) -> None:
     db.execute("DELETE FROM alerts WHERE time = ? AND id = ?", (to_ms(alert.time), alert.id))
 
 
-def each(db: Db, wanted: AlertFilter) -> Iterator[Alert]:
-    """Oldest first, streaming."""
+def lines(db: Db, wanted: AlertFilter) -> Iterator[str]:
+    """As JSON, oldest first, streaming."""
     where, values = _where(wanted)
-    return (_decode(alert) for (alert,) in db.execute(f"SELECT alert FROM alerts {where} ORDER BY time, key", values))
+    return (alert for (alert,) in db.execute(f"SELECT alert FROM alerts {where} ORDER BY time, key", values))
+
+
+def each(db: Db, wanted: AlertFilter) -> Iterator[Alert]:
+    return map(_decode, lines(db, wanted))
 
 
 def page(db: Db, wanted: AlertFilter, limit: int, after: Cursor | None = None) -> tuple[list[Alert], Cursor | None]:

@@ -112,6 +112,9 @@ class NameIndex:
     def at(self, slot: int) -> Sequence[int]:
         return self._features[self._starts[slot] : self._starts[slot + 1]]
 
+    def best_known(self, slot: int) -> int:
+        return self._features[self._starts[slot]]
+
     def exact(self, key: str) -> Sequence[int]:
         slot = self.slots.get(key, -1)
         return self.at(slot) if slot >= 0 else ()
@@ -127,15 +130,13 @@ class NameIndex:
         sound = names.sound("".join(name))
         is_long = len(core) >= _SHORTEST_MISTYPED
         alike = [self._skeletons[hashed(bones)] for bones in names.skeletons(sound, clipped=is_long)]
-        fits: list[dict[int, Sequence[int]]] = [{}, {}]
+        fits: list[dict[int, int]] = [{}, {}]
         for slot in {slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots}:
-            known, features = names.sound(self.keys[slot]), self.at(slot)
-            if known == sound:
-                fits[0][features[0]] = features
-            elif OSA.distance(sound, known, score_cutoff=1) == 1 and self._is_slip(name, core, slot):
-                fits[1][features[0]] = features
+            slips = OSA.distance(sound, names.sound(self.keys[slot]), score_cutoff=1)
+            if slips == 0 or (slips == 1 and self._is_slip(name, core, slot)):
+                fits[slips][self.best_known(slot)] = slot
         best = fits[0] or fits[1]
-        return best.popitem()[1] if len(best) == 1 else ()
+        return self.at(best.popitem()[1]) if len(best) == 1 else ()
 
     def _is_slip(self, name: Sequence[str], core: str, slot: int) -> bool:
         """Whether a difference of one sound is likelier a mistake than another place."""
@@ -143,7 +144,7 @@ class NameIndex:
         written, known = names.consonants(names.sound(key)), names.consonants(names.sound(known_key))
         if written == known and len(core) >= _SHORTEST_MISTYPED:
             return True
-        if self.at(slot)[0] >= self._well_known or OSA.distance(key, known_key, score_cutoff=1) > 1:
+        if self.best_known(slot) >= self._well_known or OSA.distance(key, known_key, score_cutoff=1) > 1:
             return False
         if written == known:
             return len(key) >= _SHORTEST_MISHEARD

@@ -73,7 +73,7 @@ class Region:
                 if spots := added.get(key):
                     done, kind = end + 1, spots[0].kind
                 elif slot is not None and slot >= 0:
-                    done, kind = end + 1, KINDS[self.atlas.kinds[self.index.at(slot)[0]]]
+                    done, kind = end + 1, KINDS[self.atlas.kinds[self.index.best_known(slot)]]
                 elif slot is None and spots is None:
                     break
             if kind:
