@@ -1,7 +1,7 @@
 """`annotate` and `replay` as a user runs them, from start to exit. Memory is that of all their processes together.
 
 The baseline is a Python program that only reads each line as JSON and writes it again. Every way must give the same
-numbers of reports and alerts. transports.py sends the largest size over SOAP and Thrift.
+numbers of reports and alerts.
 """
 
 import sys
@@ -35,7 +35,7 @@ def main():
     row("annotate", annotate, BASELINE)
     row("replay --store, which is over HTTP", into_a_store, BASELINE)
     for transport in ("soap", "thrift"):
-        row(f"replay --via {transport}", partial(another_way, ["--via", transport]), BASELINE, most=100_000)
+        row(f"replay --via {transport}", partial(another_way, ["--via", transport]), BASELINE)
     with ActiveMQ(SCRATCH) as broker:
         row("replay --broker", partial(another_way, ["--broker", broker.url]), BASELINE)
     finish()

@@ -45,7 +45,7 @@ def main():
     heading("Workers")
     alone = Peer("--workers 1", cache(partial(annotate, 1)))
     for workers in 2, "auto":
-        row(f"annotate --workers {workers}", partial(annotate, workers), alone, most=200_000)
+        row(f"annotate --workers {workers}", partial(annotate, workers), alone)
     one, eight = 40 / waiting(("a",), 40, 0.05), 640 / waiting(("a",), 640, 0.05, pool=8)
     print(f"\nPrograms that wait 50 ms: one {one:.1f}/s, a pool of 8 {eight:.1f}/s, {eight / one:.2f}x (RaSC 5.2x)")
     print(f"Five programs of 6 s side by side: {waiting(tuple('abcde'), 1, 6):.3f} s (UIMA-AS 6.117 s)")
