@@ -19,13 +19,20 @@ from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader
 
+WORKERS = 1, 2, "auto"
 WAITER = "import sys, time\nfor _ in sys.stdin: time.sleep(float(sys.argv[1])); print(1)"
 
 
+@cache
+def runs(size):
+    """By number of workers. One short run is mostly noise, so those take turns, and each gives its best."""
+    words = *ROADPULSE, "annotate", recording(size), "--workers"
+    rounds = [{each: printing(size, *words, each) for each in WORKERS} for _ in range(7 if size <= 10_000 else 1)]
+    return {each: min(timings[each] for timings in rounds) for each in WORKERS}
+
+
 def annotate(workers, size):
-    """One short run is mostly noise, so it is the best of several."""
-    words = *ROADPULSE, "annotate", recording(size), "--workers", workers
-    return min(printing(size, *words) for _ in range(5 if size == 10 else 1))
+    return runs(size)[workers]
 
 
 def waiting(flow, count, wait, pool=1):
@@ -43,8 +50,8 @@ def waiting(flow, count, wait, pool=1):
 
 def main():
     heading("Workers")
-    alone = Peer("--workers 1", cache(partial(annotate, 1)))
-    for workers in 2, "auto":
+    alone = Peer("--workers 1", partial(annotate, 1))
+    for workers in WORKERS[1:]:
         row(f"annotate --workers {workers}", partial(annotate, workers), alone)
     one, eight = 40 / waiting(("a",), 40, 0.05), 640 / waiting(("a",), 640, 0.05, pool=8)
     print(f"\nPrograms that wait 50 ms: one {one:.1f}/s, a pool of 8 {eight:.1f}/s, {eight / one:.2f}x (RaSC 5.2x)")
