@@ -25,6 +25,8 @@ PAGE = 200
 DRAIN = 10.0
 """The most seconds spent on emptying an interrupted replay's queue."""
 
+_SILENCE = 2.0  # Seconds after which that queue counts as empty. A busy broker pauses between pages.
+
 
 class BrokerReader:
     """`attempts` is the folder in which the workers of one machine count the messages that they died with."""
@@ -115,10 +117,10 @@ class BrokerReader:
 
     def _drain(self) -> None:
         deadline = time.monotonic() + DRAIN
-        if self._last:
-            self._connection.ack(self._last)
-        while time.monotonic() < deadline and (deliveries := self._connection.receive(BATCH, 2 * IDLE)):
-            self._connection.ack(deliveries[-1])
+        left = [self._last] if self._last else self._connection.receive(BATCH, 2 * IDLE)
+        while left and time.monotonic() < deadline:
+            self._connection.ack(left[-1])
+            left = self._connection.receive(BATCH, _SILENCE)
 
 
 def subscribe(
