@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..pipeline.annotations import LEVELS, Congestion, Incident, Level, Verdict
+from ..model.annotated import LEVELS, Level
+from ..pipeline.annotations import Congestion, Incident, Verdict
 from ..pipeline.cas import Cas
 from .claims import Claim, Claims
 from .models import CAUSE, CAUSE_ANSWERS, LEVEL

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..pipeline.annotations import LEVELS, Cause, Level, Role
+from ..model.annotated import INCIDENT_KINDS, LEVELS, IncidentKind, Level, Role
 from ..pipeline.errors import SetupError
 from .features import BITS, Weights
 from .lexicon import DATA
@@ -19,7 +19,7 @@ SHIPPED = DATA / "models.npz"
 OUTSIDE, FIRST, INSIDE, LAST, ONLY = TAGS = range(5)
 ROLES: tuple[Role, ...] = get_args(Role)
 LEVEL_ANSWERS: tuple[Level | None, ...] = (None, *LEVELS)
-CAUSE_ANSWERS: tuple[Cause | None, ...] = (None, *get_args(Cause))
+CAUSE_ANSWERS: tuple[IncidentKind | None, ...] = (None, *(kind for kind in INCIDENT_KINDS if kind != "other"))
 
 # The columns of the `posts` table.
 REPORT = slice(0, 2)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..pipeline.annotations import Congestion, Level, Place
+from ..model.annotated import Level
+from ..pipeline.annotations import Congestion, Place
 from ..pipeline.cas import Cas
 from .claims import Claims
 from .features import Features, Templates, carry, score

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from ..pipeline.annotations import LEVELS
+from ..model.annotated import LEVELS
 from ..pipeline.cas import Cas
 from .claims import Claims
 from .features import Columns, Features, Templates, carry

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from ..pipeline.annotations import Cause, Level, Verdict
+from ..model.annotated import IncidentKind, Level
+from ..pipeline.annotations import Verdict
 from ..pipeline.cas import Cas
 from .claims import Claims
 from .features import Weights, score, softmax
@@ -24,7 +25,7 @@ class Opinion(Struct, gc=False):
 
     level: Level | None
     level_chance: float  # 0 for a non-report, which is given no level beyond what its words state.
-    cause: Cause | None
+    cause: IncidentKind | None
     scores: Weights  # What each token gave to each answer.
 
 

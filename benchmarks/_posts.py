@@ -12,9 +12,9 @@ from itertools import accumulate
 import msgspec
 from _matrix import SCRATCH, command
 
-from roadpulse.pipeline.post import Post
+from roadpulse.model.posts import Post
+from roadpulse.model.times import to_ms
 from roadpulse.reader.tweets import ID_EPOCH
-from roadpulse.transport.times import to_ms
 
 ROADPULSE = sys.executable, "-m", "roadpulse.cli"
 START, APART = datetime(2024, 3, 4, tzinfo=UTC), timedelta(seconds=15)

@@ -23,9 +23,9 @@ from _posts import posts, recording
 
 from roadpulse.annotators.region import load_region
 from roadpulse.annotators.traffic import traffic
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.cas import Cas
 from roadpulse.pipeline.flow import Flow
-from roadpulse.pipeline.post import Post
 
 BATCH = 250
 

@@ -14,7 +14,7 @@ import stomp
 from _matrix import SCRATCH, Peer, apart, finish, heading, row, spread, timed
 from _posts import posts
 
-from roadpulse.pipeline.post import Message, Stamp
+from roadpulse.pipeline.cas import Message, Stamp
 from roadpulse.reader.activemq.outlet import BrokerOutlet
 from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.reader.queue import BATCH

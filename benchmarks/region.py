@@ -13,9 +13,9 @@ from roadpulse.annotators.region import file, load_region
 from roadpulse.annotators.region.build import About, build
 from roadpulse.annotators.region.feature import KINDS, Feature
 from roadpulse.annotators.traffic import traffic
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Location
 from roadpulse.pipeline.cas import Cas
-from roadpulse.pipeline.post import Post
 
 POSTS = 3_000
 SYLLABLES = [first + second for first in "bdghjklmnprstvw" for second in ("a", "e", "i", "o", "u", "an", "el", "ur")]

@@ -14,7 +14,7 @@ from roadpulse.cli.flow_settings import AnnotatorSettings, PipelineSettings
 from roadpulse.cli.flows import open_flow
 from roadpulse.cli.settings import Settings
 from roadpulse.consumers.lines import LineWriter
-from roadpulse.pipeline.post import Post
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader

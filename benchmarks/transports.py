@@ -22,9 +22,10 @@ from roadpulse.consumers.cep import open_consumer
 from roadpulse.consumers.reports import to_reports
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.rules import Rules
-from roadpulse.pipeline.annotations import LEVELS, Congestion, Location, Place, Verdict
-from roadpulse.pipeline.cas import Cas
-from roadpulse.pipeline.post import Post, Stamp
+from roadpulse.model.annotated import LEVELS
+from roadpulse.model.posts import Post
+from roadpulse.pipeline.annotations import Congestion, Location, Place, Verdict
+from roadpulse.pipeline.cas import Cas, Stamp
 from roadpulse.store.database import Store
 from roadpulse.transport.access import throwaway_login
 from roadpulse.transport.report import REPORT

@@ -22,7 +22,7 @@ from websockets.asyncio.server import broadcast, serve
 from websockets.sync.client import connect
 
 from roadpulse.annotators.region import load_region
-from roadpulse.transport.times import to_ms
+from roadpulse.model.times import to_ms
 from tests.browser import chromium, new_page
 from tests.programs import Running, eventually, free_port
 from tests.stand_ins.bluesky import FakeBluesky

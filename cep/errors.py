@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from ..transport.errors import RoadpulseError
+from ..model.errors import RoadpulseError
 
 SHOWN = 60
 """How many characters of a line are shown on each side of a mistake."""

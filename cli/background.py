@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
-from ..transport.errors import RoadpulseError
+from ..model.errors import RoadpulseError
 
 _GRACE = 5.0  # Seconds for a job to end. One that cannot be woken is left behind; it has acknowledged nothing.
 

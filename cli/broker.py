@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from platformdirs import user_data_path
 
-from ..transport.broker.errors import BrokerError
+from ..model.errors import BrokerError
 from ..transport.broker.local import LocalBroker
 from ..transport.broker.settings import PORT
 

@@ -11,7 +11,7 @@ import msgspec
 from ..cep import App, AppError, EventError
 from ..cep.errors import unknown_stream
 from ..cep.events import typed
-from ..transport.errors import RoadpulseError
+from ..model.errors import RoadpulseError
 from ..transport.stream import Event
 
 MAX_LINE = 1_000_000

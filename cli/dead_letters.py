@@ -5,8 +5,8 @@ import logging
 import click
 import msgspec
 
+from ..model.errors import BrokerError
 from ..reader.activemq.dead_letters import SHOWN, letters, remove
-from ..transport.broker.errors import BrokerError
 from ..transport.broker.settings import Broker
 from .options import configured
 from .settings import Settings

@@ -4,11 +4,11 @@ from ..cep import AppError
 from ..cep.receivers.http import http_receiver
 from ..cep.receivers.thrift import thrift_receiver
 from ..desk import rulebook
-from ..desk.contract import RulesError
 from ..desk.desk import Desk
 from ..desk.notifications import Notifier, Target
 from ..desk.rules import Rules
 from ..desk.services import service
+from ..model.errors import RulesError
 from ..pipeline.errors import SetupError
 from ..store.database import Store
 from ..transport.tls import Certificate

@@ -5,9 +5,8 @@ import msgspec
 
 from ..annotators.learning.examples import read_examples
 from ..annotators.learning.scores import Pair, differences, scores
-from ..pipeline.cas import Cas
-from ..pipeline.line import to_line
-from ..pipeline.post import Post
+from ..model.posts import Post
+from ..pipeline.cas import Cas, to_annotated_post
 from .flows import open_flow, open_region
 from .options import configured
 from .settings import Settings
@@ -32,7 +31,7 @@ def evaluate(labelled: tuple[Path, ...], errors: bool, settings: Settings) -> No
     for start in range(0, len(examples), _BATCH):
         some = examples[start : start + _BATCH]
         batch = flow.process([Cas(Post(id="labelled", text=example.text)) for example in some]).batch
-        pairs += zip(some, map(to_line, batch), strict=True)
+        pairs += zip(some, map(to_annotated_post, batch), strict=True)
     flow.close()
 
     if errors:

@@ -6,12 +6,11 @@ from typing import get_args
 import click
 
 from ..consumers import exports
+from ..model.annotated import LEVELS, IncidentKind
 from ..store import alerts as stored_alerts
 from ..store.alerts import AlertFilter
 from ..store.database import Store
 from ..store.search import Filter, Search
-from ..transport.line import Cause
-from ..transport.report import LEVELS
 from .options import configured
 from .settings import Settings
 
@@ -24,7 +23,11 @@ from .settings import Settings
 @click.option("--place", multiple=True, metavar="NAME", help="Only at this place. Repeatable, as are the next three.")
 @click.option("--level", multiple=True, type=click.Choice(LEVELS), metavar="LEVEL", help=", ".join(LEVELS))
 @click.option(
-    "--incident", multiple=True, type=click.Choice(get_args(Cause)), metavar="KIND", help=", ".join(get_args(Cause))
+    "--incident",
+    multiple=True,
+    type=click.Choice(get_args(IncidentKind)),
+    metavar="KIND",
+    help=", ".join(get_args(IncidentKind)),
 )
 @click.option("--rule", multiple=True, metavar="NAME", help="Only the alerts of this rule.")
 @click.option("--search", default="", metavar="WORDS", help="Only the reports with all of these words.")

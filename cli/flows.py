@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from ..annotators.region import Region, load_region
-from ..pipeline.cas import Cas
+from ..model.annotated import AnnotatedPost
+from ..model.posts import Post
+from ..pipeline.cas import Cas, to_annotated_post
 from ..pipeline.errors import SetupError
 from ..pipeline.executor import Executor
 from ..pipeline.flow import Flow, Step
-from ..pipeline.line import Line, to_line
 from ..pipeline.pool import Pool
-from ..pipeline.post import Post
 from ..pipeline.scaling.workers import Workers, cores
 from .flow_settings import TRAFFIC, Stages, names_in
 from .settings import Settings
@@ -84,7 +84,7 @@ class OnDemand:
         self._pools: dict[str, Pool] = {}
         self._turn = threading.Lock()
 
-    def __call__(self, text: str, names: Sequence[str] | None) -> Line:
+    def __call__(self, text: str, names: Sequence[str] | None) -> AnnotatedPost:
         """`names` chooses among the flow's annotators. They run in the flow's order."""
         known = list(names_in(_stages(self._settings)))
         chosen = known if names is None else names
@@ -96,7 +96,7 @@ class OnDemand:
                 if name not in self._pools:
                     self._pools[name] = open_step(name, self._settings, self._region)
         flow = _arranged(self._settings, {name: self._pools[name] for name in chosen})
-        return to_line(flow.process([Cas(Post(id="1", created_at=datetime.now(UTC), text=text))]).batch[0])
+        return to_annotated_post(flow.process([Cas(Post(id="1", created_at=datetime.now(UTC), text=text))]).batch[0])
 
     def close(self) -> None:
         for pool in list(self._pools.values()):

@@ -4,8 +4,9 @@ from contextlib import closing
 
 import click
 
+from ..model.errors import StoreInUseError
 from ..store import erasure, forgetting
-from ..store.database import ClaimedError, Store
+from ..store.database import Store
 from .options import configured
 from .progress import say
 from .settings import Settings
@@ -25,9 +26,9 @@ def forget(post: str | None, author: str | None, settings: Settings) -> None:
     with closing(Store(settings.store, create=False)) as store:
         try:
             store.claim()
-        except ClaimedError as error:
+        except StoreInUseError as error:
             body = shlex.quote(json.dumps({"id": post} if post else {"author": author}))
-            raise ClaimedError(
+            raise StoreInUseError(
                 f"A running roadpulse has {store.path}, and holds posts in its memory too. Stop it, or ask it:\n"
                 f"    curl http://127.0.0.1:{settings.web.port}/api/forget --json {body}\n"
                 'Use its own port, and if it has a token add -H "Authorization: Bearer $ROADPULSE_TOKEN".'

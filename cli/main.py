@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..transport.errors import RoadpulseError
+from ..model.errors import RoadpulseError
 from .memory import use_one_heap
 
 INTERRUPTED = 130

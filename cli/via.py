@@ -9,14 +9,14 @@ from ..cep.receivers.thrift import thrift_receiver
 from ..consumers.cep import open_consumer
 from ..consumers.publisher import CepConsumer
 from ..transport.access import throwaway_login
-from ..transport.stream import Inlet
+from ..transport.stream import EventSink
 from ..transport.tls import throwaway_certificate
 
 _FORMATS = {"http": "json", "soap": "soap", "thrift": "thrift"}
 
 
 @contextmanager
-def connect_via(transport: str, inlet: Inlet, *, stop: threading.Event | None = None) -> Generator[CepConsumer]:
+def connect_via(transport: str, inlet: EventSink, *, stop: threading.Event | None = None) -> Generator[CepConsumer]:
     """A consumer whose events reach `inlet` over "http", "soap" or "thrift", on free ports that only it can use."""
     login = throwaway_login()
     with ExitStack() as stack:

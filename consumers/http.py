@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import SplitResult, quote
 
+from ..model.errors import TooLargeError, UnavailableError
 from ..transport import json_events, soap, xml_events
 from ..transport.access import Login
-from ..transport.errors import UnavailableError
-from ..transport.events import TooLargeError
 from ..transport.stream import Event, Stream
 from .publisher import CONNECT_SECONDS, REPLY_SECONDS, refused, within_limit
 

@@ -5,8 +5,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from ..pipeline.cas import Cas
-from ..pipeline.line import to_line
+from ..pipeline.cas import Cas, to_annotated_post
 
 
 class LineWriter:
@@ -18,7 +17,7 @@ class LineWriter:
         self._encoder = msgspec.json.Encoder()
 
     def consume(self, batch: Sequence[Cas]) -> None:
-        self._output.write(self._encoder.encode_lines([to_line(cas) for cas in batch]))
+        self._output.write(self._encoder.encode_lines([to_annotated_post(cas) for cas in batch]))
         self._output.flush()
 
     def close(self) -> None:

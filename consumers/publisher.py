@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from socket import socket
 from typing import Protocol
 
+from ..model.errors import RoadpulseError, StoppedError, TooLargeError, UnavailableError
 from ..pipeline.cas import Cas
-from ..transport.errors import RoadpulseError, StoppedError, UnavailableError
-from ..transport.events import MAX_BYTES, TooLargeError
+from ..transport.events import MAX_BYTES
 from ..transport.outages import Outage, doubling
 from ..transport.stream import Event, Stream
 from ..transport.tls import cut_off

@@ -5,12 +5,13 @@ import re
 
 import msgspec
 
-from ..pipeline.cas import Cas
-from ..pipeline.line import Line, to_line
-from ..pipeline.post import MAX_TEXT, Post, Stamp
-from ..transport.events import MAX_BYTES, MalformedError, arrival, checked
-from ..transport.report import LEVEL_NUMBERS, REPORT, Kind, Report
-from ..transport.times import to_ms
+from ..model.annotated import LEVEL_NUMBERS, AnnotatedPost
+from ..model.errors import MalformedError
+from ..model.posts import MAX_TEXT, Post, split_credit
+from ..model.times import to_ms
+from ..pipeline.cas import Cas, Stamp, to_annotated_post
+from ..transport.events import MAX_BYTES, arrival, checked
+from ..transport.report import REPORT, Report
 
 MAX_RESULT = MAX_BYTES // 6
 """The most bytes in one post's events. They must fit one request, even in XML, where "&" takes five."""
@@ -37,11 +38,11 @@ def to_reports(cas: Cas) -> list[Report]:
 def _reports(cas: Cas) -> list[Report]:
     post, stamp = cas.post, cas.stamp or _NO_STAMP
     time = to_ms(post.created_at) if post.created_at else stamp.sent or arrival()
-    line = to_line(cas)
-    kind = _kind(cas, line)
+    line = to_annotated_post(cas)
+    kind = line.kind
     details = b"" if kind == "tick" else _details(line)
     run, post_id = _flat(stamp.run), _flat(post.id)
-    original, author = _optional(post.original_id), _optional(post.credit()[0])
+    original, author = _optional(post.original_id), _optional(split_credit(post.text)[0] or post.author)
 
     # A place's name is in the details too, so it counts twice. A character takes up to four bytes.
     shared = 4 * (len(run) + len(post_id) + len(original or "") + len(author or "")) + _MARKUP
@@ -58,13 +59,7 @@ def _reports(cas: Cas) -> list[Report]:
     return reports or [Report(*head, None, None, 0.0, 0.0, 0.0, LEVEL_NUMBERS[line.level], incident, text)]
 
 
-def _kind(cas: Cas, line: Line) -> Kind:
-    if cas.is_tick:
-        return "tick"
-    return "failed" if cas.failure else "planned" if line.planned else "report" if line.report else "other"
-
-
-def _details(line: Line) -> bytes:
+def _details(line: AnnotatedPost) -> bytes:
     try:
         details = _encode(line)
     except UnicodeEncodeError:

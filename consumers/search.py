@@ -12,17 +12,17 @@ from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ..pipeline.cas import Cas
+from ..model.annotated import AnnotatedPost
+from ..model.errors import RoadpulseError, TooLargeError, UnavailableError
+from ..model.posts import split_credit
+from ..model.times import to_ms
+from ..pipeline.cas import Cas, to_annotated_post
 from ..pipeline.errors import SetupError
-from ..pipeline.line import to_line
 from ..transport.access import Login
-from ..transport.errors import RoadpulseError, UnavailableError
-from ..transport.events import TooLargeError
-from ..transport.line import Line, credit
 from ..transport.report import REPORT
 from ..transport.stream import Event
-from ..transport.times import to_ms
 from ..transport.tls import client_context
 from .http import HttpLink, may_pass
 from .publisher import CepConsumer, within_limit
@@ -78,7 +78,7 @@ def open_search(
 
 class SearchConsumer(CepConsumer):
     def consume(self, batch: Sequence[Cas]) -> None:
-        if documents := [[_document(line)] for line in map(to_line, batch) if line.report or line.planned]:
+        if documents := [[_document(line)] for line in map(to_annotated_post, batch) if line.report or line.planned]:
             self.publish(documents)
 
 
@@ -183,9 +183,10 @@ class BulkLink(HttpLink):
         return self._exchange(method, f"{self._prefix}/{path}", body)
 
 
-def _document(line: Line) -> _Document:
+def _document(line: AnnotatedPost) -> _Document:
     """A post's retweets and edits share its key, and the earliest has the highest version, so order does not matter."""
-    line.author, words = credit(line.author, line.text)
+    credited, words = split_credit(line.text)
+    line = replace(line, author=credited or line.author)
     key = line.original_id or line.id
     if len(key) not in _UNIQUE_ID:
         key = f"{key[:100]}-{blake2b(' '.join([key, *words.split()]).encode(), digest_size=8).hexdigest()}"

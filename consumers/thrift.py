@@ -7,11 +7,10 @@ from io import BufferedReader
 from typing import Any, cast
 from urllib.parse import SplitResult
 
+from ..model.errors import MalformedError, UnavailableError
 from ..pipeline.errors import SetupError
 from ..transport import databridge, thrift
 from ..transport.access import Login
-from ..transport.errors import UnavailableError
-from ..transport.events import MalformedError
 from ..transport.stream import Event, Stream
 from .publisher import CONNECT_SECONDS, REPLY_SECONDS, refused, within_limit
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..transport.report import LEVEL_NAMES
+from ..model.annotated import LEVEL_NAMES
 from .limits import LAST_TIME
 
 _HOUR = 3_600_000

@@ -3,19 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from ..transport.errors import RoadpulseError
+from ..model.errors import RulesError
 from ..transport.report import REPORT
 from ..transport.stream import Stream, Type
 
 Values = Mapping[str, Any]
-
-
-class RulesError(RoadpulseError):
-    """A valid SiddhiQL app that does not fit the desk."""
-
-
-class RulesFailedError(RoadpulseError):
-    """Rules raised an error as they ran, and have had an unknown part of the events that they were given."""
 
 
 _WHOLE: tuple[Type, ...] = ("int", "long")

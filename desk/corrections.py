@@ -4,18 +4,14 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from ..model.annotated import Spot
+from ..model.errors import NotFoundError, RoadpulseError
 from ..store import alerts, blocks, checkpoints, corrections, erasure, forgetting, log, posts
 from ..store.alerts import Alert
 from ..store.corrections import Stored
 from ..store.database import Db
-from ..transport.errors import RoadpulseError
-from ..transport.line import Spot
 from . import recovery
 from .desk import Desk
-
-
-class NotFoundError(RoadpulseError):
-    """The store has no such post, alert or place."""
 
 
 def dismiss(desk: Desk, post_id: str, dismissed: bool = True) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..model.errors import RoadpulseError
 from ..store.inbox import Delivery, Stretch
-from ..transport.errors import RoadpulseError
 from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
 

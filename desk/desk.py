@@ -11,19 +11,18 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from ..cep.errors import SnapshotError
+from ..model.errors import RulesFailedError, UnavailableError
 from ..store import alerts, checkpoints, corrections, erasure, inbox, log, posts, state
 from ..store.alerts import Alert
 from ..store.database import Store
 from ..store.inbox import Delivery
 from ..store.turn import Turn
-from ..transport.errors import UnavailableError
 from ..transport.events import arrival, find_stream
 from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
 from . import recovery, upkeep
 from .admission import Admission, Progress
 from .conditions import Condition
-from .contract import RulesFailedError
 from .deliveries import deliveries
 from .order import Order
 from .rules import Rules
@@ -48,7 +47,7 @@ Watcher = Callable[[Changes], None]
 
 
 class Desk:
-    """An `Inlet`. It works from when it is entered until it is left, and `stop` is set if it cannot go on."""
+    """An `EventSink`. It works from when it is entered until it is left, and `stop` is set if it cannot go on."""
 
     def __init__(
         self,

@@ -5,15 +5,17 @@ from functools import partial
 from typing import Any, cast, get_args
 
 import msgspec
+from msgspec.structs import replace
 
+from ..model.annotated import LEVEL_NAMES, AnnotatedPost, IncidentKind, Spot
+from ..model.posts import split_credit
+from ..model.times import from_ms
 from ..store.posts import Post
-from ..transport.line import Cause, Line, Spot, credit
-from ..transport.report import LEVEL_NAMES, Report
-from ..transport.times import from_ms
+from ..transport.report import Report
 from .limits import DEEPEST, is_shallow, packs
 from .repeats import fingerprint
 
-_decode = msgspec.json.Decoder(Line).decode
+_decode = msgspec.json.Decoder(AnnotatedPost).decode
 _encode = msgspec.json.Encoder().encode
 _as_report = partial(tuple[Any, ...].__new__, Report)  # Report._make, less its Python.
 
@@ -47,29 +49,35 @@ def message(events: list[Report], latest: int) -> Message:
     fields = None
     if line.fields or line.annotations:
         fields = _keepable(line, first.details)
-    line.created_at = line.created_at or from_ms(time)
-    line.author, words = credit(line.author, line.text)
+    credited, words = split_credit(line.text)
+    line = replace(line, created_at=line.created_at or from_ms(time), author=credited or line.author)
     mark, author = fingerprint(line.author, words or line.id), first.author and first.author.lower()
     post = Post(line.id, line.original_id, first.posted, mark, time, first.kind, author, _encode(line).decode())
     return Message(events, time, post, fields)
 
 
-def _keepable(line: Line, details: str) -> dict[str, Any]:
+def _keepable(line: AnnotatedPost, details: str) -> dict[str, Any]:
     """Drops what is nested too deeply to be read back. Returns the fields that the log can hold."""
     if details.count("[") + details.count("{") > DEEPEST:
-        line.fields = {name: value for name, value in line.fields.items() if is_shallow(value)}
-        line.annotations = {name: value for name, value in line.annotations.items() if is_shallow(value)}
+        for values in line.fields, line.annotations:
+            for name in [name for name, value in values.items() if not is_shallow(value)]:
+                del values[name]
     return {name: value for name, value in line.fields.items() if packs(value)}
 
 
-def _line_from(events: list[Report]) -> Line:
+def _line_from(events: list[Report]) -> AnnotatedPost:
     """Another program's events need bring no details."""
     first = events[0]
-    line = Line(id=first.post_id, author=first.author, text="", original_id=first.original_id)
-    line.report, line.planned = first.kind in ("report", "planned"), first.kind == "planned"
-    line.level = LEVEL_NAMES[max(event.level for event in events)]
-    line.incident = next((cause for cause in get_args(Cause) if cause == first.incident), None)
-    line.locations = [
-        Spot(e.place, e.lat, e.lon, round(e.precision_m), LEVEL_NAMES[e.level], e.road) for e in events if e.place
-    ]
-    return line
+    return AnnotatedPost(
+        id=first.post_id,
+        author=first.author,
+        text="",
+        original_id=first.original_id,
+        report=first.kind in ("report", "planned"),
+        planned=first.kind == "planned",
+        level=LEVEL_NAMES[max(event.level for event in events)],
+        incident=next((cause for cause in get_args(IncidentKind) if cause == first.incident), None),
+        locations=[
+            Spot(e.place, e.lat, e.lon, round(e.precision_m), LEVEL_NAMES[e.level], e.road) for e in events if e.place
+        ],
+    )

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from msgspec import json
 
+from ..model.errors import UnavailableError
 from ..store import state
 from ..store.alerts import Alert
 from ..store.database import Db, Store
-from ..transport.errors import UnavailableError
 from ..transport.outages import Outage, doubling
 from .desk import Changes, Desk
 from .services import SECONDS, Send

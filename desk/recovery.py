@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from ..cep.errors import SnapshotError
+from ..model.errors import RoadpulseError
+from ..model.times import from_ms
 from ..store import checkpoints, corrections, log, posts, state
 from ..store.database import Db, Store
 from ..store.log import Entry
-from ..transport.errors import RoadpulseError
-from ..transport.times import from_ms
 from .admission import Progress
 from .limits import LAST_TIME
 from .rules import Rules, Snapshot

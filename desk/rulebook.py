@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..model.errors import RoadpulseError
 from ..store import checkpoints, state
 from ..store.database import Store
-from ..transport.errors import RoadpulseError
 from . import trial
 from .desk import Desk
 from .rules import DEFAULT_RULES, Rules

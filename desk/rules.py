@@ -10,14 +10,16 @@ from typing import Any
 from msgspec import Struct
 
 from ..cep import App
+from ..model.annotated import LEVEL_NAMES
+from ..model.errors import RulesFailedError
+from ..model.times import from_ms
 from ..store.alerts import Alert
 from ..store.log import Entry
-from ..transport.report import LEVEL_NAMES, REPORT
+from ..transport.report import REPORT
 from ..transport.stream import Attribute, Event, Stream
-from ..transport.times import from_ms
 from . import contract
 from .conditions import Board, Condition, post_ids
-from .contract import RulesFailedError, Values
+from .contract import Values
 from .limits import is_shallow, packs
 
 DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")

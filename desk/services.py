@@ -16,8 +16,8 @@ from zoneinfo import ZoneInfo
 
 from msgspec import json
 
+from ..model.errors import RoadpulseError, UnavailableError
 from ..store.alerts import Alert
-from ..transport.errors import RoadpulseError, UnavailableError
 
 SECONDS = 10
 """How long a webhook has to answer."""

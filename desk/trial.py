@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from msgspec import Struct, msgpack
 
+from ..model.errors import RoadpulseError, UnavailableError
 from ..store.alerts import Alert
 from ..store.database import Store
-from ..transport.errors import RoadpulseError, UnavailableError
 from .rules import Rules
 
 SECONDS = 25.0

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from msgspec import msgpack
 
+from ..model.errors import RoadpulseError
+from ..model.times import to_ms
 from ..store import log, state
 from ..store.alerts import Alert
 from ..store.database import Db, Store
 from ..store.log import Entry
-from ..transport.errors import RoadpulseError
 from ..transport.report import REPORT
-from ..transport.times import to_ms
 from . import recovery
 from .admission import Progress
 from .rules import Rules

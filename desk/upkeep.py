@@ -5,9 +5,9 @@ import threading
 import time
 from contextlib import suppress
 
+from ..model.errors import UnavailableError
 from ..store import blocks, erasure, posts, words
 from ..store.database import Store
-from ..transport.errors import UnavailableError
 from ..transport.events import arrival
 
 _LAG = 30_000  # Posts that may wait while the desk is busy. A search indexes them in about a quarter of a second.

@@ -4,10 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..transport.line import Cause as Cause
-from ..transport.line import Role as Role
-from ..transport.report import LEVELS as LEVELS
-from ..transport.report import Level as Level
+from ..model.annotated import IncidentKind, Level, Role, Spot
 
 
 class Annotation(Struct, tag=True, gc=False):
@@ -21,6 +18,7 @@ class Verdict(Annotation):
     report: bool
     confidence: float  # That `report` is right, from 0.5 to 1.
     planned: bool = False  # Announced for later, so not a condition now.
+    over: bool = False  # It says that the incident has ended.
 
 
 class Place(Annotation):
@@ -39,7 +37,7 @@ class Congestion(Annotation):
 class Incident(Annotation):
     """The words that name the main cause."""
 
-    kind: Cause
+    kind: IncidentKind
 
 
 class Direction(Annotation):
@@ -57,13 +55,17 @@ class Lanes(Annotation):
 class Location(Annotation):
     """Where a condition is on the map. It spans the places that it was made from, and the main one is added first."""
 
-    name: str  # The same for every post about this spot, however it is spelled.
+    name: str  # The same however the post spells it.
     lat: float
     lon: float
     precision_m: int  # How far from the point the condition may be.
     level: Level | None = None
     road: str | None = None  # The road that it lies on, when that is known.
     shape: tuple[tuple[float, float], ...] = ()  # The (lon, lat) points of a road or a stretch.
+    spot: str = ""  # The id that it shares with its other names. Left empty, it is made from the name and the road.
+
+    def to_spot(self) -> Spot:
+        return Spot(self.name, self.lat, self.lon, self.precision_m, self.level, self.road, self.shape, self.spot)
 
 
 class UnknownPlace(Annotation):

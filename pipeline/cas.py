@@ -3,11 +3,28 @@
 from typing import Any, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from .annotations import Annotation
-from .post import Post, Stamp
+from ..model.annotated import LEVEL_NUMBERS, AnnotatedPost, Cue, Mention, Spot
+from ..model.posts import Post
+from .annotations import Annotation, Congestion, Direction, Incident, Lanes, Location, Place, UnknownPlace, Verdict
 
 A = TypeVar("A", bound=Annotation)
+
+
+class Stamp(Struct, frozen=True, gc=False):
+    """A message's place in its publisher's order."""
+
+    run: str
+    seq: int  # From 0, with no gaps.
+    sent: int = 0  # The publisher's wall clock in milliseconds, or 0 in a replay.
+
+
+class Message(Struct, frozen=True, gc=False):
+    """A post on its way from a publisher to a collection reader."""
+
+    post: Post
+    stamp: Stamp | None = None
 
 
 class Cas(Struct):
@@ -45,3 +62,50 @@ class Cas(Struct):
 
     def covered_text(self, annotation: Annotation) -> str:
         return self.post.text[annotation.start : annotation.end]
+
+
+def to_annotated_post(cas: Cas) -> AnnotatedPost:
+    """Sum up a CAS's annotations. One that was set aside gives only its post and the error."""
+    post = cas.post
+    said = asdict(post)
+    said["poster"] = post.poster or post.author
+    places: list[Mention] = []
+    locations: list[Spot] = []
+    unknown: list[str] = []
+    cues: list[Cue] = []
+    for found in () if cas.failure else cas.annotations:
+        match found:
+            case Verdict():
+                said["report"], said["confidence"], said["planned"] = found.report, found.confidence, found.planned
+                said["status"] = (
+                    "planned" if found.planned else None if not found.report else "over" if found.over else "now"
+                )
+            case Place():
+                places.append(Mention(cas.covered_text(found), found.start, found.end, found.role))
+            case Location():
+                locations.append(found.to_spot())
+            case Congestion():
+                if LEVEL_NUMBERS[found.level] > LEVEL_NUMBERS[said.get("level")]:
+                    said["level"] = found.level
+                cues.append(Cue(found.start, found.end, "level", found.level))
+            case Incident():
+                said.setdefault("incident", found.kind)
+                cues.append(Cue(found.start, found.end, "incident", found.kind))
+            case Direction():
+                said.setdefault("direction", found.heading)
+            case Lanes():
+                said.setdefault("lanes", found.lanes)
+            case UnknownPlace():
+                unknown.append(cas.covered_text(found))
+            case _:
+                pass
+    return AnnotatedPost(
+        **said,
+        places=places,
+        locations=locations,
+        unknown_places=unknown,
+        cues=cues,
+        annotations=cas.results,
+        fields=cas.fields,
+        error=cas.failure,
+    )

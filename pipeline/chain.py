@@ -8,7 +8,8 @@ from contextlib import ExitStack
 
 from .cas import Cas
 from .components import Annotator, trouble_of
-from .executor import Annotated, HaltError, settle
+from .errors import HaltError
+from .executor import Annotated, settle
 
 
 class Chain:

@@ -1,6 +1,6 @@
-"""What can go wrong while a pipeline is set up and run."""
+"""What can go wrong while a pipeline is set up and run. `model/errors.py` lists the whole tree."""
 
-from ..transport.errors import RoadpulseError
+from ..model.errors import RoadpulseError
 
 
 class SetupError(RoadpulseError):
@@ -9,3 +9,7 @@ class SetupError(RoadpulseError):
 
 class InputError(RoadpulseError):
     """A file or a service gave something that cannot be read."""
+
+
+class HaltError(RoadpulseError):
+    """An annotator cannot go on. Unlike its other errors, this ends the run and sets no post aside."""

@@ -5,15 +5,10 @@ from collections.abc import Callable, Collection, Generator
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from ..transport.errors import RoadpulseError
 from .cas import Cas
 from .components import Component
 
 T = TypeVar("T")
-
-
-class HaltError(RoadpulseError):
-    """An annotator cannot go on. Unlike its other errors, this ends the run and sets no post aside."""
 
 
 class Annotated(NamedTuple):

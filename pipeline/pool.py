@@ -9,7 +9,8 @@ from typing import Any
 from .cas import Cas
 from .chain import Chain
 from .components import trouble_of
-from .executor import Annotated, HaltError, in_thread, settle
+from .errors import HaltError
+from .executor import Annotated, in_thread, settle
 
 _GRACE = 0.1  # Seconds that closing waits for a copy that is at work.
 

@@ -13,10 +13,10 @@ import cassis
 import msgspec
 from cassis.typesystem import TypeNotFoundError, TypeSystemMode
 
+from ..model.posts import Post
 from .annotations import Annotation, Known
 from .cas import Cas
 from .errors import InputError
-from .post import Post
 
 VERSION = 1
 

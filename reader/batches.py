@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..model.posts import Post
 from ..pipeline.cas import Cas
-from ..pipeline.post import Post
 
 
 class BatchReader:

@@ -4,7 +4,8 @@ import secrets
 import threading
 from collections.abc import Sequence
 
-from ..pipeline.post import Message, Post, Stamp
+from ..model.posts import Post
+from ..pipeline.cas import Message, Stamp
 from .queue import Outlet, Receipt
 
 

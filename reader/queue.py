@@ -5,8 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
-from ..pipeline.cas import Cas
-from ..pipeline.post import Message
+from ..pipeline.cas import Cas, Message
 
 BATCH = 500
 """The most posts that a collection reader hands on at once."""

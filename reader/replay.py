@@ -6,8 +6,8 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from ..pipeline.post import Post, tick
-from ..transport.times import from_ms, to_ms
+from ..model.posts import Post, tick
+from ..model.times import from_ms, to_ms
 from .publisher import Publisher
 
 WATCHABLE = 600.0

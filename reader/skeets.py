@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from ..pipeline.post import Post
-from ..transport.times import from_ms
+from ..model.posts import Post
+from ..model.times import from_ms
 from .decoding import decode
 from .tweets import parse_time
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from ..pipeline.post import Post
-from ..transport.times import from_ms
+from ..model.posts import Post
+from ..model.times import from_ms
 from .decoding import decode
 
 ID_EPOCH = 1288834974657

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from ..transport.times import to_ms
+from ..model.times import to_ms
 from .bulk import EACH, insert, listed, select
 from .database import Db
 from .paging import Count, Cursor, commonest

@@ -9,8 +9,7 @@ import numpy as np
 from msgspec import Struct, json, msgpack
 from numpy.typing import NDArray
 
-from ..transport.line import Cause
-from ..transport.report import LEVEL_NUMBERS, Level
+from ..model.annotated import LEVEL_NUMBERS, IncidentKind, Level
 from .bulk import EACH, listed
 from .database import Db
 
@@ -18,7 +17,7 @@ Array = NDArray[Any]
 
 SIZE = 2048
 KINDS = ("report", "planned", "other", "dismissed")
-INCIDENTS: tuple[str | None, ...] = (None, *get_args(Cause))
+INCIDENTS: tuple[str | None, ...] = (None, *get_args(IncidentKind))
 
 POST = np.dtype(
     [("key", "<i8"), ("time", "<i8"), ("kind", "u1"), ("level", "u1"), ("incident", "u1"), ("author", "<i4")]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..transport.times import from_ms, to_ms
+from ..model.times import from_ms, to_ms
 from . import blocks, corrections, posts
 from .blocks import KINDS, MENTION, POST, SIZE, Array, Block
 from .database import Db, Store

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from msgspec import json
+from msgspec.structs import replace
 
-from ..transport.line import Line, Spot
-from ..transport.report import LEVEL_NUMBERS
+from ..model.annotated import LEVEL_NUMBERS, AnnotatedPost, Spot
 from . import log
 from .database import Db
 from .log import Entry
@@ -60,9 +60,9 @@ def dismiss(db: Db, key: int, dismissed: bool) -> None:
 
 def move(db: Db, post: Stored, spot: Spot) -> None:
     """The spot takes the place of all the post's locations, with the level of the main one."""
-    line = json.decode(post.line, type=Line)
+    line = json.decode(post.line, type=AnnotatedPost)
     spot.level = (line.locations[0].level if line.locations else None) or line.level
-    line.locations, line.unknown_places = [spot], []
+    line = replace(line, locations=[spot], unknown_places=[])
     moved = json.encode(line).decode().removesuffix("}") + ',"moved":true}'
     db.execute("UPDATE posts SET line = ? WHERE key = ?", (moved, post.key))
     where = {"place": spot.name, "road": spot.road, "lat": spot.lat, "lon": spot.lon, "outdated": False}

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ..transport.errors import RoadpulseError, UnavailableError
+from ..model.errors import StoreError, StoreInUseError, UnavailableError
 from ..transport.outages import Outage
 from .turn import Turn
 
@@ -14,14 +14,6 @@ _APPLICATION = int.from_bytes(b"rpls")
 _PATIENCE = 2.0  # Seconds to wait for another program's lock before saying so.
 
 Db = sqlite3.Connection
-
-
-class StoreError(RoadpulseError):
-    """The file cannot serve as a store."""
-
-
-class ClaimedError(StoreError):
-    """Another process runs a desk on the store."""
 
 
 class Store:
@@ -55,7 +47,9 @@ class Store:
         try:
             self._claim.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
-            raise ClaimedError(f"Another roadpulse is using {self.path}. Stop it, or name another --store.") from error
+            raise StoreInUseError(
+                f"Another roadpulse is using {self.path}. Stop it, or name another --store."
+            ) from error
 
     @contextmanager
     def read(self) -> Generator[Db]:

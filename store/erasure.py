@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 
-from ..transport.errors import UnavailableError
+from ..model.errors import UnavailableError
 from . import blocks, log, state, words
 from .bulk import EACH, listed
 from .database import Db, Store

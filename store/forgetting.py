@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import json
 from msgspec.structs import replace
 
-from ..transport.errors import RoadpulseError
+from ..model.errors import RoadpulseError
 from ..transport.report import REPORT, Report
 from . import alerts, checkpoints, erasure, inbox, posts
 from .alerts import Alert, AlertFilter

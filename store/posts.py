@@ -6,14 +6,14 @@ from typing import cast
 
 from msgspec import Raw, Struct, json
 
-from ..transport.line import Line
+from ..model.annotated import AnnotatedPost
 from .bulk import EACH, insert, last_key, listed, select
 from .database import Db
 
 _STEP = 24  # As in the index posts_by_fingerprint.
 
 
-class StoredLine(Line, kw_only=True):
+class StoredLine(AnnotatedPost, kw_only=True, frozen=True):
     """A line of `annotate`, with what operators have done to it. Each of the last three is there only when true."""
 
     moved: bool = False

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from msgspec import Struct
 
-from ..transport.report import LEVEL_NAMES
+from ..model.annotated import LEVEL_NAMES
 from . import posts, words
 from .blocks import INCIDENTS, KINDS, Array
 from .catalog import Catalog, Columns, Names, among

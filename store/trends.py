@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, json
 
-from ..transport.report import LEVEL_NAMES, Level
+from ..model.annotated import LEVEL_NAMES, Level
 from .blocks import KINDS, Array
 from .catalog import DAY, HOUR, among, local
 from .posts import StoredLine, stored

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ..transport.errors import RoadpulseError
+from ..model.errors import RoadpulseError
 from . import posts, state
 from .blocks import Array
 from .bulk import EACH

@@ -4,10 +4,9 @@ from functools import cache
 
 from roadpulse.annotators.region import load_region
 from roadpulse.annotators.traffic import traffic
-from roadpulse.pipeline.cas import Cas
+from roadpulse.model.posts import Post
+from roadpulse.pipeline.cas import Cas, to_annotated_post
 from roadpulse.pipeline.flow import Flow
-from roadpulse.pipeline.line import to_line
-from roadpulse.pipeline.post import Post
 
 
 @cache
@@ -22,10 +21,10 @@ def annotate(texts, region="none"):
 
 
 def line(text, region="none"):
-    return to_line(annotate([text], region)[0])
+    return to_annotated_post(annotate([text], region)[0])
 
 
 def readings(text):
     """The lines for a text as written, in lower case and in capitals, with a region and without."""
     texts = [text, text.lower(), text.upper()]
-    return [to_line(cas) for region in ("none", "colombo") for cas in annotate(texts, region)]
+    return [to_annotated_post(cas) for region in ("none", "colombo") for cas in annotate(texts, region)]

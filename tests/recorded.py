@@ -5,7 +5,7 @@ import io
 import json
 from datetime import UTC, datetime
 
-from roadpulse.pipeline.post import Post
+from roadpulse.model.posts import Post
 from roadpulse.reader.recordings import Recordings
 from roadpulse.reader.tweets import ID_EPOCH
 

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 ALLOWED = {
+    "model": set(),
     "transport": set(),
     "pipeline": {"transport"},
     "reader": {"pipeline", "transport"},
@@ -38,7 +40,7 @@ def test_a_folder_imports_only_what_it_may(folder):
     paths = list((ROOT / folder).rglob("*.py"))
     found = {(str(path.relative_to(ROOT)), name) for path in paths for name in folders_imported(path)}
     assert paths
-    assert {(path, name) for path, name in found if name not in ALLOWED[folder] | {folder}} == set()
+    assert {(path, name) for path, name in found if name not in ALLOWED[folder] | {folder, "model"}} == set()
 
 
 @pytest.mark.parametrize(
@@ -48,3 +50,9 @@ def test_a_folder_imports_only_what_it_may(folder):
 def test_nothing_imports_a_slow_library_that_it_does_not_need(module, spared):
     script = f"import sys, roadpulse.{module}; print({spared!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {path.parent.relative_to(ROOT) for folder in ALLOWED for path in (ROOT / folder).rglob("*.py")}
+    assert set(listed) == {"roadpulse"} | {".".join(["roadpulse", *folder.parts]) for folder in folders}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from .errors import RoadpulseError
+from ..model.errors import RoadpulseError
 
 
 @dataclass(frozen=True)

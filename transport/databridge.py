@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from .events import MalformedError, checked, find_stream
+from ..model.errors import MalformedError
+from .events import checked, find_stream
 from .sections import sections
 from .stream import Event, Stream
 from .thrift import BOOL, DOUBLE, I32, I64, STRING, Fields, List

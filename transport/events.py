@@ -9,12 +9,13 @@ from typing import Annotated, Any, cast, get_type_hints
 import msgspec
 from msgspec import Meta
 
-from .errors import RoadpulseError
-from .report import LEVELS, REPORT, Report
+from ..model.annotated import LEVELS
+from ..model.errors import MalformedError, TooLargeError, UnknownStreamError
+from ..model.times import now_ms
+from .report import REPORT, Report
 from .stream import Attribute, Event, Stream
-from .times import now_ms
 
-MAX_BYTES = 4 * 2**20
+MAX_BYTES = TooLargeError.MAX_BYTES
 """The largest request that a receiver takes."""
 
 MAX_DEPTH = 32
@@ -26,19 +27,6 @@ STALL_SECONDS = 30
 _LONG = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 _FINITE = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _TYPES: dict[str, Any] = {"string": str, "int": _LONG, "long": _LONG, "float": _FINITE, "double": _FINITE, "bool": bool}
-
-
-class MalformedError(RoadpulseError):
-    """A request that cannot be read, or whose events do not fit their stream. Sending it again will not help."""
-
-
-class TooLargeError(MalformedError):
-    def __init__(self) -> None:
-        super().__init__(f"A request may hold {MAX_BYTES // 2**20} MiB at most. Send fewer events at a time.")
-
-
-class UnknownStreamError(MalformedError):
-    """The rules define no such stream."""
 
 
 def find_stream(streams: Mapping[str, Stream], name: str) -> Stream:

@@ -6,7 +6,8 @@ from typing import Any, cast
 
 import msgspec
 
-from .events import MalformedError, arrival, checked, lacks
+from ..model.errors import MalformedError
+from .events import arrival, checked, lacks
 from .sections import section_reader, sections
 from .stream import Event, Stream
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import uvicorn
 
-from .errors import RoadpulseError
+from ..model.errors import PortError, RoadpulseError
 from .tls import Certificate
 
 _DEFAULTS: dict[str, Any] = {
@@ -24,10 +24,6 @@ _DEFAULTS: dict[str, Any] = {
     "proxy_headers": False,
     "timeout_graceful_shutdown": 1,
 }
-
-
-class PortError(RoadpulseError):
-    """An address cannot be listened on."""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,9 @@
 """The `Report` stream: what the pipeline tells the CEP about each post."""
 
-from typing import Literal, NamedTuple, get_args, get_type_hints
+from typing import NamedTuple, get_type_hints
 
+from ..model.annotated import PostKind
 from .stream import Attribute, Stream, Type
-
-Level = Literal["clear", "light", "moderate", "heavy", "standstill"]
-LEVELS: tuple[Level, ...] = get_args(Level)
-LEVEL_NAMES: dict[int, Level | None] = dict(enumerate((None, *LEVELS)))
-LEVEL_NUMBERS: dict[Level | None, int] = {level: number for number, level in LEVEL_NAMES.items()}
-
-Kind = Literal["report", "planned", "other", "failed", "tick"]
 
 
 class Report(NamedTuple):
@@ -22,7 +16,7 @@ class Report(NamedTuple):
     meta_run: str  # The publisher's run, or "" for a message that came with no stamp.
     meta_seq: int
     meta_sent: int  # The publisher's wall clock, or 0 in a replay.
-    kind: Kind
+    kind: PostKind
     post_id: str
     original_id: str | None
     author: str | None  # Who is credited with the words.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
+from ..model.errors import MalformedError
 from . import xml_events
-from .events import MalformedError
 from .sections import sections
 from .stream import Event, Stream
 

@@ -24,7 +24,7 @@ class Stream:
     version: str = "1.0.0"
 
 
-class Inlet(Protocol):
+class EventSink(Protocol):
     """Where a receiver puts the events that it has decoded. Any thread may call it."""
 
     @property

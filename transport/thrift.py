@@ -7,7 +7,8 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .events import MAX_BYTES, MAX_DEPTH, MalformedError, TooLargeError
+from ..model.errors import MalformedError, TooLargeError
+from .events import MAX_BYTES, MAX_DEPTH
 
 BOOL, BYTE, DOUBLE, I16, I32, I64, STRING, STRUCT, MAP, SET, LIST = 2, 3, 4, 6, 8, 10, 11, 12, 13, 14, 15
 CALL, REPLY, EXCEPTION = 1, 2, 3

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import cast
 
-from .errors import RoadpulseError
+from ..model.errors import RoadpulseError
 
 
 @dataclass(frozen=True)

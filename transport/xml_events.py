@@ -5,7 +5,8 @@ from typing import Any, NoReturn, cast
 
 from lxml import etree
 
-from .events import MalformedError, arrival, checked, lacks
+from ..model.errors import MalformedError
+from .events import arrival, checked, lacks
 from .sections import section_reader, sections
 from .stream import Event, Stream
 

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from ..transport.errors import RoadpulseError, UnavailableError
+from ..model.errors import RoadpulseError, UnavailableError
 from ..transport.listener import Listener, listen
 from . import api, controls, health, page
 from .guard import Access, Guard

@@ -10,8 +10,8 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..model.errors import RoadpulseError
 from ..transport.access import is_loopback
-from ..transport.errors import RoadpulseError
 from .settings import TOKEN_VARIABLE, WebSettings
 
 MAX_BODY = 1_000_000

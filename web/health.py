@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ..transport.times import from_ms, now_ms
+from ..model.times import from_ms, now_ms
 from . import controls
 from .guard import Access
 from .hub import Hub

@@ -8,8 +8,8 @@ import msgspec
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from ..model.times import to_ms
 from ..store import posts
-from ..transport.times import to_ms
 from .assets import Assets
 from .guard import Access
 from .site import Site

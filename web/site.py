@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ..annotators.region import Region
 from ..desk.desk import Desk
+from ..model.annotated import AnnotatedPost
 from ..pipeline.tally import Tally
 from ..reader.replay import Replay
-from ..transport.line import Line
 from .settings import WebSettings, token_from_environment
 
-Annotate = Callable[[str, Sequence[str] | None], Line]
+Annotate = Callable[[str, Sequence[str] | None], AnnotatedPost]
 """Takes a text and the names of the annotators to run, or None for all. It is called from any thread."""
 
 

@@ -6,9 +6,9 @@ from random import Random
 
 from msgspec import Struct, structs
 
-from ...pipeline.annotations import Role
+from ...model.annotated import Role
+from ...model.posts import Post
 from ...pipeline.cas import Cas
-from ...pipeline.post import Post
 from ..names import Matcher, Matches, Span
 from ..tokens import MARGIN, MEANING, Term, Tokenizer, Tokens
 from .examples import Example, Named

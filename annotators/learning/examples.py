@@ -8,9 +8,9 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from ...pipeline.annotations import Cause, Level, Role
+from ...model.annotated import IncidentKind, Level, Role
+from ...model.posts import MAX_TEXT
 from ...pipeline.errors import InputError
-from ...pipeline.post import MAX_TEXT
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Labels(Struct, kw_only=True):
     id: str | int | None = None
     report: bool | None = None
     level: Level | None = None
-    incident: Cause | None = None
+    incident: IncidentKind | None = None
     places: list[Named] | None = None  # None where nobody has marked them.
     point: Point | None = None
     weight: Annotated[float, Meta(gt=0, le=10)] = 1.0

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...pipeline.line import Line, Spot
+from ...model.annotated import AnnotatedPost, Spot
 from .examples import Example, Point
 
-Pair = tuple[Example, Line]
+Pair = tuple[Example, AnnotatedPost]
 
 _BANDS: dict[str | None, str] = {
     "clear": "low",
@@ -51,7 +51,7 @@ def scores(pairs: Sequence[Pair], *, located: bool) -> dict[str, float]:
     return figures
 
 
-def differences(wanted: Example, got: Line) -> dict[str, dict[str, Any]]:
+def differences(wanted: Example, got: AnnotatedPost) -> dict[str, dict[str, Any]]:
     """What is labelled and what was found, wherever they differ."""
     answers: dict[str, tuple[Any, Any]] = {} if wanted.report is None else {"report": (wanted.report, got.report)}
     if wanted.report:
@@ -61,7 +61,7 @@ def differences(wanted: Example, got: Line) -> dict[str, dict[str, Any]]:
     return {name: {"labelled": a, "found": b} for name, (a, b) in answers.items() if a != b}
 
 
-def _roles(post: Example | Line) -> dict[str, str]:
+def _roles(post: Example | AnnotatedPost) -> dict[str, str]:
     return {place.text.lstrip("#").lower(): place.role for place in post.places or ()}
 
 

@@ -6,7 +6,7 @@ import threading
 import time
 from typing import Literal
 
-from ...pipeline.executor import HaltError
+from ...pipeline.errors import HaltError
 
 log = logging.getLogger(__name__)
 

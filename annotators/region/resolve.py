@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from ...pipeline.annotations import LEVELS, Level, Place
+from ...model.annotated import LEVELS, Level
+from ...pipeline.annotations import Place
 from .atlas import Spot
 from .feature import WELL_KNOWN
 from .meeting import Meeting, best_meeting

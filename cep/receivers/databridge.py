@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ...model.errors import MalformedError, RoadpulseError, UnavailableError, UnknownStreamError
 from ...transport import databridge
 from ...transport.access import Login
-from ...transport.errors import RoadpulseError, UnavailableError
-from ...transport.events import MalformedError, UnknownStreamError, find_stream
-from ...transport.stream import Inlet
+from ...transport.events import find_stream
+from ...transport.stream import EventSink
 from ...transport.thrift import CALL, INTERNAL_ERROR, PROTOCOL_ERROR, REPLY, UNKNOWN_METHOD, Fields, Message
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class Sessions:
 
 
 class Databridge:
-    def __init__(self, inlet: Inlet, login: Login | None) -> None:
+    def __init__(self, inlet: EventSink, login: Login | None) -> None:
         self._inlet = inlet
         self._login = login
         self._sessions = Sessions()

@@ -14,12 +14,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from ...model.errors import RoadpulseError, TooLargeError, UnavailableError, UnknownStreamError
 from ...transport import json_events, soap, xml_events
 from ...transport.access import Login, is_loopback_header, require_login
-from ...transport.errors import RoadpulseError, UnavailableError
-from ...transport.events import MAX_BYTES, STALL_SECONDS, TooLargeError, UnknownStreamError, find_stream
+from ...transport.events import MAX_BYTES, STALL_SECONDS, find_stream
 from ...transport.listener import Listener, listen
-from ...transport.stream import Event, Inlet, Stream
+from ...transport.stream import Event, EventSink, Stream
 from ...transport.tls import Certificate
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ _REFUSAL_HEADERS = {
 
 @contextmanager
 def http_receiver(
-    inlet: Inlet,
+    inlet: EventSink,
     host: str = "127.0.0.1",
     port: int = 9763,
     *,
@@ -56,7 +56,7 @@ def http_receiver(
 
 
 class _Receiver:
-    def __init__(self, inlet: Inlet, login: Login | None) -> None:
+    def __init__(self, inlet: EventSink, login: Login | None) -> None:
         self._inlet = inlet
         self._login = login
         self._turns = asyncio.Semaphore(MAX_REQUESTS)

@@ -8,12 +8,13 @@ import time
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 
+from ...model.errors import MalformedError, PortError
 from ...transport import thrift
 from ...transport.access import Login, require_login
 from ...transport.databridge import TLS_OFFSET
-from ...transport.events import STALL_SECONDS, MalformedError
-from ...transport.listener import Listener, PortError, bind
-from ...transport.stream import Inlet
+from ...transport.events import STALL_SECONDS
+from ...transport.listener import Listener, bind
+from ...transport.stream import EventSink
 from ...transport.tls import Certificate, cut_off
 from .databridge import SESSION_SECONDS, Databridge
 
@@ -25,7 +26,7 @@ _LINGER_SECONDS = 2
 
 @contextmanager
 def thrift_receiver(
-    inlet: Inlet, host: str = "127.0.0.1", port: int = 7611, *, login: Login | None = None, certificate: Certificate
+    inlet: EventSink, host: str = "127.0.0.1", port: int = 7611, *, login: Login | None = None, certificate: Certificate
 ) -> Generator[Listener]:
     """Takes Databridge calls on `port`, and over TLS on `port` + 100, until the block ends."""
     require_login("The Thrift receiver", host, login)

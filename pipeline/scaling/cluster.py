@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...transport.errors import RoadpulseError
+from ...model.errors import RoadpulseError
 from ..cas import Cas
 from ..chain import open_posts, set_aside
-from ..errors import SetupError
-from ..executor import Annotated, Executor, HaltError, in_thread
+from ..errors import HaltError, SetupError
+from ..executor import Annotated, Executor, in_thread
 from . import wire
 from .worker import Recipe
 

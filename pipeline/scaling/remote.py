@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from ...model.errors import BrokerError, StoppedError
+from ...model.times import now_ms
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.errors import BrokerError
 from ...transport.broker.session import Outgoing
 from ...transport.broker.settings import Broker
-from ...transport.errors import StoppedError
-from ...transport.times import now_ms
 from ..cas import Cas
 from ..chain import set_aside
-from ..errors import SetupError
-from ..executor import HaltError, in_thread
+from ..errors import HaltError, SetupError
+from ..executor import in_thread
 from . import wire
 
 DESCRIBE = b"describe"

@@ -10,11 +10,10 @@ from typing import Any, cast
 import msgpack
 import msgspec
 
-from ...transport.errors import RoadpulseError
-from ..cas import Cas
+from ...model.errors import RoadpulseError
+from ...model.posts import MAX_TEXT, Post
+from ..cas import Cas, to_annotated_post
 from ..executor import Executor
-from ..line import to_line
-from ..post import MAX_TEXT, Post
 
 HOST = "127.0.0.1"
 """The protocol has no login, so only this machine may reach it."""
@@ -102,7 +101,7 @@ def _analyze(texts: list[str], name: str, flow: Executor) -> list[Any]:
     for cas in batch:
         if cas.failure:
             raise RoadpulseError(f"text {cas.post.id} failed in {cas.failure}")
-    return [cas.results[name] if name in cas.results else msgspec.to_builtins(to_line(cas)) for cas in batch]
+    return [cas.results[name] if name in cas.results else msgspec.to_builtins(to_annotated_post(cas)) for cas in batch]
 
 
 def _response(number: int, error: str | None, result: Any = None) -> bytes:

@@ -7,11 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ...transport.errors import RoadpulseError
+from ...model.errors import RoadpulseError
+from ...model.posts import Post
 from ..annotations import Known, known
 from ..cas import Cas
-from ..executor import Annotated, Executor, HaltError, driven
-from ..post import Post
+from ..errors import HaltError
+from ..executor import Annotated, Executor, driven
 
 VERSION = 1
 

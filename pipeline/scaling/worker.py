@@ -13,7 +13,7 @@ from itertools import count
 from multiprocessing.connection import Connection, Pipe
 from subprocess import DEVNULL
 
-from ...transport.errors import RoadpulseError
+from ...model.errors import RoadpulseError
 from ..cas import Cas
 from ..chain import open_posts
 from ..child import Child

@@ -14,7 +14,8 @@ from pathlib import Path
 from ..cas import Cas
 from ..chain import set_aside
 from ..components import trouble_of
-from ..executor import Annotated, Executor, HaltError, driven, in_thread
+from ..errors import HaltError
+from ..executor import Annotated, Executor, driven, in_thread
 from . import wire
 from .worker import DiedError, Recipe, Worker
 

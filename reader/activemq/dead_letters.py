@@ -7,9 +7,9 @@ from itertools import takewhile
 
 from msgspec import Struct
 
+from ...model.errors import BrokerError
 from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.errors import BrokerError
 from ...transport.broker.session import Delivery, Outgoing
 from ...transport.broker.settings import Broker
 from .message import ID, message_id, to_text

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from ...pipeline.cas import Cas
-from ...pipeline.post import MAX_TEXT, Post, Stamp
+from ...model.posts import MAX_TEXT, Post
+from ...model.times import from_ms, now_ms
+from ...pipeline.cas import Cas, Stamp
 from ...transport.broker.session import Headers
-from ...transport.times import from_ms, now_ms
 
 MAX_BYTES = 500_000
 """The largest message. The longest post fits, even with every character escaped."""

@@ -4,13 +4,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from ...pipeline.post import Message
+from ...model.errors import BrokerRefusedError, StoppedError
+from ...model.times import now_ms
+from ...pipeline.cas import Message
 from ...transport.broker.connection import Connection
-from ...transport.broker.errors import RefusedError
 from ...transport.broker.session import Outgoing
 from ...transport.broker.settings import Broker
-from ...transport.errors import StoppedError
-from ...transport.times import now_ms
 from ..queue import IDLE, Receipt
 from .message import to_body, to_headers
 from .reader import subscribe
@@ -69,7 +68,7 @@ class BrokerOutlet:
     def _enrol(self) -> None:
         """A topic keeps messages only for subscriptions that it knows, and the worker may never have run."""
         self._connection.wait()
-        with subscribe(self._broker, 1, self._stop, quiet=True) as connection, suppress(RefusedError):
+        with subscribe(self._broker, 1, self._stop, quiet=True) as connection, suppress(BrokerRefusedError):
             while not connection.wait(IDLE) and "already connected" not in (connection.trouble or ""):
                 pass
         self._enrolled = True

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
+from ...model.errors import BrokerError
 from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.errors import BrokerError
 from ...transport.broker.session import Delivery
 from ...transport.broker.settings import Broker
 from ..queue import BATCH, IDLE

@@ -12,9 +12,9 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
+from ...model.posts import Post
+from ...model.times import to_ms
 from ...pipeline.errors import SetupError
-from ...pipeline.post import Post
-from ...transport.times import to_ms
 from ..decoding import decode
 from ..skeets import POSTS, Commit, Frame, frame
 from ..tweets import parse_time

@@ -3,8 +3,8 @@
 import threading
 from itertools import count
 
+from ...model.times import now_ms
 from ...transport.outages import doubling
-from ...transport.times import now_ms
 
 SECOND = 1000
 MINUTE = 60 * SECOND

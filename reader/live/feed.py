@@ -6,7 +6,7 @@ from collections import Counter, OrderedDict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...pipeline.post import MAX_TEXT, Post
+from ...model.posts import MAX_TEXT, Post
 from .clock import HOUR, MINUTE, SECOND, Clock
 from .state import Cursor, StateFile
 

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from ...model.posts import Post
 from ...pipeline.errors import SetupError
-from ...pipeline.post import Post
 from ...transport.outages import Outage
 from ..publisher import Publisher
 from .bluesky import Bluesky

@@ -7,8 +7,8 @@ catching up, the other sources' newer posts wait for it, and so do the ticks.
 import math
 from collections.abc import Sequence
 
-from ...pipeline.post import Post, tick
-from ...transport.times import from_ms
+from ...model.posts import Post, tick
+from ...model.times import from_ms
 from ..queue import BATCH
 from .clock import MINUTE, SECOND
 from .feed import Feed

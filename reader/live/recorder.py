@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
+from ...model.posts import Post
 from ...pipeline.errors import SetupError
-from ...pipeline.post import Post
 
 _START = b'{"id":'
 _ENCODER = msgspec.json.Encoder()

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...pipeline.post import Post
+from ...model.posts import Post
 from ..decoding import decode
 from ..tweets import Tweet, to_post, unescape
 from .files import Opened, open_file

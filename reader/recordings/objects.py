@@ -8,8 +8,8 @@ from typing import Annotated, Any, cast
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from ...model.posts import Post
 from ...pipeline.errors import InputError
-from ...pipeline.post import Post
 from ..decoding import decode
 from ..skeets import Commit, Frame
 from ..tweets import Includes, Tweet, to_post, to_posts

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from ...pipeline.post import Post
-from ...transport.times import from_ms
+from ...model.posts import Post
+from ...model.times import from_ms
 from .ids import DIGITS, ends_in_zeros, our_id
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

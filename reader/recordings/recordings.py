@@ -8,8 +8,8 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
+from ...model.posts import Post
 from ...pipeline.errors import InputError, SetupError
-from ...pipeline.post import Post
 from .columns import FIELDS
 from .files import DAMAGE, MAX_NESTING, File, Meter, Opened, list_files, members, open_file, seekable
 from .formats import read_text

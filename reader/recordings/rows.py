@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from ...model.posts import MAX_TEXT, Post
 from ...pipeline.errors import InputError
-from ...pipeline.post import MAX_TEXT, Post
 from ..tweets import time_of_id
 from .columns import NOTHING, Row
 from .ids import DIGITS, TIME_DIGITS, ends_in_zeros, our_id, read_id

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
-from ...transport.times import from_ms
+from ...model.times import from_ms
 
 _TIME = re.compile(
     r"""T?(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})\d*)?)?

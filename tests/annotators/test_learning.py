@@ -11,11 +11,11 @@ from roadpulse.annotators.learning.scores import scores
 from roadpulse.annotators.learning.trainer import train
 from roadpulse.annotators.models import SHIPPED, VERSION, Models
 from roadpulse.annotators.traffic import chain, traffic
-from roadpulse.pipeline.cas import Cas
+from roadpulse.model.annotated import AnnotatedPost, Mention, Spot
+from roadpulse.model.posts import Post
+from roadpulse.pipeline.cas import Cas, to_annotated_post
 from roadpulse.pipeline.errors import InputError, SetupError
 from roadpulse.pipeline.flow import Flow
-from roadpulse.pipeline.line import Line, Mention, Spot, to_line
-from roadpulse.pipeline.post import Post
 
 ROOT = Path(__file__).parents[2]
 TOWNS = ["Kibera", "Ruiru", "Githurai", "Kasarani", "Umoja", "Kilimani", "Pangani", "Kangemi", "Ruaka", "Donholm"]
@@ -30,7 +30,7 @@ def swahili():
 
 
 def read(annotators, text):
-    return to_line(Flow(annotators).process([Cas(Post(id="1", text=text))]).batch[0])
+    return to_annotated_post(Flow(annotators).process([Cas(Post(id="1", text=text))]).batch[0])
 
 
 @pytest.mark.parametrize("start", [Models.blank, Models.load])
@@ -123,7 +123,7 @@ def test_scores_are_as_worked_out_on_paper():
     pairs = [
         (
             Example(text="a b", report=True, level="heavy", incident="flood", places=places, point=point),
-            Line(
+            AnnotatedPost(
                 id="1",
                 text="",
                 report=True,
@@ -135,7 +135,7 @@ def test_scores_are_as_worked_out_on_paper():
         ),
         (
             Example(text="a", report=True, level="clear", places=places[:1], point=point),
-            Line(
+            AnnotatedPost(
                 id="2",
                 text="",
                 report=True,
@@ -145,8 +145,11 @@ def test_scores_are_as_worked_out_on_paper():
                 locations=near(0.005),
             ),
         ),
-        (Example(text="", report=True, places=[], point=point), Line(id="3", text="", locations=near(0, 5000))),
-        (Example(text="", report=False), Line(id="4", text="")),
+        (
+            Example(text="", report=True, places=[], point=point),
+            AnnotatedPost(id="3", text="", locations=near(0, 5000)),
+        ),
+        (Example(text="", report=False), AnnotatedPost(id="4", text="")),
     ]
     assert scores(pairs, located=True) == pytest.approx(
         {"report_f1": 4 / 5, "level_band_accuracy": 1 / 2, "level_exact_accuracy": 0, "level_reversed": 1 / 2}

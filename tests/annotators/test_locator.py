@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from roadpulse.annotators.locator import Locator
 from roadpulse.annotators.region import load_region
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Location, Place, UnknownPlace, Verdict
 from roadpulse.pipeline.cas import Cas
-from roadpulse.pipeline.post import Post
 from tests.annotators.region.towns import TOWN, place, region_of, road
 
 TOWN_REGION = region_of(TOWN)

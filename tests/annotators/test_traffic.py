@@ -11,10 +11,9 @@ from roadpulse.annotators.lexicon import lexicon
 from roadpulse.annotators.models import OUTSIDE, TAGS
 from roadpulse.annotators.names import FORBIDDEN, best_tags
 from roadpulse.annotators.traffic import traffic
+from roadpulse.model.posts import MAX_TEXT, Post
 from roadpulse.pipeline.annotations import Verdict
-from roadpulse.pipeline.cas import Cas
-from roadpulse.pipeline.line import to_line
-from roadpulse.pipeline.post import MAX_TEXT, Post
+from roadpulse.pipeline.cas import Cas, to_annotated_post
 from tests.annotating import annotate, line
 
 WORDS = [*sorted(lexicon().phrases), "Borella", "Galle Road", "I-10", "#", "-", "\n", "  ", "😡", "@a", "İ", "²", "'"]
@@ -31,7 +30,7 @@ def test_any_text_gets_one_verdict_and_spans_inside_it_whatever_shares_its_batch
     for text, cas in zip(batch, annotate(batch, "colombo"), strict=True):
         assert len(cas.select(Verdict)) == 1
         assert all(0 <= found.start < found.end <= len(text) for found in cas.annotations if type(found) is not Verdict)
-        assert to_line(cas) == line(text, "colombo")
+        assert to_annotated_post(cas) == line(text, "colombo")
 
 
 def test_the_longest_post_is_read_to_its_end():

@@ -10,7 +10,7 @@ from msgspec import json as fast_json
 
 from roadpulse.cli.main import main
 from roadpulse.consumers import exports
-from roadpulse.pipeline.line import to_line
+from roadpulse.pipeline.cas import to_annotated_post
 from roadpulse.reader.recordings import Recordings
 from tests.events import said
 from tests.programs import roadpulse
@@ -53,7 +53,7 @@ def test_reports_come_as_lines_of_annotate_while_a_desk_has_the_store(store):
     printed = [json.loads(line) for line in roadpulse("export", "--store", store, check=True).stdout.splitlines()]
     first = said(0, "amal", "heavy", ["Borella", "Maradana"], id="1", text=FORMULA)
     assert [line["id"] for line in printed] == ["1", "2", "4", "5"]
-    assert printed[0] == json.loads(fast_json.encode(to_line(first)))
+    assert printed[0] == json.loads(fast_json.encode(to_annotated_post(first)))
 
 
 def test_csv_has_the_main_location_and_no_formula(store):
@@ -122,7 +122,9 @@ def test_an_export_reads_back_as_the_same_posts(tmp_path_factory, format, texts)
     cases[0].results["mine"] = {"text": "Not the post's"}
     path = tmp_path_factory.getbasetemp() / f"export.{format}"
     with path.open("wb") as file:
-        exports.write(file, [fast_json.encode(to_line(cas)).decode() for cas in cases], exports.REPORTS, format)
+        exports.write(
+            file, [fast_json.encode(to_annotated_post(cas)).decode() for cas in cases], exports.REPORTS, format
+        )
     assert [post for batch in Recordings([path]).in_file_order() for post in batch] == [cas.post for cas in cases]
     if format == "csv":
         assert not any(cell.startswith(tuple("=+-@\t\r")) for row in rows(path.read_bytes()) for cell in row.values())
@@ -134,7 +136,7 @@ def test_each_record_is_written_before_the_next_is_read(format):
 
     def source():
         for cas in jam(0, "Borella"):
-            yield fast_json.encode(to_line(cas)).decode()
+            yield fast_json.encode(to_annotated_post(cas)).decode()
             sizes.append(output.tell())
 
     exports.write(output, source(), exports.REPORTS, format)

@@ -5,11 +5,10 @@ import cassis
 import pytest
 
 from roadpulse.consumers.cases import CasFolder
+from roadpulse.model.posts import Post
 from roadpulse.pipeline import uima
-from roadpulse.pipeline.cas import Cas
+from roadpulse.pipeline.cas import Cas, to_annotated_post
 from roadpulse.pipeline.errors import InputError, SetupError
-from roadpulse.pipeline.line import to_line
-from roadpulse.pipeline.post import Post
 from roadpulse.reader.recordings import Recordings
 from roadpulse.reader.recordings.cases import read_cases
 from tests.events import said
@@ -30,7 +29,7 @@ def test_a_folder_of_cases_says_what_annotate_said_and_replays_alike(tmp_path):
         annotators.same = {command = ["cat"], reply = "text"}""")
     assert roadpulse("annotate", posts, "--format", "xmi", "--output", folder, cwd=tmp_path, check=True).stdout == ""
     lines = [json.loads(line) for line in roadpulse("annotate", posts, cwd=tmp_path).stdout.splitlines()]
-    read = [to_line(cas) for cas in read_cases(folder)]
+    read = [to_annotated_post(cas) for cas in read_cases(folder)]
     assert [(line.id, line.level, line.annotations, [place.text for place in line.places]) for line in read] == [
         (line["id"], line["level"], {"same": line["text"]}, [place["text"] for place in line["places"]])
         for line in lines

@@ -21,9 +21,9 @@ from roadpulse.cli.via import connect_via
 from roadpulse.consumers import publisher
 from roadpulse.consumers.cep import open_consumer
 from roadpulse.consumers.reports import MAX_RESULT, to_reports
+from roadpulse.model.errors import RoadpulseError, StoppedError, UnavailableError
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.transport.access import Login
-from roadpulse.transport.errors import RoadpulseError, StoppedError, UnavailableError
 from roadpulse.transport.listener import bind, listen
 from roadpulse.transport.report import Report
 from roadpulse.transport.tls import throwaway_certificate

@@ -5,9 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from roadpulse.consumers.reports import MAX_RESULT, to_reports
+from roadpulse.model.posts import MAX_TEXT, Post, tick
 from roadpulse.pipeline.annotations import Incident, Location, Verdict
-from roadpulse.pipeline.cas import Cas
-from roadpulse.pipeline.post import MAX_TEXT, Post, Stamp, tick
+from roadpulse.pipeline.cas import Cas, Stamp
 from roadpulse.transport.events import arrival
 from tests.transport.samples import NOON, NOON_MS, jam
 

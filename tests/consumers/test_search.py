@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from roadpulse.consumers.search import open_search
+from roadpulse.model.errors import RoadpulseError, StoppedError
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.transport.access import Login
-from roadpulse.transport.errors import RoadpulseError, StoppedError
 from tests.events import said, silence
 from tests.opensearch import OpenSearch
 from tests.posts import recording

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from roadpulse.desk import corrections, recovery
+from roadpulse.model.annotated import Spot
 from roadpulse.store.search import Filter, Search
-from roadpulse.transport.line import Spot
 from tests.events import PLACES, said, stamped
 
 COUNT = """define stream Report (post_id string);

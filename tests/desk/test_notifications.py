@@ -16,9 +16,9 @@ from roadpulse.desk.desk import Desk
 from roadpulse.desk.notifications import Notifier, Target
 from roadpulse.desk.rules import Rules
 from roadpulse.desk.services import service
+from roadpulse.model.errors import RoadpulseError, UnavailableError
 from roadpulse.store.alerts import Alert
 from roadpulse.store.database import Store
-from roadpulse.transport.errors import RoadpulseError, UnavailableError
 from tests.events import at, said
 from tests.posts import recording
 from tests.programs import Running, eventually, free_port, roadpulse

@@ -4,9 +4,9 @@ import pytest
 
 from roadpulse.desk import rulebook, trial
 from roadpulse.desk.rules import DEFAULT_RULES, Rules
+from roadpulse.model.errors import RoadpulseError
+from roadpulse.model.times import to_ms
 from roadpulse.store.database import Store
-from roadpulse.transport.errors import RoadpulseError
-from roadpulse.transport.times import to_ms
 from tests.events import at, said, stamped
 
 PACE = """define stream Report (post_id string); define stream Loop (cars int);

@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from roadpulse.desk.rules import DEFAULT_RULES
-from roadpulse.transport.times import to_ms
+from roadpulse.model.times import to_ms
 from tests.events import at, said, silence, stamped
 
 

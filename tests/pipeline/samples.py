@@ -6,11 +6,11 @@ import threading
 import time
 
 from roadpulse.annotators.plugins.python import Function
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.cas import Cas
 from roadpulse.pipeline.chain import Chain
 from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.pool import Pool
-from roadpulse.pipeline.post import Post
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader

@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roadpulse.annotators.plugins.python import Function
+from roadpulse.model.posts import tick
 from roadpulse.pipeline.annotations import Lanes
 from roadpulse.pipeline.chain import Chain
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.pool import Pool
-from roadpulse.pipeline.post import tick
 from roadpulse.pipeline.run import PIECE, run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader

@@ -8,9 +8,8 @@ import pytest
 from roadpulse.cli.flows import OnDemand, open_flow, open_workers
 from roadpulse.cli.parts import Parts
 from roadpulse.cli.settings import load
-from roadpulse.pipeline.errors import SetupError
-from roadpulse.pipeline.executor import HaltError
-from roadpulse.pipeline.line import to_line
+from roadpulse.pipeline.cas import to_annotated_post
+from roadpulse.pipeline.errors import HaltError, SetupError
 from tests.pipeline.samples import cases
 from tests.programs import eventually
 
@@ -93,7 +92,7 @@ def annotate(settings):
         def annotate(toml, *texts):
             whole = toml if "[pipeline]" in toml else f'[pipeline]\nflow = ["a"]\n[annotators.a]\n{toml}'
             flow = stack.enter_context(closing(open_flow(settings(whole), None)))
-            return [to_line(flow.process([cas]).batch[0]) for cas in cases(*texts)]
+            return [to_annotated_post(flow.process([cas]).batch[0]) for cas in cases(*texts)]
 
         yield annotate
 

@@ -9,8 +9,8 @@ import pytest
 from roadpulse.annotators.plugins.plugin import Plugin
 from roadpulse.annotators.plugins.threshold import Threshold
 from roadpulse.pipeline.annotations import Lanes
-from roadpulse.pipeline.errors import SetupError
-from roadpulse.pipeline.executor import HaltError, in_thread
+from roadpulse.pipeline.errors import HaltError, SetupError
+from roadpulse.pipeline.executor import in_thread
 from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.scaling import wire
 from roadpulse.pipeline.scaling.remote import Remote, requests

@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Place, Verdict
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.flow import Flow
-from roadpulse.pipeline.post import Post
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader

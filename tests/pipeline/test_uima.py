@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
+from roadpulse.model.posts import Post
 from roadpulse.pipeline import annotations as types
 from roadpulse.pipeline import uima
 from roadpulse.pipeline.cas import Cas
 from roadpulse.pipeline.errors import InputError
-from roadpulse.pipeline.post import Post
 from tests.programs import require
 
 formats = pytest.mark.parametrize("format", ["xmi", "cas-json"])

@@ -1,6 +1,7 @@
 import threading
 
-from roadpulse.pipeline.post import Message, Post
+from roadpulse.model.posts import Post
+from roadpulse.pipeline.cas import Message
 from roadpulse.reader.queue import LocalQueue
 from tests.programs import eventually
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from roadpulse.pipeline.post import Post
+from roadpulse.model.posts import Post
 from roadpulse.reader.publisher import Publisher
 from roadpulse.reader.replay import Replay
 from tests.events import at

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from roadpulse.pipeline.post import Post
+from roadpulse.model.posts import Post
 from roadpulse.reader.skeets import frame
 from tests.recorded import at
 

@@ -3,8 +3,9 @@ from contextlib import closing
 
 import pytest
 
+from roadpulse.model.errors import StoreError
 from roadpulse.store import state
-from roadpulse.store.database import FORMAT, Store, StoreError
+from roadpulse.store.database import FORMAT, Store
 
 
 def run_sql(path, sql):

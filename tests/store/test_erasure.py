@@ -7,11 +7,11 @@ import pytest
 from roadpulse.desk import corrections
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.rules import DEFAULT_RULES, Rules
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.pipeline.cas import Cas
 from roadpulse.store import blocks, erasure, log
 from roadpulse.store.database import Store
 from roadpulse.store.search import Filter, Search
-from roadpulse.transport.errors import RoadpulseError
 from tests import stores
 from tests.events import MORNING, PLACES, Heard, said, stamped
 from tests.programs import eventually, roadpulse

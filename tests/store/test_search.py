@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from roadpulse.desk import corrections
+from roadpulse.model.annotated import LEVELS
+from roadpulse.model.errors import RoadpulseError
+from roadpulse.model.times import to_ms
 from roadpulse.store import blocks, posts, words
 from roadpulse.store.search import Filter, Search
-from roadpulse.transport.errors import RoadpulseError
-from roadpulse.transport.report import LEVELS
-from roadpulse.transport.times import to_ms
 from tests.events import PLACES, at, said
 from tests.programs import eventually
 from tests.web.sites import open_desk, tell

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 from hypothesis import settings
 
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Congestion, Location, Verdict
-from roadpulse.pipeline.cas import Cas
-from roadpulse.pipeline.post import Post, Stamp
+from roadpulse.pipeline.cas import Cas, Stamp
 from roadpulse.transport.access import Login
 from roadpulse.transport.report import REPORT
 from roadpulse.transport.stream import Attribute, Stream

@@ -1,7 +1,7 @@
 import pytest
 
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.transport.access import Login, is_loopback, is_loopback_header, require_login
-from roadpulse.transport.errors import RoadpulseError
 from tests.transport.samples import LOGIN
 
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from roadpulse.model.errors import MalformedError, UnknownStreamError
 from roadpulse.transport import json_events, soap, xml_events
-from roadpulse.transport.events import MAX_DEPTH, MalformedError, UnknownStreamError, arrival, checked, find_stream
+from roadpulse.transport.events import MAX_DEPTH, arrival, checked, find_stream
 from roadpulse.transport.report import REPORT, Report
 from tests.transport.samples import NOTE, SPEED, stream
 

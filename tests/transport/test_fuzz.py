@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roadpulse.model.errors import MalformedError
 from roadpulse.transport import databridge, json_events, soap, thrift, xml_events
-from roadpulse.transport.events import MalformedError
 from tests.transport.samples import SPEED, seeded
 
 

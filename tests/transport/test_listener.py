@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route, WebSocketRoute
 from websockets.sync.client import connect
 
-from roadpulse.transport.errors import RoadpulseError
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.transport.listener import Listener, bind, listen
 from roadpulse.transport.tls import Certificate, client_context, self_signed, throwaway_certificate
 

@@ -9,8 +9,8 @@ from roadpulse.cep.receivers.http import http_receiver
 from roadpulse.cli.flows import OnDemand
 from roadpulse.cli.settings import Settings
 from roadpulse.desk.rules import DEFAULT_RULES
+from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import UnknownPlace
-from roadpulse.transport.times import to_ms
 from roadpulse.web.api import history, search
 from tests.events import Heard, at, said, silence
 from tests.programs import eventually

@@ -2,8 +2,8 @@ import pytest
 from starlette.requests import HTTPConnection
 from websockets.exceptions import InvalidStatus
 
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.replay import Replay
-from roadpulse.transport.errors import RoadpulseError
 from roadpulse.web.guard import MAX_BODY, Access
 from roadpulse.web.settings import WebSettings
 from tests.web.sites import heard, open_desk, served

@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from roadpulse.annotators.region import load_region
+from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import Place, UnknownPlace
 from roadpulse.reader.replay import Replay
-from roadpulse.transport.times import to_ms
 from tests.events import at, said
 from tests.web.sites import jam, open_desk, served, tell
 

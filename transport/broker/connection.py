@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, Self
 
-from ..errors import StoppedError
+from ...model.errors import BrokerError, BrokerRefusedError, ConnectionLostError, StoppedError
 from ..outages import Outage, doubling
-from .errors import BrokerError, LostError, RefusedError
 from .session import Delivery, Headers, Outgoing, Session, Waiting, within
 from .settings import Broker, Host
 from .socket import POLL
@@ -142,7 +141,7 @@ class Connection:
     def _commit(self, session: Session, messages: Sequence[Outgoing], acks: Sequence[Delivery]) -> bool:
         try:
             session.commit(messages, acks, self._waiting())
-        except LostError:
+        except ConnectionLostError:
             return False
         if self.trouble and not session.ended.is_set():
             self._recover(session)
@@ -204,7 +203,7 @@ class Connection:
         return time.monotonic() - start
 
     def _give_up(self, errors: dict[Host, BrokerError], elapsed: float) -> bool:
-        refusals = [error for error in errors.values() if isinstance(error, RefusedError)]
+        refusals = [error for error in errors.values() if isinstance(error, BrokerRefusedError)]
         causes = "; ".join(f"{host} ({error})" for host, error in errors.items())
         if refusals and (not self._session or len(refusals) == len(errors)):
             self._failure = refusals[0]

@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...model.errors import BrokerError, BrokerRefusedError
 from .connection import Connection
-from .errors import BrokerError, RefusedError
 from .settings import REPLAYS, Broker
 
 _CONFIGURATION = """\
@@ -99,7 +99,7 @@ class LocalBroker:
 def _answers(connection: Connection) -> bool:
     try:
         return connection.wait(0.1)
-    except RefusedError:
+    except BrokerRefusedError:
         return True
 
 

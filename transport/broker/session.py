@@ -11,8 +11,7 @@ from typing import Any
 from msgspec import Struct
 from stomp.protocol import Protocol12
 
-from ..errors import StoppedError
-from .errors import BrokerError, LostError, RefusedError
+from ...model.errors import BrokerError, BrokerRefusedError, ConnectionLostError, StoppedError
 from .settings import PASSWORD, Host
 from .socket import POLL, Socket
 
@@ -44,7 +43,7 @@ class Delivery(Struct):
 
 
 class Session:
-    """Any thread may call it. A wait for the broker raises `LostError` or `RefusedError` if the session ends."""
+    """One connection to the broker, for any thread. A wait raises a `BrokerError` if the session ends."""
 
     def __init__(
         self,
@@ -64,13 +63,13 @@ class Session:
         try:
             self._socket = Socket(host, tls, CONNECT_TIMEOUT, self._on_frame)
         except ssl.SSLCertVerificationError as error:
-            raise RefusedError(
+            raise BrokerRefusedError(
                 f"The certificate of the broker at {host} cannot be trusted ({error.verify_message.rstrip('.')}). "
                 "Use a host name that it lists, and set ca_file in [broker] to the authority that signed it."
             ) from None
         except OSError as error:
             hint = "; is that its TLS port?" if tls and not isinstance(error, ConnectionRefusedError) else ""
-            raise LostError(f"{error.strerror or error}{hint}") from None
+            raise ConnectionLostError(f"{error.strerror or error}{hint}") from None
         self._socket.vhost = vhost
         self._stomp: Any = Protocol12(self._socket, auto_content_length=False)
         self._socket.start()
@@ -79,7 +78,7 @@ class Session:
     @property
     def error(self) -> BrokerError:
         """Why it ended."""
-        return self._error or LostError("it closed the connection")
+        return self._error or ConnectionLostError("it closed the connection")
 
     def log_in(self, client_id: str | None) -> None:
         beats = f"{HEARTBEAT * SILENCE * 1000:.0f},{HEARTBEAT * 1000:.0f}"
@@ -113,10 +112,10 @@ class Session:
         """Sends heart-beats until the session ends."""
         while not self.ended.wait(HEARTBEAT):
             if time.monotonic() - self._socket.heard > HEARTBEAT * SILENCE:
-                self.end(LostError("it has fallen silent"))
+                self.end(ConnectionLostError("it has fallen silent"))
             elif self._writing.acquire(blocking=False):
                 try:
-                    self._socket.flush(lambda: self.end(LostError("it has stopped reading")))
+                    self._socket.flush(lambda: self.end(ConnectionLostError("it has stopped reading")))
                 finally:
                     self._writing.release()
 
@@ -168,11 +167,11 @@ class Session:
         if self._password:
             message = re.sub(rf"(?<!\w){re.escape(self._password)}(?!\w)", "…", message)
         if denied:
-            return RefusedError(
+            return BrokerRefusedError(
                 f"The broker at {self.host} refused: {message.rstrip('.')}. "
                 f"Check `user` in [broker], the password in {PASSWORD}, and that user's rights on the broker."
             )
-        return LostError(f"it said: {message}")
+        return ConnectionLostError(f"it said: {message}")
 
 
 def within(seconds: float) -> Waiting:
@@ -180,6 +179,6 @@ def within(seconds: float) -> Waiting:
 
     def waiting() -> None:
         if time.monotonic() > deadline:
-            raise LostError("no answer came; is that its STOMP port?")
+            raise ConnectionLostError("no answer came; is that its STOMP port?")
 
     return waiting

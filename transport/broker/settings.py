@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from ...model.errors import BrokerError, BrokerSettingError
 from ..tls import client_context
-from .errors import BrokerError, BrokerSettingError
 
 PORT = 61613
 PASSWORD = "ROADPULSE_BROKER_PASSWORD"

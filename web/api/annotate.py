@@ -9,9 +9,9 @@ from fastapi.responses import HTMLResponse
 from msgspec import json
 from pydantic import Field
 
-from ...pipeline.post import MAX_TEXT
-from ...transport.errors import RoadpulseError
-from ...transport.line import Line
+from ...model.annotated import AnnotatedPost
+from ...model.errors import RoadpulseError
+from ...model.posts import MAX_TEXT
 from ..site import Site
 from .routes import Body, Routes
 
@@ -31,7 +31,7 @@ def add_to(routes: Routes, site: Site) -> None:
         """A line of `roadpulse annotate`, or the text as HTML with its findings marked. It stores nothing."""
         if site.annotate is None:
             raise RoadpulseError("This server has no annotators.")
-        keys = Line.__struct_fields__
+        keys = AnnotatedPost.__struct_fields__
         if unknown := [key for key in given.fields or () if key not in keys]:
             raise RoadpulseError(f"There is no field {unknown[0][:50]!a}. Choose from: {', '.join(keys)}.")
         line, chosen = site.annotate(given.text, given.annotators), given.fields or list(keys)
@@ -39,10 +39,10 @@ def add_to(routes: Routes, site: Site) -> None:
             return HTMLResponse(highlighted(line, chosen))
         return Response(json.encode({key: getattr(line, key) for key in chosen}), media_type="application/json")
 
-    routes.add("POST", "/annotate", "Annotate", annotate, Line)
+    routes.add("POST", "/annotate", "Annotate", annotate, AnnotatedPost)
 
 
-def highlighted(line: Line, fields: list[str]) -> str:
+def highlighted(line: AnnotatedPost, fields: list[str]) -> str:
     """Where spans overlap, a place wins."""
     spans = [(cue.start, cue.end, cue.kind, cue.value) for cue in line.cues if cue.kind in fields]
     spans += [(place.start, place.end, "place", place.role) for place in line.places if "places" in fields]

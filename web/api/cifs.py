@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lxml import etree
 
 from ...desk.conditions import Condition
-from ...transport.line import Line
-from ...transport.times import from_ms
+from ...model.annotated import AnnotatedPost
+from ...model.times import from_ms
 
 PRECISION_M = 500
 """A junction is placed within this. A suburb is not."""
@@ -20,7 +20,7 @@ Incident = dict[str, str]
 
 class Seen(NamedTuple):
     condition: Condition
-    lines: Sequence[Line]  # The posts behind it, oldest first.
+    lines: Sequence[AnnotatedPost]  # The posts behind it, oldest first.
 
     @property
     def shape(self) -> Shape:
@@ -95,11 +95,11 @@ def to_xml(incidents: Sequence[Incident]) -> bytes:
     return etree.tostring(root, xml_declaration=True, encoding="UTF-8", pretty_print=True)
 
 
-def _agree_on_closure(lines: Sequence[Line]) -> bool:
+def _agree_on_closure(lines: Sequence[AnnotatedPost]) -> bool:
     closures = [line for line in lines if line.incident == "closure"]
     return len({(line.author or "").lower() for line in closures}) > 1 and not any(map(_is_partial, closures))
 
 
-def _is_partial(line: Line) -> bool:
+def _is_partial(line: AnnotatedPost) -> bool:
     heading = line.direction or any(place.role == "toward" for place in line.places)
     return heading not in (False, "both") or line.lanes not in (None, "all")

@@ -8,15 +8,14 @@ from pydantic import Field
 from ...annotators.locator import Locator
 from ...annotators.region import Region, names
 from ...desk import corrections
+from ...model.annotated import Spot
+from ...model.errors import RoadpulseError
+from ...model.posts import Post
 from ...pipeline.annotations import Place
-from ...pipeline.cas import Cas
-from ...pipeline.line import to_line
-from ...pipeline.post import Post
+from ...pipeline.cas import Cas, to_annotated_post
 from ...store.alerts import Alert
 from ...store.corrections import muted
 from ...store.posts import StoredLine, stored
-from ...transport.errors import RoadpulseError
-from ...transport.line import Spot
 from ..site import Site
 from .places import region_of
 from .routes import Body, Routes
@@ -113,5 +112,5 @@ def _known(region: Region, name: str) -> Spot:
     place = next((place for place in same if place.name == name), same[0])
     cas = Cas(Post(id="1", text=place.name), annotations=[Place(0, len(place.name))])
     Locator(region).process([cas])
-    located = (spot for spot in to_line(cas).locations if spot.name == place.name)
+    located = (spot for spot in to_annotated_post(cas).locations if spot.name == place.name)
     return next(located, Spot(place.name, place.lat, place.lon, _PIN_RADIUS, None))

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Query, Response
 from msgspec import json
 
+from ...model.annotated import AnnotatedPost
+from ...model.times import from_ms
 from ...store import posts
-from ...transport.line import Line
-from ...transport.times import from_ms
 from ..site import Site
 from . import cifs
 from .cifs import Seen
@@ -66,7 +66,7 @@ def _now(site: Site) -> tuple[int, list[Seen]]:
     conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
     with site.desk.store.read() as db:
         stored = posts.by_id(db, {post for condition in conditions for post in condition.posts})
-    lines = {post: json.decode(line, type=Line) for post, line in stored.items()}
+    lines = {post: json.decode(line, type=AnnotatedPost) for post, line in stored.items()}
     return now.clock, [Seen(each, [lines[post] for post in each.posts if post in lines]) for each in conditions]
 
 

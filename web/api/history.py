@@ -6,8 +6,8 @@ from fastapi import Query, Response
 from msgspec import Struct
 
 from ...desk.conditions import Condition
-from ...desk.corrections import NotFoundError
 from ...desk.past import Past
+from ...model.errors import NotFoundError
 from ...store import trends
 from ...store.alerts import Alert
 from ...store.posts import StoredLine

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from fastapi import Query
 
 from ...desk.limits import LAST_TIME
-from ...transport.errors import RoadpulseError
-from ...transport.times import to_ms
+from ...model.errors import RoadpulseError
+from ...model.times import to_ms
 
 _FORMS = "An ISO date or time, in the region's zone unless it names one, or milliseconds since 1970."
 

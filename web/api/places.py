@@ -7,11 +7,11 @@ from fastapi import Query
 from msgspec import Struct, json
 
 from ...annotators.region import Region, append_alias, names
+from ...model.annotated import AnnotatedPost
+from ...model.errors import RoadpulseError, UnavailableError
 from ...store import blocks, posts, trends
 from ...store.posts import StoredLine, stored
 from ...store.search import Search
-from ...transport.errors import RoadpulseError, UnavailableError
-from ...transport.line import Line
 from ..site import Site
 from .routes import Body, Routes
 
@@ -80,4 +80,6 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
 
 
 def _as_written(text: str, line: str) -> str:
-    return next((name for name in json.decode(line, type=Line).unknown_places if blocks.plain(name) == text), text)
+    return next(
+        (name for name in json.decode(line, type=AnnotatedPost).unknown_places if blocks.plain(name) == text), text
+    )

@@ -9,7 +9,7 @@ import msgspec
 from fastapi import FastAPI, HTTPException, Response
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from ...desk.corrections import NotFoundError
+from ...model.errors import NotFoundError
 
 _REFERENCE = "#/components/schemas/{name}"
 

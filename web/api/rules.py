@@ -7,8 +7,8 @@ from pydantic import Field
 
 from ...cep import AppError
 from ...desk import rulebook, trial
-from ...desk.contract import RulesError
 from ...desk.rules import DEFAULT_RULES, Rules
+from ...model.errors import RulesError
 from ...store import alerts
 from ...store.alerts import AlertFilter
 from ..site import Site

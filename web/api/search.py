@@ -7,13 +7,12 @@ from fastapi import Depends, Query
 from msgspec import Struct
 from pydantic import Field
 
+from ...model.annotated import IncidentKind, Level
 from ...store import alerts
 from ...store.alerts import Alert, AlertFilter
 from ...store.paging import Count, Cursor
 from ...store.posts import StoredLine, stored
 from ...store.search import Filter, Search
-from ...transport.line import Cause
-from ...transport.report import Level
 from ..site import Site
 from .moments import Since, Until, span
 from .routes import Routes
@@ -70,7 +69,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         q: Annotated[str, Query(max_length=1000, description='Words that must all occur. "Quote" a phrase.')] = "",
         place: _Names,
         level: _Levels,
-        incident: Annotated[list[Cause], Query(default_factory=list)],
+        incident: Annotated[list[IncidentKind], Query(default_factory=list)],
         author: _Names,
         hour: _Hours,
         weekday: _Weekdays,

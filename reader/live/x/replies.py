@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from ....pipeline.post import Post
-from ....transport.times import to_ms
+from ....model.posts import Post
+from ....model.times import to_ms
 from ...decoding import decode
 from ...tweets import posts_in, time_of_id
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from ....pipeline.post import Post
+from ....model.posts import Post
 from ...tweets import last_id_at
 from ..clock import DAY, HOUR, MINUTE, SECOND, Clock
 from ..feed import Feed

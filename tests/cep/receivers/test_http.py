@@ -12,8 +12,8 @@ from zeep.exceptions import Fault
 
 from roadpulse.cep.receivers import http
 from roadpulse.cep.receivers.http import http_receiver
+from roadpulse.model.errors import RoadpulseError, UnavailableError
 from roadpulse.transport import soap
-from roadpulse.transport.errors import RoadpulseError, UnavailableError
 from roadpulse.transport.events import MAX_BYTES
 from tests.transport.samples import LOGIN, NOTE, Inbox, stream
 

@@ -13,7 +13,7 @@ from thriftpy2.rpc import client_context as thriftpy_client
 
 from roadpulse.cep.receivers.databridge import MAX_SESSIONS, SESSION_SECONDS, Sessions
 from roadpulse.cep.receivers.thrift import MAX_CONNECTIONS, thrift_receiver
-from roadpulse.transport.errors import RoadpulseError, UnavailableError
+from roadpulse.model.errors import RoadpulseError, UnavailableError
 from roadpulse.transport.events import MAX_BYTES
 from roadpulse.transport.tls import self_signed
 from tests.transport.apache_client import Thrown, client

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadpulse.pipeline.post import MAX_TEXT, Post, Stamp, tick
+from roadpulse.model.posts import MAX_TEXT, Post, tick
+from roadpulse.model.times import from_ms
+from roadpulse.pipeline.cas import Stamp
 from roadpulse.reader.activemq.message import MAX_BYTES, STAMP, to_body, to_cas, to_headers
-from roadpulse.transport.times import from_ms
 
 HEADERS = {"message-id": "ID:1", "timestamp": "1700000000000"}
 SENT = from_ms(1_700_000_000_000)

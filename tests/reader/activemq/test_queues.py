@@ -7,7 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.pipeline.post import Message, Post, Stamp
+from roadpulse.model.posts import Post
+from roadpulse.model.times import from_ms
+from roadpulse.pipeline.cas import Message, Stamp
 from roadpulse.reader.activemq.attempts import FATAL
 from roadpulse.reader.activemq.dead_letters import SHOWN, letters, remove
 from roadpulse.reader.activemq.outlet import BrokerOutlet
@@ -16,7 +18,6 @@ from roadpulse.reader.queue import BATCH
 from roadpulse.transport.broker.connection import Connection
 from roadpulse.transport.broker.session import Outgoing
 from roadpulse.transport.broker.settings import Broker
-from roadpulse.transport.times import from_ms
 from tests.activemq import ActiveMQ, browse, shared
 from tests.programs import eventually, free_port
 

@@ -3,12 +3,12 @@ import logging
 
 import pytest
 
+from roadpulse.model.errors import RoadpulseError
+from roadpulse.model.times import to_ms
 from roadpulse.reader.live.clock import HOUR, MINUTE, SECOND
 from roadpulse.reader.live.follow import Live
 from roadpulse.reader.live.settings import BlueskySettings, XSettings
 from roadpulse.reader.recordings import Recordings
-from roadpulse.transport.errors import RoadpulseError
-from roadpulse.transport.times import to_ms
 from tests.programs import eventually
 
 

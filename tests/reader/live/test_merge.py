@@ -4,12 +4,12 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadpulse.pipeline.post import Post
+from roadpulse.model.posts import Post
+from roadpulse.model.times import from_ms, to_ms
 from roadpulse.reader.live.clock import HOUR, MINUTE, SECOND, Clock
 from roadpulse.reader.live.feed import Feed
 from roadpulse.reader.live.merge import Merge
 from roadpulse.reader.live.state import Cursor
-from roadpulse.transport.times import from_ms, to_ms
 
 NOW = 100 * HOUR
 

@@ -1,8 +1,8 @@
 import pytest
 
-from roadpulse.pipeline.post import Post
+from roadpulse.model.errors import RoadpulseError
+from roadpulse.model.posts import Post
 from roadpulse.reader.live.recorder import Recorder
-from roadpulse.transport.errors import RoadpulseError
 from tests.recorded import at, read, write
 
 FIRST, SECOND, THIRD = (Post(id=key, text="Jam 🚗\nat the harbour") for key in "123")

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.live.keywords import Keywords
 from roadpulse.reader.live.settings import BlueskySettings, XSettings
 from roadpulse.reader.live.x.queries import queries
-from roadpulse.transport.errors import RoadpulseError
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.live.state import Cursor, StateFile
 from roadpulse.reader.live.x.budget import Reads
-from roadpulse.transport.errors import RoadpulseError
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import traceback
 import pytest
 from fastapi import FastAPI
 
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.live.clock import DAY, MINUTE, SECOND
 from roadpulse.reader.live.x import api
-from roadpulse.transport.errors import RoadpulseError
 from roadpulse.transport.listener import listen
 from roadpulse.transport.tls import throwaway_certificate
 from tests.programs import eventually

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from roadpulse.model.times import to_ms
 from roadpulse.reader.live import feed
 from roadpulse.reader.live.clock import MINUTE, SECOND
-from roadpulse.transport.times import to_ms
 from tests.programs import eventually
 
 LONG = "Slow past the market. " * 20 + "Then clear."

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
+from roadpulse.model.annotated import AnnotatedPost
+from roadpulse.model.posts import MAX_TEXT, Post
 from roadpulse.pipeline.errors import InputError
-from roadpulse.pipeline.line import Line
-from roadpulse.pipeline.post import MAX_TEXT, Post
 from roadpulse.reader.recordings import files
 from tests.recorded import POSTS, at, escaped, flat, lines, page, read, read_and_count, v1, v2, write
 
@@ -203,7 +203,7 @@ OURS = st.builds(
 @settings(max_examples=60)
 @given(posts=st.lists(OURS, min_size=1, max_size=4))
 def test_our_recordings_and_exports_come_back_exactly(tmp_path_factory, posts):
-    exported = [Line(**asdict(post), annotations={"mine": {"text": "other"}}) for post in posts]
+    exported = [AnnotatedPost(**asdict(post), annotations={"mine": {"text": "other"}}) for post in posts]
     features = [
         {"type": "Feature", "geometry": None, "properties": asdict(post) | {"report": True, "precision_m": 5}}
         for post in posts

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from roadpulse.pipeline.post import Post
+from roadpulse.model.posts import Post
 from roadpulse.reader.recordings import Recordings
 from tests.recorded import POSTS, ROWS, at, everything, flat, lines, page, read, table, write
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from roadpulse.model.posts import Post
 from roadpulse.pipeline.errors import InputError
-from roadpulse.pipeline.post import Post
 from roadpulse.reader.recordings import files
 from tests.recorded import POSTS, ROWS, at, escaped, read, read_and_count, real_id, table, write, x_time
 

@@ -8,13 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from roadpulse.model.errors import BrokerError, StoppedError
 from roadpulse.transport.broker import connection as stomp_connection
 from roadpulse.transport.broker import session as stomp_session
 from roadpulse.transport.broker.connection import Connection, Subscription
-from roadpulse.transport.broker.errors import BrokerError
 from roadpulse.transport.broker.session import Outgoing
 from roadpulse.transport.broker.settings import Broker
-from roadpulse.transport.errors import StoppedError
 from tests.activemq import ActiveMQ, browse, receive, shared
 from tests.programs import eventually, free_port
 

@@ -9,12 +9,11 @@ from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 
+from roadpulse.model.errors import BrokerError, BrokerRefusedError, StoppedError
 from roadpulse.transport.broker import connection as stomp_connection
 from roadpulse.transport.broker.connection import Connection, Subscription
-from roadpulse.transport.broker.errors import BrokerError, RefusedError
 from roadpulse.transport.broker.session import Outgoing
 from roadpulse.transport.broker.settings import PASSWORD
-from roadpulse.transport.errors import StoppedError
 from roadpulse.transport.tls import self_signed
 from tests.activemq import ActiveMQ, browse, receive
 from tests.programs import eventually, free_port
@@ -76,16 +75,16 @@ def test_tls_carries_much_both_ways_at_once_and_the_password_is_in_no_log(mq, ca
 @pytest.mark.parametrize("user", ["desk", "nobody", None])
 def test_a_wrong_login_says_what_to_check(mq, monkeypatch, user):
     monkeypatch.setenv(PASSWORD, "nobody")
-    with pytest.raises(RefusedError, match=PASSWORD) as caught:
+    with pytest.raises(BrokerRefusedError, match=PASSWORD) as caught:
         send_one(mq.broker(user=user))
     assert "nobody" not in str(caught.value)
 
 
 def test_a_forbidden_queue_is_refused_both_ways(mq):
     broker = mq.broker(user="desk", destination="/queue/private")
-    with pytest.raises(RefusedError, match="not authorized"):
+    with pytest.raises(BrokerRefusedError, match="not authorized"):
         send_one(broker)
-    with Connection(broker, [Subscription(broker.destination)]) as connection, pytest.raises(RefusedError):
+    with Connection(broker, [Subscription(broker.destination)]) as connection, pytest.raises(BrokerRefusedError):
         receive(connection, 1)
 
 
@@ -93,19 +92,19 @@ def test_an_ack_is_undone_when_what_goes_with_it_is_refused(mq):
     broker = mq.broker(user="desk")
     send_one(broker)
     subscription = Subscription(broker.destination, ack="client")
-    with Connection(broker, [subscription]) as connection, pytest.raises(RefusedError):
+    with Connection(broker, [subscription]) as connection, pytest.raises(BrokerRefusedError):
         for _ in range(20):  # The broker may say that the commit failed before it says why. Then it comes again.
             assert not connection.ack(receive(connection, 1)[-1], sending=[Outgoing("/queue/private", b"x")])
     assert len(browse(broker)) == 1
 
 
 def test_an_unknown_authority_is_refused(mq):
-    with pytest.raises(RefusedError, match=r"self.signed.*ca_file"):
+    with pytest.raises(BrokerRefusedError, match=r"self.signed.*ca_file"):
         send_one(mq.broker(**mq.tls | {"ca_file": None}))
 
 
 def test_a_certificate_for_another_host_is_refused(mq):
-    with pytest.raises(RefusedError, match="mismatch"):
+    with pytest.raises(BrokerRefusedError, match="mismatch"):
         send_one(mq.broker(**mq.tls | {"url": mq.unlisted}))
 
 

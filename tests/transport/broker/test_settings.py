@@ -4,8 +4,8 @@ import sys
 import msgspec
 import pytest
 
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.transport.broker.settings import PASSWORD, Broker
-from roadpulse.transport.errors import RoadpulseError
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""People's traffic posts in, a live map and alerts out, for any city."""

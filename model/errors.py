@@ -1,0 +1,90 @@
+"""The errors that roadpulse explains to its user. Catch `RoadpulseError` to catch them all.
+
+RoadpulseError
+    NotFoundError
+    UnavailableError
+    StoppedError
+    StoreError
+        StoreInUseError
+    RulesError
+        RulesFailedError
+    MalformedError
+        TooLargeError
+        UnknownStreamError
+    BrokerError
+        BrokerSettingError
+        BrokerRefusedError
+        ConnectionLostError
+    PortError
+    SetupError, InputError, HaltError     in `roadpulse.pipeline.errors`
+    AppError, EventError, SnapshotError   in `roadpulse.cep`
+"""
+
+
+class RoadpulseError(Exception):
+    """Something that the user can mend. The message gives the cause and the mend, and needs no traceback."""
+
+
+class NotFoundError(RoadpulseError):
+    """The store or the region has nothing with that id or name."""
+
+
+class UnavailableError(RoadpulseError):
+    """A part cannot take work now, such as a store on a full disk. Nothing was acknowledged: try again."""
+
+
+class StoppedError(RoadpulseError):
+    """The run was stopped while it waited for something. Nothing was acknowledged."""
+
+
+class StoreError(RoadpulseError):
+    """A file cannot serve as a store."""
+
+
+class StoreInUseError(StoreError):
+    """Another process runs a desk on the store."""
+
+
+class RulesError(RoadpulseError):
+    """A valid SiddhiQL app does not fit the desk."""
+
+
+class RulesFailedError(RulesError):
+    """The rules raised an error as they ran, and have had an unknown part of the events that they were given."""
+
+
+class MalformedError(RoadpulseError):
+    """A request cannot be read, or its events do not fit their stream. Sending it again will not help."""
+
+
+class TooLargeError(MalformedError):
+    """A request is larger than a receiver takes."""
+
+    MAX_BYTES = 4 * 2**20
+
+    def __str__(self) -> str:
+        return f"A request may hold {self.MAX_BYTES // 2**20} MiB at most. Send fewer events at a time."
+
+
+class UnknownStreamError(MalformedError):
+    """The rules define no such stream."""
+
+
+class BrokerError(RoadpulseError):
+    """The broker cannot be used."""
+
+
+class BrokerSettingError(BrokerError, ValueError):
+    """A broker's setting is wrong. It is a `ValueError` so that msgspec reports its place in the file."""
+
+
+class BrokerRefusedError(BrokerError):
+    """The broker refused a login or a certificate, which trying again will not mend."""
+
+
+class ConnectionLostError(BrokerError):
+    """A session with the broker is over, and another may do better."""
+
+
+class PortError(RoadpulseError):
+    """An address cannot be listened on."""
