@@ -1,5 +1,9 @@
 """The serving half of a command: the store and its desk, the receivers before it, and the dashboard after."""
 
+from ..app.consumers import own_certificate
+from ..app.flows import OnDemand
+from ..app.settings import DeskSettings, ReceiverSettings, read_text
+from ..app.system import Parts
 from ..cep import AppError
 from ..cep.receivers.http import http_receiver
 from ..cep.receivers.thrift import thrift_receiver
@@ -14,11 +18,7 @@ from ..store.database import Store
 from ..transport.tls import Certificate
 from ..web.app import serve
 from ..web.site import Site
-from .flows import OnDemand
-from .outputs import own_certificate
-from .parts import Parts
-from .progress import say
-from .settings import DeskSettings, ReceiverSettings, read_text
+from .terminal import say
 
 
 def open_desk(parts: Parts, *, live: bool) -> Desk:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import click
 from msgspec import Struct, structs
 
+from ..app.settings import ReceiverSettings, load
 from ..transport.broker.settings import Broker
-from .settings import ReceiverSettings, load
 
 Command = Callable[..., Any]
 S = TypeVar("S", bound=Struct)

@@ -1,9 +1,9 @@
 """The queue between a command's publisher and its collection reader."""
 
+from ..app.system import Parts
 from ..pipeline.components import CollectionReader
 from ..reader.queue import LocalQueue, Outlet
 from ..transport.broker.settings import Broker
-from .parts import Parts
 
 
 def open_queue(parts: Parts, broker: Broker | None, *, patient: bool = True) -> tuple[Outlet, CollectionReader]:

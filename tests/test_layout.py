@@ -21,6 +21,7 @@ ALLOWED = {
     "store": {"transport"},
     "desk": {"cep", "store", "transport"},
 }
+ALLOWED["app"] = set(ALLOWED)
 ALLOWED["web"] = set(ALLOWED)
 ALLOWED["cli"] = set(ALLOWED)
 
@@ -45,7 +46,12 @@ def test_a_folder_imports_only_what_it_may(folder):
 
 @pytest.mark.parametrize(
     ("module", "spared"),
-    [("cli.main", "msgspec"), ("cep", "uvicorn"), ("cli.serve", "spacy"), ("cli.annotate", "fastapi")],
+    [
+        ("cli.main", "msgspec"),
+        ("cep", "uvicorn"),
+        ("cli.commands.serve", "spacy"),
+        ("cli.commands.annotate", "fastapi"),
+    ],
 )
 def test_nothing_imports_a_slow_library_that_it_does_not_need(module, spared):
     script = f"import sys, roadpulse.{module}; print({spared!r} in sys.modules)"

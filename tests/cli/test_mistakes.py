@@ -7,7 +7,7 @@ import tomllib
 import pytest
 from click.testing import CliRunner
 
-from roadpulse.cli import settings
+from roadpulse.app import settings
 from roadpulse.cli.main import COMMANDS, main
 from tests.posts import recording
 

@@ -1,5 +1,5 @@
-from roadpulse.cli.outputs import table_for
-from roadpulse.cli.settings import ConsumerSettings, ReceiverSettings, Settings
+from roadpulse.app.consumers import table_for
+from roadpulse.app.settings import ConsumerSettings, ReceiverSettings, Settings
 
 
 def test_a_url_gets_its_own_tables_login_and_a_search_engine_never_the_receivers():

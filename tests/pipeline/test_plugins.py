@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from roadpulse.cli.flows import OnDemand, open_flow, open_workers
-from roadpulse.cli.parts import Parts
-from roadpulse.cli.settings import load
+from roadpulse.app.flows import OnDemand, open_flow, open_workers
+from roadpulse.app.settings import load
+from roadpulse.app.system import Parts
 from roadpulse.pipeline.cas import to_annotated_post
 from roadpulse.pipeline.errors import HaltError, SetupError
 from tests.pipeline.samples import cases

@@ -5,9 +5,9 @@ import pytest
 from msgspec import json
 
 from roadpulse.annotators.region import load_region
+from roadpulse.app.flows import OnDemand
+from roadpulse.app.settings import Settings
 from roadpulse.cep.receivers.http import http_receiver
-from roadpulse.cli.flows import OnDemand
-from roadpulse.cli.settings import Settings
 from roadpulse.desk.rules import DEFAULT_RULES
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import UnknownPlace

@@ -4,12 +4,12 @@ from contextlib import closing
 
 import click
 
-from ..model.errors import StoreInUseError
-from ..store import erasure, forgetting
-from ..store.database import Store
-from .options import configured
-from .progress import say
-from .settings import Settings
+from ...app.settings import Settings
+from ...model.errors import StoreInUseError
+from ...store import erasure, forgetting
+from ...store.database import Store
+from ..options import configured
+from ..terminal import say
 
 
 @click.command()

@@ -3,17 +3,17 @@ from pathlib import Path
 
 import click
 
-from ..reader.live.follow import Live
-from ..reader.publisher import Publisher
-from .background import running, wait
-from .desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
-from .options import ANNOTATING, SERVING, configured, record_option, via_option
-from .outputs import open_consumers
-from .parts import Parts
-from .progress import report
-from .queues import open_queue
-from .settings import Settings
-from .via import connect_via
+from ...app.consumers import open_consumers
+from ...app.settings import Settings
+from ...app.system import Parts
+from ...reader.live.follow import Live
+from ...reader.publisher import Publisher
+from ..background import running, wait
+from ..desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
+from ..options import ANNOTATING, SERVING, configured, record_option, via_option
+from ..queues import open_queue
+from ..terminal import report
+from ..via import connect_via
 
 
 @click.command()

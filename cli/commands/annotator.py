@@ -5,16 +5,16 @@ from contextlib import ExitStack, closing
 import click
 from msgspec.structs import replace
 
-from ..pipeline.scaling.rpc import HOST, rpc_server
-from ..pipeline.scaling.service import Service
-from ..transport.broker.settings import Broker
-from .background import running, wait
-from .flow_settings import TRAFFIC, AnnotatorSettings
-from .flows import open_region, open_workers
-from .options import ANNOTATING, configured, given
-from .progress import say
-from .settings import Settings
-from .steps import broker_of
+from ...app.flow_settings import TRAFFIC, AnnotatorSettings
+from ...app.flows import open_region, open_workers
+from ...app.settings import Settings
+from ...app.steps import broker_of
+from ...pipeline.scaling.rpc import HOST, rpc_server
+from ...pipeline.scaling.service import Service
+from ...transport.broker.settings import Broker
+from ..background import running, wait
+from ..options import ANNOTATING, configured, given
+from ..terminal import say
 
 
 @click.group()

@@ -3,13 +3,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from ..annotators.learning.examples import read_examples
-from ..annotators.learning.scores import Pair, differences, scores
-from ..model.posts import Post
-from ..pipeline.cas import Cas, to_annotated_post
-from .flows import open_flow, open_region
-from .options import configured
-from .settings import Settings
+from ...annotators.learning.examples import read_examples
+from ...annotators.learning.scores import Pair, differences, scores
+from ...app.flows import open_flow, open_region
+from ...app.settings import Settings
+from ...model.posts import Post
+from ...pipeline.cas import Cas, to_annotated_post
+from ..options import configured
 from .train import labelled_argument
 
 _BATCH = 500

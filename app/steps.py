@@ -27,7 +27,7 @@ _MAX_ERRORS = 10
 def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
     table = settings.annotators.get(name, AnnotatorSettings())
     if name == TRAFFIC and not table.broker:
-        from ..annotators.traffic import traffic  # spaCy is slow to import, and `serve` may never need it.
+        from ..annotators.traffic import traffic
 
         return Pool(lambda: Chain(name, traffic(region, settings.pipeline.models)))
     make, threshold = _maker(name, table, settings), _threshold(name, table)

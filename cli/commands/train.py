@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from ..annotators.learning.examples import Text, read_examples, read_lines
-from ..pipeline.errors import InputError, SetupError
-from .flows import open_region
-from .options import EXISTING_FILE, FILE, configured
-from .settings import Settings
+from ...annotators.learning.examples import Text, read_examples, read_lines
+from ...app.flows import open_region
+from ...app.settings import Settings
+from ...pipeline.errors import InputError, SetupError
+from ..options import EXISTING_FILE, FILE, configured
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +30,9 @@ def train(
     LABELLED is JSON Lines with each post's text and labels, such as corrected lines of `annotate`, or a folder with
     posts.jsonl and labels.jsonl.
     """
-    from ..annotators.learning import trainer  # spaCy is slow to import, and --help does not need it.
-    from ..annotators.models import SHIPPED, Models
-    from ..annotators.words import count_usage
+    from ...annotators.learning import trainer
+    from ...annotators.models import SHIPPED, Models
+    from ...annotators.words import count_usage
 
     if not out.parent.is_dir():
         raise click.BadParameter(f"there is no folder {out.parent}.", param_hint="--out")

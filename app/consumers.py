@@ -10,8 +10,8 @@ from ..consumers.search import ENGINES, open_search
 from ..pipeline.components import Consumer
 from ..transport.access import is_loopback
 from ..transport.tls import Certificate, self_signed
-from .parts import Parts
 from .settings import ConsumerSettings, ReceiverSettings, Settings
+from .system import Parts
 
 
 def open_consumers(parts: Parts, tables: Sequence[ConsumerSettings]) -> list[Consumer]:

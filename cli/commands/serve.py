@@ -1,10 +1,10 @@
 import click
 
-from .background import wait
-from .desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
-from .options import SERVING, configured
-from .parts import Parts
-from .settings import ReceiverSettings, Settings
+from ...app.settings import ReceiverSettings, Settings
+from ...app.system import Parts
+from ..background import wait
+from ..desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
+from ..options import SERVING, configured
 
 
 @click.command()

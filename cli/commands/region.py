@@ -8,9 +8,9 @@ from zoneinfo import available_timezones
 import click
 import msgspec
 
-from ..annotators.region import file, load_region
-from ..annotators.region.feature import KINDS, Feature
-from ..pipeline.errors import InputError
+from ...annotators.region import file, load_region
+from ...annotators.region.feature import KINDS, Feature
+from ...pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +42,9 @@ def build(
     overpass_url: str,
 ) -> None:
     """Make the region file OUT from map files, from a town's name, or from both."""
-    from ..annotators.region import sources
-    from ..annotators.region.build import About, build
-    from ..annotators.region.sources.online import fetch
+    from ...annotators.region import sources
+    from ...annotators.region.build import About, build
+    from ...annotators.region.sources.online import fetch
 
     if not first and not place:
         raise click.UsageError('Say what to build it from: --from FILE... or --place "Nairobi".')

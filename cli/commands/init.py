@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from ..pipeline.errors import SetupError
-from .progress import say
+from ...pipeline.errors import SetupError
+from ..terminal import say
 
-TEMPLATE = Path(__file__).with_name("template.toml")
+TEMPLATE = Path(__file__).parents[1] / "template.toml"
 
 
 @click.command()

@@ -3,15 +3,15 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from ..reader.recordings import Recordings
-from ..reader.replay import Replay
-from .options import SERVING, configured, given, speed_option
-from .parts import Parts
-from .progress import say
+from ...app.settings import Settings
+from ...app.system import Parts
+from ...reader.recordings import Recordings
+from ...reader.replay import Replay
+from ..options import SERVING, configured, given, speed_option
+from ..terminal import say
 from .replay import play
-from .settings import Settings
 
-SAMPLE = Path(__file__).with_name("invented-morning.csv")
+SAMPLE = Path(__file__).parents[1] / "invented-morning.csv"
 
 
 @click.command()

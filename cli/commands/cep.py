@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 import click
 import msgspec
 
-from ..cep import App, AppError, EventError
-from ..cep.errors import unknown_stream
-from ..cep.events import typed
-from ..model.errors import RoadpulseError
-from ..transport.stream import Event
+from ...cep import App, AppError, EventError
+from ...cep.errors import unknown_stream
+from ...cep.events import typed
+from ...model.errors import RoadpulseError
+from ...transport.stream import Event
 
 MAX_LINE = 1_000_000
 FORM = '{"stream": "Name", "time": milliseconds, "event": {"attribute": value, …}}'

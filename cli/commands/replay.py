@@ -11,23 +11,23 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from ..desk.desk import Changes
-from ..desk.notifications import Notifier
-from ..reader.publisher import Publisher
-from ..reader.recordings import Recordings
-from ..reader.replay import Replay
-from .background import running, wait
-from .desks import new_site, open_dashboard, open_desk, report_desk
-from .inputs import Inputs, input_options
-from .main import INTERRUPTED
-from .options import ANNOTATING, SERVING, configured, given, speed_option, via_option
-from .outputs import consumers_at
-from .parts import Parts
-from .progress import report, report_skipped, say, watch
-from .queues import open_queue
-from .settings import Settings
-from .stdout import data_output
-from .via import connect_via
+from ...app.consumers import consumers_at
+from ...app.settings import Settings
+from ...app.system import Parts
+from ...desk.desk import Changes
+from ...desk.notifications import Notifier
+from ...reader.publisher import Publisher
+from ...reader.recordings import Recordings
+from ...reader.replay import Replay
+from ..background import running, wait
+from ..desks import new_site, open_dashboard, open_desk, report_desk
+from ..inputs import Inputs, input_options
+from ..main import INTERRUPTED
+from ..options import ANNOTATING, SERVING, configured, given, speed_option, via_option
+from ..queues import open_queue
+from ..stdout import data_output
+from ..terminal import report, report_skipped, say, watch
+from ..via import connect_via
 
 
 @click.command()

@@ -5,18 +5,18 @@ from typing import BinaryIO, Literal, get_args
 
 import click
 
-from ..consumers.lines import LineWriter
-from ..pipeline.components import Consumer
-from ..reader.batches import BatchReader
-from .background import running
-from .inputs import Inputs, input_options
-from .main import INTERRUPTED
-from .options import ANNOTATING, configured
-from .outputs import consumers_at
-from .parts import Parts
-from .progress import report, report_skipped, watch
-from .settings import Settings
-from .stdout import data_output
+from ...app.consumers import consumers_at
+from ...app.settings import Settings
+from ...app.system import Parts
+from ...consumers.lines import LineWriter
+from ...pipeline.components import Consumer
+from ...reader.batches import BatchReader
+from ..background import running
+from ..inputs import Inputs, input_options
+from ..main import INTERRUPTED
+from ..options import ANNOTATING, configured
+from ..stdout import data_output
+from ..terminal import report, report_skipped, watch
 
 Format = Literal["jsonl", "xmi", "cas-json"]
 
@@ -54,6 +54,6 @@ def _writer(format: Format, folder: Path | None, output: BinaryIO) -> Consumer:
         if folder:
             raise click.UsageError("--output is for --format xmi or cas-json. For JSON Lines, write > FILE.")
         return LineWriter(output)
-    from ..consumers.cases import CasFolder, CasLines  # Cassis is slow to import.
+    from ...consumers.cases import CasFolder, CasLines
 
     return CasFolder(folder, format) if folder else CasLines(output, format)

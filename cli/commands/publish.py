@@ -5,18 +5,18 @@ from pathlib import Path
 
 import click
 
-from ..reader.activemq.outlet import BrokerOutlet
-from ..reader.live.follow import Live
-from ..reader.publisher import Publisher
-from ..reader.replay import Replay
-from ..transport.broker.settings import Broker
-from .background import running, wait
-from .inputs import Inputs, input_options
-from .main import INTERRUPTED
-from .options import configured, record_option, speed_option
-from .parts import Parts
-from .progress import report_skipped, say, watch
-from .settings import Settings
+from ...app.settings import Settings
+from ...app.system import Parts
+from ...reader.activemq.outlet import BrokerOutlet
+from ...reader.live.follow import Live
+from ...reader.publisher import Publisher
+from ...reader.replay import Replay
+from ...transport.broker.settings import Broker
+from ..background import running, wait
+from ..inputs import Inputs, input_options
+from ..main import INTERRUPTED
+from ..options import configured, record_option, speed_option
+from ..terminal import report_skipped, say, watch
 
 
 @click.command()

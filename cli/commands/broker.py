@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 from platformdirs import user_data_path
 
-from ..model.errors import BrokerError
-from ..transport.broker.local import LocalBroker
-from ..transport.broker.settings import PORT
+from ...model.errors import BrokerError
+from ...transport.broker.local import LocalBroker
+from ...transport.broker.settings import PORT
 
 log = logging.getLogger(__name__)
 

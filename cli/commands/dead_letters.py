@@ -5,11 +5,11 @@ import logging
 import click
 import msgspec
 
-from ..model.errors import BrokerError
-from ..reader.activemq.dead_letters import SHOWN, letters, remove
-from ..transport.broker.settings import Broker
-from .options import configured
-from .settings import Settings
+from ...app.settings import Settings
+from ...model.errors import BrokerError
+from ...reader.activemq.dead_letters import SHOWN, letters, remove
+from ...transport.broker.settings import Broker
+from ..options import configured
 
 log = logging.getLogger(__name__)
 

@@ -1,13 +1,13 @@
 import click
 
-from ..reader.activemq.reader import BrokerReader
-from ..transport.broker.settings import Broker
-from .background import running, wait
-from .options import ANNOTATING, configured
-from .outputs import open_consumers, table_for
-from .parts import Parts
-from .progress import report, say
-from .settings import ReceiverSettings, Settings
+from ...app.consumers import open_consumers, table_for
+from ...app.settings import ReceiverSettings, Settings
+from ...app.system import Parts
+from ...reader.activemq.reader import BrokerReader
+from ...transport.broker.settings import Broker
+from ..background import running, wait
+from ..options import ANNOTATING, configured
+from ..terminal import report, say
 
 
 @click.command()

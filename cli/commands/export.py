@@ -5,14 +5,14 @@ from typing import get_args
 
 import click
 
-from ..consumers import exports
-from ..model.annotated import LEVELS, IncidentKind
-from ..store import alerts as stored_alerts
-from ..store.alerts import AlertFilter
-from ..store.database import Store
-from ..store.search import Filter, Search
-from .options import configured
-from .settings import Settings
+from ...app.settings import Settings
+from ...consumers import exports
+from ...model.annotated import LEVELS, IncidentKind
+from ...store import alerts as stored_alerts
+from ...store.alerts import AlertFilter
+from ...store.database import Store
+from ...store.search import Filter, Search
+from ..options import configured
 
 
 @click.command()
@@ -62,8 +62,8 @@ def export(
 
 
 def _span(since: str | None, until: str | None, settings: Settings) -> tuple[int | None, int | None]:
-    from ..web.api.moments import span  # These are slow to import, and a whole export needs neither.
-    from .flows import open_region
+    from ...app.flows import open_region
+    from ...web.api.moments import span
 
     region = open_region(settings)
     return span(since, until, region.timezone if region else "UTC")

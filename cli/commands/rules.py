@@ -1,6 +1,6 @@
 import click
 
-from ..desk.rules import DEFAULT_RULES
+from ...desk.rules import DEFAULT_RULES
 
 
 @click.command()

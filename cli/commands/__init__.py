@@ -1,0 +1,1 @@
+"""One file a command. Each reads its options, calls app/, and prints."""
