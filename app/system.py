@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer
 from ..pipeline.tally import Tally
+from ..transport.health import Health, health_of
 from .flows import open_cluster, open_region, open_workers
 from .settings import Settings
 
@@ -42,9 +43,9 @@ class Parts(ExitStack):
     def owned(self, kind: type[P]) -> P:
         return next(part for part in self._parts if isinstance(part, kind))
 
-    def troubles(self) -> list[str]:
-        """Those of the parts that talk to something outside."""
-        return list(dict.fromkeys(trouble for part in self._parts if (trouble := getattr(part, "trouble", None))))
+    @property
+    def health(self) -> Health:
+        return health_of(*self._parts)
 
     def pipeline(
         self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None

@@ -50,7 +50,7 @@ def new_site(parts: Parts, desk: Desk) -> Site:
         desk=desk,
         region=region,
         settings=parts.settings.web,
-        troubles=parts.troubles,
+        health=lambda: parts.health,
         alias_file=region.alias_file if region else None,
         annotate=parts.own(OnDemand(parts.settings, region)),
     )

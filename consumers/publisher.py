@@ -11,7 +11,7 @@ from typing import Protocol
 from ..model.errors import RoadpulseError, StoppedError, TooLargeError, UnavailableError
 from ..pipeline.cas import Cas
 from ..transport.events import MAX_BYTES
-from ..transport.outages import Outage, doubling
+from ..transport.health import Health, Outage, doubling
 from ..transport.stream import Event, Stream
 from ..transport.tls import cut_off
 from .reports import to_reports
@@ -73,11 +73,11 @@ class CepConsumer:
         threading.Thread(target=self._watch, name=f"{name} consumer", daemon=True).start()
 
     @property
-    def trouble(self) -> str | None:
+    def health(self) -> Health:
         """Why the receiver is not taking events, for as long as it is not."""
         waited = self._waited()
         silence = f"{self.url} has not answered for {waited:.0f} seconds." if waited > _SILENT_SECONDS else None
-        return self._outage.trouble or silence
+        return Health(str(self._outage.health) or silence)
 
     def consume(self, batch: Sequence[Cas]) -> None:
         if batch:

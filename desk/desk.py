@@ -18,6 +18,7 @@ from ..store.database import Store
 from ..store.inbox import Delivery
 from ..store.turn import Turn
 from ..transport.events import arrival, find_stream
+from ..transport.health import Health
 from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
 from . import recovery, upkeep
@@ -66,7 +67,7 @@ class Desk:
         self.progress = Progress()
         self.seconds = 0.0
         """How long the desk has worked."""
-        self.trouble: str | None = None
+        self.health = Health()
         """Why the running rules are `careful`."""
         self.editing = threading.RLock()
         """Held by an operator's change, for as long as no other may come between."""
@@ -157,8 +158,8 @@ class Desk:
     def rebuild(self, text: str | None = None) -> None:
         """While paused: makes the rules anew, from this text if any, and brings them up to the log."""
         if text is not None:
-            self.trouble = None
-        self.rules = Rules(self.rules.text if text is None else text, self.rules.trusted, careful=bool(self.trouble))
+            self.health = Health()
+        self.rules = Rules(self.rules.text if text is None else text, self.rules.trusted, careful=not self.health.ok)
         self._load()
 
     def _run(self, job: Callable[[], None]) -> None:
@@ -224,8 +225,8 @@ class Desk:
 
     def _take_care(self, error: RulesFailedError) -> None:
         """The event is acknowledged, and would stop every restart too. So the rules start again, and get past it."""
-        self.trouble = f"{error} Such an event is stored, but may miss its alerts until the rules are mended."
-        logging.getLogger(__name__).error("%s", self.trouble)
+        self.health = Health(f"{error} Such an event is stored, but may miss its alerts until the rules are mended.")
+        logging.getLogger(__name__).error("%s", self.health)
         self.rebuild()
 
     def _take(self) -> dict[int, Delivery]:

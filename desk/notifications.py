@@ -13,7 +13,7 @@ from ..model.errors import UnavailableError
 from ..store import state
 from ..store.alerts import Alert
 from ..store.database import Db, Store
-from ..transport.outages import Outage, doubling
+from ..transport.health import Health, Outage, doubling, health_of
 from .desk import Changes, Desk
 from .services import SECONDS, Send
 
@@ -52,8 +52,8 @@ class Notifier:
             thread.start()
 
     @property
-    def trouble(self) -> str | None:
-        return " ".join(filter(None, (outage.trouble for outage in self._outages.values()))) or None
+    def health(self) -> Health:
+        return health_of(*self._outages.values())
 
     def caught_up(self) -> bool:
         """Whether every target has had every stored alert."""
@@ -83,7 +83,7 @@ class Notifier:
                 more = self._send_some(name, target)
             except Exception as error:
                 cause = error if isinstance(error, UnavailableError) else type(error).__name__  # It may quote the URL.
-                if not outage.trouble:
+                if outage.health.ok:
                     pauses = doubling(_FIRST_PAUSE, _LONGEST_PAUSE)
                 outage.note(f"Notifications to {name} are failing: {cause}. They are kept, and tried again.")
                 self._closing.wait(next(pauses))

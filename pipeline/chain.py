@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 
+from ..transport.health import Health, health_of
 from .cas import Cas
-from .components import Annotator, trouble_of
+from .components import Annotator
 from .errors import HaltError
 from .executor import Annotated, settle
 
@@ -26,8 +27,8 @@ class Chain:
         self._turn = threading.Lock()
 
     @property
-    def trouble(self) -> str | None:
-        return trouble_of(self._annotators)
+    def health(self) -> Health:
+        return health_of(*self._annotators)
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         return settle(Future[Annotated](), self.process, batch)

@@ -1,6 +1,6 @@
 """The three kinds of component. Each is set up once, works on batches, and is closed at the end."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
 from .cas import Cas
@@ -47,9 +47,3 @@ class Consumer(Component, Protocol):
     def consume(self, batch: Sequence[Cas]) -> None:
         """Returns once the whole batch is safe, ticks and failures too. Until then it holds the reader back."""
         ...
-
-
-def trouble_of(parts: Iterable[object]) -> str | None:
-    """A component may have a `trouble`: what is wrong with it now, as /healthz shows it. These are all of theirs."""
-    troubles: list[str | None] = [getattr(part, "trouble", None) for part in parts]
-    return " ".join(dict.fromkeys(filter(None, troubles))) or None

@@ -5,9 +5,10 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import cast
 
+from ..transport.health import Health, health_of
 from .cas import Cas
 from .chain import Chain
-from .components import Annotator, Consumer, trouble_of
+from .components import Annotator, Consumer
 from .errors import SetupError
 from .executor import Annotated, Executor, driven
 from .pool import Pool
@@ -36,8 +37,8 @@ class Flow:
         self.width = sum(max(_threads(each) for each in stage) for stage in self._stages) or 1
 
     @property
-    def trouble(self) -> str | None:
-        return trouble_of(executor for stage in self._stages for executor in stage)
+    def health(self) -> Health:
+        return health_of(*(executor for stage in self._stages for executor in stage))
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         return driven(self._annotate(batch))

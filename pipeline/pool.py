@@ -6,9 +6,9 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
+from ..transport.health import Health
 from .cas import Cas
 from .chain import Chain
-from .components import trouble_of
 from .errors import HaltError
 from .executor import Annotated, in_thread, settle
 
@@ -40,8 +40,8 @@ class Pool:
         self.name, self.needs, self.gives = first.name, first.needs, first.gives
 
     @property
-    def trouble(self) -> str | None:
-        return trouble_of([self._first])  # The copies share what can be in trouble: a threshold and a connection.
+    def health(self) -> Health:
+        return self._first.health  # The copies share what can fail: a threshold and a connection.
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         future = Future[Annotated]()

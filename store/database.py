@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..model.errors import StoreError, StoreInUseError, UnavailableError
-from ..transport.outages import Outage
+from ..transport.health import Health, Outage
 from .turn import Turn
 
 FORMAT = 1
@@ -36,8 +36,8 @@ class Store:
             raise StoreError(f"{path} cannot be opened as a store: {error}.") from error
 
     @property
-    def trouble(self) -> str | None:
-        return self._outage.trouble
+    def health(self) -> Health:
+        return self._outage.health
 
     def claim(self) -> None:
         """Keeps a second desk off this store until it is closed, or this process dies."""
@@ -77,10 +77,10 @@ class Store:
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # A fault in our SQL: waiting will not mend it.
                     raise
-                trouble = f"The store {self.path} cannot be written: {error}. Nothing is acknowledged meanwhile."
-                self._outage.note(trouble)
+                problem = f"The store {self.path} cannot be written: {error}. Nothing is acknowledged meanwhile."
+                self._outage.note(problem)
                 self._locked = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-                raise UnavailableError(trouble) from error
+                raise UnavailableError(problem) from error
             if self._locked or self._writer.total_changes > changes:  # Writing nothing works on a full disk too.
                 self._outage.end(f"The store {self.path} can be written again.")
 

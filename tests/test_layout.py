@@ -15,7 +15,7 @@ ALLOWED = {
     "transport": set(),
     "pipeline": {"transport"},
     "reader": {"pipeline", "transport"},
-    "annotators": {"pipeline"},
+    "annotators": {"pipeline", "transport"},
     "consumers": {"pipeline", "transport"},
     "cep": {"transport"},
     "store": {"transport"},

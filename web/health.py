@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from ..model.times import from_ms, now_ms
+from ..transport.health import Health, health_of
 from . import controls
 from .guard import Access
 from .hub import Hub
@@ -43,9 +44,9 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
 
     def healthz(request: Request) -> JSONResponse:
         """200 when all is well, else 503. It needs no token, but says what is wrong only to those who may view."""
-        troubles = _troubles(site)
-        shown = troubles if access.may_view(request) else []
-        return JSONResponse({"ok": not troubles, "troubles": shown}, 503 if troubles else 200)
+        problems = _problems(site)
+        shown = problems if access.may_view(request) else []
+        return JSONResponse({"ok": not problems, "troubles": shown}, 503 if problems else 200)
 
     def metrics() -> Response:
         """Counts, lag and time by component, for Prometheus."""
@@ -54,7 +55,7 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
     def status() -> dict[str, Any]:
         """What the dashboard's status view shows."""
         return {
-            "troubles": _troubles(site),
+            "troubles": _problems(site),
             "progress": msgspec.structs.asdict(site.desk.progress),
             "waiting": site.desk.waiting,
             "lag_seconds": _lag(site),
@@ -72,15 +73,13 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
     return routes
 
 
-def _troubles(site: Site) -> list[str]:
-    return list(
-        dict.fromkeys(
-            filter(None, [*site.troubles(), site.desk.trouble, _clock_trouble(site), site.desk.store.trouble])
-        )
-    )
+def _problems(site: Site) -> list[str]:
+    return Health(
+        *site.health().problems, *health_of(site.desk, site.desk.store).problems, _clock_problem(site)
+    ).problems
 
 
-def _clock_trouble(site: Site) -> str | None:
+def _clock_problem(site: Site) -> str | None:
     """If the wall clock is set back under a live desk, the rules' clock does not follow until a restart."""
     clock = site.desk.progress.clock
     if not site.desk.live or clock - now_ms() < _AHEAD:
@@ -116,7 +115,7 @@ class _Metrics(Collector):
         if (lag := _lag(site)) is not None:
             yield GaugeMetricFamily("roadpulse_lag_seconds", "How far the rules' clock is behind.", lag)
         yield GaugeMetricFamily("roadpulse_waiting", "Deliveries that wait for a missing message.", site.desk.waiting)
-        yield GaugeMetricFamily("roadpulse_troubles", "How many things /healthz finds wrong.", len(_troubles(site)))
+        yield GaugeMetricFamily("roadpulse_troubles", "How many things /healthz finds wrong.", len(_problems(site)))
         yield GaugeMetricFamily("roadpulse_websocket_clients", "Open websockets.", hub.clients)
         yield CounterMetricFamily("roadpulse_websocket_dropped", "Clients dropped for falling behind.", hub.dropped)
         sources = site.sources()

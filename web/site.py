@@ -10,6 +10,7 @@ from ..desk.desk import Desk
 from ..model.annotated import AnnotatedPost
 from ..pipeline.tally import Tally
 from ..reader.replay import Replay
+from ..transport.health import Health
 from .settings import WebSettings, token_from_environment
 
 Annotate = Callable[[str, Sequence[str] | None], AnnotatedPost]
@@ -28,7 +29,7 @@ class Site:
     replay: Replay | None = None
     span: tuple[datetime, datetime] | None = None
     """The times of a recording's first and last posts."""
-    troubles: Callable[[], list[str]] = list
+    health: Callable[[], Health] = Health
     """What is wrong outside the desk and its store, a sentence each."""
     tally: Tally | None = None
     """None when the pipeline runs in another process."""

@@ -9,7 +9,8 @@ import msgspec
 from ...pipeline.annotations import KNOWN, Annotation, Known, Location, known
 from ...pipeline.cas import Cas
 from ...pipeline.chain import apply, set_aside
-from ...pipeline.components import Annotator, trouble_of
+from ...pipeline.components import Annotator
+from ...transport.health import Health, health_of
 from .threshold import Threshold
 
 
@@ -24,8 +25,8 @@ class Plugin:
         self._paths = {name: [key for key in path.split(".") if key] for name, path in (fields or {}).items()}
 
     @property
-    def trouble(self) -> str | None:
-        return trouble_of([self._inner, self._threshold])
+    def health(self) -> Health:
+        return health_of(self._inner, self._threshold)
 
     def process(self, batch: Sequence[Cas]) -> None:
         threshold = self._threshold

@@ -1,14 +1,12 @@
 """What becomes of an annotator that fails on post after post."""
 
-import logging
 import math
 import threading
 import time
 from typing import Literal
 
 from ...pipeline.errors import HaltError
-
-log = logging.getLogger(__name__)
+from ...transport.health import Health, Outage
 
 Action = Literal["skip", "disable", "stop"]
 
@@ -23,7 +21,11 @@ class Threshold:
         self._lock = threading.Lock()
         self._in_a_row = 0
         self._resting_until = 0.0
-        self.trouble: str | None = None
+        self._outage = Outage()
+
+    @property
+    def health(self) -> Health:
+        return self._outage.health
 
     @property
     def resting(self) -> bool:
@@ -32,9 +34,9 @@ class Threshold:
 
     def succeeded(self) -> None:
         with self._lock:
-            if self._action == "skip" and self.trouble:
-                log.info("%s is working again.", self._name)
-                self._resting_until, self.trouble = 0.0, None
+            if self._action == "skip":
+                self._outage.end(f"{self._name} is working again.")
+                self._resting_until = 0.0
             self._in_a_row = 0
 
     def excuses(self, failure: str, seconds: float) -> bool:
@@ -47,9 +49,8 @@ class Threshold:
             if self._action == "stop":
                 raise HaltError(f'{said}. Mend it, or set on_errors = "skip" to go on without it.')
             rest = math.inf if self._action == "disable" else seconds if seconds > _SLOW else 0
-            if not self.trouble:
+            if self.health.ok:
                 then = "It is disabled" if self._action == "disable" else "Posts skip it while it fails"
-                self.trouble = f"{said}. {then}."
-                log.warning("%s", self.trouble)
+                self._outage.note(f"{said}. {then}.")
             self._resting_until = time.monotonic() + rest
             return True

@@ -8,6 +8,7 @@ from ...app.settings import Settings
 from ...app.system import Parts
 from ...reader.live.follow import Live
 from ...reader.publisher import Publisher
+from ...transport.health import health_of
 from ..background import running, wait
 from ..desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
 from ..options import ANNOTATING, SERVING, configured, record_option, via_option
@@ -37,7 +38,7 @@ def run(record: Path | None, via: str, settings: Settings) -> None:
         pipeline = parts.pipeline(reader, [to_desk, *open_consumers(parts, settings.consumers)])
         site = new_site(parts, desk)
         site.source, site.sources, site.tally = " and ".join(map(str.title, live.status())), live.status, parts.tally
-        site.troubles = lambda: live.troubles() + parts.troubles()
+        site.health = lambda: health_of(live, parts)
         open_dashboard(parts, site)
         with running(parts.stop, pipeline, partial(live.run, Publisher(outlet), parts.stop)):
             wait(parts.stop)

@@ -12,6 +12,7 @@ from ...model.times import now_ms
 from ...transport.broker.connection import Connection, Subscription
 from ...transport.broker.session import Outgoing
 from ...transport.broker.settings import Broker
+from ...transport.health import Health
 from ..cas import Cas
 from ..chain import set_aside
 from ..errors import HaltError, SetupError
@@ -66,8 +67,8 @@ class Remote:
         self.needs, self.gives = described.needs, described.gives
 
     @property
-    def trouble(self) -> str | None:
-        return self._connection.trouble
+    def health(self) -> Health:
+        return self._connection.health
 
     def process(self, batch: Sequence[Cas]) -> None:
         for _ in range(1 + self._retries):
@@ -124,7 +125,7 @@ class Remote:
             while len(call.replies) < count and (left := call.heard + self._timeout - time.monotonic()) > 0:
                 if self._closed:
                     raise HaltError(f"{self.name} is closed.")
-                if self._connection.trouble:
+                if not self._connection.health.ok:
                     return False
                 self._changed.wait(min(left, _PATIENCE))
         return True

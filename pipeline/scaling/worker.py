@@ -14,10 +14,10 @@ from multiprocessing.connection import Connection, Pipe
 from subprocess import DEVNULL
 
 from ...model.errors import RoadpulseError
+from ...transport.health import Health, health_of
 from ..cas import Cas
 from ..chain import open_posts
 from ..child import Child
-from ..components import trouble_of
 from ..executor import Annotated, Executor, driven, in_thread
 from . import wire
 
@@ -25,7 +25,7 @@ Recipe = Callable[[], Executor]
 """Makes the flow. It is pickled, and goes only to this process's own children, over a pipe."""
 
 _NUMBER = 8  # Bytes before each request and its reply.
-_TROUBLE = b"\xff" * _NUMBER  # In place of a number, before news of the flow's trouble.
+_HEALTH = b"\xff" * _NUMBER  # In place of a number, before news of the flow's health.
 _GRACE = 5.0  # Seconds that an idle worker gets to close its annotators.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Or each worker would take every core.
 
@@ -51,7 +51,7 @@ class Worker:
         self._writing = threading.Lock()
         self._ready = False
         self.death: str | None = None
-        self.trouble: str | None = None
+        self.health = Health()
 
     def start(self) -> wire.Description:
         """Returns once the flow is set up."""
@@ -69,8 +69,8 @@ class Worker:
         with suppress(EOFError, OSError):
             while message := self._pipe.recv_bytes():
                 number, reply = message[:_NUMBER], message[_NUMBER:]
-                if number == _TROUBLE:
-                    self.trouble = reply.decode() or None
+                if number == _HEALTH:
+                    self.health = Health(reply.decode())
                 else:
                     self._awaited.pop(number).set_result(reply)
         death = self._child.end(_GRACE)
@@ -122,10 +122,10 @@ def _serve(pipe: Connection) -> None:
         with writing, suppress(OSError):
             pipe.send_bytes(message)
 
-    def tell_trouble() -> None:
-        """Apart from the replies, since a flow in trouble may give none."""
+    def report_health() -> None:
+        """Apart from the replies, since a flow that is stuck may give none."""
         while True:
-            write(_TROUBLE + (trouble_of([flow]) or "").encode(errors="replace"))
+            write(_HEALTH + str(health_of(flow)).encode(errors="replace"))
             time.sleep(0.5)
 
     def send(number: bytes, reply: Future[bytes]) -> None:
@@ -138,7 +138,7 @@ def _serve(pipe: Connection) -> None:
             os._exit(1)  # The parent finds out which post it was.
         write(message)
 
-    in_thread(tell_trouble)
+    in_thread(report_health)
     while message := pipe.recv_bytes():
         wire.answer(flow, message[_NUMBER:]).add_done_callback(partial(send, message[:_NUMBER]))
     return flow.close()

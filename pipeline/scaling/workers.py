@@ -11,9 +11,9 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
+from ...transport.health import Health, health_of
 from ..cas import Cas
 from ..chain import set_aside
-from ..components import trouble_of
 from ..errors import HaltError
 from ..executor import Annotated, Executor, driven, in_thread
 from . import wire
@@ -73,8 +73,8 @@ class Workers:
         return self._count * self._room
 
     @property
-    def trouble(self) -> str | None:
-        return trouble_of([self._here, *self._started.copy()])
+    def health(self) -> Health:
+        return health_of(self._here, *self._started.copy())
 
     def submit(self, batch: list[Cas]) -> Future[Annotated]:
         return driven(self._annotate(batch))

@@ -116,7 +116,7 @@ def _next(link: Connection) -> list[Delivery]:
 
 
 def _interrupted(link: Connection) -> BrokerError:
-    return BrokerError(f"The broker stopped answering. No letter is lost: run this again. {link.trouble or ''}".strip())
+    return BrokerError(f"The broker stopped answering. No letter is lost: run this again. {link.health}".strip())
 
 
 def _now() -> str:

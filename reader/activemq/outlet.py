@@ -10,6 +10,7 @@ from ...pipeline.cas import Message
 from ...transport.broker.connection import Connection
 from ...transport.broker.session import Outgoing
 from ...transport.broker.settings import Broker
+from ...transport.health import Health
 from ..queue import IDLE, Receipt
 from .message import to_body, to_headers
 from .reader import subscribe
@@ -30,8 +31,8 @@ class BrokerOutlet:
         self._stopped = False
 
     @property
-    def trouble(self) -> str | None:
-        return self._connection.trouble
+    def health(self) -> Health:
+        return self._connection.health
 
     def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
         """If it is stopped first it gives no receipt, and sends nothing more, so that the run has no gap."""
@@ -69,6 +70,6 @@ class BrokerOutlet:
         """A topic keeps messages only for subscriptions that it knows, and the worker may never have run."""
         self._connection.wait()
         with subscribe(self._broker, 1, self._stop, quiet=True) as connection, suppress(BrokerRefusedError):
-            while not connection.wait(IDLE) and "already connected" not in (connection.trouble or ""):
+            while not connection.wait(IDLE) and "already connected" not in str(connection.health):
                 pass
         self._enrolled = True

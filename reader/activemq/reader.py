@@ -14,6 +14,7 @@ from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection, Subscription
 from ...transport.broker.session import Delivery
 from ...transport.broker.settings import Broker
+from ...transport.health import Health
 from ..queue import BATCH, IDLE
 from .attempts import ALONE, FATAL, Attempts
 from .dead_letters import bury
@@ -45,8 +46,8 @@ class BrokerReader:
         self._closed = False
 
     @property
-    def trouble(self) -> str | None:
-        return self._connection.trouble
+    def health(self) -> Health:
+        return self._connection.health
 
     def batches(self) -> Iterator[list[Cas]]:
         """Ends when it is stopped or closed."""
@@ -78,7 +79,7 @@ class BrokerReader:
         if self._closed:
             return
         self._closed = True
-        if self._broker.is_replay and not self.trouble:
+        if self._broker.is_replay and self.health.ok:
             with suppress(BrokerError):
                 self._drain()
         self._connection.close()

@@ -15,6 +15,7 @@ from websockets.typing import Subprotocol
 from ...model.posts import Post
 from ...model.times import to_ms
 from ...pipeline.errors import SetupError
+from ...transport.health import Health
 from ..decoding import decode
 from ..skeets import POSTS, Commit, Frame, frame
 from ..tweets import parse_time
@@ -82,8 +83,9 @@ class Bluesky:
     def hang_up(self) -> None:
         """Its reads are short enough as they are."""
 
-    def troubles(self) -> list[str]:
-        return list(self._unknown)
+    @property
+    def health(self) -> Health:
+        return Health(*self._unknown)
 
     def status(self) -> dict[str, int]:
         return {}

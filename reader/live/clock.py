@@ -4,7 +4,7 @@ import threading
 from itertools import count
 
 from ...model.times import now_ms
-from ...transport.outages import doubling
+from ...transport.health import doubling
 
 SECOND = 1000
 MINUTE = 60 * SECOND

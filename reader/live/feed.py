@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...model.posts import MAX_TEXT, Post
+from ...transport.health import Health
 from .clock import HOUR, MINUTE, SECOND, Clock
 from .state import Cursor, StateFile
 
@@ -37,7 +38,7 @@ class Feed:
         self.last_post = clock.now()
         self.counts: Counter[str] = Counter()
         self.connected = False
-        self.trouble: str | None = None
+        self.health = Health()
         self._clock = clock
         self._changed = changed
         self._seen: OrderedDict[str, None] = OrderedDict()
@@ -84,15 +85,15 @@ class Feed:
     def up(self) -> None:
         if not self.connected:
             log.info("Following %s.", self.name)
-        self.connected, self.trouble = True, None
+        self.connected, self.health = True, Health()
 
-    def down(self, trouble: str, wait: int) -> None:
+    def down(self, problem: str, wait: int) -> None:
         """Says why the source is not reading, and waits before it tries again."""
         self._clock.check()
-        if trouble != self.trouble:
+        if problem not in self.health.problems:
             span = f"{wait / SECOND:g} s" if wait < 2 * MINUTE else f"{wait // MINUTE} minutes"
-            log.warning("%s Trying again in %s.", trouble, span)
-        self.connected, self.trouble = False, trouble
+            log.warning("%s Trying again in %s.", problem, span)
+        self.connected, self.health = False, Health(problem)
         self.counts["failures"] += 1
         self.deliver(horizon=self.cursor.through)  # If that is recent, the others need not wait.
         self._clock.sleep(wait)

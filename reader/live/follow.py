@@ -8,7 +8,7 @@ from typing import Protocol
 
 from ...model.posts import Post
 from ...pipeline.errors import SetupError
-from ...transport.outages import Outage
+from ...transport.health import Health, Outage, health_of
 from ..publisher import Publisher
 from .bluesky import Bluesky
 from .clock import MINUTE, SECOND, Clock, Stopped
@@ -34,7 +34,8 @@ class Source(Protocol):
     def hang_up(self) -> None:
         """Called from another thread, to end a read that could take long."""
 
-    def troubles(self) -> list[str]: ...
+    @property
+    def health(self) -> Health: ...
 
     def status(self) -> dict[str, int]: ...
 
@@ -90,20 +91,20 @@ class Live:
         if self._failures:
             raise self._failures[0]
 
-    def troubles(self) -> list[str]:
-        """What is wrong now, a sentence each."""
+    @property
+    def health(self) -> Health:
         now = self._clock.now()
-        found = [self._recording.trouble]
+        found = [*self._recording.health.problems]
         for source in self._sources:
             feed = source.feed
-            found += [feed.trouble, feed.stored.outage.trouble, *source.troubles()]
+            found += health_of(feed, feed.stored.outage, source).problems
             if not feed.connected:
                 continue
             if feed.horizon and now - feed.horizon > SLACK:
                 found.append(f"{feed.name} is catching up, {(now - feed.horizon) // MINUTE} minutes behind.")
             elif (silence := (now - feed.last_post) // MINUTE) >= source.settings.silence_minutes:
                 found.append(f"{feed.name} has been silent for {silence} min. Check its accounts and keywords.")
-        return [trouble for trouble in found if trouble]
+        return Health(*found)
 
     def status(self) -> dict[str, dict[str, int]]:
         return {source.feed.name.lower(): self._status(source.feed) | source.status() for source in self._sources}
@@ -144,7 +145,7 @@ class Live:
         """Comes before publishing, and waits for room, so that no cursor passes a post that the recording lacks."""
         while True:
             try:
-                if self._recording.trouble:
+                if not self._recording.health.ok:
                     recorder.mend()
                 recorder.append(posts)
             except OSError as error:

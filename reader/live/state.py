@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from ...pipeline.errors import SetupError
-from ...transport.outages import Outage
+from ...transport.health import Outage
 
 VERSION = 1
 

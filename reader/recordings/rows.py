@@ -82,9 +82,9 @@ class Rows:
                 doubt = doubt or row
         return doubt
 
-    def _ask_for_day_order(self, row: Row, trouble: str) -> InputError:
+    def _ask_for_day_order(self, row: Row, problem: str) -> InputError:
         return InputError(
-            f"{self._reading.where(row.line)}: column {excerpt(row.time_column)} has {excerpt(row.time)}, {trouble}. "
+            f"{self._reading.where(row.line)}: column {excerpt(row.time_column)} has {excerpt(row.time)}, {problem}. "
             "Give --day-first or --month-first."
         )
 

@@ -39,7 +39,7 @@ def test_it_keeps_its_messages_and_its_folder_to_itself_and_stops_cleanly(tmp_pa
         require("setpriv", "apt install util-linux")
         assert connection.wait()
         process.kill()
-        eventually(lambda: connection.trouble)
+        eventually(lambda: str(connection.health))
 
 
 def test_with_no_activemq_it_says_how_to_get_one(tmp_path):

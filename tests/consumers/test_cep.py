@@ -118,13 +118,13 @@ def test_a_receiver_that_is_away_holds_the_batch_back_and_it_is_said_once(receiv
     with receiver(inbox) as listener:
         inbox.error = UnavailableError("The disk is full.")
     with sender(listener.url, stop=stop) as consumer, in_background(consumer, stop) as sending:
-        assert "refused" in eventually(lambda: consumer.trouble)
+        assert "refused" in eventually(lambda: str(consumer.health))
         with receiver(inbox, listener.port):
-            eventually(lambda: "disk is full" in consumer.trouble)
+            eventually(lambda: "disk is full" in str(consumer.health))
             assert not sending.done()
             inbox.error = None
             sending.result(60)
-            assert consumer.trouble is None
+            assert consumer.health.ok
     assert inbox.values == expected(jam(1))
     assert caplog.text.count("is not taking events") == 1
 

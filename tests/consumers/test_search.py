@@ -110,12 +110,12 @@ def test_a_full_disk_holds_reports_back_until_there_is_room(engine, index):
     with ThreadPoolExecutor() as pool, closing(open_search(engine.url(index), stop=stop)) as consumer:
         try:
             sending = pool.submit(consumer.consume, [said(1, "binu", "heavy")])
-            assert "cluster_block_exception" in eventually(lambda: consumer.trouble)
+            assert "cluster_block_exception" in eventually(lambda: str(consumer.health))
             engine.http.put(f"/{index}/_settings", json={"index.blocks.write": False}).raise_for_status()
             sending.result(60)
         finally:
             stop.set()
-        assert consumer.trouble is None
+        assert consumer.health.ok
     assert len(engine.documents(index)) == 2
 
 

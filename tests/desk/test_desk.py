@@ -202,10 +202,10 @@ def test_a_locked_store_acknowledges_nothing_and_says_so(desk_on, tmp_path):
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(UnavailableError, match="locked"):
             heard.send(message)
-        assert "locked" in heard.desk.store.trouble
+        assert "locked" in str(heard.desk.store.health)
         other.rollback()
         assert echoed(heard.send(message)) == ["1"]
-        assert heard.desk.store.trouble is None
+        assert heard.desk.store.health.ok
 
 
 def test_a_full_disk_loses_nothing_that_was_acknowledged(desk_on):
@@ -218,7 +218,7 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(desk_on):
             (pages,) = db.execute("PRAGMA page_count").fetchone()
             db.execute(f"PRAGMA max_page_count = {pages + 20}")  # Room in the inbox, but not for all that comes of it.
         heard.desk.accept("Report", [event for events in messages[:200] for event in events])
-        eventually(lambda: "full" in (store.trouble or ""))
+        eventually(lambda: "full" in str(store.health))
         with store.write() as db:
             db.execute("PRAGMA max_page_count = 100000")
         heard.send(*messages[200:])

@@ -30,7 +30,7 @@ def send(heard, *cars):
 def test_an_event_that_the_rules_fail_on_costs_no_other_its_alert_even_after_a_restart(desk_on, tmp_path):
     with desk_on(rules=ENDLESS_AT_13) as heard:
         assert send(heard, 1, 13, 2, 13, 3) == [("1", 1), ("2", 13), ("3", 2), ("4", 13), ("5", 3)]
-        assert "without end" in heard.desk.trouble
+        assert "without end" in str(heard.desk.health)
         assert len(Past(heard.desk, Search(heard.desk.store)).at(START + 9).alerts) == 5
         assert "without end" in trial.run(heard.desk.store, ENDLESS_AT_13, []).stopped
     with closing(sqlite3.connect(tmp_path / "store.db")) as db, db:
@@ -38,7 +38,7 @@ def test_an_event_that_the_rules_fail_on_costs_no_other_its_alert_even_after_a_r
     with desk_on(rules=ENDLESS_AT_13) as heard:
         assert send(heard, 4) == [("6", 4)]
         rulebook.apply(heard.desk, COUNTING)
-        assert (heard.desk.trouble, heard.desk.rules.careful) == (None, False)
+        assert (heard.desk.health.ok, heard.desk.rules.careful) == (True, False)
 
 
 def test_a_server_whose_rules_fail_goes_on_and_says_so(tmp_path):

@@ -80,14 +80,16 @@ def test_a_silent_service_holds_up_neither_the_desk_nor_another_service(tmp_path
         hook.open.set()
 
 
-def test_a_failing_service_is_a_trouble_until_it_has_had_everything_in_order(tmp_path, hook, caplog):
+def test_a_failing_service_is_a_problem_until_it_has_had_everything_in_order(tmp_path, hook, caplog):
     caplog.set_level(logging.DEBUG)
     hook.usual = 500, b"No such hook: /SECRET"
     with notifying(tmp_path, pager=to(hook)) as (desk, notifier):
         tell(desk, *jam(0, "Borella"), *jam(5, "Kandy"))
-        assert eventually(lambda: notifier.trouble).startswith("Notifications to pager are failing: it answered 500.")
+        assert eventually(lambda: str(notifier.health)).startswith(
+            "Notifications to pager are failing: it answered 500."
+        )
         hook.usual = 200, b""
-        eventually(lambda: notifier.caught_up() and not notifier.trouble)
+        eventually(lambda: notifier.caught_up() and notifier.health.ok)
     assert places(hook) == ["Borella", "Kandy"]
     assert "SECRET" not in caplog.text
     assert b"SECRET" not in (tmp_path / "store.db").read_bytes()

@@ -14,6 +14,7 @@ from roadpulse.pipeline.pool import Pool
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.batches import BatchReader
+from roadpulse.transport.health import Health
 
 
 class Basket(list):
@@ -40,10 +41,10 @@ def telling_pids():
 
 
 class Stuck:
-    name, needs, gives, trouble = "stuck", (), (), None
+    name, needs, gives, health = "stuck", (), (), Health()
 
     def process(self, batch):
-        self.trouble = "Its service is away."
+        self.health = Health("Its service is away.")
         threading.Event().wait()
 
     def close(self):

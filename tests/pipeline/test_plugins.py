@@ -187,21 +187,21 @@ def test_failures_in_a_row_past_the_threshold_skip_or_disable_an_annotator(annot
 
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize(("action", "said"), [("skip", "Posts skip it"), ("disable", "It is disabled")])
-def test_a_skipped_or_disabled_annotator_is_a_trouble_for_as_long_as_it_is(settings, workers, action, said):
+def test_a_skipped_or_disabled_annotator_is_a_problem_for_as_long_as_it_is(settings, workers, action, said):
     table = f'python = "own:number"\nmax_errors = 1\non_errors = "{action}"'
     toml = f'region = "none"\n[pipeline]\nflow = ["a"]\nworkers = {workers}\n[annotators.a]\n{table}'
     with Parts(settings(toml)) as parts:
         flow = parts.own(open_workers(parts.settings, None))
 
-        def troubles_after(text):
+        def problems_after(text):
             flow.submit(cases(text)).result()
-            return parts.troubles()
+            return parts.health.problems
 
-        assert troubles_after("1") == []
-        [trouble] = troubles_after("x") or eventually(parts.troubles)
-        assert trouble.startswith("a has reached max_errors = 1") and said in trouble
+        assert problems_after("1") == []
+        [problem] = problems_after("x") or eventually(lambda: parts.health.problems)
+        assert problem.startswith("a has reached max_errors = 1") and said in problem
         if workers == 1:  # Either of two may get the next post.
-            assert troubles_after("2") == ([] if action == "skip" else [trouble])
+            assert problems_after("2") == ([] if action == "skip" else [problem])
 
 
 def test_failures_in_a_row_past_the_threshold_stop_the_run(annotate):

@@ -145,11 +145,11 @@ def test_a_restart_of_the_broker_costs_no_try(tmp_path):
             call = in_thread(remote.process, batch := cases("one", "two"))
             begun.wait()
             mq.kill()
-            assert "The broker is away" in eventually(lambda: Plugin(remote).trouble)
+            assert "The broker is away" in eventually(lambda: str(Plugin(remote).health))
             go.set()
             mq.start()
             call.result(100)
-            assert Plugin(remote).trouble is None
+            assert Plugin(remote).health.ok
         stop.set()
     assert [cas.results for cas in batch] == [{"a": True}] * 2
 

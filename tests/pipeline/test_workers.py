@@ -92,10 +92,10 @@ def test_workers_learn_an_alias_that_is_added_while_they_run(project):
     assert '"lat":6.9,' in annotated()
 
 
-def test_a_worker_that_cannot_answer_still_tells_its_trouble():
+def test_a_worker_that_cannot_answer_still_reports_its_health():
     with closing(Workers(stuck, 2)) as flow:
         flow.submit(cases("jam"))
-        assert eventually(lambda: flow.trouble) == "Its service is away."
+        assert eventually(lambda: str(flow.health)) == "Its service is away."
 
 
 def test_auto_starts_a_worker_only_for_a_backlog(monkeypatch):

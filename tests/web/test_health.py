@@ -5,15 +5,16 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from roadpulse.pipeline.tally import Tally
 from roadpulse.reader.replay import Replay
+from roadpulse.transport.health import Health
 from tests.events import said
 from tests.web.sites import jam, open_desk, served, tell
 
 
 def test_healthz_says_what_is_wrong(tmp_path):
-    troubles = []
-    with open_desk(tmp_path) as desk, served(desk, troubles=lambda: troubles) as site:
+    problems = []
+    with open_desk(tmp_path) as desk, served(desk, health=lambda: Health(*problems)) as site:
         assert site.http.get("/healthz").status_code == 200
-        troubles.append("The broker is away.")
+        problems.append("The broker is away.")
         answer = site.http.get("/healthz")
     assert (answer.status_code, answer.json()["troubles"]) == (503, ["The broker is away."])
 
@@ -26,7 +27,7 @@ def test_a_live_desk_says_so_when_the_wall_clock_is_set_back(tmp_path, monkeypat
 
 
 def test_healthz_needs_no_token_but_keeps_the_reasons_for_those_who_have_it(tmp_path):
-    with open_desk(tmp_path) as desk, served(desk, token="t", troubles=lambda: ["The broker is away."]) as site:
+    with open_desk(tmp_path) as desk, served(desk, token="t", health=lambda: Health("The broker is away.")) as site:
         assert site.http.head("/healthz").status_code == 503
         assert "broker" not in site.http.get("/healthz").text
         assert "broker" in site.http.get("/healthz", headers={"Authorization": "Bearer t"}).text

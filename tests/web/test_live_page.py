@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roadpulse.pipeline.annotations import Congestion, Incident, Location, Place
+from roadpulse.transport.health import Health
 from tests.browser import new_page
 from tests.events import said, silence
 from tests.programs import Running, eventually, free_port
@@ -155,10 +156,10 @@ def test_a_websocket_that_goes_silent_without_closing_is_replaced(desk, page):
     assert len(opened) > 1
 
 
-def test_the_status_view_shows_the_source_and_troubles(tmp_path, page):
+def test_the_status_view_shows_the_source_and_problems(tmp_path, page):
     with (
         open_desk(tmp_path, live=True) as desk,
-        served(desk, source="Bluesky", troubles=lambda: ["The broker is away."]) as site,
+        served(desk, source="Bluesky", health=lambda: Health("The broker is away.")) as site,
     ):
         page.goto(site.url)
         expect(page.locator("#feed")).to_contain_text("roadpulse demo")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Literal, Self
 
 from ...model.errors import BrokerError, BrokerRefusedError, ConnectionLostError, StoppedError
-from ..outages import Outage, doubling
+from ..health import Health, Outage, doubling
 from .session import Delivery, Headers, Outgoing, Session, Waiting, within
 from .settings import Broker, Host
 from .socket import POLL
@@ -23,7 +23,7 @@ GRACE = 1.0
 """Seconds that the broker still gets to answer after `stop` is set."""
 
 STALL = 10.0
-"""Seconds after which an unconfirmed send counts as trouble."""
+"""Seconds after which an unconfirmed send counts as a problem."""
 
 
 class Subscription:
@@ -60,7 +60,7 @@ class Connection:
     ) -> None:
         self._login = broker.user, broker.password()
         self._tls = broker.tls()
-        self.trouble: str | None = f"Not yet connected to the broker at {broker.url}."
+        self.health = Health(f"Not yet connected to the broker at {broker.url}.")
         self._broker = broker
         self._subscriptions = subscriptions
         self._stop = stop or threading.Event()
@@ -131,7 +131,7 @@ class Connection:
         self._closed.set()
         if session := self._session:
             with suppress(BrokerError):
-                session.log_out(within(5 * GRACE if self.trouble is None else GRACE))
+                session.log_out(within(5 * GRACE if self.health.ok else GRACE))
             session.end()
 
     @property
@@ -143,7 +143,7 @@ class Connection:
             session.commit(messages, acks, self._waiting())
         except ConnectionLostError:
             return False
-        if self.trouble and not session.ended.is_set():
+        if not self.health.ok and not session.ended.is_set():
             self._recover(session)
         return True
 
@@ -214,14 +214,14 @@ class Connection:
                 f"No broker answers at {causes}. Check the URL, or start a local one with `roadpulse broker`."
             )
         if self._failure:
-            self.trouble = str(self._failure)
+            self.health = Health(str(self._failure))
         return self._failure is not None
 
-    def _complain(self, trouble: str) -> None:
-        self.trouble = trouble
+    def _complain(self, problem: str) -> None:
+        self.health = Health(problem)
         if not self._quiet:
-            self._outage.note(trouble)
+            self._outage.note(problem)
 
     def _recover(self, session: Session) -> None:
-        self.trouble = None
+        self.health = Health()
         self._outage.end(f"The broker at {session.host} is back.")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ....transport.health import Health
 from ..clock import DAY, SECOND, Clock
 from ..feed import Feed
 from ..settings import XSettings
@@ -33,8 +34,9 @@ class X:
     def hang_up(self) -> None:
         self._api.hang_up()
 
-    def troubles(self) -> list[str]:
-        return [trouble] if (trouble := self._budget.stored.outage.trouble) else []
+    @property
+    def health(self) -> Health:
+        return self._budget.stored.outage.health
 
     def status(self) -> dict[str, int]:
         return {"reads_today": self._budget.today().reads, "daily_reads": self._budget.cap}

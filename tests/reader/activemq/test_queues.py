@@ -123,9 +123,9 @@ def test_a_topic_keeps_posts_from_before_its_first_worker_and_between_workers(re
 def test_a_second_worker_on_a_topic_stands_by(reading):
     broker = shared().broker("topic")
     with reading(broker) as first:
-        eventually(lambda: first.trouble is None)
+        eventually(lambda: first.health.ok)
         with reading(broker) as second:
-            eventually(lambda: "already connected" in second.trouble)
+            eventually(lambda: "already connected" in str(second.health))
             publish(broker, 1)
             take(first, 1, acknowledge=False)
             first.close()
@@ -234,7 +234,7 @@ def test_with_no_broker_stop_ends_both_ends_and_there_is_no_receipt(reading):
     with reading(broker, stop=stop) as reader, closing(BrokerOutlet(broker, stop=stop)) as outlet:
         batches = reader.batches()
         assert next(batches) == []
-        assert reader.trouble and outlet.trouble
+        assert not reader.health.ok and not outlet.health.ok
         stop.set()
         outlet.send(messages([0]), lambda: receipts.append(1))
         assert list(batches) == receipts == []
@@ -259,9 +259,9 @@ def test_killing_the_broker_loses_nothing(stock, reading, caplog):
                     if kills and len(seen) > kills[0]:
                         del kills[0]
                         stock.kill()
-                        eventually(lambda: reader.trouble and outlet.trouble)
+                        eventually(lambda: not reader.health.ok and not outlet.health.ok)
                         stock.start()
-                        eventually(lambda: not reader.trouble and not outlet.trouble)
+                        eventually(lambda: reader.health.ok and outlet.health.ok)
                     else:
                         seen.update(cas.stamp.seq for cas in batch)
                     reader.acknowledge(batch)  # After a kill it must not count, or these posts would never be seen.

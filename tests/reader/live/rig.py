@@ -89,8 +89,8 @@ class Run:
         assert not self.error
         return self
 
-    def trouble(self, words):
-        return eventually(lambda: next((trouble for trouble in self.live.troubles() if words in trouble), None))
+    def problem(self, words):
+        return eventually(lambda: next((problem for problem in self.live.health.problems if words in problem), None))
 
     def failure(self):
         self._thread.join()

@@ -69,7 +69,7 @@ def test_a_dropped_connection_resumes_from_the_cursor_and_repeats_nothing(bluesk
     bluesky.post("Before")
     run.texts(1)
     bluesky.cut()
-    run.trouble("Bluesky is disconnected")
+    run.problem("Bluesky is disconnected")
     eventually(lambda: clock.sleeps)
     bluesky.post("During")
     clock.time += SECOND
@@ -83,11 +83,11 @@ def test_a_restart_catches_up_before_any_tick(bluesky, follow, away, clock):
         bluesky.post(str(number), at=left + number * SECOND)
     run = follow()
     assert run.texts(1500) == [str(number) for number in range(1500)]
-    assert "catching up, 155 minutes behind" in run.trouble("Bluesky")
+    assert "catching up, 155 minutes behind" in run.problem("Bluesky")
     assert not run.ticks
     clock.time += 11 * SECOND
     assert eventually(lambda: run.ticks)
-    assert run.live.troubles() == []
+    assert run.live.health.problems == []
 
 
 def test_a_cursor_older_than_36_hours_gives_what_is_left_and_says_so(bluesky, follow, away, clock, caplog):
@@ -113,7 +113,7 @@ def test_a_firehose_that_sends_nothing_is_joined_anew(bluesky, follow, clock):
         clock.time += 20 * SECOND
         eventually(lambda: run.live.status()["bluesky"]["lag_seconds"] == 0)
     clock.time += SECOND
-    assert run.trouble("Jetstream fell silent")
+    assert run.problem("Jetstream fell silent")
 
 
 def test_quiet_accounts_move_the_cursor_an_hour_behind_the_clock(bluesky, follow, clock):
@@ -136,9 +136,9 @@ def test_refusals_are_tried_again_with_back_off(bluesky, follow, clock):
     assert clock.sleeps == [5 * SECOND, 250, 10 * SECOND, MINUTE]
 
 
-def test_an_unknown_handle_is_a_trouble_while_others_are_left(bluesky, follow):
+def test_an_unknown_handle_is_a_problem_while_others_are_left(bluesky, follow):
     run = follow(bluesky={"accounts": ["typo.example.org", "roads.example.org"]}).connected()
-    assert run.live.troubles() == ["Bluesky has no account typo.example.org. Check accounts under [bluesky]."]
+    assert run.live.health.problems == ["Bluesky has no account typo.example.org. Check accounts under [bluesky]."]
 
 
 def test_unknown_handles_alone_end_the_run_and_do_not_open_the_firehose(bluesky, follow):

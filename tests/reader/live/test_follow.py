@@ -51,7 +51,7 @@ def test_a_source_that_is_away_after_a_short_stop_holds_nothing_back(x, bluesky,
     run = follow()
     bluesky.post("Jam")
     assert run.texts(1) == ["Jam"]
-    assert "X answered 503" in run.trouble("X")
+    assert "X answered 503" in run.problem("X")
 
 
 def test_a_cursor_is_stored_only_on_the_receipt(bluesky, follow, clock, tmp_path):
@@ -103,14 +103,14 @@ def test_a_queue_that_fails_ends_the_run_with_its_error(bluesky, follow):
     assert run.start().failure() == "The broker refused the login."
 
 
-def test_a_silent_source_is_a_trouble_until_it_posts(bluesky, follow, clock):
+def test_a_silent_source_is_a_problem_until_it_posts(bluesky, follow, clock):
     run = follow(bluesky={"silence_minutes": 1}).connected()
-    assert run.live.troubles() == []
+    assert run.live.health.problems == []
     clock.time += MINUTE
-    assert run.live.troubles() == ["Bluesky has been silent for 1 min. Check its accounts and keywords."]
+    assert run.live.health.problems == ["Bluesky has been silent for 1 min. Check its accounts and keywords."]
     bluesky.post("Jam")
     run.texts(1)
-    assert run.live.troubles() == []
+    assert run.live.health.problems == []
 
 
 def test_a_recording_replays_as_what_was_published(x, bluesky, follow, tmp_path):
@@ -127,17 +127,17 @@ def test_posts_wait_while_the_recording_cannot_be_written(bluesky, follow, clock
     path.unlink()
     path.mkdir()
     bluesky.post("Jam")
-    run.trouble("Cannot record to")
+    run.problem("Cannot record to")
     eventually(lambda: clock.sleeps)
     assert run.posts == []
     path.rmdir()
     path.write_text('{"id":"half')
     clock.time += SECOND
     assert run.texts(1) == [json.loads(path.read_text())["text"]]
-    assert run.live.troubles() == []
+    assert run.live.health.problems == []
 
 
-def test_a_cursor_that_cannot_be_stored_is_a_trouble_and_posts_go_on(bluesky, follow, clock, tmp_path, caplog):
+def test_a_cursor_that_cannot_be_stored_is_a_problem_and_posts_go_on(bluesky, follow, clock, tmp_path, caplog):
     caplog.set_level(logging.WARNING)
     run = follow().connected()
     (tmp_path / "state" / "bluesky-cursor.new").mkdir()
@@ -145,4 +145,4 @@ def test_a_cursor_that_cannot_be_stored_is_a_trouble_and_posts_go_on(bluesky, fo
         clock.time += SECOND
         bluesky.post("Jam")
         run.texts(count)
-    assert [run.trouble("Cannot keep")] == caplog.messages
+    assert [run.problem("Cannot keep")] == caplog.messages

@@ -71,10 +71,10 @@ def test_a_second_connection_gives_up_and_leaves_the_first_ones_rules(x, follow,
 def test_a_killed_connection_that_x_still_counts_is_waited_out(x, follow, clock):
     x.fail("stream", 429, CROWDED)
     run = follow()
-    run.trouble("another is open")
+    run.problem("another is open")
     eventually(lambda: clock.sleeps)
     clock.time += MINUTE
-    assert run.connected().live.troubles() == []
+    assert run.connected().live.health.problems == []
 
 
 @pytest.mark.parametrize("route", ["stream", "search"])
@@ -104,7 +104,7 @@ def test_a_stream_that_keeps_closing_is_joined_at_most_50_times_in_15_minutes(x,
     x.fail("stream", "end", times=70)
     clock.skips = 16 * SECOND
     began = clock.time
-    follow().trouble("only 50 connections")
+    follow().problem("only 50 connections")
     assert len(x.requests["stream"]) == 50
     eventually(lambda: len(clock.sleeps) == 51)
     assert clock.time + clock.sleeps[-1] == began + 15 * MINUTE
@@ -124,7 +124,7 @@ def test_a_reply_from_something_other_than_the_api_is_tried_again(x, follow, clo
 def test_a_request_that_gets_no_answer_times_out(x, follow, monkeypatch, route):
     monkeypatch.setattr(api, "TIMEOUT", 0.2)
     x.fail(route, "hang")
-    assert follow().trouble("X is disconnected: no answer")
+    assert follow().problem("X is disconnected: no answer")
 
 
 def test_a_stream_with_no_blank_lines_counts_as_dead(x, follow, clock, monkeypatch):
@@ -136,7 +136,7 @@ def test_a_stream_with_no_blank_lines_counts_as_dead(x, follow, clock, monkeypat
 
 def test_the_token_is_not_sent_to_a_server_with_an_unknown_certificate(x, follow):
     with throwaway_certificate() as certificate, listen(FastAPI(), "127.0.0.1", 0, certificate=certificate) as server:
-        assert follow(x={"url": server.url}).trouble("perhaps for its certificate")
+        assert follow(x={"url": server.url}).problem("perhaps for its certificate")
 
 
 def test_rules_that_someone_deleted_are_put_back(x, follow, clock):

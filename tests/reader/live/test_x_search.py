@@ -101,13 +101,13 @@ def test_the_cap_closes_the_stream_and_holds_after_a_restart(x, follow):
     run = follow(x={"daily_reads": 5}).connected()
     for number in range(10):
         x.post(str(number))
-    assert "daily cap of 5 reads" in run.trouble("paused")
+    assert "daily cap of 5 reads" in run.problem("paused")
     assert run.texts(3) == ["0", "1", "2"]  # Their author costs two reads.
     eventually(lambda: not x.connected)
     run.stop()
     x.requests.clear()
     run = follow(x={"daily_reads": 5})
-    run.trouble("raise daily_reads")
+    run.problem("raise daily_reads")
     assert eventually(lambda: run.ticks)
     assert not x.requests
     assert run.live.status()["x"].items() >= {"connected": 0, "reads_today": 5, "daily_reads": 5}.items()
@@ -117,7 +117,7 @@ def test_the_cap_closes_the_stream_and_holds_after_a_restart(x, follow):
 def test_a_search_stops_at_the_cap_and_a_higher_cap_reads_the_rest(x, follow, away, cap):
     texts = numbered(x, 400, away(HOUR))
     run = follow(x={"daily_reads": cap})
-    run.trouble("paused")
+    run.problem("paused")
     assert cap - 2 <= len(x.served) < cap + 10
     assert run.texts(len(x.served)) == texts[-len(x.served) :]
     run.stop()
@@ -128,7 +128,7 @@ def test_a_search_stops_at_the_cap_and_a_higher_cap_reads_the_rest(x, follow, aw
 def test_a_new_day_is_not_spent_on_what_the_cap_kept_out(x, follow, away, clock, mode):
     numbered(x, 100, away(HOUR))
     run = follow(x={"daily_reads": 10, "mode": mode})
-    run.trouble("paused")
+    run.problem("paused")
     eventually(lambda: clock.sleeps)
     x.post("Today", at=MIDNIGHT + DAY + SECOND)
     clock.time = MIDNIGHT + DAY + MINUTE

@@ -111,14 +111,14 @@ def test_a_repeated_post_is_published_and_counted_once(x, follow):
 def test_posts_missed_while_disconnected_come_from_search(x, follow, clock, how):
     run = follow().connected()
     getattr(x, how)()
-    assert "X is disconnected" in run.trouble("X")
+    assert "X is disconnected" in run.problem("X")
     eventually(lambda: clock.sleeps)
     x.post("Missed", at=clock.time + 1)
     clock.time += SECOND
     run.connected()
     x.post("Heard")
     assert run.texts(2) == ["Missed", "Heard"]
-    assert run.live.troubles() == []
+    assert run.live.health.problems == []
 
 
 def test_a_post_too_early_for_the_stream_and_too_new_for_search_is_not_lost(x, follow, away, clock):
@@ -169,7 +169,7 @@ def test_blank_lines_that_waited_out_a_laptops_nap_prove_nothing(x, follow, cloc
     run = follow().connected()
     eventually(lambda: run.ticks)
     clock.time += 60 * MINUTE
-    run.trouble("reading was held up")
+    run.problem("reading was held up")
     assert len(run.ticks) == 1
 
 

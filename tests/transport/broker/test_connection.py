@@ -118,7 +118,7 @@ def test_stop_ends_the_wait_for_a_broker():
     stop = threading.Event()
     with Connection(Broker(f"stomp://127.0.0.1:{free_port()}"), stop=stop) as connection, ThreadPoolExecutor() as pool:
         sending = pool.submit(connection.send, [Outgoing("/queue/a", b"x")])
-        eventually(lambda: "away" in connection.trouble)
+        eventually(lambda: "away" in str(connection.health))
         stop.set()
         assert isinstance(sending.exception(), StoppedError)
 
@@ -139,12 +139,12 @@ def test_a_frozen_broker_is_given_up_and_found_again(tmp_path, monkeypatch, capl
             with pytest.raises(StoppedError):
                 stopped.send([Outgoing("/queue/more.than.a.socket.holds", b"x" * 20_000_000)])
             sending = pool.submit(connection.send, [Outgoing(broker.destination, b"during")])
-            assert "silent" in eventually(lambda: connection.trouble)
+            assert "silent" in eventually(lambda: str(connection.health))
             assert not connection.ack(old)
 
             mq.process.send_signal(signal.SIGCONT)
             sending.result()
-            assert connection.trouble is None
+            assert connection.health.ok
             seen = set()
             eventually(lambda: seen.update(bodies(connection.receive(10, 0.05))) or seen == {b"before", b"during"})
     assert [record.levelname for record in caplog.records][:2] == ["WARNING", "INFO"]

@@ -123,14 +123,14 @@ def test_a_killed_broker_is_noticed_through_tls(mq):
         assert connection.wait()
         mq.kill()
         try:
-            assert "away" in eventually(lambda: connection.trouble, 20)  # Before heart-beats would tell.
+            assert "away" in eventually(lambda: str(connection.health), 20)  # Before heart-beats would tell.
         finally:
             mq.start()
         connection.send([Outgoing(broker.destination, b"x")])
     assert len(browse(broker)) == 1
 
 
-def test_a_full_broker_confirms_nothing_and_that_is_trouble(tmp_path, monkeypatch):
+def test_a_full_broker_confirms_nothing_and_that_is_a_problem(tmp_path, monkeypatch):
     monkeypatch.setattr(stomp_connection, "STALL", 0.5)
     stop = threading.Event()
     with (
@@ -139,6 +139,6 @@ def test_a_full_broker_confirms_nothing_and_that_is_trouble(tmp_path, monkeypatc
         Connection(full.broker(), stop=stop) as connection,
     ):
         sending = pool.submit(connection.send, [Outgoing("/queue/a", b"x")])
-        eventually(lambda: "full" in (connection.trouble or ""))
+        eventually(lambda: "full" in str(connection.health))
         stop.set()
         assert isinstance(sending.exception(), StoppedError)
