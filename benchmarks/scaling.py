@@ -17,7 +17,7 @@ from roadpulse.consumers.lines import LineWriter
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
-from roadpulse.reader.batches import BatchReader
+from roadpulse.reader.queue import BatchReader
 
 WORKERS = 1, 2, "auto"
 WAITER = "import sys, time\nfor _ in sys.stdin: time.sleep(float(sys.argv[1])); print(1)"

@@ -2,11 +2,11 @@
 
 from ..app.system import Parts
 from ..pipeline.components import CollectionReader
-from ..reader.queue import LocalQueue, Outlet
+from ..reader.queue import LocalQueue, Producer
 from ..transport.broker.settings import Broker
 
 
-def open_queue(parts: Parts, broker: Broker | None, *, patient: bool = True) -> tuple[Outlet, CollectionReader]:
+def open_queue(parts: Parts, broker: Broker | None, *, patient: bool = True) -> tuple[Producer, CollectionReader]:
     if broker is None:
         queue = LocalQueue(stop=parts.stop)
         return queue, queue

@@ -1,10 +1,11 @@
-"""The queue between a publisher and a collection reader, and the one that serves when there is no broker."""
+"""How posts reach a collection reader when there is no broker: through a queue in memory, or as plain lists."""
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
+from ..model.posts import Post
 from ..pipeline.cas import Cas, Message
 
 BATCH = 500
@@ -14,13 +15,14 @@ IDLE = 0.2
 """Seconds after which a collection reader with nothing to read yields an empty batch."""
 
 Receipt = Callable[[], None]
+"""Called once the messages that it was sent with would outlive a crash."""
 
 
-class Outlet(Protocol):
+class Producer(Protocol):
     """The publisher's end of a queue."""
 
     def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
-        """Waits while the queue is full or away. Calls `receipt` once the messages would outlive a crash."""
+        """Put messages on the queue, waiting while it is full or away."""
         ...
 
 
@@ -51,7 +53,7 @@ class LocalQueue:
             self._changed.notify_all()
 
     def batches(self) -> Iterator[list[Cas]]:
-        """Ends when the queue is closed and empty."""
+        """Yield what is waiting, until the queue is closed and empty."""
         while self._waiting or not self._closed.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._closed.is_set() or self._waiting, IDLE)
@@ -72,3 +74,21 @@ class LocalQueue:
     def _give_receipts(self) -> None:
         while self._receipts and self._receipts[0][0] <= self._acknowledged:
             self._receipts.popleft()[1]()
+
+
+class BatchReader:
+    """A collection reader for posts that need no acknowledging, such as a file's."""
+
+    name = "reader"
+
+    def __init__(self, batches: Iterable[list[Post]]) -> None:
+        self._batches = batches
+
+    def batches(self) -> Iterator[list[Cas]]:
+        return ([Cas(post) for post in posts] for posts in self._batches)
+
+    def acknowledge(self, batch: Sequence[Cas]) -> None:
+        pass
+
+    def close(self) -> None:
+        pass

@@ -10,7 +10,7 @@ from ...app.settings import Settings
 from ...app.system import Parts
 from ...consumers.lines import LineWriter
 from ...pipeline.components import Consumer
-from ...reader.batches import BatchReader
+from ...reader.queue import BatchReader
 from ..background import running
 from ..inputs import Inputs, input_options
 from ..main import INTERRUPTED

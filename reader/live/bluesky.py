@@ -17,7 +17,7 @@ from ...model.times import to_ms
 from ...pipeline.errors import SetupError
 from ...transport.health import Health
 from ..decoding import decode
-from ..skeets import POSTS, Commit, Frame, frame
+from ..jetstream import POSTS, Commit, Frame, frame
 from ..tweets import parse_time
 from .clock import HOUR, MINUTE, SECOND, Backoff, Clock
 from .feed import STALL, Feed

@@ -11,7 +11,7 @@ from msgspec import Meta, Raw, Struct
 from ...model.posts import Post
 from ...pipeline.errors import InputError
 from ..decoding import decode
-from ..skeets import Commit, Frame
+from ..jetstream import Commit, Frame
 from ..tweets import Includes, Tweet, to_post, to_posts
 from .columns import Layout, cell, needs
 from .reading import CUT_OFF, NO_TEXT, NOTICE, NoPostsError, OnlyNoticesError, Reading

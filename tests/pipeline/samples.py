@@ -13,7 +13,7 @@ from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.pool import Pool
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
-from roadpulse.reader.batches import BatchReader
+from roadpulse.reader.queue import BatchReader
 from roadpulse.transport.health import Health
 
 

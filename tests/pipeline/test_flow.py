@@ -21,7 +21,7 @@ from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.pool import Pool
 from roadpulse.pipeline.run import PIECE, run
 from roadpulse.pipeline.tally import Tally
-from roadpulse.reader.batches import BatchReader
+from roadpulse.reader.queue import BatchReader
 from tests.pipeline.samples import Basket, cases, pool, posts, through
 from tests.programs import eventually
 

@@ -8,7 +8,7 @@ from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.run import run
 from roadpulse.pipeline.tally import Tally
-from roadpulse.reader.batches import BatchReader
+from roadpulse.reader.queue import BatchReader
 from tests.pipeline.samples import Basket
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from roadpulse.model.posts import Post
-from roadpulse.reader.skeets import frame
+from roadpulse.reader.jetstream import frame
 from tests.recorded import at
 
 SEEN = at(2025, 2, 3, 4, 5, 6)
