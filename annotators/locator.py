@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from ..model.annotated import LEVEL_NUMBERS, spot_id
 from ..pipeline.annotations import Location, Place, UnknownPlace, Verdict
 from ..pipeline.cas import Cas
 from .region import Region
-from .region.resolve import Found, resolve, severity
+from .region.resolve import Placement, resolve
 from .region.spots import roads_of
 
 _VAGUE_M = 3_000
@@ -30,19 +31,19 @@ class Locator:
             if not places or ((verdict := cas.first(Verdict)) and not verdict.report):
                 continue
             found, unknown = resolve(self.region, cas.text, places[:_MOST_PLACES])
-            if len(found) > 1:
-                found.sort(key=lambda each: (each.spot.radius > _VAGUE_M, -severity(each.level), each.start))
+            found.sort(key=lambda each: (each.spot.radius > _VAGUE_M, -LEVEL_NUMBERS[each.level], each.start))
             cas.annotations += map(self._location, found)
             cas.annotations += [UnknownPlace(place.start, place.end) for place in unknown]
 
-    def _location(self, found: Found) -> Location:
+    def _location(self, found: Placement) -> Location:
         atlas, spot = self.region.atlas, found.spot
         lon, lat = atlas.plane.lon_lat(spot.centre)
         precision = math.ceil(math.hypot(spot.radius, atlas.error_m) / 10) * 10
         roads = roads_of(atlas, spot)
         road = atlas.names[roads[0]] if roads else None
-        shape = atlas.plane.shape(spot.line or atlas.lines.spine(spot.feature)) if spot.kind == "road" else ()
-        return Location(found.start, found.end, spot.name, lat, lon, precision, found.level, road, shape)
+        shape = atlas.plane.shape(spot.line or atlas.spine(spot.feature)) if spot.kind == "road" else ()
+        identity = spot_id(spot.name, road)
+        return Location(found.start, found.end, spot.name, lat, lon, precision, found.level, road, shape, identity)
 
     def close(self) -> None:
         pass

@@ -10,8 +10,8 @@ from _matrix import LARGEST
 
 from roadpulse.annotators.locator import Locator
 from roadpulse.annotators.region import file, load_region
-from roadpulse.annotators.region.build import About, build
-from roadpulse.annotators.region.feature import KINDS, Feature
+from roadpulse.annotators.region.building import build
+from roadpulse.annotators.region.building.features import Feature
 from roadpulse.annotators.traffic import traffic
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Location
@@ -56,7 +56,7 @@ def invented(count, chance):
 def posts_about(region, chance):
     """Distinct posts about suburbs, and about roads that pass them."""
     atlas = region.atlas
-    suburbs = [at for at, kind in enumerate(atlas.kinds) if KINDS[kind] == "suburb" and atlas.roads_by[at]]
+    suburbs = [at for at, kind in enumerate(atlas.kinds) if file.KINDS[kind] == "suburb" and atlas.roads_by[at]]
     for number in range(POSTS):
         suburb = chance.choice(suburbs)
         place, other = atlas.names[suburb], atlas.names[chance.choice(suburbs)]
@@ -93,7 +93,7 @@ def main(count):
         path = Path(folder, "large.region")
         gc.disable()
         features = list(invented(count, random.Random(1)))
-        took = seconds(lambda: file.write(build(features, About(name="large")), path))
+        took = seconds(lambda: file.write(build(features, "large"), path))
         features.clear()
         gc.enable()
         print(f"Built {count:,} names in {took:.0f} s: {path.stat().st_size / 1e6:.0f} MB\n")

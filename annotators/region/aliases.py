@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from ...pipeline.errors import InputError
 from . import names
@@ -11,27 +10,26 @@ _LONGEST = 200
 _COORDINATES = re.compile(r"\(?([-+]?\d+(?:\.\d+)?)\s*(?:,\s*|\s)([-+]?\d+(?:\.\d+)?)\)?")
 
 
-class Alias(NamedTuple):
-    alias: str
-    target: str | tuple[float, float]
+Alias = tuple[str, str | tuple[float, float]]
+"""A name, and the known name or the latitude and longitude that it stands for."""
 
 
 def checked(alias: str, name: str | None, lat: float | None, lon: float | None) -> Alias:
-    """An alias that reads back from a line of the file as it was written."""
+    """Check an alias, and tidy it so that it reads back from a line of the file as it was written."""
     alias = " ".join(alias.replace("=", " ").split()).lstrip("# ")
     if not names.key(alias) or len(alias) > _LONGEST:
         raise InputError(f"An alias needs a letter or a digit, and has at most {_LONGEST} characters.")
     if name and name.strip() and lat is None and lon is None:
-        return Alias(alias, " ".join(name.replace(" # ", " ").split()))
+        return alias, " ".join(name.replace(" # ", " ").split())
     if name or lat is None or lon is None:
         raise InputError(f'The alias "{alias}" needs either a known name, or a latitude and a longitude.')
     if not (abs(lat) <= 90 and abs(lon) <= 180):
         raise InputError(f"{lat}, {lon} is not on Earth. Give the latitude first, then the longitude.")
-    return Alias(alias, (lat, lon))
+    return alias, (lat, lon)
 
 
 def parse(line: str) -> Alias | None:
-    """A line's alias, or None for a comment or an empty line."""
+    """Return a line's alias, or None for a comment or an empty line."""
     line = line.strip()
     if not line or line.startswith("#"):
         return None
@@ -47,7 +45,7 @@ def parse(line: str) -> Alias | None:
 def append_alias(
     path: Path, alias: str, *, name: str | None = None, lat: float | None = None, lon: float | None = None
 ) -> None:
-    """Adds a line to an alias file, which need not exist yet. The last line for an alias is the one that counts."""
+    """Add a line to an alias file, which need not exist yet. The last line for an alias is the one that counts."""
     alias, target = checked(alias, name, lat, lon)
     line = f"{alias} = {target}\n" if isinstance(target, str) else f"{alias} = {target[0]:.5f}, {target[1]:.5f}\n"
     path.parent.mkdir(parents=True, exist_ok=True)

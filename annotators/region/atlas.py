@@ -1,23 +1,51 @@
-"""A region's features by number: what and where each is, and which roads meet."""
+"""A region's features by number: what and where each is, the shapes of roads, and which roads meet.
 
+Points are complex numbers on the region's flat map: metres east, plus metres north times i.
+"""
+
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
-from .feature import KINDS, Kind
-from .file import Stored
-from .geometry import Lines, Plane, Points
-from .table import Table
+from .file import KINDS, Kind, RegionFile
 
+Points = NDArray[np.complex64]
+
+MOST_SHAPE_POINTS = 24
+_METRES_PER_DEGREE = 111_195
 _APART = re.compile(r" \((?:\d+\)|(?:[^()]*, )?near .*)$")
 _LONG_DRIVE_M = 500_000
 
 
-class Spot(Struct, gc=False):
-    """A feature, or a part of the map that features mark out."""
+class Plane:
+    """Converts degrees to metres and back. Distances are truest near the origin."""
+
+    def __init__(self, lat: float, lon: float) -> None:
+        self.lat, self.lon = lat, lon
+        self.east = _METRES_PER_DEGREE * math.cos(math.radians(lat))
+
+    def point(self, lat: float, lon: float) -> complex:
+        return complex((lon - self.lon) * self.east, (lat - self.lat) * _METRES_PER_DEGREE)
+
+    def lon_lat(self, point: complex) -> tuple[float, float]:
+        # Rounding to a whole number is three times as quick as rounding to five decimals.
+        lon, lat = self.lon + point.real / self.east, self.lat + point.imag / _METRES_PER_DEGREE
+        return round(lon * 1e5) / 1e5, round(lat * 1e5) / 1e5
+
+    def shape(self, line: Sequence[complex]) -> tuple[tuple[float, float], ...]:
+        if len(line) > MOST_SHAPE_POINTS:
+            step = (len(line) - 1) / (MOST_SHAPE_POINTS - 1)
+            line = [line[round(at * step)] for at in range(MOST_SHAPE_POINTS)]
+        return tuple(map(self.lon_lat, line))
+
+
+class MapSpot(Struct, gc=False):
+    """A spot in the region's own coordinates: a feature, or a part of the map that features mark out."""
 
     name: str
     kind: Kind
@@ -28,42 +56,51 @@ class Spot(Struct, gc=False):
     road: int = -1  # The road that a post put it on.
     line: Sequence[complex] = ()  # Of a stretch.
 
+    @property
+    def is_area(self) -> bool:
+        return self.kind in ("town", "suburb")
+
 
 class Atlas:
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: RegionFile) -> None:
         features, crossings = stored.features, stored.crossings
         self.plane = Plane(*stored.origin)
         self.error_m = stored.error_m
         self.names, self.kinds, self.ranks = features.names, features.kinds, features.ranks
-        self.lines = Lines(features.points, features.line_starts, features.first_lines)
-        self.roads_by = Table(stored.roads_by)
+        self.roads_by = stored.roads_by
         self._centres: Points = np.frombuffer(features.centres, "<c8")
         self._radii = np.frombuffer(features.radii, "<u4")
         self._crossing_roads = memoryview(crossings.roads).cast("Q")
         self._crossing_centres: Points = np.frombuffer(crossings.centres, "<c8")
         self._crossing_radii = memoryview(crossings.radii).cast("I")
         self._crossing_junctions = memoryview(crossings.junctions).cast("i")
+        self._points: Points = np.frombuffer(features.points, "<c8")  # Every road's lines, end to end.
+        self._line_starts = memoryview(features.line_starts).cast("I")
+        self._first_lines = memoryview(features.first_lines).cast("I")
+        self._steps: Points = np.diff(self._points, append=self._points[-1:])
+        self._steps[np.frombuffer(features.line_starts, "<u4")[1:] - 1] = 0
+        self._inverses: Points = np.divide(1, self._steps, out=np.zeros_like(self._steps), where=self._steps != 0)
 
-    def spot(self, feature: int) -> Spot:
+    def spot(self, feature: int) -> MapSpot:
         centre, radius = self._centres.item(feature), self._radii.item(feature)
-        return Spot(self.names[feature], KINDS[self.kinds[feature]], centre, radius, self.ranks[feature], feature)
+        return MapSpot(self.names[feature], KINDS[self.kinds[feature]], centre, radius, self.ranks[feature], feature)
 
     def reaches(self, point: complex) -> bool:
-        """Whether a point is within a long drive of anything in the region."""
+        """Tell whether a point is within a long drive of anything in the region."""
         return abs(point) <= _LONG_DRIVE_M or bool(np.abs(self._centres - point).min() <= _LONG_DRIVE_M)
 
-    def closest(self, features: Sequence[int], anchors: Sequence[Spot], count: int) -> list[int]:
-        """Those of many features that come closest to any of the anchors, the best known first."""
+    def closest(self, features: Sequence[int], anchors: Sequence[MapSpot], count: int) -> list[int]:
+        """Return those of many features that come closest to any of the anchors, the best known first."""
         numbers = np.asarray(features)
         centres, radii = self._centres[numbers], self._radii[numbers]
         gaps = np.min([np.abs(centres - anchor.centre) - anchor.radius for anchor in anchors], axis=0) - radii
         return sorted(numbers[np.maximum(gaps, 0).argsort(kind="stable")[:count]].tolist())
 
     def corner_name(self, road: int, street: int) -> str:
-        """Without the number or neighbour that tells the street from its namesakes, since the road now does that."""
+        """Name a crossing. The street loses what tells it from its namesakes, since the road now does that."""
         return f"{self.names[road]} at {_APART.sub('', self.names[street])}"
 
-    def crossing(self, one: int, other: int) -> Spot | None:
+    def crossing(self, one: int, other: int) -> MapSpot | None:
         main, side = (one, other) if one < other else (other, one)
         pair = main << 32 | side
         at = bisect_left(self._crossing_roads, pair)
@@ -72,4 +109,44 @@ class Atlas:
         junction = self._crossing_junctions[at]
         name = self.names[junction] if junction >= 0 else self.corner_name(main, side)
         centre, radius = self._crossing_centres.item(at), self._crossing_radii[at]
-        return Spot(name, "junction", centre, radius, self.ranks[side], road=main)
+        return MapSpot(name, "junction", centre, radius, self.ranks[side], road=main)
+
+    def has_shape(self, road: int) -> bool:
+        return self._first_lines[road] < self._first_lines[road + 1]
+
+    def spine(self, road: int) -> list[complex]:
+        """Return the line that runs a road's whole length, which is its first, or nothing if it has no shape."""
+        line = self._first_lines[road]
+        return self._points[self._line_starts[line] : self._line_starts[line + self.has_shape(road)]].tolist()
+
+    def nearest(self, road: int, point: complex, *, on_spine: bool = False) -> tuple[int, complex] | None:
+        """Return the road's nearest segment and the nearest point of that, or None if it has no shape."""
+        first, last = self._first_lines[road], self._first_lines[road + 1]
+        if first == last:
+            return None
+        start, end = self._line_starts[first], self._line_starts[first + 1 if on_spine else last]
+        offsets = point - self._points[start:end]
+        shares = np.minimum(np.maximum((offsets * self._inverses[start:end]).real, 0), 1)
+        offsets -= shares * self._steps[start:end]
+        step = int(np.abs(offsets).argmin())
+        return step, point - offsets.item(step)
+
+    def between(self, road: int, one: complex, other: complex) -> list[complex]:
+        """Return the part of a road's spine from beside one point to beside the other."""
+        start, end = self.nearest(road, one, on_spine=True), self.nearest(road, other, on_spine=True)
+        if not (start and end):
+            return []
+        low, high = sorted((start[0], end[0]))
+        inner = self.spine(road)[low + 1 : high + 1]
+        return [start[1], *(inner if start[0] <= end[0] else reversed(inner)), end[1]]
+
+
+def middle(line: Sequence[complex]) -> complex:
+    """Return the point halfway along a line."""
+    steps = [line[at + 1] - line[at] for at in range(len(line) - 1)]
+    left = sum(map(abs, steps)) / 2
+    for point, step in zip(line, steps, strict=False):
+        if left < abs(step):
+            return point + step * left / abs(step)
+        left -= abs(step)
+    return line[-1]

@@ -2,22 +2,48 @@
 
 import re
 import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, get_args
 
 import msgspec
+import numpy as np
 from msgspec import Raw, Struct
 
 from ...pipeline.errors import SetupError
-from .feature import KINDS
-from .index import INDEX_VERSION, StoredIndex, index_names
-from .table import Pairs
 
 FORMAT_VERSION = 1
+
+Kind = Literal["road", "junction", "town", "suburb", "landmark"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+WELL_KNOWN = 3
+"""Ranks run from 0, for a city or a motorway, to 5. Up to this one, a place is known all over town."""
 
 _HEADER = re.compile(rb"roadpulse region (\d{1,9})\n")
 
 
-class Features(Struct):
+class MultiMap(Struct, dict=True):
+    """Maps 32-bit numbers to lists of them, by bisection. It costs nothing to load, however large it is."""
+
+    keys: bytes  # In order.
+    values: bytes
+
+    def __post_init__(self) -> None:
+        self._keys, self._values = memoryview(self.keys).cast("I"), memoryview(self.values).cast("I")
+
+    @classmethod
+    def of(cls, keys: Sequence[int], values: Sequence[int]) -> "MultiMap":
+        order = np.argsort(keys, kind="stable")
+        return cls(np.asarray(keys, "<u4")[order].tobytes(), np.asarray(values, "<u4")[order].tobytes())
+
+    def __getitem__(self, key: int) -> Sequence[int]:
+        start = bisect_left(self._keys, key)
+        return self._values[start : bisect_right(self._keys, key, start)]
+
+
+class FeatureColumns(Struct):
     """A column for each property of the named things, the best known first. Numbers are little-endian."""
 
     names: list[str]  # As shown.
@@ -31,7 +57,7 @@ class Features(Struct):
     points: bytes
 
 
-class Crossings(Struct):
+class CrossingColumns(Struct):
     """The places where two roads meet, in the order of the pairs of roads."""
 
     roads: bytes  # 64 bits each: the lower feature number, shifted up by 32, plus the higher.
@@ -40,49 +66,39 @@ class Crossings(Struct):
     junctions: bytes  # The named junction that is there, or -1.
 
 
-class Stored(Struct):
+class RegionFile(Struct):
     name: str
     timezone: str
     credit: str
     bounds: tuple[float, float, float, float]
     origin: tuple[float, float]  # The latitude and longitude of the plane's zero.
     error_m: int  # How far off the coordinates themselves may be.
-    features: Features
-    crossings: Crossings
-    roads_by: Pairs  # From a place to the main roads that pass it.
+    features: FeatureColumns
+    crossings: CrossingColumns
+    roads_by: MultiMap  # From a place to the main roads that pass it.
     basemap: bytes  # GeoJSON.
-    index_version: int = 0
-    index: Raw = Raw(b"\xc0")
+    index_version: int
+    index: Raw  # A `StoredIndex`, if the version is today's.
 
 
-def index_of(stored: Stored) -> StoredIndex:
-    if stored.index_version == INDEX_VERSION:
-        return msgspec.msgpack.decode(stored.index, type=StoredIndex)
-    features = stored.features
-    columns = zip(features.names, features.other_names, features.ranks, features.kinds, strict=True)
-    return index_names(([name, *others.split("\t")], rank, KINDS[kind]) for name, others, rank, kind in columns)
-
-
-def write(stored: Stored, path: Path) -> None:
-    """Replaces the file in one step, so that a failure leaves an older region whole."""
-    index = Raw(msgspec.msgpack.encode(index_of(stored)))
-    body = msgspec.msgpack.encode(msgspec.structs.replace(stored, index=index, index_version=INDEX_VERSION))
+def write(stored: RegionFile, path: Path) -> None:
+    """Write a region in one step, so that a failure leaves an older one whole."""
     draft = path.with_name(f"{path.name}.part")
     try:
-        draft.write_bytes(b"roadpulse region %d\n" % FORMAT_VERSION + zlib.compress(body, 3))
+        draft.write_bytes(b"roadpulse region %d\n" % FORMAT_VERSION + zlib.compress(msgspec.msgpack.encode(stored), 3))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
 def version_of(path: Path) -> int | None:
-    """A region's format version, or None for any other file."""
+    """Return a region's format version, or None for any other file."""
     with path.open("rb") as file:
         header = _HEADER.fullmatch(file.readline(64))
     return int(header[1]) if header else None
 
 
-def read(path: Path) -> Stored:
+def read(path: Path) -> RegionFile:
     version = version_of(path)
     if version is None:
         raise SetupError(f"{path} is not a region. To make one from it: roadpulse region build OUT --from {path}")
@@ -92,6 +108,6 @@ def read(path: Path) -> Stored:
             "Upgrade roadpulse, or build the region again."
         )
     try:
-        return msgspec.msgpack.decode(zlib.decompress(path.read_bytes().partition(b"\n")[2]), type=Stored)
+        return msgspec.msgpack.decode(zlib.decompress(path.read_bytes().partition(b"\n")[2]), type=RegionFile)
     except (zlib.error, msgspec.DecodeError) as error:
         raise SetupError(f"{path} is damaged or cut short. Copy or build it again.") from error

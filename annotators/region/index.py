@@ -1,15 +1,16 @@
 """From a name, as people write it, to the features that may bear it."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate, chain
+from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from rapidfuzz.distance import OSA
 
 from . import names
-from .feature import WELL_KNOWN, Kind
-from .table import Pairs, Table, hashed, pairs
+from .file import KINDS, WELL_KNOWN, FeatureColumns, MultiMap, RegionFile
 
 INDEX_VERSION = 1
 """A region whose index has another version is indexed again as it loads."""
@@ -26,27 +27,27 @@ class StoredIndex(Struct):
     openings: list[str]  # The first words of longer names.
     starts: bytes  # Where each key's features start in `features`.
     features: bytes
-    short_forms: Pairs  # To features.
-    skeletons: Pairs  # To keys.
+    short_forms: MultiMap  # To features.
+    skeletons: MultiMap  # To keys.
 
 
-def index_names(features: Iterable[tuple[Sequence[str], int, Kind]]) -> StoredIndex:
-    """Takes each feature's names, rank and kind, the best known first."""
+def index_names(features: FeatureColumns) -> StoredIndex:
+    """Build the index of all the features' names."""
     full: dict[str, list[int]] = {}
     bare: dict[str, list[int]] = {}
-    kinds: list[Kind] = []
+    kinds = [KINDS[kind] for kind in features.kinds]
     openings: set[str] = set()
     well_known: set[str] = set()
     trunks: set[int] = set()
     forms, owners = array("I"), array("I")
-    for feature, (spellings, rank, kind) in enumerate(features):
+    for feature, (kind, rank) in enumerate(zip(kinds, features.ranks, strict=True)):
+        spellings = features.names[feature], *features.other_names[feature].split("\t")
         spelled = {"".join(name): name for name in map(names.words, spellings) if name}
         for key, name in spelled.items():
             full.setdefault(key, []).append(feature)
             openings.update(accumulate(name[:-1]))
         if rank <= WELL_KNOWN:
             well_known.update(spelled)
-        kinds.append(kind)
         if rank <= WELL_KNOWN and kind == "road":
             for key in {key for name in spelled.values() for key in _bare_forms(name)}:
                 bare.setdefault(key, []).append(feature)
@@ -69,51 +70,53 @@ def index_names(features: Iterable[tuple[Sequence[str], int, Kind]]) -> StoredIn
         elif all(kinds[feature] == "landmark" for feature in full[key]):
             full[key] = sorted([*full[key], *(road for road in roads if road in trunks)])
     known = dict(sorted(full.items()))
-    bones, slots = array("I"), array("I")
+    skeletons, slots = array("I"), array("I")
     for slot, key in enumerate(known):
         if len(key) >= _SHORTEST_RESPELLED:
-            found = sorted(map(hashed, names.skeletons(names.sound(key), clipped=key in well_known)))
-            bones.extend(found)
+            found = sorted(map(_hash, names.skeletons(names.sound(key), clipped=key in well_known)))
+            skeletons.extend(found)
             slots.extend([slot] * len(found))
     return StoredIndex(
         keys=list(known),
         openings=sorted(openings - known.keys()),
         starts=array("I", accumulate(map(len, known.values()), initial=0)).tobytes(),
         features=array("I", chain.from_iterable(known.values())).tobytes(),
-        short_forms=pairs(forms, owners),
-        skeletons=pairs(bones, slots),
+        short_forms=MultiMap.of(forms, owners),
+        skeletons=MultiMap.of(skeletons, slots),
     )
 
 
+def _hash(text: str) -> int:
+    return crc32(text.encode(errors="replace"))
+
+
 def _short_hash(key: str) -> int:
-    return hashed(key.removesuffix("s") if len(key) > _CLIPPED else key)
+    return _hash(key.removesuffix("s") if len(key) > _CLIPPED else key)
 
 
 def _bare_forms(road: Sequence[str]) -> set[str]:
-    """What a main road is called with no other hint: "Baseline", or an acronym too long to be chance."""
+    """Return what a main road is called with no other hint: "Baseline", or an acronym too long to be chance."""
     stem = road[:-1] if road[-1] in names.ROAD_WORDS else ()
     forms = {form for form in names.acronyms(road) if len(form) > 3 or form[-1].isdigit()}
-    return forms | {"".join(stem)} if names.says_something(stem) else forms
+    return forms | {"".join(stem)} if names.is_distinctive(stem) else forms
 
 
 class NameIndex:
-    def __init__(self, stored: StoredIndex, well_known: int) -> None:
-        """The features that are well known come first, and this is how many they are."""
-        self._well_known = well_known
+    """Finds features by their names. A key is a name's normalised words, joined; a slot is a key's number."""
+
+    def __init__(self, region: RegionFile) -> None:
+        is_current = region.index_version == INDEX_VERSION
+        stored = msgpack.decode(region.index, type=StoredIndex) if is_current else index_names(region.features)
+        self._well_known = bisect_right(region.features.ranks, WELL_KNOWN)  # They come first.
         self.keys = stored.keys
-        self.slots = dict.fromkeys(stored.openings, -1)
-        """Each key's place in `keys`, or -1 for words that only begin a name."""
+        self.slots = dict.fromkeys(stored.openings, -1)  # -1 is for words that only begin a name.
         self.slots.update(zip(stored.keys, range(len(stored.keys)), strict=True))
         self._starts = memoryview(stored.starts).cast("I")
         self._features = memoryview(stored.features).cast("I")
-        self._short_forms = Table(stored.short_forms)
-        self._skeletons = Table(stored.skeletons)
+        self._short_forms, self._skeletons = stored.short_forms, stored.skeletons
 
     def at(self, slot: int) -> Sequence[int]:
         return self._features[self._starts[slot] : self._starts[slot + 1]]
-
-    def best_known(self, slot: int) -> int:
-        return self._features[self._starts[slot]]
 
     def exact(self, key: str) -> Sequence[int]:
         slot = self.slots.get(key, -1)
@@ -123,28 +126,28 @@ class NameIndex:
         return self._short_forms[_short_hash(key)]
 
     def misspelled(self, name: Sequence[str]) -> Sequence[int]:
-        """The one name that sounds like this or is one slip away. Two that fit are as good as none."""
+        """Return the features of the one name that sounds like this or is one edit away. Two that fit give none."""
         core = "".join(names.without(names.GENERIC, name))
         if len(core) < _SHORTEST_RESPELLED or not core.isalpha():
             return ()
         sound = names.sound("".join(name))
         is_long = len(core) >= _SHORTEST_MISTYPED
-        alike = [self._skeletons[hashed(bones)] for bones in names.skeletons(sound, clipped=is_long)]
+        alike = [self._skeletons[_hash(skeleton)] for skeleton in names.skeletons(sound, clipped=is_long)]
         fits: list[dict[int, int]] = [{}, {}]
         for slot in {slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots}:
-            slips = OSA.distance(sound, names.sound(self.keys[slot]), score_cutoff=1)
-            if slips == 0 or (slips == 1 and self._is_slip(name, core, slot)):
-                fits[slips][self.best_known(slot)] = slot
+            edits = OSA.distance(sound, names.sound(self.keys[slot]), score_cutoff=1)
+            if edits == 0 or (edits == 1 and self._is_typo(name, core, slot)):
+                fits[edits][self.at(slot)[0]] = slot
         best = fits[0] or fits[1]
         return self.at(best.popitem()[1]) if len(best) == 1 else ()
 
-    def _is_slip(self, name: Sequence[str], core: str, slot: int) -> bool:
-        """Whether a difference of one sound is likelier a mistake than another place."""
+    def _is_typo(self, name: Sequence[str], core: str, slot: int) -> bool:
+        """Tell whether a difference of one sound is likelier a mistake than another place."""
         key, known_key = "".join(name), self.keys[slot]
         written, known = names.consonants(names.sound(key)), names.consonants(names.sound(known_key))
         if written == known and len(core) >= _SHORTEST_MISTYPED:
             return True
-        if self.best_known(slot) >= self._well_known or OSA.distance(key, known_key, score_cutoff=1) > 1:
+        if self.at(slot)[0] >= self._well_known or OSA.distance(key, known_key, score_cutoff=1) > 1:
             return False
         if written == known:
             return len(key) >= _SHORTEST_MISHEARD

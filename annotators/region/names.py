@@ -25,7 +25,7 @@ _VOWELS = str.maketrans("", "", "aeiou")
 
 
 def words(text: str) -> list[str]:
-    """The words of a name, with no case, accents or abbreviations. Joined with nothing between, they are its key."""
+    """Split a name into words with no case, accents or abbreviations. Joined with nothing between, they are its key."""
     if not text.isascii():
         text = _MARKS.sub("", unicodedata.normalize("NFKD", text))
     found: list[str] = _WORD.findall(text.casefold())
@@ -37,19 +37,19 @@ def key(text: str) -> str:
 
 
 def without(endings: frozenset[str], name: Sequence[str]) -> Sequence[str]:
-    """The name without those words at its end. The first word always stays."""
+    """Strip those words from the end of a name. The first word always stays."""
     end = len(name)
     while end > 1 and name[end - 1] in endings:
         end -= 1
     return name[:end]
 
 
-def says_something(name: Sequence[str]) -> bool:
+def is_distinctive(name: Sequence[str]) -> bool:
     return any(len(word) > 1 and word not in VAGUE and not word.isdigit() for word in name)
 
 
 def acronyms(name: Sequence[str]) -> set[str]:
-    """Epifanio de los Santos Avenue is EDSA, the Commission on Audit COA, and Circumferential Road 5 is C5."""
+    """Return a name's acronyms: Epifanio de los Santos Avenue is EDSA, and Circumferential Road 5 is C5."""
     if len(name) < 3:
         return set()
     if name[-1].isdigit():
@@ -60,21 +60,21 @@ def acronyms(name: Sequence[str]) -> set[str]:
 
 
 def short_forms(name: Sequence[str]) -> set[str]:
-    """The keys of what people may call a place when the road beside it makes their meaning plain."""
+    """Return the keys of what people may call a place when the road beside it makes their meaning plain."""
     stem = without(ROAD_WORDS, name)
     core = [word for word in without(GENERIC, name) if word not in TITLES]
     pieces = [name[:end] for end in range(1, len(name))]
     for start in range(len(core)):
         initials = [word[0] for word in core[:start]]
         pieces += core[start:], core[start : start + 1], core[start : start + 2]
-        if start and says_something(core[start:]):
+        if start and is_distinctive(core[start:]):
             pieces += [*initials, *core[start:]], [initials[0], *core[start:]]
-    forms = {"".join(piece) for piece in pieces if says_something(piece)}
+    forms = {"".join(piece) for piece in pieces if is_distinctive(piece)}
     return {form for form in {*forms, *acronyms(name), "".join(stem)} if len(form) > 1} - {"".join(name)}
 
 
 def sound(key: str) -> str:
-    """The same for the usual ways to write one name in Latin letters, such as Thalawathugoda and Talavatugoda."""
+    """Return a phonetic key, which Thalawathugoda and Talavatugoda share."""
     return _SILENT.sub("", key.replace("ee", "i").replace("oo", "u").translate(_SOUNDS))
 
 
@@ -83,6 +83,6 @@ def consonants(sound: str) -> str:
 
 
 def skeletons(sound: str, *, clipped: bool) -> set[str]:
-    """A sound's consonants and, if clipped, those less any one. Sounds that are one slip apart share a skeleton."""
+    """Return a sound's consonants and, if clipped, those less any one. Sounds one edit apart share a skeleton."""
     whole = consonants(sound)
     return {whole, *(whole[:at] + whole[at + 1 :] for at in range(1, len(whole) if clipped else 0))}

@@ -3,7 +3,7 @@
 import heapq
 import logging
 import threading
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -13,9 +13,8 @@ import msgspec
 
 from ...pipeline.errors import InputError, SetupError
 from . import aliases, file, names
-from .atlas import Atlas, Spot
-from .feature import KINDS, WELL_KNOWN, Kind
-from .file import Stored
+from .atlas import Atlas, MapSpot
+from .file import KINDS, WELL_KNOWN, Kind, RegionFile
 from .index import NameIndex
 
 log = logging.getLogger(__name__)
@@ -24,6 +23,7 @@ BUILT_IN = Path(__file__).with_name("data")
 _PIN_RADIUS = 150
 _MOST_SEARCHED = 5_000
 _JOINERS = frozenset("-.'’")
+_Aliases = dict[str, Sequence[MapSpot]]
 
 
 class Known(NamedTuple):
@@ -34,27 +34,24 @@ class Known(NamedTuple):
 
 
 class Region:
-    def __init__(self, stored: Stored, alias_file: Path | None = None) -> None:
-        self.name = stored.name
-        self.timezone = stored.timezone
-        self.bounds = stored.bounds
-        """West, south, east and north of the part that is worth showing first."""
-        self.credit = stored.credit
+    def __init__(self, stored: RegionFile, alias_file: Path | None = None) -> None:
+        self.name, self.timezone, self.credit = stored.name, stored.timezone, stored.credit
+        self.bounds = stored.bounds  # West, south, east and north of the part that is worth showing first.
         self.atlas = Atlas(stored)
-        self.index = NameIndex(file.index_of(stored), bisect_right(stored.features.ranks, WELL_KNOWN))
-        self.aliases: dict[str, Sequence[Spot]] = {}
+        self.index = NameIndex(stored)
+        self.aliases: _Aliases = {}
         """By key, with no spots for the first words of one. It is replaced, never changed, so reading takes no lock."""
         self.alias_file = alias_file
         self._basemap = stored.basemap
-        self._from_file: dict[str, Sequence[Spot]] = {}
-        self._added: dict[str, Sequence[Spot]] = {}
+        self._from_file: _Aliases = {}
+        self._added: _Aliases = {}
         self._file_state: tuple[int, int] | None = None
         self._lock = threading.Lock()
         if problems := self._read_aliases():
             raise SetupError("\n".join(problems))
 
     def matches(self, words: Sequence[str]) -> list[tuple[int, int, str]]:
-        """The first token, the end and the kind of each known name in lower-cased tokens. The longest name wins."""
+        """Find known names in lower-cased tokens: the first token, the end and the kind of each. The longest wins."""
         slots, added, spellings = self.index.slots, self.aliases, names.SPELLINGS
         keys = [spellings.get(word, word) if word.isascii() and word.isalnum() else _token_key(word) for word in words]
         found: list[tuple[int, int, str]] = []
@@ -73,7 +70,7 @@ class Region:
                 if spots := added.get(key):
                     done, kind = end + 1, spots[0].kind
                 elif slot is not None and slot >= 0:
-                    done, kind = end + 1, KINDS[self.atlas.kinds[self.index.best_known(slot)]]
+                    done, kind = end + 1, KINDS[self.atlas.kinds[self.index.at(slot)[0]]]
                 elif slot is None and spots is None:
                     break
             if kind:
@@ -81,11 +78,11 @@ class Region:
         return found
 
     def basemap(self) -> dict[str, Any]:
-        """GeoJSON to draw when there are no tiles. Each feature has a `kind`, a `name` and a `rank`."""
+        """Return GeoJSON to draw when there are no tiles. Each feature has a `kind`, a `name` and a `rank`."""
         return msgspec.json.decode(self._basemap)
 
     def search(self, text: str, limit: int = 10) -> list[Known]:
-        """The places that someone who has typed this much may mean, the likeliest first."""
+        """Return the places that someone who has typed this much may mean, the likeliest first."""
         words = names.words(text)
         key, index = "".join(words), self.index
         if not key:
@@ -103,13 +100,13 @@ class Region:
     def add_alias(
         self, alias: str, *, name: str | None = None, lat: float | None = None, lon: float | None = None
     ) -> None:
-        """Makes a name stand for a known place or for a point, at once. `append_alias` makes it last."""
+        """Make a name stand for a known place or for a point, at once. `append_alias` makes it last."""
         with self._lock:
-            self._learn(aliases.checked(alias, name, lat, lon), self._added, self.aliases)
+            self._learn(*aliases.checked(alias, name, lat, lon), self._added, self.aliases)
             self.aliases = _merged(self._from_file, self._added)
 
     def refresh(self) -> None:
-        """Reads the alias file again if it has changed. A bad line is logged, since a live run must go on."""
+        """Read the alias file again if it has changed. A bad line is logged, since a live run must go on."""
         for problem in self._read_aliases():
             log.warning("%s", problem)
 
@@ -130,11 +127,11 @@ class Region:
             except OSError as error:
                 return [f"{self.alias_file} cannot be read: {error.strerror}."]
             problems: list[str] = []
-            table: dict[str, Sequence[Spot]] = {}
+            table: _Aliases = {}
             for number, line in enumerate(lines, 1):
                 try:
                     if alias := aliases.parse(line):
-                        self._learn(alias, table, table)
+                        self._learn(*alias, table, table)
                 except InputError as error:
                     problems.append(f"{self.alias_file}, line {number}: {error}")
             self._from_file = table
@@ -142,22 +139,22 @@ class Region:
             self.aliases = _merged(table, self._added)
             return problems
 
-    def _learn(self, alias: aliases.Alias, table: dict[str, Sequence[Spot]], known: dict[str, Sequence[Spot]]) -> None:
-        if isinstance(alias.target, str):
-            key = names.key(alias.target)
+    def _learn(self, alias: str, target: str | tuple[float, float], table: _Aliases, known: _Aliases) -> None:
+        if isinstance(target, str):
+            key = names.key(target)
             spots = known.get(key) or [self.atlas.spot(feature) for feature in self.index.exact(key)]
             if not spots:
-                hint = "".join(f' Did you mean "{place.name}"?' for place in self.search(alias.target, 1))
-                raise InputError(f'The region {self.name} has no place called "{alias.target}".{hint}')
-            spots = [spot for spot in spots if spot.name == alias.target] or spots
+                hint = "".join(f' Did you mean "{place.name}"?' for place in self.search(target, 1))
+                raise InputError(f'The region {self.name} has no place called "{target}".{hint}')
+            spots = [spot for spot in spots if spot.name == target] or spots
         else:
-            centre = self.atlas.plane.point(*alias.target)
+            centre = self.atlas.plane.point(*target)
             if not self.atlas.reaches(centre):
                 raise InputError(
                     f"That is far from the region {self.name}. Give the latitude first, then the longitude."
                 )
-            spots = [Spot(alias.alias, "landmark", centre, _PIN_RADIUS, WELL_KNOWN)]
-        words = names.words(alias.alias)
+            spots = [MapSpot(alias, "landmark", centre, _PIN_RADIUS, WELL_KNOWN)]
+        words = names.words(alias)
         # A place is seldom marked with its article.
         for form in (words, words[1:]) if words[0] == "the" and words[1:] else (words,):
             *openings, key = accumulate(form)
@@ -170,12 +167,12 @@ def _token_key(token: str) -> str:
     return "" if len(token) == 1 and not token.isalnum() else names.key(token)
 
 
-def _merged(older: dict[str, Sequence[Spot]], newer: dict[str, Sequence[Spot]]) -> dict[str, Sequence[Spot]]:
+def _merged(older: _Aliases, newer: _Aliases) -> _Aliases:
     return older | {key: spots or older.get(key, ()) for key, spots in newer.items()}
 
 
 def load_region(name_or_path: str, aliases: Path | None = None) -> Region | None:
-    """A built-in region or a region file, or None for "none". The alias file need not exist yet."""
+    """Load a built-in region or a region file, or return None for "none". The alias file need not exist yet."""
     if name_or_path.lower() == "none":
         return None
     built_in = {path.stem: path for path in BUILT_IN.glob("*.region")}

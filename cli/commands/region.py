@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from ...annotators.region import file, load_region
-from ...annotators.region.feature import KINDS, Feature
+from ...annotators.region.file import KINDS
 from ...pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -42,9 +42,7 @@ def build(
     overpass_url: str,
 ) -> None:
     """Make the region file OUT from map files, from a town's name, or from both."""
-    from ...annotators.region import sources
-    from ...annotators.region.build import About, build
-    from ...annotators.region.sources.online import fetch
+    from ...annotators.region.building import Feature, build, sources
 
     if not first and not place:
         raise click.UsageError('Say what to build it from: --from FILE... or --place "Nairobi".')
@@ -57,17 +55,17 @@ def build(
     features: list[Feature] = []
     credits: set[str] = set()
     for path in (*first, *more):
-        source = sources.read(path)
-        if not source.features:
+        found, credit = sources.read(path)
+        if not found:
             raise InputError(f"{path} holds no road or place with a name and coordinates.")
-        log.info("%s: %s named pieces", path, f"{len(source.features):,}")
-        features += source.features
-        credits.add(source.credit)
+        log.info("%s: %s named pieces", path, f"{len(found):,}")
+        features += found
+        credits.add(credit)
     if place:
-        features += fetch(place, nominatim_url, overpass_url)
+        features += sources.fetch(place, nominatim_url, overpass_url)
         credits.add(sources.OSM_CREDIT)
 
-    stored = build(features, About(name=name or out.stem, timezone=timezone, credit=" ".join(sorted(credits)).strip()))
+    stored = build(features, name or out.stem, " ".join(sorted(credits)).strip(), timezone)
     file.write(stored, out)
     counts = Counter(stored.features.kinds)
     held = ", ".join(f"{count:,} {KINDS[kind]}{'s' * (count > 1)}" for kind, count in sorted(counts.items()))

@@ -8,17 +8,11 @@ import re
 from pathlib import Path
 
 from roadpulse.annotators.region import file, names
-from roadpulse.annotators.region.build import About, build
-from roadpulse.annotators.region.feature import Feature
+from roadpulse.annotators.region.building import build
+from roadpulse.annotators.region.building.features import Feature
 from roadpulse.annotators.region.region import BUILT_IN
 
-ABOUT = About(
-    name="colombo",
-    credit="Towns from GeoNames (CC BY 4.0). Roads, coast and other places are model-written and approximate.",
-    timezone="Asia/Colombo",
-    bounds=(79.83, 6.84, 79.94, 6.97),
-    error_m=300,
-)
+CREDIT = "Towns from GeoNames (CC BY 4.0). Roads, coast and other places are model-written and approximate."
 LOCAL_SCRIPT = re.compile("[\u0b80-\u0bff\u0d80-\u0dff]")
 
 
@@ -73,7 +67,9 @@ def main():
         line = [points.get(step) or lon_lat(step) for step in steps]
         features.append(Feature(spellings[0], kind, [line], spellings[1:], int(rank)))
     scenery = [(kind, name, list(map(lon_lat, steps))) for (kind,), (name,), steps in entries("scenery.txt")]
-    file.write(build(features, ABOUT, scenery), BUILT_IN / "colombo.region")
+    region = build(features, "colombo", CREDIT, "Asia/Colombo", scenery)
+    region.bounds, region.error_m = (79.83, 6.84, 79.94, 6.97), 300
+    file.write(region, BUILT_IN / "colombo.region")
 
 
 if __name__ == "__main__":

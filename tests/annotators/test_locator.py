@@ -149,6 +149,12 @@ def test_a_suburb_and_its_junction_are_one_key():
     assert suburb.road == "Coast Road"
 
 
+def test_a_place_and_the_road_through_it_share_an_id_and_another_road_there_has_its_own():
+    posts = "[Wellawatte]", "[Galle Rd] at [Wellawatte]", "[Marine Drive] at [Wellawatte]"
+    ids = [only(marked, COLOMBO).spot for marked in posts]
+    assert ids == ["Galle Road at Wellawatte", "Galle Road at Wellawatte", "Marine Drive at Wellawatte"]
+
+
 def test_equal_names_are_told_apart_by_the_rest_of_the_post():
     assert names("[Station Road] towards [Easterby:toward]") == ["Station Road (Easterby)"]
     assert names("[Station Road], [Northgate]") == ["Station Road (Northgate)"]

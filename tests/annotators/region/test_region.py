@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadpulse.annotators.region import aliases, append_alias, basemap, file, load_region, names
+from roadpulse.annotators.region import aliases, append_alias, building, file, load_region, names
+from roadpulse.annotators.region.index import StoredIndex, index_names
 from roadpulse.annotators.region.region import BUILT_IN, Region
 from roadpulse.pipeline.errors import InputError, SetupError
 from tests.annotators.region.towns import TOWN, place, region_of, road
@@ -62,7 +63,7 @@ def test_a_region_of_the_first_format_opens_whole():
 
 def test_colombo_is_up_to_date_with_its_source_and_the_word_lists():
     stored = file.read(COLOMBO)
-    assert file.index_of(stored) == file.index_of(msgspec.structs.replace(stored, index_version=0))
+    assert msgspec.msgpack.decode(stored.index, type=StoredIndex) == index_names(stored.features)
     source = runpy.run_path(str(Path(__file__).parents[3] / "regions/colombo/build.py"))
     region = Region(stored)
     for _, spellings, steps in [*source["entries"]("places.txt"), *source["entries"]("roads.txt")]:
@@ -107,7 +108,7 @@ def test_search_finds_a_name_that_is_begun_or_misspelled(text):
 def test_a_road_in_two_carriageways_and_with_a_gap_has_one_spine():
     pieces = [((36, 0), (36.01, 0)), ((36.01, 0.0002), (36, 0.0002)), ((36.03, 0.01), (36.02, 0), (36.012, 0))]
     atlas = region_of([road("Ring Road", *piece) for piece in pieces]).atlas
-    spine = sorted(map(atlas.plane.lon_lat, atlas.lines.spine(0)))
+    spine = sorted(map(atlas.plane.lon_lat, atlas.spine(0)))
     assert atlas.names == ["Ring Road"]
     assert (spine[0][0], spine[-1]) == (36, (36.03, 0.01))
     assert (36.02, 0) in spine
@@ -120,8 +121,8 @@ def test_colombos_basemap_has_land_water_roads_and_labels():
 
 
 def test_a_large_basemap_keeps_the_best_known(monkeypatch):
-    monkeypatch.setattr(basemap, "MOST_LABELS", 1)
-    monkeypatch.setattr(basemap, "MOST_ROAD_POINTS", 2)
+    monkeypatch.setattr(building, "MOST_LABELS", 1)
+    monkeypatch.setattr(building, "MOST_ROAD_POINTS", 2)
     features = region_of([*TOWN, place("Capital", "town", 36, 0)]).basemap()["features"]
     assert [each["properties"]["name"] for each in features] == ["Coast Road", "Capital"]
 

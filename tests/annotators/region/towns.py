@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 from roadpulse.annotators.region import file, load_region
-from roadpulse.annotators.region.build import About, build
-from roadpulse.annotators.region.feature import Feature
+from roadpulse.annotators.region.building import build
+from roadpulse.annotators.region.building.features import Feature
 
 
 def place(name, kind, lon, lat, *others, **more):
@@ -44,5 +44,5 @@ TOWN = [
 def region_of(features, aliases=None):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "town.region")
-        file.write(build(features, About(name="town", timezone="Africa/Nairobi")), path)
+        file.write(build(features, "town", timezone="Africa/Nairobi"), path)
         return load_region(str(path), aliases)

@@ -9,8 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ....pipeline.errors import InputError
-from ..feature import Feature, Line
-from . import tags
+from .features import Feature, Line, addresses, from_tags
 
 log = logging.getLogger(__name__)
 
@@ -18,12 +17,12 @@ Latitude = Annotated[float, Meta(ge=-90, le=90)]
 Longitude = Annotated[float, Meta(ge=-180, le=180)]
 
 
-class Position(Struct, gc=False):
+class LatLon(Struct, gc=False):
     lat: Latitude
     lon: Longitude
 
 
-class Element(Struct, gc=False):
+class OsmElement(Struct, gc=False):
     """A node, a way or a relation, or a member of one, in any of the forms that Overpass's `out` gives."""
 
     type: str
@@ -32,19 +31,19 @@ class Element(Struct, gc=False):
     tags: dict[str, str] = {}
     lat: Latitude | None = None
     lon: Longitude | None = None
-    center: Position | None = None
+    center: LatLon | None = None
     nodes: Sequence[int] = ()
-    geometry: Sequence[Position | None] = ()
-    members: Sequence["Element"] = ()
+    geometry: Sequence[LatLon | None] = ()
+    members: Sequence["OsmElement"] = ()
 
 
-class _Reply(Struct):
-    elements: list[Element]
+class _OverpassReply(Struct):
+    elements: list[OsmElement]
     remark: str = ""
 
 
 def from_overpass(text: str | bytes, where: str) -> list[Feature]:
-    reply = msgspec.json.decode(text, type=_Reply)
+    reply = msgspec.json.decode(text, type=_OverpassReply)
     if "error" in reply.remark:
         raise InputError(f"{where} is incomplete, since Overpass stopped early: {reply.remark}")
     points = {each.id: (each.lon, each.lat) for each in reply.elements if each.lat is not None and each.lon is not None}
@@ -52,7 +51,7 @@ def from_overpass(text: str | bytes, where: str) -> list[Feature]:
 
 
 def from_file(path: Path) -> list[Feature]:
-    """Reads relations, then ways, then nodes: the file may be in any order, and only what has a name is held."""
+    """Read PBF or XML: relations, then ways, then nodes, so that any order works and only what is named is held."""
     import osmium
     from osmium.filter import EntityFilter, IdFilter, KeyFilter
     from osmium.io import File
@@ -62,15 +61,17 @@ def from_file(path: Path) -> list[Feature]:
         source = File(str(path), "osm") if path.suffix.lower() == ".xml" else str(path)
         return iter(osmium.FileProcessor(source, kind).with_filter(wanted))
 
-    def way(found: Any, labels: dict[str, str]) -> Element:
-        inline = [Position(node.lat, node.lon) for node in found.nodes if node.location.valid()]
-        return Element("way", found.id, tags=labels, nodes=[node.ref for node in found.nodes], geometry=inline)
+    def way(found: Any, labels: dict[str, str]) -> OsmElement:
+        inline = [LatLon(node.lat, node.lon) for node in found.nodes if node.location.valid()]
+        return OsmElement("way", found.id, tags=labels, nodes=[node.ref for node in found.nodes], geometry=inline)
 
     path.stat()
     named = KeyFilter("name", "name:en", "ref")
     try:
         elements = [
-            Element("relation", tags=labels, members=[Element("way", ref=m.ref) for m in it.members if m.type == "w"])
+            OsmElement(
+                "relation", tags=labels, members=[OsmElement("way", ref=m.ref) for m in it.members if m.type == "w"]
+            )
             for it in scan(RELATION, named)
             if (labels := dict(it.tags)).get("type") == "multipolygon"
         ]
@@ -82,7 +83,7 @@ def from_file(path: Path) -> list[Feature]:
         nodes = IdFilter(needed) if min(needed, default=0) >= 0 else EntityFilter(NODE)
         points = {it.id: (it.lon, it.lat) for it in scan(NODE, nodes) if it.location.valid()}
         elements += [
-            Element("node", tags=dict(it.tags), lat=it.lat, lon=it.lon)
+            OsmElement("node", tags=dict(it.tags), lat=it.lat, lon=it.lon)
             for it in scan(NODE, named)
             if it.location.valid()
         ]
@@ -91,10 +92,10 @@ def from_file(path: Path) -> list[Feature]:
     return list(_features(elements, points, str(path)))
 
 
-def _features(elements: Sequence[Element], points: dict[int, tuple[float, float]], where: str) -> Iterator[Feature]:
+def _features(elements: Sequence[OsmElement], points: dict[int, tuple[float, float]], where: str) -> Iterator[Feature]:
     ways = {element.id: element for element in elements if element.type == "way"}
 
-    def lines(element: Element) -> list[Line]:
+    def lines(element: OsmElement) -> list[Line]:
         if element.lat is not None and element.lon is not None:
             return [[(element.lon, element.lat)]]
         line = [(at.lon, at.lat) for at in element.geometry if at] or [points[n] for n in element.nodes if n in points]
@@ -104,9 +105,9 @@ def _features(elements: Sequence[Element], points: dict[int, tuple[float, float]
 
     unplaced = 0
     for element in elements:
-        if element.tags and (feature := tags.feature(element.tags, lines(element), is_line=element.type == "way")):
+        if element.tags and (feature := from_tags(element.tags, lines(element), is_line=element.type == "way")):
             if feature.lines:
-                yield from (feature, *tags.addresses(element.tags, feature))
+                yield from (feature, *addresses(element.tags, feature))
             else:
                 unplaced += 1
     if unplaced:

@@ -1,9 +1,23 @@
-"""What OpenStreetMap's tags say that a thing is, and what it is called."""
+"""A named thing as a map file gives it, and what OpenStreetMap's tags say that it is and is called."""
 
 import re
 from collections.abc import Mapping, Sequence
 
-from ..feature import Feature, Kind, Line
+from msgspec import Struct
+
+from ..file import Kind
+
+Line = Sequence[tuple[float, float]]
+"""Longitudes and latitudes."""
+
+USUAL: dict[Kind, tuple[int, int]] = {
+    "road": (3, 1000),
+    "junction": (3, 100),
+    "town": (1, 2000),
+    "suburb": (2, 1000),
+    "landmark": (4, 150),
+}
+"""The rank, and the radius in metres, of something whose source gives only its kind and a point."""
 
 ROAD_RANKS = {
     "motorway": 0, "trunk": 1, "primary": 2, "secondary": 3, "tertiary": 4,
@@ -39,8 +53,18 @@ _STATION = re.compile("station|terminal|terminus|halt", re.IGNORECASE)
 _NAME_KEY = re.compile(r"((alt|old|short|loc|official|int|nat|reg)_)?name(:abbr|:acronym|:[a-z]{2,3}([-_]\w+)?)?")
 
 
-def feature(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) -> Feature | None:
-    """The feature, or None for what has no name or is of no use on the road, such as a footpath or a border."""
+class Feature(Struct, gc=False):
+    name: str
+    kind: Kind
+    lines: Sequence[Line]  # A road's course or a piece of it. For anything else, a point or an outline.
+    other_names: Sequence[str] = ()
+    rank: int | None = None
+    radius_m: int | None = None
+    is_address: bool = False  # A road that is known only as the street of a place at this point.
+
+
+def from_tags(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) -> Feature | None:
+    """Return the feature, or None for what has no name or is of no use on the road, such as a footpath or a border."""
     called = spellings(tags)
     if called and tags.get("railway") in ("station", "halt") and called[0].isascii() and not _STATION.search(called[0]):
         called.insert(0, f"{called[0]} Station")
@@ -68,12 +92,12 @@ def feature(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) ->
 
 
 def addresses(tags: Mapping[str, str], place: Feature) -> list[Feature]:
-    """The street of a landmark's address, which is all that an extract of main roads tells of a side street."""
+    """Return the street of a landmark's address, which is all that an extract of main roads tells of a side street."""
     street = tags.get("addr:street", "").strip() if place.kind == "landmark" and place.lines else ""
     return [Feature(street, "road", [place.lines[0][:1]], (), 5, _SHORTEST_MAIN_ROAD_M, True)] if street else []
 
 
 def spellings(tags: Mapping[str, str]) -> list[str]:
-    """Every name, the main one first."""
+    """Return every name, the main one first."""
     keys = sorted((key for key in tags if _NAME_KEY.fullmatch(key)), key=lambda key: (key != "name", key != "name:en"))
     return [name.strip() for key in keys for name in tags[key].split(";") if name.strip()]

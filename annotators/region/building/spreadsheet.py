@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ....pipeline.errors import InputError
-from ..feature import KINDS, Feature, Kind
-from .tags import PLACES
+from ..file import KINDS, Kind
+from .features import PLACES, Feature
 
 _HEADINGS = {
     "name": ("name", "placename", "place", "location", "title"),

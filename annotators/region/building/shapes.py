@@ -20,7 +20,7 @@ _JUMP_COST = 3
 
 
 def to_shapes(things: Sequence[Sequence[Course]]) -> Shapes:
-    """A MultiLineString for each list of lines. A lone point becomes a line of no length."""
+    """Return a MultiLineString for each list of lines. A lone point becomes a line of no length."""
     lines = [line if len(line) > 1 else line.repeat(2) for lines in things for line in lines]
     if not lines:
         return np.empty(0, object)
@@ -35,13 +35,13 @@ def to_points(points: Course) -> Shapes:
 
 
 def near(ones: Shapes, others: Shapes, metres: float | Sequence[float]) -> list[tuple[int, int]]:
-    """The numbers of each pair of shapes, one from each side, that come as close as this."""
+    """Return the numbers of each pair of shapes, one from each side, that come as close as this."""
     found = shapely.STRtree(others).query(ones, "dwithin", metres)
     return list(zip(found[0].tolist(), found[1].tolist(), strict=True))
 
 
 def nearest(ones: Shapes, others: Shapes, metres: float | None = None, *, itself: bool = True) -> dict[int, int]:
-    """For each shape on one side, the number of the nearest on the other."""
+    """Return, for each shape on one side, the number of the nearest on the other."""
     found = shapely.STRtree(others).query_nearest(ones, metres, exclusive=not itself, all_matches=False)
     return dict(zip(found[0].tolist(), found[1].tolist(), strict=True))
 
@@ -51,25 +51,19 @@ def to_course(shape: shapely.Geometry | Shapes) -> Course:
 
 
 def clusters(shapes: Shapes, gap_m: float) -> list[list[int]]:
-    """The shapes' numbers, in groups that are joined by gaps no wider than this."""
-    leaders = list(range(len(shapes)))
-
-    def leader(at: int) -> int:
-        while leaders[at] != at:
-            leaders[at] = leaders[leaders[at]]
-            at = leaders[at]
-        return at
-
-    for one, other in near(shapes, shapes, gap_m):
-        leaders[leader(one)] = leader(other)
-    groups: dict[int, list[int]] = {}
-    for at in range(len(shapes)):
-        groups.setdefault(leader(at), []).append(at)
-    return list(groups.values())
+    """Group the shapes' numbers, so that no gap within a group is wider than this."""
+    group_of = [[at] for at in range(len(shapes))]
+    for pair in near(shapes, shapes, gap_m):
+        small, large = sorted((group_of[at] for at in pair), key=len)
+        if small is not large:
+            large += small
+            for at in small:
+                group_of[at] = large
+    return sorted(sorted(group) for at, group in enumerate(group_of) if group[0] == at)
 
 
 def joined(pieces: Sequence[Course]) -> list[Course]:
-    """A road's spine, then the branches that stray from it. The second carriageway is left out."""
+    """Return a road's spine, then the branches that stray from it. The second carriageway is left out."""
     if len(pieces) == 1 and len(pieces[0]) <= 4:
         return list(pieces)
     lines = shapely.get_parts(shapely.line_merge(to_shapes([pieces])))
@@ -80,7 +74,7 @@ def joined(pieces: Sequence[Course]) -> list[Course]:
 
 
 def _spine(lines: Sequence[Course]) -> Course:
-    """The shortest way between a road's two farthest ends, which jumps a gap only where it must (Dijkstra)."""
+    """Find the shortest way between a road's two farthest ends, which jumps a gap only where it must (Dijkstra)."""
     ends = np.array([line[at] for line in lines for at in (0, -1)])  # Line n has ends 2n and 2n + 1.
     start = int(np.abs(ends - ends.mean()).argmax())
     goal = int(np.abs(ends - ends[start]).argmax())
@@ -102,7 +96,7 @@ def _spine(lines: Sequence[Course]) -> Course:
 
 
 def crossings(roads: Shapes) -> tuple[Numbers, Course, NDArray[np.float64]]:
-    """Each pair of roads that meet, in order, with where they do and how far from there they also do."""
+    """Return each pair of roads that meet, in order, with where they do and how far from there they also do."""
     pairs = shapely.STRtree(roads).query(roads, "dwithin", _TOUCH_M).T
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
     pairs = pairs[np.lexsort(pairs.T[::-1])]

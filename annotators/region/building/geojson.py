@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from ....pipeline.errors import InputError
-from ..feature import KINDS, Feature, Kind, Line
-from . import tags
+from ..file import KINDS, Kind
+from .features import Feature, Line, addresses, from_tags, spellings
 
 _KINDS: dict[str, Kind] = {kind: kind for kind in KINDS}
 _DEPTHS = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
@@ -22,17 +22,17 @@ class _Geometry(Struct):
     geometries: list["_Geometry"] = []
 
 
-class _Item(Struct):
+class _GeoJson(Struct):
     """A FeatureCollection or a Feature."""
 
     type: str
-    features: list["_Item"] = []
+    features: list["_GeoJson"] = []
     geometry: _Geometry | None = None
     properties: dict[str, _Value] | None = None
 
 
 def read(text: str, where: str) -> list[Feature]:
-    document = msgspec.json.decode(text, type=_Item)
+    document = msgspec.json.decode(text, type=_GeoJson)
     features: list[Feature] = []
     for number, item in enumerate(document.features or [document], 1):
         try:
@@ -49,7 +49,7 @@ def read(text: str, where: str) -> list[Feature]:
         several = is_line and isinstance((item.properties or {}).get("name"), list)
         for each in [labels | {"name": name} for name in labels.get("name", "").split(";")] if several else [labels]:
             if lines and (found := _feature(each, lines, is_line)):
-                features += found, *tags.addresses(each, found)
+                features += found, *addresses(each, found)
     return features
 
 
@@ -66,8 +66,8 @@ def _lines(geometry: _Geometry) -> Iterator[Line]:
         yield from ([point] for point in points) if geometry.type == "MultiPoint" else [points]
 
 
-def _tags(item: _Item) -> dict[str, str]:
-    """Tools that merge ways, such as OSMnx, give lists where OpenStreetMap has values with semicolons between."""
+def _tags(item: _GeoJson) -> dict[str, str]:
+    """Return the properties as tags. OSMnx gives lists where OpenStreetMap has values with semicolons between."""
     properties = dict(item.properties or {})
     if isinstance(nested := properties.get("tags"), dict):
         properties.update(nested)
@@ -81,9 +81,9 @@ def _tags(item: _Item) -> dict[str, str]:
 
 def _feature(labels: dict[str, str], lines: list[Line], is_line: bool) -> Feature | None:
     kind = _KINDS.get(labels.get("kind", "").strip().lower())
-    if not kind and (found := tags.feature(labels, lines, is_line=is_line)):
+    if not kind and (found := from_tags(labels, lines, is_line=is_line)):
         return found
-    called = tags.spellings(labels)
+    called = spellings(labels)
     if not called or (not kind and _NOT_FOR_TRAFFIC & labels.keys()):
         return None
     return Feature(called[0], kind or ("road" if is_line else "landmark"), lines, called[1:])

@@ -1,14 +1,15 @@
-"""What the words of one place may mean in a region."""
+"""Looks the words of one place up in a region."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from . import names
-from .atlas import Spot
+from .atlas import MapSpot
 from .region import Region
-from .spots import is_area, route
+from .spots import stretch
 
 _MOST_WORDS = 12
 _LONGEST_NAME = 6
@@ -18,17 +19,17 @@ _ROUTE_WORDS = names.ROAD_WORDS | {"main", "new", "old"}
 _NOISE = names.GENERIC | names.FILLERS | {"f", "o", "nb", "sb", "eb", "wb"}
 
 
-class Reading(Struct, frozen=True, gc=False):
+class NameMatch(Struct, frozen=True, gc=False):
     """The features that some words name outright, and the key under which to look for those that they may shorten."""
 
     features: Sequence[int] = ()
     key: str = ""
-    spots: Sequence[Spot] = ()  # In place of features: what an alias or a pair of towns stands for.
+    spots: Sequence[MapSpot] = ()  # In place of features: what an alias or a pair of towns stands for.
     roads_only: bool = False
 
 
-def read(region: Region, text: str) -> tuple[list[Reading], bool]:
-    """A reading for each name in a place, as "EDSA Aurora" has two, and whether any words are left unexplained."""
+def look_up(region: Region, text: str) -> tuple[list[NameMatch], bool]:
+    """Return a match for each name in a place ("EDSA Aurora" has two), and whether any words are left unexplained."""
     words = names.words(text)
     if not words or len(words) > _MOST_WORDS:
         return [], True
@@ -40,40 +41,40 @@ def read(region: Region, text: str) -> tuple[list[Reading], bool]:
             return [whole], False
     if (words[-1] in names.ROAD_WORDS or "-" in text) and (between := _between_towns(region, words)):
         return [between], False
-    readings, unexplained = _split(region, words, mending=False)
-    if not unexplained and (len(readings) > 1 or not readings[0].roads_only):
-        return readings, False
+    matches, unexplained = _split(region, words, fuzzy=False)
+    if not unexplained and (len(matches) > 1 or not matches[0].roads_only):
+        return matches, False
     for form in _forms(words):
         if features := region.index.misspelled(form):
-            return [Reading(features)], False
-    return _split(region, words, mending=True) if len(words) > 1 else (readings, unexplained)
+            return [NameMatch(features)], False
+    return _split(region, words, fuzzy=True) if len(words) > 1 else (matches, unexplained)
 
 
-def read_as_one(region: Region, text: str) -> Reading | None:
-    """The reading of words that are all one name, or one short form."""
+def look_up_whole(region: Region, text: str) -> NameMatch | None:
+    """Match words that are all one name, or one short form."""
     key = names.key(text)
-    return _named(region, key) or (Reading(key=key) if region.index.shortened(key) else None)
+    return _named(region, key) or (NameMatch(key=key) if region.index.shortened(key) else None)
 
 
-def _named(region: Region, key: str) -> Reading | None:
+def _named(region: Region, key: str) -> NameMatch | None:
     if spots := region.aliases.get(key):
-        return Reading(spots=spots)
+        return NameMatch(spots=spots)
     features = region.index.exact(key)
-    return Reading(features, key) if features else None
+    return NameMatch(features, key) if features else None
 
 
 def _forms(words: Sequence[str]) -> Iterator[Sequence[str]]:
-    """The words, then the same without each last word that only points at a part, as "junction" does."""
+    """Yield the words, then the same without each last word that only points at a part, as "junction" does."""
     yield words
     while len(words) > 1 and words[-1] in _IN_TOWN:
         words = words[:-1]
         yield words
 
 
-def _whole(region: Region, words: Sequence[str]) -> Reading | None:
+def _whole(region: Region, words: Sequence[str]) -> NameMatch | None:
     for form in _forms(words):
-        if reading := _named(region, "".join(form)):
-            return reading
+        if match := _named(region, "".join(form)):
+            return match
     if len(words) == 1:
         return None
     if words[0] == "the":
@@ -86,53 +87,53 @@ def _whole(region: Region, words: Sequence[str]) -> Reading | None:
     return None
 
 
-def _between_towns(region: Region, words: Sequence[str]) -> Reading | None:
-    """A road that is called by its ends, such as "the Badulla - Welimada road"."""
+def _between_towns(region: Region, words: Sequence[str]) -> NameMatch | None:
+    """Match a road that is called by its ends, such as "the Badulla - Welimada road"."""
     ends = [word for word in names.without(_ROUTE_WORDS, words) if word not in ("the", "to", "and")]
     for cut in range(1, len(ends)):
         if (start := _town(region, ends[:cut])) and (end := _town(region, ends[cut:])):
-            spot = route(region.atlas, start, end)
-            return Reading(spots=[spot]) if spot else None
+            spot = stretch(region.atlas, start, end)
+            return NameMatch(spots=[replace(spot, feature=spot.road, road=-1)]) if spot else None
     return None
 
 
-def _town(region: Region, words: Sequence[str]) -> Spot | None:
+def _town(region: Region, words: Sequence[str]) -> MapSpot | None:
     features = region.index.exact("".join(words)) or region.index.misspelled(words)
-    towns = [spot for spot in map(region.atlas.spot, features[:3]) if is_area(spot)]
+    towns = [spot for spot in map(region.atlas.spot, features[:3]) if spot.is_area]
     return towns[0] if len(towns) == 1 or (towns and towns[0].rank < towns[1].rank) else None
 
 
-def _split(region: Region, words: Sequence[str], *, mending: bool) -> tuple[list[Reading], bool]:
-    pieces: list[Reading | None] = []
+def _split(region: Region, words: Sequence[str], *, fuzzy: bool) -> tuple[list[NameMatch], bool]:
+    pieces: list[NameMatch | None] = []
     start = 0
     while start < len(words):
-        end, reading = _longest(region, words, start, mending)
-        if reading or not (words[start] in _NOISE or words[start].isdigit()):
+        end, match = _longest(region, words, start, fuzzy)
+        if match or not (words[start] in _NOISE or words[start].isdigit()):
             # A route number is a name in itself, so it casts no doubt on its neighbours.
-            pieces.append(reading or (None if words[start].isalpha() else Reading()))
+            pieces.append(match or (None if words[start].isalpha() else NameMatch()))
         start = end
     # In an unknown "Scout Albano" or "Ayala Heights", the known half is not short for anything.
-    readings = [
+    matches = [
         piece
         for at, piece in enumerate(pieces)
         if piece and (piece.features or piece.spots or (piece.key and None not in pieces[max(at - 1, 0) : at + 2]))
     ]
-    return readings, len(readings) < len(pieces) or not readings
+    return matches, len(matches) < len(pieces) or not matches
 
 
-def _longest(region: Region, words: Sequence[str], start: int, mending: bool) -> tuple[int, Reading | None]:
-    """The longest name that starts at this word, and where it ends."""
+def _longest(region: Region, words: Sequence[str], start: int, fuzzy: bool) -> tuple[int, NameMatch | None]:
+    """Find the longest name that starts at this word, and where it ends."""
     for end in range(min(len(words), start + _LONGEST_NAME), start, -1):
         piece = words[start:end]
         key = "".join(piece)
         # "Kandy Road" is no part of Kandy, and an unknown "Park Street" is Park Road only if it is where that is.
         is_road = end < len(words) and words[end] in names.ROAD_WORDS
-        if not is_road and (reading := _named(region, key)):
-            return end, reading
-        if region.index.shortened(key) and (is_road or names.says_something(piece)):
-            return end + is_road, Reading(key=key, roads_only=is_road)
-    for end in range(min(start + 2, len(words)), start, -1) if mending else ():
+        if not is_road and (match := _named(region, key)):
+            return end, match
+        if region.index.shortened(key) and (is_road or names.is_distinctive(piece)):
+            return end + is_road, NameMatch(key=key, roads_only=is_road)
+    for end in range(min(start + 2, len(words)), start, -1) if fuzzy else ():
         end += end < len(words) and words[end] in names.ROAD_WORDS
         if end - start < len(words) and (features := region.index.misspelled(words[start:end])):
-            return end, Reading(features)
+            return end, NameMatch(features)
     return start + 1, None

@@ -1,32 +1,61 @@
-"""A place's data from OpenStreetMap's public services: one request to Nominatim, and one to Overpass."""
+"""Where a region's features come from: map files, or one request each to Nominatim and Overpass."""
 
 import logging
 from importlib.metadata import version
+from pathlib import Path
 
 import httpx
 import msgspec
 
 from ....pipeline.errors import InputError
-from ..feature import Feature
-from ..geometry import Plane
-from . import osm, tags
+from ..atlas import Plane
+from . import geojson, osm, spreadsheet
+from .features import LANDMARK_KEYS, ROAD_RANKS, Feature
 
 log = logging.getLogger(__name__)
 
+OSM_CREDIT = "© OpenStreetMap contributors (ODbL)"
 LARGEST_KM2 = 10_000
-_PATIENCE_S = 300
+_TIMEOUT_S = 300
 _EXTRACT = "download an extract, as from download.geofabrik.de, and give it with --from"
 
 
-class _Match(msgspec.Struct):
+class _MaybeOverpass(msgspec.Struct):
+    elements: msgspec.Raw = msgspec.Raw()
+
+
+def read(path: Path) -> tuple[list[Feature], str]:
+    """Return the features of a map file, and the credit that they need."""
+    name = path.name.lower()
+    if name.endswith((".pbf", ".osm", ".xml", ".osm.gz", ".osm.bz2")):
+        return osm.from_file(path), OSM_CREDIT
+    if not name.endswith((".json", ".geojson", ".csv", ".tsv", ".txt")):
+        raise InputError(f"{path}: a region is built from .osm.pbf, .osm, .json, .geojson and .csv files.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if not name.endswith("json"):
+        return spreadsheet.read(text, str(path)), ""
+    try:
+        if msgspec.json.decode(text, type=_MaybeOverpass).elements:
+            return osm.from_overpass(text, str(path)), OSM_CREDIT
+        is_osm = any(sign in text for sign in ("openstreetmap", '"osmid"', '"osm_id"', '"@id"'))
+        return geojson.read(text, str(path)), OSM_CREDIT if is_osm else ""
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is neither GeoJSON nor Overpass JSON: {error}") from None
+
+
+class _NominatimPlace(msgspec.Struct):
     display_name: str
     boundingbox: tuple[float, float, float, float]  # South, north, west, east.
 
 
 def fetch(place: str, nominatim_url: str, overpass_url: str) -> list[Feature]:
+    """Download a town's features from OpenStreetMap's public services."""
     # Both services ask that a program says what it is, and does not retry by itself.
     headers = {"User-Agent": f"roadpulse/{version('roadpulse')} (region build)"}
-    with httpx.Client(headers=headers, timeout=httpx.Timeout(30, read=_PATIENCE_S + 30)) as client:
+    with httpx.Client(headers=headers, timeout=httpx.Timeout(30, read=_TIMEOUT_S + 30)) as client:
         try:
             match = _find(client, place, nominatim_url)
             log.info("Fetching %s. A large city takes a few minutes.", match.display_name)
@@ -36,10 +65,10 @@ def fetch(place: str, nominatim_url: str, overpass_url: str) -> list[Feature]:
             raise InputError(f"That is not Nominatim's or Overpass's answer ({error}). Check the URLs.") from None
 
 
-def _find(client: httpx.Client, place: str, url: str) -> _Match:
+def _find(client: httpx.Client, place: str, url: str) -> _NominatimPlace:
     parameters = {"q": place, "format": "jsonv2", "limit": 1, "featureType": "settlement"}
     reply = _send(client, client.build_request("GET", f"{url.rstrip('/')}/search", params=parameters), "Nominatim")
-    matches = msgspec.json.decode(reply, type=list[_Match], strict=False)
+    matches = msgspec.json.decode(reply, type=list[_NominatimPlace], strict=False)
     if not matches:
         raise InputError(f'OpenStreetMap knows no town called "{place}". Check the spelling, or add the country.')
     south, north, west, east = matches[0].boundingbox
@@ -52,12 +81,12 @@ def _find(client: httpx.Client, place: str, url: str) -> _Match:
     return matches[0]
 
 
-def _query(match: _Match) -> str:
+def _query(match: _NominatimPlace) -> str:
     south, north, west, east = match.boundingbox
-    roads = f'[highway~"^({"|".join(tags.ROAD_RANKS)})(_link)?$"]'
-    keys = "|".join(key for key in (*tags.LANDMARK_KEYS, "place", "railway") if key != "building")
+    roads = f'[highway~"^({"|".join(ROAD_RANKS)})(_link)?$"]'
+    keys = "|".join(key for key in (*LANDMARK_KEYS, "place", "railway") if key != "building")
     return (
-        f"[out:json][timeout:{_PATIENCE_S}][bbox:{south},{west},{north},{east}];"
+        f"[out:json][timeout:{_TIMEOUT_S}][bbox:{south},{west},{north},{east}];"
         f"(way{roads}[name];way{roads}[ref];);out tags geom;"
         f'(nwr[name][~"^({keys})$"~"."];node[name][highway];node[name][junction];'
         "node[highway=motorway_junction];);out center;"
