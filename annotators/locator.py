@@ -42,8 +42,8 @@ class Locator:
         roads = roads_of(atlas, spot)
         road = atlas.names[roads[0]] if roads else None
         shape = atlas.plane.shape(spot.line or atlas.spine(spot.feature)) if spot.kind == "road" else ()
-        identity = spot_id(spot.name, road)
-        return Location(found.start, found.end, spot.name, lat, lon, precision, found.level, road, shape, identity)
+        name, level = spot.name, found.level
+        return Location(found.start, found.end, name, lat, lon, precision, level, road, shape, spot_id(name, road))
 
     def close(self) -> None:
         pass

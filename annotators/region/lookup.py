@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,7 +29,8 @@ class NameMatch(Struct, frozen=True, gc=False):
     roads_only: bool = False
 
 
-def look_up(region: Region, text: str) -> tuple[list[NameMatch], bool]:
+@lru_cache(maxsize=4096)
+def look_up(region: Region, text: str, _alias_version: int) -> tuple[list[NameMatch], bool]:
     """Return a match for each name in a place ("EDSA Aurora" has two), and whether any words are left unexplained."""
     words = names.words(text)
     if not words or len(words) > _MOST_WORDS:

@@ -39,8 +39,8 @@ class Region:
         self.bounds = stored.bounds  # West, south, east and north of the part that is worth showing first.
         self.atlas = Atlas(stored)
         self.index = NameIndex(stored)
-        self.aliases: _Aliases = {}
-        """By key, with no spots for the first words of one. It is replaced, never changed, so reading takes no lock."""
+        self.aliases: _Aliases = {}  # By key, with no spots for a name's first words. It is replaced, never changed.
+        self.alias_version = 0  # It rises with each change, which outdates what has been looked up.
         self.alias_file = alias_file
         self._basemap = stored.basemap
         self._from_file: _Aliases = {}
@@ -103,7 +103,7 @@ class Region:
         """Make a name stand for a known place or for a point, at once. `append_alias` makes it last."""
         with self._lock:
             self._learn(*aliases.checked(alias, name, lat, lon), self._added, self.aliases)
-            self.aliases = _merged(self._from_file, self._added)
+            self._merge_aliases()
 
     def refresh(self) -> None:
         """Read the alias file again if it has changed. A bad line is logged, since a live run must go on."""
@@ -136,8 +136,13 @@ class Region:
                     problems.append(f"{self.alias_file}, line {number}: {error}")
             self._from_file = table
             self._added = {key: spots for key, spots in self._added.items() if not table.get(key)}
-            self.aliases = _merged(table, self._added)
+            self._merge_aliases()
             return problems
+
+    def _merge_aliases(self) -> None:
+        older = self._from_file
+        self.aliases = older | {key: spots or older.get(key, ()) for key, spots in self._added.items()}
+        self.alias_version += 1
 
     def _learn(self, alias: str, target: str | tuple[float, float], table: _Aliases, known: _Aliases) -> None:
         if isinstance(target, str):
@@ -165,10 +170,6 @@ class Region:
 
 def _token_key(token: str) -> str:
     return "" if len(token) == 1 and not token.isalnum() else names.key(token)
-
-
-def _merged(older: _Aliases, newer: _Aliases) -> _Aliases:
-    return older | {key: spots or older.get(key, ()) for key, spots in newer.items()}
 
 
 def load_region(name_or_path: str, aliases: Path | None = None) -> Region | None:

@@ -30,10 +30,8 @@ def resolve(region: Region, text: str, places: Sequence[Place]) -> tuple[list[Pl
     """Return the distinct spots of a post, and the places that are wholly or partly unknown."""
     toponyms, unknown = find_toponyms(region, text, places)
     here = [toponym for toponym in toponyms if toponym.place.role != "toward"]
-    found: list[Placement] = []
-    if len(here) > 1:
-        found += _stretches(region, here, toponyms)
-        found += _meetings(region, text, [toponym for toponym in here if not toponym.used])
+    found = _stretches(region, here, toponyms) if len(here) > 1 else []
+    found += _meetings(region, text, [toponym for toponym in here if not toponym.used])
     road_end = None
     for toponym in here:
         place = toponym.place

@@ -70,7 +70,7 @@ def _look_up_all(region: Region, text: str, places: Sequence[Place]) -> Iterator
                     held = both, [match], False
                     continue
             yield held
-        held = place, *look_up(region, text[place.start : place.end])
+        held = place, *look_up(region, text[place.start : place.end], region.alias_version)
     if held:
         yield held
 

@@ -188,6 +188,7 @@ def test_a_crossing_needs_nothing_more_to_tell_its_street_from_a_namesake():
 @pytest.mark.parametrize("marked", ["[the big roundabout]", "the [big roundabout]"])
 def test_an_alias_holds_with_or_without_its_article(marked):
     region = region_of(TOWN)
+    assert names(marked, region) == []
     region.add_alias("The big roundabout", name="Weaver's Cross")
     assert names(marked, region) == ["Weaver's Cross"]
 

@@ -7,10 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from ....pipeline.errors import InputError
-from ..file import KINDS, Kind
+from ..file import KINDS
 from .features import Feature, Line, addresses, from_tags, spellings
 
-_KINDS: dict[str, Kind] = {kind: kind for kind in KINDS}
 _DEPTHS = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
 _NOT_FOR_TRAFFIC = {"highway", "railway", "waterway", "boundary", "route", "power", "natural", "place"}
 _Value = str | int | float | bool | list[Any] | dict[str, Any] | None
@@ -80,7 +79,7 @@ def _tags(item: _GeoJson) -> dict[str, str]:
 
 
 def _feature(labels: dict[str, str], lines: list[Line], is_line: bool) -> Feature | None:
-    kind = _KINDS.get(labels.get("kind", "").strip().lower())
+    kind = given if (given := labels.get("kind", "").strip().lower()) in KINDS else None
     if not kind and (found := from_tags(labels, lines, is_line=is_line)):
         return found
     called = spellings(labels)

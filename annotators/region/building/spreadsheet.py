@@ -78,9 +78,8 @@ def _degrees(cell: str, what: str, limit: int, sides: str) -> float:
 
 
 def _kind(cell: str) -> Kind | None:
-    for kind in KINDS:
-        if kind == cell:
-            return kind
+    if cell in KINDS:
+        return cell
     if cell and cell not in PLACES:
         raise ValueError(f'"{cell}" is no kind. Give one of {", ".join(KINDS)}, or leave it empty.')
     return PLACES[cell][0] if cell else None
