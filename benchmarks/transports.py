@@ -19,16 +19,15 @@ from _posts import APART, START
 from roadpulse.cep.receivers.http import http_receiver
 from roadpulse.cep.receivers.thrift import thrift_receiver
 from roadpulse.consumers.cep import open_consumer
-from roadpulse.consumers.reports import to_reports
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.rules import Rules
 from roadpulse.model.annotated import LEVELS
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Congestion, Location, Place, Verdict
 from roadpulse.pipeline.cas import Cas, Stamp
+from roadpulse.pipeline.report_stream import REPORT, to_reports
 from roadpulse.store.database import Store
 from roadpulse.transport.access import throwaway_login
-from roadpulse.transport.report import REPORT
 from roadpulse.transport.tls import throwaway_certificate
 
 FORMATS = {"json": "WSO2's JSON", "siddhi": "Siddhi's JSON", "thrift": "Thrift", "xml": "XML", "soap": "SOAP"}

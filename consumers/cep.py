@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
 from ..pipeline.errors import SetupError
+from ..pipeline.report_stream import REPORT
 from ..transport.access import Login
-from ..transport.report import REPORT
 from ..transport.stream import Stream
 from ..transport.tls import client_context
 from .http import FORMATS, HttpLink

@@ -10,11 +10,11 @@ from typing import Protocol
 
 from ..model.errors import RoadpulseError, StoppedError, TooLargeError, UnavailableError
 from ..pipeline.cas import Cas
+from ..pipeline.report_stream import to_reports
 from ..transport.events import MAX_BYTES
 from ..transport.health import Health, Outage, doubling
 from ..transport.stream import Event, Stream
 from ..transport.tls import cut_off
-from .reports import to_reports
 
 CONNECT_SECONDS = 3
 REPLY_SECONDS = 60

@@ -20,8 +20,8 @@ from ..model.posts import split_credit
 from ..model.times import to_ms
 from ..pipeline.cas import Cas, to_annotated_post
 from ..pipeline.errors import SetupError
+from ..pipeline.report_stream import REPORT
 from ..transport.access import Login
-from ..transport.report import REPORT
 from ..transport.stream import Event
 from ..transport.tls import client_context
 from .http import HttpLink, may_pass

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import msgspec
 
+from ..pipeline.report_stream import REPORT
 from ..store import inbox, log, posts
 from ..store.database import Db, Store
 from ..store.inbox import Delivery
 from ..store.log import Entry
 from ..store.posts import Post
-from ..transport.report import REPORT
 from .limits import LAST_TIME
 from .messages import Message, by_post, message
 from .repeats import SAME_WORDS_WITHIN, Seen

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ..model.errors import RulesError
-from ..transport.report import REPORT
+from ..pipeline.report_stream import REPORT
 from ..transport.stream import Stream, Type
 
 Values = Mapping[str, Any]

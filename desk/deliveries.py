@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ..model.errors import RoadpulseError
+from ..pipeline.report_stream import REPORT
 from ..store.inbox import Delivery, Stretch
-from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
 
 _UNSTAMPED = Stretch("", 0, 0)

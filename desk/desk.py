@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from ..cep.errors import SnapshotError
 from ..model.errors import RulesFailedError, UnavailableError
+from ..pipeline.report_stream import REPORT
 from ..store import alerts, checkpoints, corrections, erasure, inbox, log, posts, state
 from ..store.alerts import Alert
 from ..store.database import Store
@@ -19,7 +20,6 @@ from ..store.inbox import Delivery
 from ..store.turn import Turn
 from ..transport.events import arrival, find_stream
 from ..transport.health import Health
-from ..transport.report import REPORT
 from ..transport.stream import Event, Stream
 from . import recovery, upkeep
 from .admission import Admission, Progress

@@ -1,4 +1,4 @@
-"""The events of the Report stream, put back together as posts."""
+"""The events of the ReportEvent stream, put back together as posts."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,28 +8,28 @@ import msgspec
 from msgspec.structs import replace
 
 from ..model.annotated import LEVEL_NAMES, AnnotatedPost, IncidentKind, Spot
+from ..model.envelopes import ReportEvent
 from ..model.posts import split_credit
 from ..model.times import from_ms
 from ..store.posts import Post
-from ..transport.report import Report
 from .limits import DEEPEST, is_shallow, packs
 from .repeats import fingerprint
 
 _decode = msgspec.json.Decoder(AnnotatedPost).decode
 _encode = msgspec.json.Encoder().encode
-_as_report = partial(tuple[Any, ...].__new__, Report)  # Report._make, less its Python.
+_as_report = partial(tuple[Any, ...].__new__, ReportEvent)  # ReportEvent._make, less its Python.
 
 
 class Message(msgspec.Struct, gc=False):
-    events: list[Report]
+    events: list[ReportEvent]
     time: int
     post: Post | None = None  # None for a tick.
     fields: dict[str, Any] | None = None
 
 
-def by_post(rows: Sequence[Any]) -> list[list[Report]]:
-    posts: list[list[Report]] = []
-    for event in cast("list[Report]", map(_as_report, rows)):
+def by_post(rows: Sequence[Any]) -> list[list[ReportEvent]]:
+    posts: list[list[ReportEvent]] = []
+    for event in cast("list[ReportEvent]", map(_as_report, rows)):
         if not event.details and posts and event.post_id and event.post_id == posts[-1][0].post_id:
             posts[-1].append(event)
         else:
@@ -37,7 +37,7 @@ def by_post(rows: Sequence[Any]) -> list[list[Report]]:
     return posts
 
 
-def message(events: list[Report], latest: int) -> Message:
+def message(events: list[ReportEvent], latest: int) -> Message:
     first = events[0]
     time = max(0, min(first.posted, first.meta_sent or latest, latest))
     if first.kind == "tick":
@@ -65,7 +65,7 @@ def _keepable(line: AnnotatedPost, details: str) -> dict[str, Any]:
     return {name: value for name, value in line.fields.items() if packs(value)}
 
 
-def _line_from(events: list[Report]) -> AnnotatedPost:
+def _line_from(events: list[ReportEvent]) -> AnnotatedPost:
     """Another program's events need bring no details."""
     first = events[0]
     return AnnotatedPost(

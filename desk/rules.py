@@ -13,9 +13,9 @@ from ..cep import App
 from ..model.annotated import LEVEL_NAMES
 from ..model.errors import RulesFailedError
 from ..model.times import from_ms
+from ..pipeline.report_stream import REPORT
 from ..store.alerts import Alert
 from ..store.log import Entry
-from ..transport.report import REPORT
 from ..transport.stream import Attribute, Event, Stream
 from . import contract
 from .conditions import Board, Condition, post_ids

@@ -12,11 +12,11 @@ from msgspec import msgpack
 
 from ..model.errors import RoadpulseError
 from ..model.times import to_ms
+from ..pipeline.report_stream import REPORT
 from ..store import log, state
 from ..store.alerts import Alert
 from ..store.database import Db, Store
 from ..store.log import Entry
-from ..transport.report import REPORT
 from . import recovery
 from .admission import Progress
 from .rules import Rules

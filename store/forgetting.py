@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import json
 from msgspec.structs import replace
 
+from ..model.envelopes import ReportEvent
 from ..model.errors import RoadpulseError
-from ..transport.report import REPORT, Report
 from . import alerts, checkpoints, erasure, inbox, posts
 from .alerts import Alert, AlertFilter
 from .database import Store
@@ -66,17 +66,17 @@ def _clear_alerts(store: Store, ids: set[str], author: str | None, since: int) -
 def _clear_inbox(store: Store, post_id: str | None, author: str | None) -> int:
     """A waiting post turns into a tick, which keeps its place in its publisher's order."""
 
-    def doomed(event: Report) -> bool:
+    def doomed(event: ReportEvent) -> bool:
         return (event.author or "").lower() == author if author else post_id in (event.post_id, event.original_id)
 
-    def tick(event: Report) -> Sequence[Any]:
-        return Report(*event[:4], "tick", "", None, None, event.posted, None, None, 0.0, 0.0, 0.0, 0, None, "")
+    def tick(event: ReportEvent) -> Sequence[Any]:
+        return ReportEvent(*event[:4], "tick", "", None, None, event.posted, None, None, 0.0, 0.0, 0.0, 0, None, "")
 
     gone: set[str] = set()
     with store.read() as db:
         for arrival, _ in inbox.arrivals(db, after=0):
             delivery = inbox.get(db, arrival)
-            events = list(map(Report._make, delivery.events)) if delivery.stream == REPORT.name else []
+            events = list(map(ReportEvent._make, delivery.events)) if delivery.stream == "Report" else []
             if ids := {event.post_id for event in events if doomed(event)}:
                 gone |= ids
                 with store.write() as writer:

@@ -3,10 +3,10 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from roadpulse.consumers.reports import to_reports
 from roadpulse.model.posts import Post, tick
 from roadpulse.pipeline.annotations import Congestion, Incident, Location, Verdict
 from roadpulse.pipeline.cas import Cas, Stamp
+from roadpulse.pipeline.report_stream import to_reports
 
 MORNING = datetime(2024, 3, 4, 1, 0, tzinfo=UTC)
 

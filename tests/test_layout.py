@@ -19,7 +19,7 @@ ALLOWED = {
     "consumers": {"pipeline", "transport"},
     "cep": {"transport"},
     "store": {"transport"},
-    "desk": {"cep", "store", "transport"},
+    "desk": {"cep", "pipeline", "store", "transport"},
 }
 ALLOWED["app"] = set(ALLOWED)
 ALLOWED["web"] = set(ALLOWED)

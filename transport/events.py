@@ -9,10 +9,8 @@ from typing import Annotated, Any, cast, get_type_hints
 import msgspec
 from msgspec import Meta
 
-from ..model.annotated import LEVELS
 from ..model.errors import MalformedError, TooLargeError, UnknownStreamError
 from ..model.times import now_ms
-from .report import REPORT, Report
 from .stream import Attribute, Event, Stream
 
 MAX_BYTES = TooLargeError.MAX_BYTES
@@ -73,11 +71,11 @@ def _wrong_value(stream: Stream, number: int, index: int, value: object) -> Malf
 def _model(stream: Stream) -> tuple[list[int], Any]:
     """The indexes of the values of type `object`, and the type of a list of events."""
     hints: dict[str, Any] = {name: _TYPES[kind] | None if kind in _TYPES else Any for name, kind in stream.attributes}
-    if stream.name == REPORT.name:
-        # More than the rules read this stream, and they count on its own, narrower types.
+    if stream.row:
         numbers: dict[Any, Any] = {int: _LONG, float: _FINITE}
-        narrow = {name: numbers.get(hint, hint) for name, hint in get_type_hints(Report).items()}
-        narrow["level"] = Annotated[int, Meta(ge=0, le=len(LEVELS))]
+        narrow = {
+            name: numbers.get(hint, hint) for name, hint in get_type_hints(stream.row, include_extras=True).items()
+        }
         hints = {name: narrow.get(name, hint) for name, hint in hints.items()}
     row: list[Any] = [_LONG, *hints.values()]
     # msgspec works out a struct's types once, and any other type's on every call.

@@ -22,6 +22,7 @@ class Stream:
     name: str
     attributes: tuple[Attribute, ...]
     version: str = "1.0.0"
+    row: type | None = None  # A named tuple whose fields narrow the types that receivers accept.
 
 
 class EventSink(Protocol):

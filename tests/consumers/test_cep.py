@@ -20,12 +20,12 @@ from roadpulse.cep.receivers.thrift import thrift_receiver
 from roadpulse.cli.via import connect_via
 from roadpulse.consumers import publisher
 from roadpulse.consumers.cep import open_consumer
-from roadpulse.consumers.reports import MAX_RESULT, to_reports
+from roadpulse.model.envelopes import ReportEvent
 from roadpulse.model.errors import RoadpulseError, StoppedError, UnavailableError
 from roadpulse.pipeline.errors import SetupError
+from roadpulse.pipeline.report_stream import MAX_RESULT, to_reports
 from roadpulse.transport.access import Login
 from roadpulse.transport.listener import bind, listen
-from roadpulse.transport.report import Report
 from roadpulse.transport.tls import throwaway_certificate
 from tests.programs import eventually
 from tests.transport.samples import LOGIN, NOON_MS, NOTE, Inbox, jam, seeded
@@ -81,7 +81,7 @@ def test_any_text_arrives_the_same_over_every_transport(receiver, sender):
             cas = jam(text=text, places=[name or "", text], author=name, original_id=name)
             consumer.consume([cas])
             assert inbox.values == expected(cas)
-            first = Report(0, *inbox.values[0])
+            first = ReportEvent(0, *inbox.values[0])
             assert json.loads(first.details)["text"] == text
             assert (first.original_id is None) == (name is None)
 

@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.consumers.reports import to_reports
 from roadpulse.desk.rules import Rules
 from roadpulse.model.errors import RulesError, UnavailableError
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.cas import Cas
+from roadpulse.pipeline.report_stream import to_reports
 from roadpulse.store.search import Filter, Search
 from tests.events import MORNING, PLACES, at, said, silence, stamped
 from tests.programs import eventually

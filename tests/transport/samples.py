@@ -7,8 +7,8 @@ from hypothesis import settings
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Congestion, Location, Verdict
 from roadpulse.pipeline.cas import Cas, Stamp
+from roadpulse.pipeline.report_stream import REPORT
 from roadpulse.transport.access import Login
-from roadpulse.transport.report import REPORT
 from roadpulse.transport.stream import Attribute, Stream
 
 LOGIN = Login("desk", "pä:ss word")

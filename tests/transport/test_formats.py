@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from roadpulse.model.envelopes import ReportEvent
 from roadpulse.model.errors import MalformedError, UnknownStreamError
+from roadpulse.pipeline.report_stream import REPORT
 from roadpulse.transport import json_events, soap, xml_events
 from roadpulse.transport.events import MAX_DEPTH, arrival, checked, find_stream
-from roadpulse.transport.report import REPORT, Report
 from tests.transport.samples import NOTE, SPEED, stream
 
 VALUES = ("A1", 7, 12.5, "t", 2, True)
@@ -98,7 +99,7 @@ def test_an_object_is_any_json_within_the_limits():
 
 @pytest.mark.parametrize("wrong", [{"kind": "rumour"}, {"level": 6}, {"meta_seq": None}, {"post_id": None}])
 def test_a_report_keeps_to_its_narrower_types(wrong):
-    report = Report(0, "", 0, 0, "other", "1", None, None, 0, None, None, 0.0, 0.0, 0.0, 0, None, "")
+    report = ReportEvent(0, "", 0, 0, "other", "1", None, None, 0, None, None, 0.0, 0.0, 0.0, 0, None, "")
     assert checked(REPORT, [report]) == [report]
     with pytest.raises(MalformedError, match=next(iter(wrong))):
         checked(REPORT, [report._replace(**wrong)])

@@ -4,10 +4,10 @@ import math
 import pytest
 from msgspec.structs import replace
 
-from roadpulse.consumers.reports import MAX_RESULT, to_reports
 from roadpulse.model.posts import MAX_TEXT, Post, tick
 from roadpulse.pipeline.annotations import Incident, Location, Verdict
 from roadpulse.pipeline.cas import Cas, Stamp
+from roadpulse.pipeline.report_stream import MAX_RESULT, to_reports
 from roadpulse.transport.events import arrival
 from tests.transport.samples import NOON, NOON_MS, jam
 
