@@ -8,10 +8,10 @@ from typing import Any
 from ..transport.stream import Event, Stream
 from . import snapshot
 from .compiler.program import compile_app
-from .errors import EventError, Mistake, suggest, unknown_stream
+from .errors import CompileError, EventError, suggest, unknown_stream
 from .events import check_all
-from .runtime.clock import NEVER, Clock
-from .subscriptions import NOWHERE, Subscriptions
+from .runtime.clock import NEVER, EventClock
+from .subscriptions import StreamSubscription, outbox
 
 ENDLESS = "The app's queries feed each other without end. Give the loop a filter that ends it."
 
@@ -30,54 +30,60 @@ class App:
         try:
             program = compile_app(text, functions or {})
             module = compile(program.source, "<SiddhiQL app>", "exec")
-        except Mistake as mistake:
-            raise mistake.locate(text) from None
+        except CompileError as error:
+            raise error.locate(text) from None
         except (RecursionError, MemoryError, SyntaxError) as error:
-            raise Mistake(0, "the app is nested too deeply to compile: split its longest query").locate(text) from error
-        self.streams: Mapping[str, Stream] = {name: port.stream for name, port in program.ports.items()}
-        self.inputs: Mapping[str, Stream] = {name: p.stream for name, p in program.ports.items() if not p.outbox}
+            raise CompileError(0, "the app is nested too deeply to compile: split its longest query").locate(
+                text
+            ) from error
+        self.streams: Mapping[str, Stream] = program.streams
+        self.inputs: Mapping[str, Stream] = {
+            name: s for name, s in self.streams.items() if name not in program.outboxes
+        }
         self.source = program.source
         """The Python that the app was compiled to."""
+        self.lookback = program.lookback
+        """How far back the app looks, in milliseconds: the spans along its longest chain of queries, added up."""
 
         self._text = text
         self._start_time = start_time
         self._state = program.state
         self._globals.update(program.constants)
         exec(module, self._globals)
-        self._clock: Clock = self._globals["clock"]
-        self._senders = {name: self._globals[port.send] for name, port in program.ports.items()}
-        self._outbox_names = {name: port.outbox for name, port in program.ports.items() if port.outbox}
-        self._subscriptions = Subscriptions()
+        self._clock: EventClock = self._globals["clock"]
+        self._senders = dict(zip(self.streams, self._globals["senders"], strict=True))
+        self._outbox_names = program.outboxes
+        self._subscriptions: list[StreamSubscription] = []
         self._connect()
         self._has_started = False
 
     def __del__(self) -> None:
-        """The compiled functions and their globals hold each other, so the state would wait for the collector."""
+        """Free the state now. Compiled functions and their globals are a cycle, which would wait for the collector."""
         self._globals.clear()
 
     @property
     def clock(self) -> int | None:
-        """The latest time that the app has seen, if any."""
+        """Return the latest time that the app has seen, if any."""
         return self._clock.now if self._has_started else self._start_time
 
     def subscribe(self, stream: str, subscriber: Callable[[list[Event]], object]) -> None:
-        """The subscriber gets the stream's new events, in one list, as each `send` or `advance` ends."""
+        """Call `subscriber` with a list of the stream's new events as each `send` or `advance` ends."""
         if stream not in self.streams:
             raise unknown_stream(stream, self.streams)
-        self._subscriptions.add(stream, subscriber)
+        self._subscriptions.append(StreamSubscription([stream], subscriber))
         self._connect()
 
     def subscribe_merged(self, streams: Iterable[str], subscriber: Callable[[list[tuple[str, Event]]], object]) -> None:
-        """Like `subscribe`, for several streams that the app makes: (stream, event), in the order they were made."""
+        """Subscribe to several streams that the app makes, as (stream, event) in the order they were made."""
         streams = list(streams)
         for stream in streams:
             if stream not in self._outbox_names:
                 raise EventError(f"The app makes no stream '{stream}'{suggest(stream, self._outbox_names)}")
-        self._subscriptions.add_merged(streams, subscriber)
+        self._subscriptions.append(StreamSubscription(streams, subscriber, is_merged=True))
         self._connect()
 
     def send(self, stream: str, events: Iterable[Event]) -> None:
-        """Each event moves the clock to its time, or is taken at the clock's time if it is older."""
+        """Process events. Each moves the clock to its time, or is taken at the clock's time if it is older."""
         if stream not in self._senders:
             raise unknown_stream(stream, self.streams)
         if not isinstance(events, list):
@@ -94,28 +100,28 @@ class App:
         except Exception:
             check_all(events, self.streams[stream])
             raise
-        if stream in self._subscriptions.outboxes and stream in self.inputs:
+        if stream in self._echoes:
             times = islice(accumulate((event[0] for event in events), max, initial=before), 1, None)
-            self._subscriptions.outboxes[stream].extend((t, *event[1:]) for t, event in zip(times, events, strict=True))
-        self._subscriptions.deliver()
+            self._echoes[stream].extend((t, *event[1:]) for t, event in zip(times, events, strict=True))
+        self._deliver()
 
     def advance(self, time: int) -> None:
-        """Moves the clock forward, and rings each timer on the way at its own time."""
+        """Move the clock forward, and fire each timer on the way at its own time."""
         try:
             if not self._has_started:
                 self._start(time)
             self._run(max(time, self._clock.now))
         except RecursionError as error:
             raise EventError(ENDLESS) from error
-        self._subscriptions.deliver()
+        self._deliver()
 
     def snapshot(self) -> bytes:
-        """All that the app remembers, for `restore`."""
+        """Return all of the app's state, for `restore`."""
         state = {name: self._globals[name] for name in self._state} | {"start_time": self._start_time}
         return snapshot.save(snapshot.fingerprint(self._text, self.source), state)
 
     def restore(self, data: bytes) -> None:
-        """Takes up where a snapshot was taken, or raises `SnapshotError` and changes nothing."""
+        """Carry on from a snapshot, or raise `SnapshotError` and change nothing."""
         state = snapshot.load(snapshot.fingerprint(self._text, self.source), data)
         self._globals.update({name: state[name] for name in self._state})
         self._clock, self._start_time = state["clock"], state["start_time"]
@@ -135,4 +141,11 @@ class App:
 
     def _connect(self) -> None:
         for stream, name in self._outbox_names.items():
-            self._globals[name] = self._subscriptions.outboxes.get(stream, NOWHERE)
+            self._globals[name] = outbox(stream, self._subscriptions)
+        watched = (stream for one in self._subscriptions for stream in one.streams if stream in self.inputs)
+        self._echoes = {stream: outbox(stream, self._subscriptions) for stream in watched}
+
+    def _deliver(self) -> None:
+        for subscription in self._subscriptions:
+            if subscription.events:
+                subscription.deliver()

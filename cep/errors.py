@@ -1,4 +1,4 @@
-"""What can go wrong with a SiddhiQL app."""
+"""The CEP's errors, and the hints in their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from ..model.errors import RoadpulseError
 
 SHOWN = 60
-"""How many characters of a line are shown on each side of a mistake."""
+"""How many characters of a line are shown on each side of an error."""
 
 
 class AppError(RoadpulseError):
@@ -34,8 +34,8 @@ class SnapshotError(RoadpulseError):
     """A snapshot is damaged, or was taken of another app or by another version."""
 
 
-class Mistake(Exception):
-    """What the parser and the compiler raise: they know an offset in the text, but not the text."""
+class CompileError(RoadpulseError):
+    """An error at an offset in an app's text. `locate` turns it into an `AppError`, with a line and a column."""
 
     def __init__(self, at: int, cause: str) -> None:
         super().__init__(cause)
@@ -53,7 +53,7 @@ def unknown_stream(name: str, known: Iterable[str]) -> EventError:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, or all of them if they are few."""
+    """Return the end of a message about an unknown name: the nearest known one, or all if they are few."""
     names = {candidate.lower(): candidate for candidate in known}
     if near := get_close_matches(name.lower()[:100], names, n=1):
         return f". Did you mean '{names[near[0]]}'?"

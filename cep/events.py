@@ -10,7 +10,7 @@ from .functions.convert import CLASSES
 
 
 def typed(time: object, values: Mapping[str, Any] | Sequence[Any], stream: Stream) -> Event:
-    """The event with these values, given in order or by name. One that is not named is null."""
+    """Return the event with these values, given in order or by name. A value that is not named is null."""
     if isinstance(values, Mapping):
         names = [name for name, _ in stream.attributes]
         for unknown in (name for name in values if name not in names):

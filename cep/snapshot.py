@@ -1,4 +1,4 @@
-"""An app's state as bytes. It is a cache, and opens only for the code that wrote it."""
+"""Saves an app's state as bytes, and loads it. A snapshot is a cache, and opens only for the code that wrote it."""
 
 import io
 import pickle
@@ -10,19 +10,18 @@ from operator import itemgetter
 from typing import Any
 
 from .errors import SnapshotError
-from .runtime import aggregates, batches, clock, rates, table
+from .runtime import aggregates, clock, rates, table, values
 
+PACKAGE = f"{__package__}.runtime"
+RUNTIME = [kind for module in (aggregates, clock, rates, table, values) for kind in vars(module).values()]
 STATE_CLASSES: dict[tuple[str, str], type] = {
     (kind.__module__, kind.__name__): kind
-    for kind in (
-        *(deque, OrderedDict, itemgetter, clock.Clock, table.Table, table.Index, batches.Descending),
-        *(aggregates.Least, aggregates.Moments),
-        *(rates.FirstByCount, rates.FirstByTime, rates.Held, rates.LatestSnapshot, rates.WindowSnapshot),
-    )
+    for kind in RUNTIME
+    if isinstance(kind, type) and (kind in (deque, OrderedDict, itemgetter) or kind.__module__.startswith(PACKAGE))
 }
 
 
-class StateReader(pickle.Unpickler):
+class StateUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type:
         if (module, name) not in STATE_CLASSES:
             raise pickle.UnpicklingError(f"it holds a {module}.{name}, which is not plain data")
@@ -31,7 +30,7 @@ class StateReader(pickle.Unpickler):
 
 @cache
 def runtime_source() -> bytes:
-    modules = (file for file in files(f"{__package__}.runtime").iterdir() if file.name.endswith(".py"))
+    modules = (file for file in files(PACKAGE).iterdir() if file.name.endswith(".py"))
     return b"".join(file.read_bytes() for file in sorted(modules, key=lambda file: file.name))
 
 
@@ -55,6 +54,6 @@ def load(mark: bytes, snapshot: bytes) -> dict[str, Any]:
     if snapshot[32:64] != sha256(data := snapshot[64:]).digest():
         raise SnapshotError("The snapshot is damaged. Send the events again.")
     try:
-        return StateReader(io.BytesIO(data)).load()
+        return StateUnpickler(io.BytesIO(data)).load()
     except Exception as error:
         raise SnapshotError(f"The snapshot cannot be read: {error}. Send the events again.") from error

@@ -1,69 +1,50 @@
 """Collects the events that subscribers have asked for, and hands them over when the app is at rest."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 from ..transport.stream import Event
 
 
-class Outbox(Protocol):
-    """What compiled code puts a stream's new events in."""
+@dataclass
+class StreamSubscription:
+    """A subscriber, and the events that it has yet to get. Those of a merged one come with their stream's name."""
 
-    def append(self, event: Event, /) -> None: ...
+    streams: Collection[str]
+    subscriber: Callable[[list[Any]], object]
+    is_merged: bool = False
+    events: list[Any] = field(default_factory=list[Any])
 
-    def extend(self, events: Iterable[Event], /) -> None: ...
-
-
-NOWHERE: Outbox = deque[Event](maxlen=0)
+    def deliver(self) -> None:
+        events = self.events.copy()
+        self.events.clear()
+        self.subscriber(events)
 
 
 @dataclass(frozen=True)
-class Tap:
-    """Also notes each event, with its stream's name, in a list that several streams share."""
+class Fanout:
+    """Gives each new event of a stream to all of its subscriptions."""
 
     stream: str
-    merged: list[tuple[str, Event]]
-    onward: Outbox
+    subscriptions: list[StreamSubscription]
 
     def append(self, event: Event) -> None:
-        self.merged.append((self.stream, event))
-        self.onward.append(event)
+        for subscription in self.subscriptions:
+            subscription.events.append((self.stream, event) if subscription.is_merged else event)
 
     def extend(self, events: Iterable[Event]) -> None:
         for event in events:
             self.append(event)
 
 
-class Subscriptions:
-    def __init__(self) -> None:
-        self.outboxes: dict[str, Outbox] = {}
-        self.by_stream: dict[str, list[Callable[[list[Event]], object]]] = {}
-        self.waiting: list[tuple[list[Any], list[Callable[[list[Any]], object]]]] = []
-
-    def add(self, stream: str, subscriber: Callable[[list[Event]], object]) -> None:
-        if stream not in self.by_stream:
-            events: list[Event] = []
-            self.by_stream[stream] = []
-            self.waiting.append((events, self.by_stream[stream]))
-            self.outboxes[stream] = under_taps(self.outboxes.get(stream), events)
-        self.by_stream[stream].append(subscriber)
-
-    def add_merged(self, streams: Iterable[str], subscriber: Callable[[list[tuple[str, Event]]], object]) -> None:
-        merged: list[tuple[str, Event]] = []
-        self.waiting.append((merged, [subscriber]))
-        for stream in dict.fromkeys(streams):
-            self.outboxes[stream] = Tap(stream, merged, self.outboxes.get(stream, NOWHERE))
-
-    def deliver(self) -> None:
-        for waiting, subscribers in self.waiting:
-            if waiting:
-                events = waiting.copy()
-                waiting.clear()
-                for subscriber in subscribers:
-                    subscriber(events)
-
-
-def under_taps(outbox: Outbox | None, events: list[Event]) -> Outbox:
-    return Tap(outbox.stream, outbox.merged, under_taps(outbox.onward, events)) if isinstance(outbox, Tap) else events
+def outbox(stream: str, subscriptions: list[StreamSubscription]) -> list[Event] | deque[Event] | Fanout:
+    """Return the fastest container that takes a stream's new events to its subscribers."""
+    match [subscription for subscription in subscriptions if stream in subscription.streams]:
+        case []:
+            return deque(maxlen=0)
+        case [only] if not only.is_merged:
+            return only.events
+        case several:
+            return Fanout(stream, several)

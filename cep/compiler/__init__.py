@@ -1,1 +1,1 @@
-"""From a syntax tree to one Python module, specialised for the app. `program.py` is the way in."""
+"""Compiles a syntax tree to one Python module, specialised for the app. Start at `program.py`."""

@@ -5,21 +5,21 @@ from collections.abc import Callable
 from functools import partial
 
 from ...transport.stream import Type
-from ..errors import Mistake, suggest
-from ..functions import arithmetic, convert, formats, text
-from ..functions.signature import NUMBERS, accepts, forgiving, usage
+from ..errors import CompileError, suggest
+from ..functions import convert, dates, numbers, text
+from ..functions.signature import NUMBERS, accepts, null_on_error, usage
 from ..language.tree import Call, Constant, Expression, InTable, Name, walk
 from .aggregates import AGGREGATES
 from .code import tuple_of
+from .rows import Value, as_text
 from .scope import Scope
-from .values import Value, as_text
 
 REFUSED = ("createSet", "sizeOfSet", "unionSet")
-NOTATIONS: dict[str, Callable[[str], object]] = {"regex": text.regex, "format": formats.parts}
+NOTATIONS: dict[str, Callable[[str], object]] = {"regex": text.regex, "format": dates.parts}
 
 
 def call(node: Call, arguments: list[Value], scope: Scope) -> Value:
-    """As in Siddhi, a function of type bool gives false in place of null."""
+    """Compile a call. As in Siddhi, a function of type bool gives false in place of null."""
     result = apply(node, arguments, scope)
     return Value(f"({result.holds})", "bool") if result.type == "bool" and result.guards else result
 
@@ -30,19 +30,19 @@ def apply(node: Call, arguments: list[Value], scope: Scope) -> Value:
         if node.name in SPECIAL:
             return SPECIAL[node.name](node, arguments, scope)
         if node.name in REFUSED:
-            raise Mistake(node.at, f"{node.name}() is not supported: use list:collect and the list: functions")
+            raise CompileError(node.at, f"{node.name}() is not supported: use list:collect and the list: functions")
         near = suggest(node.name, [*SPECIAL, *AGGREGATES, *scope.context.functions])
-        raise Mistake(node.at, f"there is no function '{node.name}'{near}")
+        raise CompileError(node.at, f"there is no function '{node.name}'{near}")
     function = next((one for one in overloads if accepts(one.parameters, [value.type for value in arguments])), None)
     if function is None:
-        raise misuse(node, arguments, " or ".join(usage(one.name, one.parameters) for one in overloads))
+        raise wrong_arguments(node, arguments, " or ".join(usage(one.name, one.parameters) for one in overloads))
     for kind, operand in zip(function.parameters.replace("?", "").split(), node.operands, strict=False):
         if kind in NOTATIONS and isinstance(operand, Constant):
             try:
                 NOTATIONS[kind](str(operand.value))
             except (ValueError, re.error) as error:
-                raise Mistake(operand.at, f"this {kind} cannot be read: {error}") from None
-    run = scope.code.constant(forgiving(function.run) if function.may_fail else function.run, "function")
+                raise CompileError(operand.at, f"this {kind} cannot be read: {error}") from None
+    run = scope.code.constant(null_on_error(function.run) if function.may_fail else function.run, "function")
     passed = ["now"] * function.takes_clock + [value.code if function.takes_null else value.raw for value in arguments]
     guards = () if function.takes_null else tuple(guard for value in arguments for guard in value.guards)
     result = Value(f"{run}({', '.join(passed)})", function.returns, guards)
@@ -50,17 +50,17 @@ def apply(node: Call, arguments: list[Value], scope: Scope) -> Value:
 
 
 def is_stable(expression: Expression, scope: Scope) -> bool:
-    """Whether it gives the same for the same events, whenever it is worked out."""
+    """Return whether an expression gives the same value for the same events, whenever it is worked out."""
     return not any(
         isinstance(node, InTable)
-        or (isinstance(node, Call) and node.name in ("currentTimeMillis", "eventTimestamp"))
+        or (isinstance(node, Call) and node.name == "eventTimestamp")
         or (isinstance(node, Call) and not all(one.stable for one in scope.context.functions.get(node.name, ())))
         for node in walk(expression)
     )
 
 
-def misuse(node: Call, arguments: list[Value], wanted: str) -> Mistake:
-    return Mistake(node.at, f"{node.name}({', '.join(value.type for value in arguments)}) does not fit {wanted}")
+def wrong_arguments(node: Call, arguments: list[Value], wanted: str) -> CompileError:
+    return CompileError(node.at, f"{node.name}({', '.join(value.type for value in arguments)}) does not fit {wanted}")
 
 
 def alike(arguments: list[Value]) -> bool:
@@ -69,7 +69,7 @@ def alike(arguments: list[Value]) -> bool:
 
 def coalesce(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if not alike(arguments):
-        raise misuse(node, arguments, f"{node.name}(value, …) with values of one type")
+        raise wrong_arguments(node, arguments, f"{node.name}(value, …) with values of one type")
     last = next((at for at, value in enumerate(arguments) if not value.guards), len(arguments) - 1)
     options = "".join(f"{value.raw} if {' and '.join(value.guards)} else " for value in arguments[:last])
     chosen, kind = f"({options}{arguments[last].code})", arguments[0].type
@@ -78,7 +78,7 @@ def coalesce(node: Call, arguments: list[Value], scope: Scope) -> Value:
 
 def concat(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if not arguments:
-        raise misuse(node, arguments, "str:concat(value, …)")
+        raise wrong_arguments(node, arguments, "str:concat(value, …)")
     texts = (as_text(scope.code, value) for value in arguments)
     parts = (f"({one.code} or '')" if one.guards else one.raw for one in texts)
     return Value(f"''.join({tuple_of(parts)})", "string")
@@ -86,13 +86,13 @@ def concat(node: Call, arguments: list[Value], scope: Scope) -> Value:
 
 def default(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if len(arguments) != 2 or not isinstance(node.operands[1], Constant) or not alike(arguments):
-        raise misuse(node, arguments, "default(value, a constant of its type)")
+        raise wrong_arguments(node, arguments, "default(value, a constant of its type)")
     return coalesce(node, arguments, scope)
 
 
 def if_then_else(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if len(arguments) != 3 or arguments[0].type != "bool" or not alike(arguments[1:]):
-        raise misuse(node, arguments, "ifThenElse(bool, value, a value of the same type)")
+        raise wrong_arguments(node, arguments, "ifThenElse(bool, value, a value of the same type)")
     test, yes, no = arguments
     chosen = f"({yes.code} if {test.holds} else {no.code})"
     return Value.computed(scope.code, chosen, yes.type) if yes.guards or no.guards else Value(chosen, yes.type)
@@ -100,9 +100,11 @@ def if_then_else(node: Call, arguments: list[Value], scope: Scope) -> Value:
 
 def extreme(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if not alike(arguments) or arguments[0].type not in NUMBERS:
-        raise misuse(node, arguments, f"{node.name}(number, …) with numbers of one type")
-    run = scope.code.use(arithmetic.maximum if node.name == "maximum" else arithmetic.minimum)
-    return Value.computed(scope.code, f"{run}({', '.join(value.code for value in arguments)})", arguments[0].type)
+        raise wrong_arguments(node, arguments, f"{node.name}(number, …) with numbers of one type")
+    values = tuple_of(value.code for value in arguments)
+    return Value.computed(
+        scope.code, f"{scope.code.use(numbers.best_of)}({node.name[:3]}, {values})", arguments[0].type
+    )
 
 
 def change_type(node: Call, arguments: list[Value], scope: Scope) -> Value:
@@ -111,21 +113,23 @@ def change_type(node: Call, arguments: list[Value], scope: Scope) -> Value:
     )
     to: Type | None = next((kind for kind in convert.CLASSES if kind == named), None)
     if to is None:
-        raise misuse(
+        raise wrong_arguments(
             node, arguments, f"{node.name}(value, type), whose type is one of {', '.join(map(repr, convert.CLASSES))}"
         )
     value = arguments[0]
     if node.name == "convert" and value.type == "object" and to != "string":
-        raise Mistake(node.at, f"an object can be converted only to a string: use cast(value, '{to}')")
+        raise CompileError(node.at, f"an object can be converted only to a string: use cast(value, '{to}')")
     if node.name == "convert" and to == "string":
         return as_text(scope.code, value)
-    run = scope.code.constant(forgiving(convert.convert if node.name == "convert" else convert.cast_object), "function")
+    run = scope.code.constant(
+        null_on_error(convert.convert if node.name == "convert" else convert.cast_object), "function"
+    )
     return Value.computed(scope.code, Value(f"{run}({value.raw}, {to!r})", to, value.guards).code, to)
 
 
 def instance_of(kind: Type, node: Call, arguments: list[Value], scope: Scope) -> Value:
     if len(arguments) != 1:
-        raise misuse(node, arguments, f"{node.name}(value)")
+        raise wrong_arguments(node, arguments, f"{node.name}(value)")
     if arguments[0].type == "object":
         return Value(f"{scope.code.use(convert.is_instance)}({arguments[0].code}, {kind!r})", "bool")
     return Value(str(arguments[0].type == kind), "bool", arguments[0].guards)
@@ -135,32 +139,19 @@ def event_timestamp(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if not arguments:
         return Value(scope.time, "long")
     if len(arguments) > 1 or not isinstance(node.operands[0], Name) or scope.find(node.operands[0])[1] is not None:
-        raise misuse(node, arguments, "eventTimestamp() or eventTimestamp(event)")
+        raise wrong_arguments(node, arguments, "eventTimestamp() or eventTimestamp(event)")
     return Value(f"{arguments[0].raw}[0]", "long", arguments[0].guards)
-
-
-def current_time(node: Call, arguments: list[Value], scope: Scope) -> Value:
-    if arguments:
-        raise misuse(node, arguments, "currentTimeMillis()")
-    return Value("now", "long")
 
 
 SPECIAL: dict[str, Callable[[Call, list[Value], Scope], Value]] = {
     "cast": change_type,
     "coalesce": coalesce,
     "convert": change_type,
-    "currentTimeMillis": current_time,
     "default": default,
     "eventTimestamp": event_timestamp,
     "ifThenElse": if_then_else,
-    "instanceOfBoolean": partial(instance_of, "bool"),
-    "instanceOfDouble": partial(instance_of, "double"),
-    "instanceOfFloat": partial(instance_of, "float"),
-    "instanceOfInteger": partial(instance_of, "int"),
-    "instanceOfLong": partial(instance_of, "long"),
-    "instanceOfString": partial(instance_of, "string"),
     "maximum": extreme,
     "minimum": extreme,
     "str:coalesce": coalesce,
     "str:concat": concat,
-}
+} | {f"instanceOf{convert.JAVA_NAMES.get(kind, kind.title())}": partial(instance_of, kind) for kind in convert.CLASSES}

@@ -1,15 +1,17 @@
-"""Streams and named windows: what carries events from the queries that make them to those that read them."""
+"""Streams, named windows and triggers: they carry events to the queries that read them."""
 
 from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from ...transport.stream import Stream
-from ..language.tree import WindowDefinition
-from .code import Code
-from .rows import Feed, Flow, Reader, Row
+from ..errors import CompileError
+from ..language.tree import TriggerDefinition, WindowDefinition
+from ..runtime.cron import Cron
+from .code import CodeWriter
+from .rows import EventFeed, FlowTraits, Row, StreamReader
 from .scope import Context, Scope
-from .state import Home
+from .state import LATE, AppState
 from .windows import make_window
 
 
@@ -19,12 +21,12 @@ class Channel:
     Otherwise it goes in a function for one event and, if a query needs it, in one for events that travel together.
     """
 
-    flow = Flow()
+    flow = FlowTraits()
 
-    def __init__(self, code: Code, stream: Stream) -> None:
+    def __init__(self, code: CodeWriter, stream: Stream) -> None:
         self.code = code
         self.stream = stream
-        self.readers: list[Reader] = []
+        self.readers: list[StreamReader] = []
         self.is_fed = False  # A query or a trigger inserts into it.
         self.is_inner = stream.name.startswith("#")
         self.push = code.name("push")
@@ -34,6 +36,7 @@ class Channel:
 
     @property
     def is_passive(self) -> bool:
+        """Return whether nothing in the app reacts to the events, so that they need not travel together."""
         return not self.readers
 
     def one(self, row: Row) -> None:
@@ -45,7 +48,7 @@ class Channel:
     def many(self, events: str) -> None:
         if not self.push_all:
             self.push_all = self.code.name("push_all")
-            self.code.owed.append(self.write_many)
+            self.code.deferred.append(self.write_many)
         self.code.write(f"{self.push_all}({self.parameters}, {events})")
 
     def write(self) -> None:
@@ -55,22 +58,18 @@ class Channel:
             with self.code.function(f"{self.push}({self.parameters}, {event})"):
                 self.code.write(f"{self.outbox}.append({event})" if self.outbox else "")
                 self.code.write(f"{row.time}, {', '.join(row.values)} = {event}")
-                self.receive(Feed(self.code, self.stream, row))
+                self.receive(EventFeed(self.code, self.stream, row))
 
     def write_many(self) -> None:
         with self.code.function(f"{self.push_all}({self.parameters}, events)"):
             self.code.write(f"{self.outbox}.extend(events)" if self.outbox else "")
-            self.receive(Feed(self.code, self.stream, "events"))
+            self.receive(EventFeed(self.code, self.stream, "events"))
 
-    def receive(self, feed: Feed) -> None:
-        self.serve(feed)
-
-    def serve(self, feed: Feed) -> None:
-        for reader in self.readers:
-            reader.write(feed)
+    def receive(self, feed: EventFeed) -> None:
+        feed.give(self.readers)
 
     def write_send(self) -> str:
-        """Writes the function that takes events from outside, and gives its name."""
+        """Write the function that takes events from outside, and return its name."""
         code, name, row = self.code, self.code.name("send"), Row.fresh(self.code, self.stream)
         with code.function(f"{name}(events)"):
             code.write("now = clock.now")
@@ -84,7 +83,7 @@ class Channel:
                 if self.is_fed:
                     self.one(row)
                 else:
-                    self.serve(Feed(code, self.stream, row, punctual=True))
+                    self.receive(EventFeed(code, self.stream, row, timers_fired=True))
             with code.block("finally"):
                 code.write("if now > clock.now:\n    clock.now = now")
         return name
@@ -93,14 +92,14 @@ class Channel:
 class NamedWindow(Channel):
     """A window that queries share. It is the sink of its own window, and passes on what that gives."""
 
-    def __init__(self, home: Home, context: Context, definition: WindowDefinition) -> None:
-        super().__init__(home.code, definition.stream)
+    def __init__(self, state: AppState, context: Context, definition: WindowDefinition) -> None:
+        super().__init__(state.code, definition.stream)
         self.shows_current = definition.events != "expired"
         self.shows_expired = definition.events != "current"
-        self.window = make_window(home, definition.window, Scope.single(context, self.stream.name, self.stream))
+        self.window = make_window(state, definition.window, Scope.single(context, self.stream.name, self.stream))
         flow = self.window.flow(self.shows_expired)
-        leaving = {"current": "never", "expired": "any order"}.get(definition.events, flow.leaving)
-        self.flow = replace(flow, leaving=leaving, windowed=False)
+        expiry = {"current": "never", "expired": "any order"}.get(definition.events, flow.expiry)
+        self.flow = replace(flow, expiry=expiry, windowed=False)
         self.is_fed = True
         self.publish = self.code.name("publish")
         self.batch = ""
@@ -112,9 +111,9 @@ class NamedWindow(Channel):
     def write(self) -> None:
         super().write()
         with self.code.function(f"{self.publish}(now, events)"):
-            self.serve(Feed(self.code, self.stream, "events", mixed=self.shows_expired))
+            EventFeed(self.code, self.stream, "events", mixed=self.shows_expired).give(self.readers)
 
-    def receive(self, feed: Feed) -> None:
+    def receive(self, feed: EventFeed) -> None:
         self.window.write(feed, self)
 
     @contextmanager
@@ -135,4 +134,24 @@ class NamedWindow(Channel):
             self.code.write(f"{self.batch}.append({replace(row, expired='True').item})")
 
     def reset(self) -> None:
-        """Readers learn of a batch's end only through its expired events."""
+        """Do nothing: readers learn of a batch's end only through its expired events."""
+
+
+def write_trigger(state: AppState, definition: TriggerDefinition, channel: Channel) -> None:
+    channel.is_fed = True
+    when, timer = definition.when, state.timer(LATE)  # Like any event, it comes after what else is due at its time.
+    if isinstance(when, int):
+        following = f"now + {when}"
+    elif when.strip().lower() == "start":
+        following = None
+    else:
+        try:
+            following = f"{state.code.constant(Cron(when), 'cron')}.after(now)"
+        except ValueError as error:
+            raise CompileError(definition.at, f"'{when}' is neither 'start' nor a cron expression: {error}") from None
+    with state.on_start(reads_clock=True):
+        timer.set(following or "now")
+    with timer.handler():
+        if following:
+            timer.set(following)
+        channel.many("[(now, now)]")

@@ -20,7 +20,7 @@ def tuple_of(items: Iterable[str]) -> str:
     return f"({''.join(f'{item}, ' for item in items).rstrip()})"
 
 
-class Code:
+class CodeWriter:
     def __init__(self) -> None:
         self.constants: dict[str, Any] = {}
         self.variables: dict[str, str] = {}
@@ -28,7 +28,7 @@ class Code:
         self.body: list[str] = []
         self.depth = 0
         self.numbers = count(1)
-        self.owed = deque[Callable[[], None]]()  # Each writes a function that the source calls already.
+        self.deferred = deque[Callable[[], None]]()  # Each writes a function that the source calls already.
 
     def name(self, hint: str) -> str:
         return f"{hint}_{next(self.numbers)}"
@@ -38,12 +38,12 @@ class Code:
         return name
 
     def use(self, routine: Any) -> str:
-        """The name under which the source can call one of the engine's own functions or classes."""
+        """Return the name under which the source can call one of the engine's own functions or classes."""
         self.constants[routine.__name__] = routine
         return routine.__name__
 
     def variable(self, hint: str, initial: str) -> str:
-        """A global, which is part of the app's state."""
+        """Declare a global, which is part of the app's state, and return its name."""
         self.variables[name := self.name(hint)] = initial
         return name
 
@@ -51,16 +51,16 @@ class Code:
         self.body += ["    " * self.depth + line for line in dedent(text).splitlines() if line.strip()]
 
     def let(self, expression: str, hint: str = "value") -> str:
-        """A new local that holds the expression's value."""
+        """Assign an expression to a new local, and return its name."""
         self.write(f"{(name := self.name(hint))} = {expression}")
         return name
 
     def once(self, expression: str, hint: str = "value") -> str:
-        """Something that can be read many times for the cost of once."""
+        """Return a name for an expression's value, so that it is worked out only once."""
         return expression if expression.isidentifier() else self.let(expression, hint)
 
-    def file(self, index: str, key: str, item: str, container: str = "") -> None:
-        """Adds the item to the key's list, or other container, in a dictionary."""
+    def append_under(self, index: str, key: str, item: str, container: str = "") -> None:
+        """Write code that adds an item to a key's list, or other container, in a dictionary."""
         key = self.once(key, "key")
         self.write(f"""
             if {key} in {index}:
@@ -89,7 +89,7 @@ class Code:
 
     @contextmanager
     def function(self, signature: str) -> Generator[None]:
-        """Writes a top-level function, or adds to it. The one that was being written goes on afterwards."""
+        """Write a top-level function, or add to it. The one that was being written goes on afterwards."""
         outer = self.body, self.depth
         self.body, self.depth = self.functions.setdefault(signature, []), 1
         yield

@@ -1,81 +1,80 @@
 """Joins. Each event that enters or leaves one side's window looks for partners among what the other side holds."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Generator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
-from ..errors import Mistake
+from ..errors import CompileError
 from ..language.tree import Expression, Join, Query
 from .calls import is_stable
-from .catalog import Catalog
+from .catalog import StreamCatalog
 from .channels import NamedWindow
 from .code import all_of
-from .conditions import conjuncts, plan_lookup
-from .expressions import condition, evaluate
-from .rows import MANY, Feed, Flow, Reader, Row, pass_on
-from .scope import Scope, Source
+from .expressions import condition, conjuncts, evaluate, plan_lookup
+from .rows import MANY, EventFeed, FlowTraits, Row, StreamReader, key_of, pass_on, probe_of
+from .scope import NamedEvent, Scope
 from .selector import Selector
-from .values import key_of, probe_of
 from .windows import make_window
-from .windows.sliding import Instant
+from .windows.sliding import EmptyWindow
 
 
 class JoinQuery:
-    def __init__(self, catalog: Catalog, query: Query, join: Join) -> None:
+    def __init__(self, catalog: StreamCatalog, query: Query, join: Join) -> None:
         self.context = catalog.context
         self.join = join
-        self.sides = left, right = Side(self, catalog, 0), Side(self, catalog, 1)
+        self.sides = left, right = JoinSide(self, catalog, 0), JoinSide(self, catalog, 1)
         if left.table and right.table:
-            raise Mistake(right.input.at, "two tables cannot be joined: one side must have events")
+            raise CompileError(right.input.at, "two tables cannot be joined: one side must have events")
         if left.name == right.name:
-            raise Mistake(right.input.at, f"both sides are called {left.name}: name each with 'as'")
+            raise CompileError(right.input.at, f"both sides are called {left.name}: name each with 'as'")
         scope = left.scope(Row.of("event", left.stream), Row.of("event", right.stream))
         condition(conjuncts([join.condition]), scope)
-        self.selector = Selector(catalog.home, query, scope, Flow("any order", windowed=True, balanced=False))
+        self.selector = Selector(catalog.state, query, scope, FlowTraits("any order", windowed=True, balanced=False))
         for side, other in ((left, right), (right, left)):
             if side.triggers:
                 side.plan_search(other, scope)
         if left.input.name == right.input.name:
             right.triggers &= not (left.is_shared and left.triggers)  # One named window on both sides is one event.
-            catalog.listen(left.input, Reader(self.write_both))
+            catalog.listen(left.input, StreamReader(self.write_both))
         else:
             for side in (side for side in self.sides if side.triggers or not side.is_shared):
-                catalog.listen(side.input, Reader(side.write))
+                catalog.listen(side.input, StreamReader(side.write))
 
-    def write_both(self, feed: Feed) -> None:
+    def write_both(self, feed: EventFeed) -> None:
         with feed.rows() as row:
             for side in self.sides:
                 side.write(replace(feed, arrival=row))
 
 
-class Side:
+class JoinSide:
     """One side of a join, and the sink of that side's window."""
 
-    def __init__(self, query: JoinQuery, catalog: Catalog, position: int) -> None:
+    def __init__(self, query: JoinQuery, catalog: StreamCatalog, position: int) -> None:
         self.query = query
         self.code = catalog.context.code
         self.position = position
         self.input = source = query.join.sides[position]
         self.name = source.alias or source.name
-        self.table = catalog.tables.get(source.name)
+        self.table = catalog.context.tables.get(source.name)
         channel = None if self.table else catalog.channel(source.name, source.at)
-        self.stream = channel.stream if channel else catalog.tables[source.name].stream
+        self.stream = channel.stream if channel else catalog.context.tables[source.name].stream
         self.triggers = query.join.triggers[position] and not self.table
         self.is_shared = not channel or isinstance(channel, NamedWindow)
         if self.is_shared and source.window:
-            raise Mistake(source.window.at, f"{source.name} holds its own events, and cannot have a window")
+            raise CompileError(source.window.at, f"{source.name} holds its own events, and cannot have a window")
         self.passes(Row.of("event", self.stream))
         self.finds_one = False  # Its events look a table's row up by the primary key.
         if isinstance(channel, NamedWindow):
             self.window = channel.window
         elif source.window:
             self.window = make_window(
-                catalog.home, source.window, Scope.single(query.context, source.name, self.stream)
+                catalog.state, source.window, Scope.single(query.context, source.name, self.stream)
             )
         else:
-            self.window = Instant(catalog.home, self.stream)
+            self.window = EmptyWindow(catalog.state, self.stream)
 
     @property
-    def other(self) -> "Side":
+    def other(self) -> "JoinSide":
         return self.query.sides[1 - self.position]
 
     @property
@@ -86,16 +85,16 @@ class Side:
         return condition(self.input.filters, Scope.single(self.query.context, self.input.name, self.stream, row))
 
     def scope(self, own: Row, partner: Row) -> Scope:
-        sources = Source(self.name, self.stream, own), Source(self.other.name, self.other.stream, partner)
+        sources = NamedEvent(self.name, self.stream, own), NamedEvent(self.other.name, self.other.stream, partner)
         return Scope(self.query.context, sources[::-1] if self.position else sources, own.time)
 
-    def plan_search(self, other: "Side", scope: Scope) -> None:
-        """Has the other side's window file its events under what this side's events look for."""
+    def plan_search(self, other: "JoinSide", scope: Scope) -> None:
+        """Make the other side's window index its events by what this side's events look for."""
         if other.table:
             self.finds_one = other.table.search([self.query.join.condition], scope, other.position).is_unique
             return
 
-        def only(side: Side, part: Expression) -> bool:
+        def only(side: JoinSide, part: Expression) -> bool:
             return is_stable(part, scope) and scope.sources_of(part) == {side.position}
 
         def key(row: Row) -> str:
@@ -107,7 +106,7 @@ class Side:
         self.index = other.window.contents.index(key)
 
     def search(self, scope: Scope) -> tuple[str, str]:
-        """Python for the other side's events that may fit, and for whether one does."""
+        """Return Python for the other side's events that may fit, and for whether one does."""
         if table := self.other.table:
             rows, fits, _ = table.search([self.query.join.condition], scope, self.other.position)
             # A lone partner is passed on at once, maybe to a query that changes the table.
@@ -118,8 +117,13 @@ class Side:
         rest = (part for part in self.lookup.rest if part not in self.own)
         return f"({self.other.window.in_order(found)} if {can_fit} else ())", condition(rest, scope)
 
-    def write(self, feed: Feed) -> None:
-        feed = replace(feed, condition=self.passes)
+    @contextmanager
+    def prepare(self, row: Row) -> Generator[Row]:
+        with self.code.when(self.passes(row)):
+            yield row
+
+    def write(self, feed: EventFeed) -> None:
+        feed = replace(feed, prepare=self.prepare)
         if self.is_shared:
             pass_on(feed, self)
         else:
@@ -130,19 +134,19 @@ class Side:
         return nullcontext() if self.finds_one and selector.shown(current, expired) == 1 else selector.gathering()
 
     def current(self, row: Row) -> None:
-        self.meet(row, expired=False)
+        self.probe(row, expired=False)
 
     def expired(self, row: Row) -> None:
-        self.meet(row, expired=True)
+        self.probe(row, expired=True)
 
     def reset(self) -> None:
         if self.triggers:
             self.query.selector.reset()
 
-    def meet(self, row: Row, expired: bool) -> None:
+    def probe(self, row: Row, expired: bool) -> None:
         code, selector, is_outer = self.code, self.query.selector, self.query.join.outer[self.position]
         is_shown = selector.shows_expired if expired else selector.shows_current
-        if not self.triggers or not (is_shown or selector.groups.folds):
+        if not self.triggers or not (is_shown or selector.groups.accumulators):
             return
         partner = Row.of(code.name("partner"), self.other.stream)
         scope = self.scope(row, partner)

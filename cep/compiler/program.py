@@ -6,96 +6,108 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...transport.stream import Stream
-from ..errors import Mistake
-from ..functions import BUILT_IN
-from ..functions.signature import registered
+from ..errors import CompileError
+from ..functions import dates, lists, numbers, text
+from ..functions.signature import Overload, registered
 from ..language import tree
 from ..language.parser import parse
-from ..runtime.clock import NEVER, Clock
-from .catalog import Catalog
-from .channels import NamedWindow
-from .code import Code
+from ..runtime.clock import NEVER, EventClock
+from .catalog import StreamCatalog
+from .channels import NamedWindow, write_trigger
+from .code import CodeWriter, tuple_of
+from .joins import JoinQuery
 from .partitions import PartitionCatalog
-from .queries import plan_query
+from .patterns.query import PatternQuery
 from .scope import Context
-from .state import Home
+from .single import SingleQuery
+from .state import AppState
 from .tables import TablePlan
-from .triggers import write_trigger
+
+BUILT_IN: dict[str, list[Overload]] = {}
+for _function in (*text.FUNCTIONS, *numbers.FUNCTIONS, *dates.FUNCTIONS, *lists.FUNCTIONS):
+    BUILT_IN.setdefault(_function.name, []).append(_function)
+
+REPEATABLE = ({tree.Definition}, {tree.TableDefinition}, {tree.Definition, tree.TriggerDefinition})
+"""The pairs of definitions that may share a name, if they have the same attributes."""
 
 
 @dataclass(frozen=True)
-class Port:
-    """A stream's names in the source: its `send` function and, if the app feeds it, the list of its new events."""
-
-    stream: Stream
-    send: str
-    outbox: str | None
-
-
-@dataclass(frozen=True)
-class Program:
-    """A module with `start(now)`, `handlers` and the ports' functions. It needs `constants` and the outboxes."""
+class CompiledApp:
+    """A module's source, with `start(now)`, `handlers` and `senders`. It needs `constants` and the outboxes."""
 
     source: str
     constants: dict[str, Any]
     state: list[str]  # The globals that change.
-    ports: dict[str, Port]
+    streams: dict[str, Stream]
+    outboxes: dict[str, str]  # For each stream that the app feeds, the global that its new events go to.
+    lookback: int
 
 
-def compile_app(text: str, functions: Mapping[str, Callable[..., Any]]) -> Program:
-    definitions, rules = parse(text)
-    code = Code()
-    home = Home(code, {})
-    tables: dict[str, TablePlan] = {}
-    known = BUILT_IN | {name: [registered(name, run)] for name, run in functions.items()}
-    catalog = Catalog(home, Context(code, known, tables), tables)
-    with home.on_start(reads_clock=False):
+def compile_app(app_text: str, functions: Mapping[str, Callable[..., Any]]) -> CompiledApp:
+    definitions, rules = parse(app_text)
+    state = AppState(code := CodeWriter(), {})
+    context = Context(code, BUILT_IN | {name: [registered(name, run)] for name, run in functions.items()})
+    catalog = StreamCatalog(state, context)
+    with state.on_start(reads_clock=False):
         define_all(catalog, definitions)
     partitions: list[PartitionCatalog] = []
     for rule in rules:
         if isinstance(rule, tree.Query):
             plan_query(catalog, rule)
-        else:
-            partitions.append(PartitionCatalog(catalog, rule))
+            continue
+        partitions.append(PartitionCatalog(catalog, rule))
+        for query in rule.queries:
+            plan_query(partitions[-1], query)
 
     streams = {name: channel for name, channel in catalog.channels.items() if not isinstance(channel, NamedWindow)}
     for channel in streams.values():
         channel.outbox = code.name("outbox") if channel.is_fed else None
-    ports = {name: Port(channel.stream, channel.write_send(), channel.outbox) for name, channel in streams.items()}
-    for channel in (*catalog.channels.values(), *(inner for part in partitions for inner in part.inner_streams())):
+    senders = [channel.write_send() for channel in streams.values()]
+    inner = (channel for partition in partitions for channel in partition.channels.values() if channel.is_inner)
+    for channel in (*catalog.channels.values(), *inner):
         channel.write()
-    while code.owed:
-        code.owed.popleft()()
-    for part in (*(partition.instances for partition in partitions), *tables.values()):
+    while code.deferred:
+        code.deferred.popleft()()
+    for part in (*(partition.instances for partition in partitions), *context.tables.values()):
         part.write()
-    handlers = ", ".join(f"{number}: {name}" for number, name in home.handlers.items())
-    constants = code.constants | {"clock": Clock(), "deque": deque, "NEVER": NEVER}
-    return Program(f"{code.source()}\n\nhandlers = {{{handlers}}}\n", constants, ["clock", *code.variables], ports)
+    handlers = ", ".join(f"{number}: {name}" for number, name in state.handlers.items())
+    return CompiledApp(
+        f"{code.source()}\n\nhandlers = {{{handlers}}}\nsenders = {tuple_of(senders)}\n",
+        code.constants | {"clock": EventClock(), "deque": deque, "NEVER": NEVER},
+        ["clock", *code.variables],
+        {name: channel.stream for name, channel in streams.items()},
+        {name: channel.outbox for name, channel in streams.items() if channel.outbox},
+        context.lookback.longest(),
+    )
 
 
-def define_all(catalog: Catalog, definitions: list[tree.Definition]) -> None:
+def plan_query(catalog: StreamCatalog, query: tree.Query) -> None:
+    """Check a query, and make it listen to its streams. Its code is written when theirs is."""
+    if isinstance(query.input, tree.Input):
+        selector = SingleQuery(catalog, query, query.input).selector
+    elif isinstance(query.input, tree.Join):
+        selector = JoinQuery(catalog, query, query.input).selector
+    else:
+        selector = PatternQuery(catalog, query, query.input).selector
+    selector.target = catalog.target(query.output, selector.attributes)
+    lookback = catalog.context.lookback
+    span = lookback.take_span() + (query.rate.every if query.rate and query.rate.by_time else 0)
+    lookback.feeders.setdefault(query.output.target, []).append(([source.name for source in query.inputs], span))
+
+
+def define_all(catalog: StreamCatalog, definitions: list[tree.Definition]) -> None:
     seen: dict[str, tree.Definition] = {}
     for definition in definitions:
-        name = definition.stream.name
-        earlier = seen.setdefault(name, definition)
-        kinds = {type(earlier), type(definition)}
-        if earlier is definition:
-            define(catalog, definition)
-        elif earlier.stream != definition.stream or kinds not in REPEATABLE:
-            raise Mistake(definition.at, f"{name} is already defined, in another way")
+        name, context = definition.stream.name, catalog.context
+        if (earlier := seen.setdefault(name, definition)) is not definition:
+            if earlier.stream != definition.stream or {type(earlier), type(definition)} not in REPEATABLE:
+                raise CompileError(definition.at, f"{name} is already defined, in another way")
+        elif isinstance(definition, tree.TableDefinition):
+            context.tables[name] = TablePlan(context.code, definition)
+        elif isinstance(definition, tree.WindowDefinition):
+            catalog.channels[name] = NamedWindow(catalog.state, context, definition)
+            context.lookback.windows[name] = context.lookback.take_span()
+        else:
+            catalog.new_channel(definition.stream, definition.at)
         if isinstance(definition, tree.TriggerDefinition):
-            catalog.channels[name].is_fed = True
-            write_trigger(catalog.home, definition, catalog.channels[name])
-
-
-REPEATABLE = ({tree.StreamDefinition}, {tree.TableDefinition}, {tree.StreamDefinition, tree.TriggerDefinition})
-
-
-def define(catalog: Catalog, definition: tree.Definition) -> None:
-    name = definition.stream.name
-    if isinstance(definition, tree.TableDefinition):
-        catalog.tables[name] = TablePlan(catalog.home.code, definition)
-    elif isinstance(definition, tree.WindowDefinition):
-        catalog.channels[name] = NamedWindow(catalog.home, catalog.context, definition)
-    else:
-        catalog.new_channel(definition.stream, definition.at)
+            write_trigger(catalog.state, definition, catalog.channels[name])

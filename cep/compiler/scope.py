@@ -1,34 +1,61 @@
-"""What the names in an expression mean."""
+"""Resolves the names in an expression."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from ...transport.stream import Stream
-from ..errors import Mistake, suggest
-from ..functions.signature import Function
+from ..errors import CompileError, suggest
+from ..functions.signature import Overload
 from ..language.tree import Call, Expression, Name, names
-from ..runtime.lists import nth
-from .code import Code
-from .rows import Row
-from .values import Value
+from ..runtime.values import nth
+from .code import CodeWriter
+from .rows import Row, Value
+
+if TYPE_CHECKING:
+    from .tables import TablePlan
 
 
-class Searchable(Protocol):
-    def contains(self, condition: Expression, scope: "Scope") -> Value: ...
+@dataclass
+class Lookback:
+    """Adds up the spans of time along each chain of queries, to tell how far back the app looks."""
+
+    span: int = 0  # The longest in the query or named window that is being planned.
+    feeders: dict[str, list[tuple[list[str], int]]] = field(default_factory=dict[str, list[tuple[list[str], int]]])
+    windows: dict[str, int] = field(default_factory=dict[str, int])
+
+    def note(self, span: int) -> None:
+        self.span = max(self.span, span)
+
+    def take_span(self) -> int:
+        span, self.span = self.span, 0
+        return span
+
+    def longest(self) -> int:
+        known: dict[str, int] = {}
+
+        def reach(name: str) -> int:
+            if name not in known:
+                known[name] = 0  # A loop counts once.
+                chains = (span + max(map(reach, inputs)) for inputs, span in self.feeders.get(name, ()))
+                known[name] = self.windows.get(name, 0) + max(chains, default=0)
+            return known[name]
+
+        return max(map(reach, self.feeders), default=0)
 
 
 @dataclass(frozen=True)
 class Context:
-    """What is the same for every expression of an app."""
+    """What every expression of an app can use."""
 
-    code: Code
-    functions: Mapping[str, list[Function]]
-    tables: Mapping[str, Searchable]
+    code: CodeWriter
+    functions: Mapping[str, list[Overload]]
+    tables: dict[str, "TablePlan"] = field(default_factory=dict[str, "TablePlan"])
+    lookback: Lookback = field(default_factory=Lookback)
 
 
 @dataclass(frozen=True)
-class Source:
+class NamedEvent:
     """An event that an expression can name."""
 
     name: str
@@ -42,7 +69,7 @@ class Source:
     def position(self, attribute: str) -> int | None:
         return next((at for at, (name, _) in enumerate(self.stream.attributes) if name == attribute), None)
 
-    def pick(self, code: Code, index: int | None) -> Row:
+    def pick(self, code: CodeWriter, index: int | None) -> Row:
         if index is None and (self.arriving or not self.collected):
             return self.row
         if not self.collected:
@@ -57,7 +84,7 @@ class Source:
 @dataclass(frozen=True)
 class Scope:
     context: Context
-    sources: tuple[Source, ...]
+    sources: tuple[NamedEvent, ...]
     time: str = "now"
     outputs: Mapping[str, Value] = field(default_factory=dict[str, Value])  # What `having` can name.
     aggregates: Callable[[Call], Value] | None = None
@@ -65,21 +92,21 @@ class Scope:
 
     @staticmethod
     def single(context: Context, name: str, stream: Stream, row: Row | None = None) -> "Scope":
-        """With no row, it serves only to check types."""
+        """Return the scope of one stream. With no row, it serves only to check types."""
         row = row or Row.of("event", stream)
-        return Scope(context, (Source(name, stream, row),), row.time)
+        return Scope(context, (NamedEvent(name, stream, row),), row.time)
 
     @property
-    def code(self) -> Code:
+    def code(self) -> CodeWriter:
         return self.context.code
 
-    def plus(self, source: Source) -> "Scope":
-        """With a table's row, which hides any other source of its name."""
+    def plus(self, source: NamedEvent) -> "Scope":
+        """Add a table's row, which hides any other source of its name."""
         others = (replace(other, name="") if other.name == source.name else other for other in self.sources)
         return replace(self, sources=(*others, source), aggregates=None)
 
     def find(self, name: Name) -> tuple[int, int | None]:
-        """The source's position and the attribute's, which is None if the name is that of a whole event."""
+        """Return the positions of a name's source and attribute. The second is None for a whole event."""
         labels = [source.name for source in self.sources]
         if name.source is None:
             open_sources = [at for at, source in enumerate(self.sources) if not source.qualified]
@@ -88,19 +115,21 @@ class Scope:
             ]
             if len(having) > 1:
                 options = " or ".join(f"{labels[at]}.{name.name}" for at in having)
-                raise Mistake(name.at, f"'{name.name}' is ambiguous: write {options}")
+                raise CompileError(name.at, f"'{name.name}' is ambiguous: write {options}")
             if having:
                 return having[0], self.sources[having[0]].position(name.name)
             if name.name in labels:
                 return labels.index(name.name), None
             known = [*self.outputs, *(known for at in open_sources for known, _ in self.sources[at].stream.attributes)]
-            raise Mistake(name.at, f"there is no attribute '{name.name}' here{suggest(name.name, known)}")
+            raise CompileError(name.at, f"there is no attribute '{name.name}' here{suggest(name.name, known)}")
         if name.source not in labels:
-            raise Mistake(name.at, f"there is no stream or event '{name.source}' here{suggest(name.source, labels)}")
+            raise CompileError(
+                name.at, f"there is no stream or event '{name.source}' here{suggest(name.source, labels)}"
+            )
         source = self.sources[labels.index(name.source)]
         if (position := source.position(name.name)) is None:
             near = suggest(name.name, (known for known, _ in source.stream.attributes))
-            raise Mistake(name.at, f"{source.stream.name} has no attribute '{name.name}'{near}")
+            raise CompileError(name.at, f"{source.stream.name} has no attribute '{name.name}'{near}")
         return labels.index(name.source), position
 
     def is_output(self, name: Name) -> bool:

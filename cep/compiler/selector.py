@@ -3,53 +3,39 @@
 from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Protocol
 
 from ...transport.stream import Attribute
-from ..errors import Mistake
+from ..errors import CompileError
 from ..language.tree import Call, Column, Constant, Expression, Name, Operation, Query, walk
-from ..runtime.batches import limited, ordered, rank
+from ..runtime.values import limited, ordered, rank
 from .calls import is_stable
+from .channels import Channel
 from .code import tuple_of
-from .conditions import conjuncts
-from .expressions import condition, evaluate
+from .expressions import condition, conjuncts, evaluate
 from .groups import Groups
 from .rates import RateLimit
-from .rows import MANY, Flow, Row
+from .rows import MANY, FlowTraits, Row, Value
 from .scope import Scope
-from .state import Home
-from .values import Value
+from .state import AppState
+from .tables import TableWriter
 
 GROWING = ("count", "distinctCount", "sum", "max")
 
 
-class Target(Protocol):
-    """Where a query's events go."""
-
-    @property
-    def is_passive(self) -> bool:
-        """Nothing in the app reacts to them, so it is the same whether they come together or one by one."""
-        ...
-
-    def one(self, row: Row) -> None: ...
-
-    def many(self, events: str) -> None: ...
-
-
 class Selector:
-    target: Target  # It is set once the attributes are known.
+    target: Channel | TableWriter  # It is set once the attributes are known.
 
-    def __init__(self, home: Home, query: Query, scope: Scope, flow: Flow) -> None:
-        self.code = home.code
+    def __init__(self, state: AppState, query: Query, scope: Scope, flow: FlowTraits) -> None:
+        self.code = state.code
         self.flow = flow
         self.selection = selection = query.selection
         self.shows_current = query.output.events != "expired"
         self.shows_expired = query.output.events != "current"
         self.columns = selection.columns or everything(scope, selection.at)
-        self.groups = Groups(home, selection, replace(scope, whole_lists=True), flow)
+        self.groups = Groups(state, selection, replace(scope, whole_lists=True), flow)
         self.attributes = self.check(scope)
-        aggregated = [at + 1 for at, column in enumerate(self.columns) if column.expression in self.groups.folds]
-        self.rate = query.rate and RateLimit(home, query, flow, tuple(aggregated), len(self.columns))
+        aggregated = [at + 1 for at, column in enumerate(self.columns) if column.expression in self.groups.accumulators]
+        self.rate = query.rate and RateLimit(state, query, flow, tuple(aggregated), len(self.columns))
         self.is_snapshot = query.rate is not None and query.rate.kind == "snapshot"
         self.is_ranked = bool(selection.order_by or selection.offset) or selection.limit is not None
         self.uses_records = bool(self.rate or self.is_ranked)
@@ -62,12 +48,12 @@ class Selector:
         outputs: dict[str, Value] = {}
         for column, value in zip(self.columns, self.values(scope), strict=True):
             if column.name in outputs:
-                raise Mistake(column.at, f"'{column.name}' is selected twice: give one another name with 'as'")
+                raise CompileError(column.at, f"'{column.name}' is selected twice: give one another name with 'as'")
             outputs[column.name] = value
         condition(conjuncts([self.selection.having]), self.after(scope, outputs))
         for name, _ in self.selection.order_by:
             if evaluate(name, self.after(scope, outputs)).type == "object":
-                raise Mistake(name.at, "objects have no order")
+                raise CompileError(name.at, "objects have no order")
         return tuple(Attribute(name, value.type) for name, value in outputs.items())
 
     def values(self, scope: Scope) -> list[Value]:
@@ -75,7 +61,7 @@ class Selector:
         return [evaluate(column.expression, scope) for column in self.columns]
 
     def after(self, scope: Scope, outputs: dict[str, Value]) -> Scope:
-        """What `having` and `order by` see. Of a single stream, that is only what was selected."""
+        """Return the scope of `having` and `order by`. Of a single stream, it has only what was selected."""
         sources = tuple(replace(one, default=0) for one in scope.sources) if len(scope.sources) > 1 else ()
         return replace(scope, sources=sources, outputs=outputs, aggregates=self.groups.result)
 
@@ -84,9 +70,11 @@ class Selector:
 
     @contextmanager
     def together(self, current: int, expired: int, merge: bool = True) -> Generator[None]:
-        """Of the events that travel together, a query that aggregates or groups gives the last of each group."""
+        """Collect the events that travel together. A query that aggregates or groups gives each group's last."""
         shown = self.shown(current, expired)
-        self.last_only = merge and shown > 1 and bool(self.groups.folds or self.groups.by) and not self.is_snapshot
+        self.last_only = (
+            merge and shown > 1 and bool(self.groups.accumulators or self.groups.by) and not self.is_snapshot
+        )
         one_by_one = shown == 1 or self.gathered or self.target.is_passive or self.is_snapshot
         if not shown or (one_by_one and not self.last_only and not self.is_ranked):
             yield
@@ -107,7 +95,7 @@ class Selector:
 
     @contextmanager
     def gathering(self) -> Generator[None]:
-        """All that is selected inside travels on together."""
+        """Send on together all that is selected inside."""
         if (self.target.is_passive and not self.rate) or self.is_snapshot:
             yield
             return
@@ -128,10 +116,10 @@ class Selector:
 
     def take(self, scope: Scope, expired: bool) -> None:
         shown = self.shows_expired if expired else self.shows_current
-        if not shown and not self.groups.folds:
+        if not shown and not self.groups.accumulators:
             return
         key = self.code.once(self.groups.key(scope), "key")
-        if self.groups.folds:
+        if self.groups.accumulators:
             (self.groups.remove if expired else self.groups.add)(key, replace(scope, whole_lists=True))
         if shown:
             self.select(scope, key, expired)
@@ -152,7 +140,7 @@ class Selector:
         )
         item = tuple_of((row.event, key, str(expired), tuple_of(ranks))) if self.uses_records else row.event
         having = condition(conjuncts([self.selection.having]), after)
-        if self.batch and self.last_only and self.flow.in_batches and self.groups.folds:
+        if self.batch and self.last_only and self.flow.in_batches and self.groups.accumulators:
             # `having` is for the finished batch, so a later event of the group may take the result back.
             with self.code.when(f"{having} or {key} in {self.batch}" if self.has_threshold else "True"):
                 self.code.write(f"{self.batch}[{key}] = {item} if {having} else None")
@@ -168,9 +156,9 @@ class Selector:
                 self.target.one(row)
 
     def reads_only_keys(self, scope: Scope) -> bool:
-        """Whether any event of a group gives the same output as its last."""
+        """Return whether any event of a group gives the same output as its last."""
         keys = {scope.find(name) for name in self.groups.by}
-        inside: set[Expression] = {node for call in self.groups.folds for node in walk(call)}
+        inside: set[Expression] = {node for call in self.groups.accumulators for node in walk(call)}
         nodes = (node for column in self.columns for node in walk(column.expression) if node not in inside)
         return all(scope.find(node) in keys if isinstance(node, Name) else is_stable(node, scope) for node in nodes)
 
@@ -181,7 +169,7 @@ class Selector:
 
 
 def is_threshold(having: Expression | None, columns: tuple[Column, ...]) -> bool:
-    """Whether `having` waits for a total to grow, as `n >= 3` does. Groups then come out as they reached it."""
+    """Return whether `having` waits for a total to grow, as `n >= 3` does. Groups then come out as they reach it."""
     named = {column.name: column.expression for column in columns}
 
     def grows(part: Expression) -> bool:
@@ -195,8 +183,8 @@ def is_threshold(having: Expression | None, columns: tuple[Column, ...]) -> bool
 
 
 def everything(scope: Scope, at: int) -> tuple[Column, ...]:
-    """The columns of `select *`."""
+    """Return the columns of `select *`."""
     names = [name for source in scope.sources for name, _ in source.stream.attributes]
     for twice in (name for name in names if len(scope.sources) > 1 and names.count(name) > 1):
-        raise Mistake(at, f"more than one input has '{twice}', so list what to select, with names that differ")
+        raise CompileError(at, f"more than one input has '{twice}', so list what to select, with names that differ")
     return tuple(Column(at, name, Name(at, name)) for name in names)

@@ -1,26 +1,27 @@
 """A query on one stream: filters, then a window, then more filters."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Generator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
-from ..errors import Mistake
+from ...transport.stream import Attribute, Stream
+from ..errors import CompileError
 from ..language.tree import Input, Query
 from .calls import is_stable
-from .catalog import Catalog
+from .catalog import StreamCatalog
 from .channels import NamedWindow
-from .conditions import conjuncts
-from .expressions import condition
-from .rows import Feed, Reader, Row, pass_on
+from .expressions import condition, conjuncts, evaluate
+from .groups import aggregate_calls
+from .rows import EventFeed, Row, StreamReader, pass_on
 from .scope import Scope
 from .selector import Selector
 from .windows import make_window
 from .windows.batch import BatchWindow
-from .windows.sliding import Time
+from .windows.sliding import TimeWindow
 
 
 class SingleQuery:
-    def __init__(self, catalog: Catalog, query: Query, source: Input) -> None:
+    def __init__(self, catalog: StreamCatalog, query: Query, source: Input) -> None:
         self.context = catalog.context
         self.source = source
         channel = catalog.channel(source.name, source.at)
@@ -28,22 +29,28 @@ class SingleQuery:
         scope = self.scope(None)
         condition(source.filters + source.late_filters, scope)
         if source.window and isinstance(channel, NamedWindow):
-            raise Mistake(source.window.at, f"{source.name} is a window already, and cannot have another")
-        self.window = source.window and make_window(catalog.home, source.window, scope)
+            raise CompileError(source.window.at, f"{source.name} is a window already, and cannot have another")
+        self.window = source.window and make_window(catalog.state, source.window, scope)
         self.shows_expired = query.output.events != "current"
         flow = self.window.flow(self.shows_expired) if self.window else catalog.flow(channel)
-        is_steady = all(is_stable(part, scope) for part in (source.late_filters if self.window else source.filters))
-        if flow.leaving == "in order" and not is_steady:
-            flow = replace(flow, leaving="any order")
-        self.selector = Selector(catalog.home, query, scope, flow)
-        if self.selector.groups.folds and is_steady and not self.shows_expired:
-            if isinstance(self.window, Time) and (self.window.count is None or not source.late_filters):
-                self.window.ledger = self
-                self.key = self.selector.groups.layout.cell("None") if query.selection.group_by else ""
+        has_stable_filters = all(
+            is_stable(part, scope) for part in (source.late_filters if self.window else source.filters)
+        )
+        if flow.expiry == "in order" and not has_stable_filters:
+            flow = replace(flow, expiry="any order")
+        # An operand such as eventTimestamp() is kept beside its event, so that what leaves is what came.
+        is_sliding = self.window and not isinstance(self.window, BatchWindow) and flow.expiry != "never"
+        kept = [call for call in aggregate_calls(query.selection) if is_sliding and not is_stable(call, scope)]
+        self.selector = Selector(catalog.state, query, scope, replace(flow, kept=tuple(kept)))
+        if self.window:
+            self.window.stream = Stream("", (*self.stream.attributes, *[Attribute("", "object")] * len(kept)))
+        if self.selector.groups.accumulators and has_stable_filters and not self.shows_expired:
+            if isinstance(self.window, TimeWindow):
+                self.window.is_lazy = True
             elif isinstance(self.window, BatchWindow) and not self.selector.has_threshold:
-                self.window.fold_into(self)
+                self.window.aggregate_with(self)
                 self.sample, self.latest = (self.selector.groups.layout.cell("None") for _ in range(2))
-        catalog.listen(source, Reader(self.write, self.interest))
+        catalog.listen(source, StreamReader(self.write, self.interest))
 
     def scope(self, row: Row | None) -> Scope:
         return Scope.single(self.context, self.source.alias or self.source.name, self.stream, row)
@@ -52,11 +59,15 @@ class SingleQuery:
         scope = self.scope(row)
         return condition((part for part in conjuncts(self.source.filters) if is_stable(part, scope)), scope)
 
-    def admits(self, row: Row) -> str:
-        return condition(self.source.filters, self.scope(row))
+    @contextmanager
+    def prepare(self, row: Row) -> Generator[Row]:
+        code, scope = self.context.code, self.scope(row)
+        with code.when(condition(self.source.filters, scope)):
+            kept = [code.once(evaluate(call.operands[0], scope).code) for call in self.selector.flow.kept]
+            yield replace(row, values=(*row.values, *kept), whole=None) if kept else row
 
-    def write(self, feed: Feed) -> None:
-        feed = replace(feed, condition=self.admits)
+    def write(self, feed: EventFeed) -> None:
+        feed = replace(feed, prepare=self.prepare)
         if self.window:
             self.window.write(feed, self)
         else:
@@ -79,22 +90,8 @@ class SingleQuery:
     def reset(self) -> None:
         self.selector.reset()
 
-    @property
-    def receipt_length(self) -> int:
-        return 1 + len(self.selector.groups.changing)
-
-    def admit(self, row: Row, keep: Callable[[list[str]], None]) -> None:
-        groups, scope = self.selector.groups, self.scope(row)
-        with self.passing(row):
-            key = groups.code.once(groups.key(scope), "key")
-            keep(groups.add(key, scope, on_new=self.key and f"{self.key} = {key}"))
-            self.selector.select(scope, key, expired=False)
-
-    def redeem(self, receipt: list[str]) -> None:
-        self.selector.groups.redeem(receipt, self.key)
-
-    def fold(self, row: Row) -> None:
-        """Each group keeps one event, for the attributes that are not aggregated, and the time of its last."""
+    def accumulate(self, row: Row) -> None:
+        """Add an event to its group, which keeps one event for the other attributes, and its last one's time."""
         groups, scope, keep = self.selector.groups, self.scope(row), f"{self.sample} = {row.event}"
         any_will_do = self.selector.reads_only_keys(scope)
         with self.passing(row):

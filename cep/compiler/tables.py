@@ -6,31 +6,29 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ...transport.stream import Stream
-from ..errors import Mistake, suggest
+from ..errors import CompileError, suggest
 from ..functions.signature import NUMBERS
 from ..language.tree import Expression, InTable, Name, Output, TableDefinition, walk
-from ..runtime.table import Table
-from .code import Code, all_of, tuple_of
-from .conditions import conjuncts, plan_lookup
-from .expressions import condition, evaluate
-from .rows import Row
-from .scope import Context, Scope, Source
-from .values import Value, probe_of
+from ..runtime.table import MemoryTable
+from .code import CodeWriter, all_of, tuple_of
+from .expressions import condition, conjuncts, evaluate, plan_lookup
+from .rows import Row, Value, probe_of
+from .scope import Context, NamedEvent, Scope
 
 WIDENINGS = {("long", "int"), ("double", "float"), *combinations(NUMBERS, 2)}
 """What `set` takes for what. Python has one type for both whole numbers, and one for both others."""
 
 
-class Search(NamedTuple):
+class TableSearch(NamedTuple):
     rows: str  # Python for the rows that may fit.
     fits: str  # Python for whether one does.
     is_unique: bool  # There is at most one.
 
 
 class TablePlan:
-    """Any set of columns that a condition tests with `==` gets an index, whether or not @Index names it."""
+    """A table, as it is compiled. Any columns that a condition tests with `==` get an index, with or without @Index."""
 
-    def __init__(self, code: Code, definition: TableDefinition) -> None:
+    def __init__(self, code: CodeWriter, definition: TableDefinition) -> None:
         self.code = code
         self.stream = definition.stream
         self.table = code.variable("table", "None")
@@ -40,10 +38,10 @@ class TablePlan:
 
     def write(self) -> None:
         name = self.code.constant(self.stream.name)
-        self.code.variables[self.table] = f"{self.code.use(Table)}({name}, {self.indexes}, {bool(self.key)})"
+        self.code.variables[self.table] = f"{self.code.use(MemoryTable)}({name}, {self.indexes}, {bool(self.key)})"
 
-    def search(self, conditions: Iterable[Expression | None], scope: Scope, side: int) -> Search:
-        """The row in hand is the scope's source `side`."""
+    def search(self, conditions: Iterable[Expression | None], scope: Scope, side: int) -> TableSearch:
+        """Plan a search for the rows that pass the conditions. The scope's source `side` is the table's row."""
         conditions = [part for part in conditions if part]
         condition(conditions, scope)
         lookup = plan_lookup(
@@ -56,23 +54,25 @@ class TablePlan:
         positions = (scope.find(name)[1] for name in lookup.stored if isinstance(name, Name))
         sought = {(position or 0) + 1: value for position, value in zip(positions, lookup.sought, strict=True)}
         if not sought:
-            return Search(f"{self.table}.rows", condition(conditions, scope), False)
+            return TableSearch(f"{self.table}.rows", condition(conditions, scope), False)
         columns = self.key if self.key and sought.keys() >= set(self.key) else tuple(sorted(sought))
         if columns not in self.indexes:
             self.indexes.append(columns)
         probe = probe_of([evaluate(sought[column], scope) for column in columns])
         found = f"{self.table}.indexes[{self.indexes.index(columns)}].find({probe.raw})"
         rest = lookup.rest if len(columns) == len(lookup.sought) else conditions
-        return Search(f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope), columns == self.key)
+        return TableSearch(
+            f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope), columns == self.key
+        )
 
     def in_order(self, rows: str) -> str:
-        """Python for the rows that were found: in the order of a numeric primary key, or else as inserted."""
+        """Return Python for the rows found: in the order of a numeric primary key, or else as inserted."""
         if len(self.key) == 1 and self.stream.attributes[self.key[0] - 1].type in NUMBERS:
             return f"{self.table}.by_key({rows})"
         return f"{rows}.values()"
 
-    def source(self, row: str) -> Source:
-        return Source(self.stream.name, self.stream, Row.of(row, self.stream), qualified=True)
+    def source(self, row: str) -> NamedEvent:
+        return NamedEvent(self.stream.name, self.stream, Row.of(row, self.stream), qualified=True)
 
     def contains(self, condition: Expression, scope: Scope) -> Value:
         row, rows = self.code.name("row"), self.code.name("rows")
@@ -83,26 +83,28 @@ class TablePlan:
 
 
 def annotated_columns(definition: TableDefinition, annotation: str) -> tuple[int, ...]:
-    """Positions in an event of the attributes that an annotation names."""
+    """Return the positions in an event of the attributes that an annotation names."""
     notes = [note for note in definition.annotations if note.name == annotation]
     if annotation == "primarykey" and len(notes) > 1:
-        raise Mistake(notes[1].at, "a table has one @PrimaryKey: list all of the key's attributes in it")
+        raise CompileError(notes[1].at, "a table has one @PrimaryKey: list all of the key's attributes in it")
     for note in (note for note in notes if annotation == "index" and len(note.elements) > 1):
-        raise Mistake(note.at, "an @Index names one attribute: write another @Index for the next")
+        raise CompileError(note.at, "an @Index names one attribute: write another @Index for the next")
     known = {name: at + 1 for at, (name, kind) in enumerate(definition.stream.attributes) if kind != "object"}
     columns: list[int] = []
     for note in notes:
         for name in [value.strip() for _, value in note.elements] or [""]:
             if name not in known:
-                raise Mistake(note.at, f"the table has no attribute '{name}' to look rows up by{suggest(name, known)}")
+                raise CompileError(
+                    note.at, f"the table has no attribute '{name}' to look rows up by{suggest(name, known)}"
+                )
             if known[name] in columns:
-                raise Mistake(note.at, f"'{name}' is named twice")
+                raise CompileError(note.at, f"'{name}' is named twice")
             columns.append(known[name])
     return tuple(sorted(columns))
 
 
 @dataclass(frozen=True)
-class TableChange:
+class TableWriter:
     """The target of a query that inserts, updates or deletes rows."""
 
     context: Context
@@ -143,7 +145,7 @@ class TableChange:
             code.write(f"else:\n    {table}.insert({event})")
 
     def updated(self, scope: Scope) -> str:
-        """With no `set`, each selected attribute replaces the table's of the same name."""
+        """Return the changed row. With no `set`, each selected attribute replaces the table's of its name."""
         at, table = self.output.at, scope.sources[1]
         all_selected = [(Name(at, name), Name(at, name)) for name, _ in self.selected.attributes]
         values = list(table.row.values)
@@ -153,7 +155,7 @@ class TableChange:
             value, wanted = evaluate(expression, scope), table.stream.attributes[position].type
             if value.type != wanted != "object":
                 if not self.output.assignments or (value.type, wanted) not in WIDENINGS:
-                    raise Mistake(target.at, f"{table.name}.{target.name} is of type {wanted}, not {value.type}")
+                    raise CompileError(target.at, f"{table.name}.{target.name} is of type {wanted}, not {value.type}")
                 value = Value(f"float({value.raw})", wanted, value.guards) if wanted in NUMBERS[2:] else value
             values[position] = value.code
         return tuple_of(("now", *values))

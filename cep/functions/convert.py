@@ -1,4 +1,4 @@
-"""Values from one type to another, as Java converts them."""
+"""Converts values from one type to another, as Java does."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from ...transport.stream import Type
 BITS = {"int": 31, "long": 63}
 DECIMAL = re.compile(r"\s*([-+]?(?:NaN|Infinity|[\d.]+(?:[eE][-+]?\d+)?))[fFdD]?\s*")
 CLASSES: dict[Type, type] = {"string": str, "int": int, "long": int, "float": float, "double": float, "bool": bool}
+JAVA_NAMES: dict[Type, str] = {"int": "Integer", "bool": "Boolean"}
 
 
 def to_text(value: object) -> str:
@@ -53,7 +54,7 @@ def cast_object(value: object, to: Type) -> object:
 
 
 def is_instance(value: object, of: Type) -> bool:
-    """Python has one type for whole numbers and one for the others, so their size decides, and none is a float."""
+    """Test an object's type. A whole number is an int or a long by its size, and no other is a float."""
     if type(value) is int and of in BITS:
         return (-(2**31) <= value < 2**31) == (of == "int")
     return type(value) is CLASSES[of] and of != "float"

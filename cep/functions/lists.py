@@ -4,7 +4,7 @@ import operator
 from typing import Any
 
 from .convert import to_text
-from .signature import Function
+from .signature import Overload
 
 
 def create(*values: Any) -> list[Any]:
@@ -70,7 +70,7 @@ def clear(values: list[Any]) -> list[Any]:
 
 
 def sort(values: list[Any], order: str = "rev") -> list[Any]:
-    """As in Siddhi, with no order it only reverses the list."""
+    """Sort a list. As in Siddhi, with no order it only reverses it."""
     if order.lower() != "rev":
         values = sorted(values, key=lambda value: value.lower() if isinstance(value, str) else value)
     return values if order.lower() == "asc" else values[::-1]
@@ -81,25 +81,25 @@ def join(values: list[Any], separator: str) -> str:
 
 
 FUNCTIONS = [
-    Function("list:add", "object any whole?", "object", add, takes_null=True),
-    Function("list:addAll", "object object bool?", "object", add_all),
-    Function("list:clear", "object", "object", clear),
-    Function("list:clone", "object", "object", list),
-    Function("list:contains", "object any", "bool", operator.contains, takes_null=True),
-    Function("list:containsAll", "object object", "bool", contains_all),
-    Function("list:containsAny", "object object", "bool", contains_any),
-    Function("list:create", "any*", "object", create, takes_null=True),
-    Function("list:get", "object whole", "object", get),
-    Function("list:indexOf", "object any", "int", index_of, takes_null=True),
-    Function("list:isEmpty", "object", "bool", operator.not_),
-    Function("list:isList", "any", "bool", is_list, takes_null=True),
-    Function("list:join", "object string", "string", join),
-    Function("list:lastIndexOf", "object any", "int", last_index_of, takes_null=True),
-    Function("list:remove", "object any", "object", remove, takes_null=True),
-    Function("list:removeAll", "object object", "object", remove_all),
-    Function("list:removeByIndex", "object whole", "object", remove_at),
-    Function("list:retainAll", "object object", "object", retain_all),
-    Function("list:setValue", "object whole any", "object", set_value, takes_null=True),
-    Function("list:size", "object", "int", len),
-    Function("list:sort", "object string?", "object", sort),
+    Overload("list:add", "object any whole?", "object", add, takes_null=True),
+    Overload("list:addAll", "object object bool?", "object", add_all),
+    Overload("list:clear", "object", "object", clear),
+    Overload("list:clone", "object", "object", list),
+    Overload("list:contains", "object any", "bool", operator.contains, takes_null=True),
+    Overload("list:containsAll", "object object", "bool", contains_all),
+    Overload("list:containsAny", "object object", "bool", contains_any),
+    Overload("list:create", "any*", "object", create, takes_null=True),
+    Overload("list:get", "object whole", "object", get),
+    Overload("list:indexOf", "object any", "int", index_of, takes_null=True),
+    Overload("list:isEmpty", "object", "bool", operator.not_),
+    Overload("list:isList", "any", "bool", is_list, takes_null=True),
+    Overload("list:join", "object string", "string", join),
+    Overload("list:lastIndexOf", "object any", "int", last_index_of, takes_null=True),
+    Overload("list:remove", "object any", "object", remove, takes_null=True),
+    Overload("list:removeAll", "object object", "object", remove_all),
+    Overload("list:removeByIndex", "object whole", "object", remove_at),
+    Overload("list:retainAll", "object object", "object", retain_all),
+    Overload("list:setValue", "object whole any", "object", set_value, takes_null=True),
+    Overload("list:size", "object", "int", len),
+    Overload("list:sort", "object string?", "object", sort),
 ]

@@ -1,4 +1,4 @@
-"""The `math:` functions, and `geo:distance`."""
+"""Java's division, the `math:` functions, and `geo:distance`."""
 
 import math
 import random
@@ -9,15 +9,28 @@ from math import asin, cos, sin, sqrt
 
 from ...transport.stream import Type
 from .convert import convert
-from .signature import NUMBERS, Function
+from .signature import NUMBERS, Overload
 
 EARTH_DIAMETER_M = 12_742_000.0
 DEGREE, HALF_DEGREE = math.pi / 180, math.pi / 360
 DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
+def quotient(dividend: int, divisor: int) -> int:
+    return dividend // divisor if (dividend < 0) == (divisor < 0) else -(-dividend // divisor)
+
+
+def remainder(dividend: float, divisor: float) -> float:
+    return dividend % abs(divisor) if dividend >= 0 else -(-dividend % abs(divisor))
+
+
+def best_of(pick: Callable[[list[float]], float], values: tuple[float | None, ...]) -> float | None:
+    present = [value for value in values if value is not None]
+    return pick(present) if present else None
+
+
 def distance(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
-    """Metres along the great circle."""
+    """Return the metres between two points, along the great circle."""
     try:
         north, east = sin((lat2 - lat1) * HALF_DEGREE), sin((lon2 - lon1) * HALF_DEGREE)
         half_chord = sqrt(north * north + cos(lat1 * DEGREE) * cos(lat2 * DEGREE) * east * east)
@@ -40,7 +53,7 @@ def unsigned(bits: int, base: int, number: int) -> str:
 
 
 def real(run: Callable[..., float], *numbers: float) -> float:
-    """Python raises an error where Java gives NaN or infinity."""
+    """Call a function of floats, giving NaN or infinity as Java does where Python raises an error."""
     try:
         return float(run(*numbers))
     except (ValueError, ZeroDivisionError):
@@ -109,25 +122,25 @@ OF_TWO: dict[str, Callable[..., float]] = {
 BASES = {"bin": 2, "oct": 8, "hex": 16}
 
 FUNCTIONS = [
-    Function("geo:distance", "number number number number", "double", distance, may_fail=False),
+    Overload("geo:distance", "number number number number", "double", distance, may_fail=False),
     *(
-        Function(f"math:{name}", parameters, "double", partial(real, run), may_fail=False)
+        Overload(f"math:{name}", parameters, "double", partial(real, run), may_fail=False)
         for parameters, functions in (("number", OF_ONE), ("number number", OF_TWO))
         for name, run in functions.items()
     ),
-    Function("math:conv", "string whole whole", "string", change_base),
-    Function("math:e", "", "double", lambda: math.e),
-    Function("math:getExponent", "number", "int", binary_exponent),
-    Function("math:isInfinite", "number", "bool", math.isinf),
-    Function("math:isNan", "number", "bool", math.isnan),
-    Function("math:pi", "", "double", lambda: math.pi),
-    Function("math:rand", "", "double", random.random, stable=False),
-    Function("math:round", "whole", "long", int),
-    Function("math:round", "float", "int", partial(nearest, "int")),
-    Function("math:round", "double", "long", partial(nearest, "long")),
-    Function("math:signum", "number", "int", sign),
-    *(Function(f"math:{name}", "int", "string", partial(unsigned, 32, base)) for name, base in BASES.items()),
-    *(Function(f"math:{name}", "long", "string", partial(unsigned, 64, base)) for name, base in BASES.items()),
-    Function("math:hex", "number", "string", hexadecimal),
-    *(Function(f"math:parse{to.title()}", "string", to, partial(convert, to=to)) for to in NUMBERS),
+    Overload("math:conv", "string whole whole", "string", change_base),
+    Overload("math:e", "", "double", lambda: math.e),
+    Overload("math:getExponent", "number", "int", binary_exponent),
+    Overload("math:isInfinite", "number", "bool", math.isinf),
+    Overload("math:isNan", "number", "bool", math.isnan),
+    Overload("math:pi", "", "double", lambda: math.pi),
+    Overload("math:rand", "", "double", random.random, stable=False),
+    Overload("math:round", "whole", "long", int),
+    Overload("math:round", "float", "int", partial(nearest, "int")),
+    Overload("math:round", "double", "long", partial(nearest, "long")),
+    Overload("math:signum", "number", "int", sign),
+    *(Overload(f"math:{name}", "int", "string", partial(unsigned, 32, base)) for name, base in BASES.items()),
+    *(Overload(f"math:{name}", "long", "string", partial(unsigned, 64, base)) for name, base in BASES.items()),
+    Overload("math:hex", "number", "string", hexadecimal),
+    *(Overload(f"math:parse{to.title()}", "string", to, partial(convert, to=to)) for to in NUMBERS),
 ]

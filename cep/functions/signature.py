@@ -1,4 +1,4 @@
-"""What a function takes and gives."""
+"""Describes the types that a function takes and gives."""
 
 import inspect
 import logging
@@ -27,8 +27,8 @@ PYTHON_TYPES: dict[object, tuple[str, Type]] = {
 
 
 @dataclass(frozen=True)
-class Function:
-    """A parameter is a type, one of KINDS or `any`. With `?` it is optional, and with `*` it repeats."""
+class Overload:
+    """One signature of a function. A parameter is a type, one of KINDS or `any`; `?` is optional, and `*` repeats."""
 
     name: str
     parameters: str
@@ -54,8 +54,8 @@ def usage(name: str, parameters: str) -> str:
     return f"{name}({', '.join(parameters.split())})"
 
 
-def forgiving(run: Callable[..., Any]) -> Callable[..., Any]:
-    """The same function, but giving null where its arguments make it fail."""
+def null_on_error(run: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a function so that it gives null where its arguments make it fail."""
 
     def call(*arguments: Any) -> Any:
         try:
@@ -68,8 +68,8 @@ def forgiving(run: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def registered(name: str, run: Callable[..., Any]) -> Function:
-    """A user's function, typed by its annotations. What has none is of any type."""
+def registered(name: str, run: Callable[..., Any]) -> Overload:
+    """Describe a user's function by its annotations. What has none is of any type."""
     try:
         signature = inspect.signature(run, eval_str=True)
     except (ValueError, NameError):
@@ -97,10 +97,10 @@ def registered(name: str, run: Callable[..., Any]) -> Function:
             return None
 
     returns = PYTHON_TYPES[returned][1] if returned in PYTHON_TYPES else "object"
-    return Function(name, " ".join(parameters), returns, call, takes_null=True, stable=False)
+    return Overload(name, " ".join(parameters), returns, call, takes_null=True, stable=False)
 
 
 def plain(annotation: object) -> object:
-    """`int` for `int | None`."""
+    """Strip `| None` from an annotation."""
     options = [option for option in get_args(annotation) if option is not NoneType]
     return options[0] if get_origin(annotation) in (Union, UnionType) and len(options) == 1 else annotation

@@ -2,11 +2,11 @@
 
 import operator
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from uuid import uuid4
 
 from .convert import to_text
-from .signature import Function
+from .signature import Overload
 
 MAX_REPEATED = 1_000_000
 BLANKS = "".join(map(chr, range(33)))
@@ -14,7 +14,7 @@ BLANKS = "".join(map(chr, range(33)))
 
 @lru_cache(256)
 def regex(pattern: str) -> re.Pattern[str]:
-    """As in Java, `(?<name>…)` is a named group, and classes such as `\\w` hold only ASCII."""
+    """Compile a Java regex: `(?<name>…)` is a named group, and classes such as `\\w` hold only ASCII."""
     return re.compile(re.sub(r"(\\.)|\(\?<(?=[A-Za-z])", lambda found: found[1] or "(?P<", pattern), re.ASCII)
 
 
@@ -43,7 +43,7 @@ def repeat(text: str, times: int) -> str | None:
 
 
 def replace(text: str, pattern: str, replacement: str, count: int = 0) -> str:
-    """In the replacement, `$1` is a group and a backslash makes the next character plain."""
+    """Replace matches. In the replacement, `$1` is a group and a backslash makes the next character plain."""
 
     def expand(found: re.Match[str]) -> str:
         return re.sub(r"\\(.)|\$(\d)", lambda part: part[1] or found[int(part[2])] or "", replacement)
@@ -51,16 +51,12 @@ def replace(text: str, pattern: str, replacement: str, count: int = 0) -> str:
     return regex(pattern).sub(expand, text, count)
 
 
-def replace_first(text: str, pattern: str, replacement: str) -> str:
-    return replace(text, pattern, replacement, 1)
-
-
 def reverse(text: str) -> str:
     return text[::-1]
 
 
 def split(text: str, pattern: str, index: int) -> str | None:
-    """Unlike `re.split`, it leaves out the pattern's groups, and an empty match at the start."""
+    """Return one part of a split text. Unlike `re.split`, it skips groups, and an empty match at the start."""
     edges = [0, *(edge for found in regex(pattern).finditer(text) if found.end() for edge in found.span()), len(text)]
     return text[edges[2 * index] : edges[2 * index + 1]] if index >= 0 else None
 
@@ -79,10 +75,6 @@ def matches(text: str, pattern: str) -> bool:
     return regex(pattern).fullmatch(text) is not None
 
 
-def trim(text: str) -> str:
-    return text.strip(BLANKS)
-
-
 def hexadecimal(text: str) -> str:
     return text.encode().hex()
 
@@ -92,26 +84,26 @@ def from_hexadecimal(digits: str) -> str:
 
 
 FUNCTIONS = [
-    Function("UUID", "", "string", lambda: str(uuid4()), stable=False),
-    Function("str:charAt", "string whole", "string", char_at),
-    Function("str:charFrequency", "string string", "long", str.count),
-    Function("str:contains", "string string", "bool", operator.contains, may_fail=False),
-    Function("str:equalsIgnoreCase", "string string", "bool", equal_ignoring_case),
-    Function("str:fillTemplate", "string any any*", "string", fill_template, takes_null=True),
-    Function("str:hex", "string", "string", hexadecimal),
-    Function("str:length", "string", "int", len, may_fail=False),
-    Function("str:locate", "string string whole?", "int", locate),
-    Function("str:lower", "string", "string", str.lower, may_fail=False),
-    Function("str:regexp", "string regex", "bool", matches),
-    Function("str:repeat", "string whole", "string", repeat),
-    Function("str:replaceAll", "string regex string", "string", replace),
-    Function("str:replaceFirst", "string regex string", "string", replace_first),
-    Function("str:reverse", "string", "string", reverse),
-    Function("str:split", "string regex whole", "string", split),
-    Function("str:strcmp", "string string", "int", compare),
-    Function("str:substr", "string whole whole?", "string", substring),
-    Function("str:substr", "string regex whole?", "string", matched),
-    Function("str:trim", "string", "string", trim),
-    Function("str:unhex", "string", "string", from_hexadecimal),
-    Function("str:upper", "string", "string", str.upper, may_fail=False),
+    Overload("UUID", "", "string", lambda: str(uuid4()), stable=False),
+    Overload("str:charAt", "string whole", "string", char_at),
+    Overload("str:charFrequency", "string string", "long", str.count),
+    Overload("str:contains", "string string", "bool", operator.contains, may_fail=False),
+    Overload("str:equalsIgnoreCase", "string string", "bool", equal_ignoring_case),
+    Overload("str:fillTemplate", "string any any*", "string", fill_template, takes_null=True),
+    Overload("str:hex", "string", "string", hexadecimal),
+    Overload("str:length", "string", "int", len, may_fail=False),
+    Overload("str:locate", "string string whole?", "int", locate),
+    Overload("str:lower", "string", "string", str.lower, may_fail=False),
+    Overload("str:regexp", "string regex", "bool", matches),
+    Overload("str:repeat", "string whole", "string", repeat),
+    Overload("str:replaceAll", "string regex string", "string", replace),
+    Overload("str:replaceFirst", "string regex string", "string", partial(replace, count=1)),
+    Overload("str:reverse", "string", "string", reverse),
+    Overload("str:split", "string regex whole", "string", split),
+    Overload("str:strcmp", "string string", "int", compare),
+    Overload("str:substr", "string whole whole?", "string", substring),
+    Overload("str:substr", "string regex whole?", "string", matched),
+    Overload("str:trim", "string", "string", operator.methodcaller("strip", BLANKS)),
+    Overload("str:unhex", "string", "string", from_hexadecimal),
+    Overload("str:upper", "string", "string", str.upper, may_fail=False),
 ]

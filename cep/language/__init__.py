@@ -1,1 +1,1 @@
-"""From SiddhiQL text to a syntax tree."""
+"""Parses SiddhiQL text into a syntax tree."""

@@ -1,7 +1,7 @@
 """Parses expressions, constants and lengths of time."""
 
-from ..errors import Mistake
-from .tokens import Tokens
+from ..errors import CompileError
+from .tokens import TokenCursor
 from .tree import Call, Constant, Expression, InTable, Name, Operation
 
 LEVELS = ("or", "and", "in", "== !=", "< <= > >=", "+ -", "* / %")
@@ -23,8 +23,8 @@ UNITS = {
 }
 
 
-def expression(tokens: Tokens, above: int = 0) -> Expression:
-    """An expression whose operators all bind more tightly than `above`."""
+def expression(tokens: TokenCursor, above: int = 0) -> Expression:
+    """Parse an expression whose operators all bind more tightly than `above`."""
     with tokens.nested():
         left = operand(tokens)
         while (binding := BINDING.get(tokens.peek().keyword, 0)) > above:
@@ -38,11 +38,11 @@ def expression(tokens: Tokens, above: int = 0) -> Expression:
                 left = Operation(at, operator, (left, expression(tokens, binding)))
             tokens.descend()
         if tokens.sees("="):
-            raise Mistake(tokens.at, "write '==' to compare two values")
+            raise CompileError(tokens.at, "write '==' to compare two values")
         return left
 
 
-def operand(tokens: Tokens) -> Expression:
+def operand(tokens: TokenCursor) -> Expression:
     at = tokens.at
     if tokens.accept("not"):
         with tokens.nested():
@@ -60,7 +60,7 @@ def operand(tokens: Tokens) -> Expression:
     return value
 
 
-def atom(tokens: Tokens) -> Expression:
+def atom(tokens: TokenCursor) -> Expression:
     token = tokens.peek()
     if tokens.accept("("):
         inner = expression(tokens)
@@ -75,10 +75,10 @@ def atom(tokens: Tokens) -> Expression:
     return call(tokens) if token.kind != "symbol" and tokens.peek(1).keyword in ("(", ":") else reference(tokens)
 
 
-def number(tokens: Tokens) -> Constant:
+def number(tokens: TokenCursor) -> Constant:
     at, text = tokens.at, tokens.peek().text.lower()
     if tokens.peek(1).keyword in UNITS:
-        return Constant(at, duration(tokens), "long")
+        return Constant(at, duration(tokens), "long", is_duration=True)
     if text.isdigit() or text.endswith("l"):
         whole = tokens.integer()
         return Constant(at, whole, "int" if text.isdigit() and whole <= 2**31 else "long")
@@ -86,8 +86,8 @@ def number(tokens: Tokens) -> Constant:
     return Constant(at, float(text.rstrip("fd")), "float" if text.endswith("f") else "double")
 
 
-def duration(tokens: Tokens) -> int:
-    """The milliseconds in, say, `1 min 30 sec`."""
+def duration(tokens: TokenCursor) -> int:
+    """Parse a length of time, such as `1 min 30 sec`, into milliseconds."""
     total = 0
     while True:
         total += tokens.integer() * UNITS.get(tokens.peek().keyword, 0)
@@ -97,14 +97,14 @@ def duration(tokens: Tokens) -> int:
             return total
 
 
-def period(tokens: Tokens) -> int:
+def period(tokens: TokenCursor) -> int:
     at = tokens.at
     if milliseconds := duration(tokens):
         return milliseconds
-    raise Mistake(at, "this time must be more than 0")
+    raise CompileError(at, "this time must be more than 0")
 
 
-def call(tokens: Tokens) -> Call:
+def call(tokens: TokenCursor) -> Call:
     at, name = tokens.at, tokens.name()
     if tokens.accept(":"):
         name += ":" + tokens.name()
@@ -114,7 +114,7 @@ def call(tokens: Tokens) -> Call:
     return Call(at, name, operands)
 
 
-def event_index(tokens: Tokens) -> int:
+def event_index(tokens: TokenCursor) -> int:
     if not tokens.accept("last"):
         index = tokens.integer()
     elif tokens.accept("-"):
@@ -125,7 +125,7 @@ def event_index(tokens: Tokens) -> int:
     return index
 
 
-def reference(tokens: Tokens) -> Name:
+def reference(tokens: TokenCursor) -> Name:
     at = tokens.at
     name = (tokens.accept("#") or "") + tokens.name("a value")
     index = event_index(tokens) if tokens.accept("[") else None

@@ -3,11 +3,11 @@
 from typing import get_args
 
 from ...transport.stream import Attribute, Stream, Type
-from ..errors import Mistake
+from ..errors import CompileError
 from . import tree
 from .expressions import call, expression, period
 from .queries import event_kind, query
-from .tokens import Tokens
+from .tokens import TokenCursor
 
 TYPES: dict[str, Type] = {name: name for name in get_args(Type)}
 
@@ -24,7 +24,7 @@ REFUSED_DEFINITIONS = {
 
 
 def parse(text: str) -> tuple[list[tree.Definition], list[tree.Query | tree.Partition]]:
-    tokens = Tokens(text)
+    tokens = TokenCursor(text)
     definitions: list[tree.Definition] = []
     rules: list[tree.Query | tree.Partition] = []
     names: set[str] = set()
@@ -44,28 +44,28 @@ def parse(text: str) -> tuple[list[tree.Definition], list[tree.Query | tree.Part
             return definitions, rules
 
 
-def annotations(tokens: Tokens) -> tuple[tree.Annotation, ...]:
-    found: list[tree.Annotation] = []
+def annotations(tokens: TokenCursor) -> tuple[tree.AppAnnotation, ...]:
+    found: list[tree.AppAnnotation] = []
     while tokens.sees("@"):
         found.append(annotation(tokens))
     return tuple(found)
 
 
-def annotation(tokens: Tokens) -> tree.Annotation:
+def annotation(tokens: TokenCursor) -> tree.AppAnnotation:
     at = tokens.at
     tokens.expect("@")
-    name = ":".join(tokens.several(Tokens.name, ":")).lower()
+    name = ":".join(tokens.several(TokenCursor.name, ":")).lower()
     if name in REFUSED_ANNOTATIONS:
-        raise Mistake(at, f"@{name} is not supported: {REFUSED_ANNOTATIONS[name]}")
+        raise CompileError(at, f"@{name} is not supported: {REFUSED_ANNOTATIONS[name]}")
     if not tokens.accept("("):
-        return tree.Annotation(at, name, ())
+        return tree.AppAnnotation(at, name, ())
     with tokens.nested():
         elements = tokens.several(element)
     tokens.expect(")")
-    return tree.Annotation(at, name, elements)
+    return tree.AppAnnotation(at, name, elements)
 
 
-def element(tokens: Tokens) -> tuple[str, str]:
+def element(tokens: TokenCursor) -> tuple[str, str]:
     if tokens.sees("@"):
         return "@", annotation(tokens).name
     if tokens.peek().kind == "text" and tokens.peek(1).keyword != "=":
@@ -77,18 +77,18 @@ def element(tokens: Tokens) -> tuple[str, str]:
     return key.lower(), tokens.string()
 
 
-def query_name(notes: tuple[tree.Annotation, ...], taken: set[str]) -> str:
+def query_name(notes: tuple[tree.AppAnnotation, ...], taken: set[str]) -> str:
     name = f"query_{len(taken) + 1}"
     for note in notes:
         if note.name == "info" and (name := dict(note.elements).get("name", name)) in taken:
-            raise Mistake(note.at, f"another query or partition is already named '{name}'")
+            raise CompileError(note.at, f"another query or partition is already named '{name}'")
     taken.add(name)
     return name
 
 
-def definition(tokens: Tokens, notes: tuple[tree.Annotation, ...]) -> tree.Definition:
+def definition(tokens: TokenCursor, notes: tuple[tree.AppAnnotation, ...]) -> tree.Definition:
     if tokens.sees(*REFUSED_DEFINITIONS):
-        raise Mistake(tokens.at, REFUSED_DEFINITIONS[tokens.peek().keyword])
+        raise CompileError(tokens.at, REFUSED_DEFINITIONS[tokens.peek().keyword])
     kind = tokens.expect("stream", "table", "window", "trigger")
     at, name = tokens.at, tokens.name()
     if kind == "trigger":
@@ -97,7 +97,7 @@ def definition(tokens: Tokens, notes: tuple[tree.Annotation, ...]) -> tree.Defin
         return tree.TriggerDefinition(at, Stream(name, (Attribute("triggered_time", "long"),)), when)
     stream = Stream(name, attributes(tokens))
     if kind == "stream":
-        return tree.StreamDefinition(at, stream)
+        return tree.Definition(at, stream)
     if kind == "table":
         return tree.TableDefinition(at, stream, notes)
     window = call(tokens)
@@ -107,19 +107,19 @@ def definition(tokens: Tokens, notes: tuple[tree.Annotation, ...]) -> tree.Defin
     return tree.WindowDefinition(at, stream, window, events)
 
 
-def attributes(tokens: Tokens) -> tuple[Attribute, ...]:
+def attributes(tokens: TokenCursor) -> tuple[Attribute, ...]:
     found: dict[str, Attribute] = {}
     tokens.expect("(")
     while True:
         at, name = tokens.at, tokens.name("an attribute")
         if name in found:
-            raise Mistake(at, f"there is already an attribute named '{name}'")
+            raise CompileError(at, f"there is already an attribute named '{name}'")
         found[name] = Attribute(name, TYPES[tokens.expect(*TYPES)])
         if tokens.expect(",", ")") == ")":
             return tuple(found.values())
 
 
-def partition(tokens: Tokens, notes: tuple[tree.Annotation, ...], names: set[str]) -> tree.Partition:
+def partition(tokens: TokenCursor, notes: tuple[tree.AppAnnotation, ...], names: set[str]) -> tree.Partition:
     if any(note.name == "info" for note in notes):
         query_name(notes, names)
     tokens.expect("with")
@@ -127,7 +127,7 @@ def partition(tokens: Tokens, notes: tuple[tree.Annotation, ...], names: set[str
     keys = tokens.several(partition_key)
     for earlier, key in enumerate(keys):
         if any(other.stream == key.stream for other in keys[:earlier]):
-            raise Mistake(key.at, f"{key.stream} has a key already: to use two values, join them with str:concat")
+            raise CompileError(key.at, f"{key.stream} has a key already: to use two values, join them with str:concat")
     tokens.expect(")")
     tokens.expect("begin")
     queries: list[tree.Query] = []
@@ -137,7 +137,7 @@ def partition(tokens: Tokens, notes: tuple[tree.Annotation, ...], names: set[str
             return tree.Partition(keys, tuple(queries), next((purge(n) for n in notes if n.name == "purge"), None))
 
 
-def partition_key(tokens: Tokens) -> tree.PartitionKey:
+def partition_key(tokens: TokenCursor) -> tree.PartitionKey:
     value = expression(tokens)
     ranges: list[tuple[tree.Expression, str]] = []
     while tokens.accept("as"):
@@ -150,15 +150,17 @@ def partition_key(tokens: Tokens) -> tree.PartitionKey:
     return tree.PartitionKey(tokens.at, tokens.name("a stream"), tuple(ranges) or value)
 
 
-def purge(note: tree.Annotation) -> tuple[int, int] | None:
+def purge(note: tree.AppAnnotation) -> tuple[int, int] | None:
     settings = dict(note.elements)
     enabled = settings.get("enable", "").lower()
     if enabled == "false":
         return None
-    wrong = Mistake(note.at, "write this as @purge(enable='true', interval='1 min', idle.period='1 hour')")
+    wrong = CompileError(note.at, "write this as @purge(enable='true', interval='1 min', idle.period='1 hour')")
     if enabled != "true":
         raise wrong
     try:
-        return period(Tokens(settings.get("interval", "5 min"))), period(Tokens(settings.get("idle.period", "")))
-    except Mistake:
+        return period(TokenCursor(settings.get("interval", "5 min"))), period(
+            TokenCursor(settings.get("idle.period", ""))
+        )
+    except CompileError:
         raise wrong from None

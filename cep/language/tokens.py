@@ -1,11 +1,11 @@
-"""The words of an app, and a cursor over them. No word is reserved: a keyword may also be a name."""
+"""Splits an app's text into tokens. No word is reserved: a keyword may also be a name."""
 
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from ..errors import Mistake
+from ..errors import CompileError
 
 MAX_CHARACTERS = 250_000
 MAX_NESTING = 50
@@ -38,12 +38,12 @@ class Token(NamedTuple):
 
 def scan(text: str) -> Iterator[Token]:
     if len(text) > MAX_CHARACTERS:
-        raise Mistake(MAX_CHARACTERS, f"an app may have at most {MAX_CHARACTERS:,} characters")
+        raise CompileError(MAX_CHARACTERS, f"an app may have at most {MAX_CHARACTERS:,} characters")
     at = 0
     while at < len(text):
         found = TOKEN.match(text, at)
         if not found or not (kind := found.lastgroup):
-            raise Mistake(at, "this quote is never closed")
+            raise CompileError(at, "this quote is never closed")
         if kind == "string":
             yield Token(at, "text", found[kind][1:-1])
         elif kind != "skip":
@@ -52,7 +52,7 @@ def scan(text: str) -> Iterator[Token]:
     yield Token(len(text.rstrip()), "end", "")
 
 
-class Tokens:
+class TokenCursor:
     def __init__(self, text: str) -> None:
         self.tokens = list(scan(text))
         self.position = 0
@@ -69,7 +69,7 @@ class Tokens:
         return self.peek().keyword in keywords
 
     def accept(self, *keywords: str) -> str | None:
-        """Takes the next token if it is one of these."""
+        """Take the next token if it is one of these keywords, and return it."""
         if not self.sees(*keywords):
             return None
         self.position += 1
@@ -98,24 +98,24 @@ class Tokens:
         if self.peek().kind != "number" or not digits.isdigit():
             raise self.unexpected("a whole number")
         if len(digits) > 19 or int(digits) >= 2**63:
-            raise Mistake(self.at, "this number is too large for a long")
+            raise CompileError(self.at, "this number is too large for a long")
         self.position += 1
         return int(digits)
 
-    def several(self, parse: Callable[["Tokens"], T], separator: str = ",") -> tuple[T, ...]:
+    def several(self, parse: Callable[["TokenCursor"], T], separator: str = ",") -> tuple[T, ...]:
         items = [parse(self)]
         while self.accept(separator):
             items.append(parse(self))
         return tuple(items)
 
-    def unexpected(self, wanted: str) -> Mistake:
+    def unexpected(self, wanted: str) -> CompileError:
         found = "the end of the text" if self.peek().kind == "end" else f"'{self.peek().text[:40]}'"
-        return Mistake(self.at, f"expected {wanted}, but found {found}")
+        return CompileError(self.at, f"expected {wanted}, but found {found}")
 
     def descend(self) -> None:
         self.depth += 1
         if self.depth > MAX_NESTING:
-            raise Mistake(self.at, f"this is nested more than {MAX_NESTING} levels deep")
+            raise CompileError(self.at, f"this is nested more than {MAX_NESTING} levels deep")
 
     @contextmanager
     def nested(self) -> Generator[None]:

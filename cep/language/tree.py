@@ -1,47 +1,43 @@
-"""The syntax tree of an app. In each node, `at` is the offset in the text that an error points to."""
+"""The syntax tree of an app."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ...transport.stream import Stream, Type
 
 
-@dataclass(frozen=True)
-class Constant:
-    at: int
+class Node(Struct, frozen=True):
+    at: int  # The offset in the app's text that an error points to.
+
+
+class Constant(Node, frozen=True):
     value: str | int | float | bool
     type: Type
+    is_duration: bool = False
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(Node, frozen=True):
     """`speed`, `a.speed` or `a[2].speed`; also a whole event, as in `a is null`. `[last]` is index -1."""
 
-    at: int
     name: str
     source: str | None = None
     index: int | None = None
 
 
-@dataclass(frozen=True)
-class Call:
-    at: int
+class Call(Node, frozen=True):
     name: str
     operands: tuple[Expression, ...]
 
 
-@dataclass(frozen=True)
-class Operation:
-    at: int
+class Operation(Node, frozen=True):
     operator: str
     operands: tuple[Expression, ...]
 
 
-@dataclass(frozen=True)
-class InTable:
-    at: int
+class InTable(Node, frozen=True):
     table: str
     operands: tuple[Expression]
 
@@ -50,7 +46,7 @@ Expression = Constant | Name | Call | Operation | InTable
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
-    """All of its parts, but not those of a condition under `in`, whose names have another scope."""
+    """Yield an expression and all its parts, but not a condition under `in`, whose names have another scope."""
     yield expression
     if isinstance(expression, Call | Operation):
         for operand in expression.operands:
@@ -61,20 +57,16 @@ def names(expression: Expression) -> list[Name]:
     return [node for node in walk(expression) if isinstance(node, Name)]
 
 
-@dataclass(frozen=True)
-class Annotation:
-    """Its name and keys are in lower case. A value that has no key is under ""."""
+class AppAnnotation(Node, frozen=True):
+    """An annotation such as `@info(name='x')`. Its name and keys are in lower case, and a missing key is ""."""
 
-    at: int
     name: str
     elements: tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(Node, frozen=True):
     """A stream, table or named window as a query reads it. The name of an inner stream keeps its `#`."""
 
-    at: int
     name: str
     alias: str | None = None
     filters: tuple[Expression, ...] = ()
@@ -82,48 +74,40 @@ class Input:
     late_filters: tuple[Expression, ...] = ()
 
 
-@dataclass(frozen=True)
-class Join:
+class Join(Struct, frozen=True):
     sides: tuple[Input, Input]
     outer: tuple[bool, bool]  # Whether an event of each side is kept when it finds no partner.
     triggers: tuple[bool, bool]
     condition: Expression | None
 
 
-@dataclass(frozen=True)
-class Step:
+class PatternStep(Struct, frozen=True):
     input: Input
     absent: bool = False
     wait: int | None = None
 
 
-@dataclass(frozen=True)
-class Stage:
+class PatternStage(Struct, frozen=True):
     """What stands between two arrows or commas: one step, or two joined by `and` or `or`."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[PatternStep, ...]
     operator: str | None = None
     count: tuple[int, int | None] | None = None
     restart: int | None = None  # On the last stage under an `every`: the index of the first.
 
 
-@dataclass(frozen=True)
-class Pattern:
-    stages: tuple[Stage, ...]
+class Pattern(Struct, frozen=True):
+    stages: tuple[PatternStage, ...]
     is_sequence: bool
     within: int | None
 
 
-@dataclass(frozen=True)
-class Column:
-    at: int
+class Column(Node, frozen=True):
     name: str
     expression: Expression
 
 
-@dataclass(frozen=True)
-class Selection:
-    at: int
+class Selection(Node, frozen=True):
     columns: tuple[Column, ...] = ()  # Empty for `select *`.
     group_by: tuple[Name, ...] = ()
     having: Expression | None = None
@@ -132,16 +116,13 @@ class Selection:
     offset: int = 0
 
 
-@dataclass(frozen=True)
-class Rate:
+class Rate(Struct, frozen=True):
     kind: str  # first, last, all or snapshot
     every: int
     by_time: bool
 
 
-@dataclass(frozen=True)
-class Output:
-    at: int
+class Output(Node, frozen=True):
     action: str  # insert, delete, update or "update or insert"
     target: str
     events: str  # current, expired or all
@@ -149,56 +130,46 @@ class Output:
     condition: Expression | None = None
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     input: Input | Join | Pattern
     selection: Selection
     rate: Rate | None
     output: Output
 
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        if isinstance(self.input, Pattern):
+            return tuple(step.input for stage in self.input.stages for step in stage.steps)
+        return self.input.sides if isinstance(self.input, Join) else (self.input,)
 
-@dataclass(frozen=True)
-class PartitionKey:
+
+class PartitionKey(Node, frozen=True):
     """A value to partition by, or conditions with their labels."""
 
-    at: int
     stream: str
     by: Expression | tuple[tuple[Expression, str], ...]
 
 
-@dataclass(frozen=True)
-class Partition:
+class Partition(Struct, frozen=True):
     keys: tuple[PartitionKey, ...]
     queries: tuple[Query, ...]
     purge: tuple[int, int] | None  # How often to look, and how long a key may be idle.
 
 
-@dataclass(frozen=True)
-class StreamDefinition:
-    at: int
+class Definition(Node, frozen=True):
+    """`define stream`, and what the other definitions have in common with it."""
+
     stream: Stream
 
 
-@dataclass(frozen=True)
-class TableDefinition:
-    at: int
-    stream: Stream
-    annotations: tuple[Annotation, ...]
+class TableDefinition(Definition, frozen=True):
+    annotations: tuple[AppAnnotation, ...]
 
 
-@dataclass(frozen=True)
-class WindowDefinition:
-    at: int
-    stream: Stream
+class WindowDefinition(Definition, frozen=True):
     window: Call
     events: str
 
 
-@dataclass(frozen=True)
-class TriggerDefinition:
-    at: int
-    stream: Stream
+class TriggerDefinition(Definition, frozen=True):
     when: int | str  # A period, 'start' or a cron expression.
-
-
-Definition = StreamDefinition | TableDefinition | WindowDefinition | TriggerDefinition

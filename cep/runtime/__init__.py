@@ -1,1 +1,1 @@
-"""The plain data, and the few routines, that compiled apps keep their state in."""
+"""The classes and functions that compiled apps call, and keep their state in."""

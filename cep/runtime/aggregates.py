@@ -41,8 +41,8 @@ class Moments:
 
 
 @dataclass(slots=True)
-class Least:
-    """The least of some numbers. One that has left stays in the heap until it comes to the top."""
+class MinHeap:
+    """Keeps the least of some numbers. One that has left stays in the heap until it comes to the top."""
 
     counts: dict[float, int] = field(default_factory=dict[float, int])
     heap: list[float] = field(default_factory=list[float])
@@ -63,7 +63,7 @@ class Least:
 
 
 def concatenate(texts: list[str], separator: str = ",", distinct: bool = False, order: str = "") -> str:
-    """As in Siddhi, equal texts stand together."""
+    """Join texts for `str:groupConcat`. As in Siddhi, equal texts stand together."""
     counts = Counter(sorted(texts, reverse=order.lower() == "desc") if order else texts)
     return separator.join(counts if distinct else counts.elements())
 
@@ -74,7 +74,7 @@ def remove_sorted(values: list[float], value: float) -> None:
 
 
 def nth_percentile(values: list[float], percent: float) -> float:
-    """Of sorted values: the one of the nearest rank, or the mean of two if the rank falls just between them."""
+    """Return the sorted value of the nearest rank, or the mean of two if the rank falls just between them."""
     rank = percent * len(values) / 100
     if rank.is_integer() and rank < len(values):
         return (values[int(rank) - 1] + values[int(rank)]) / 2

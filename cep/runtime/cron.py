@@ -14,7 +14,7 @@ WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 SUNDAY, SATURDAY = 1, 7
 
 
-class Day(NamedTuple):
+class CronDay(NamedTuple):
     number: int
     weekday: int
     last: int  # The number of its month's last day.
@@ -22,7 +22,7 @@ class Day(NamedTuple):
 
 class Cron:
     def __init__(self, text: str) -> None:
-        """Raises ValueError if the text is no cron expression."""
+        """Parse a cron expression, or raise `ValueError`."""
         fields = text.lower().split()
         if len(fields) not in (6, 7):
             raise ValueError("it needs six or seven fields, the seconds first")
@@ -39,7 +39,7 @@ class Cron:
             first_weekday, length = monthrange(year, month)
             start = int(datetime(year, month, 1, tzinfo=UTC).timestamp())
             for number in range(1, length + 1) if (start + length * 86_400) * 1000 > now else ():
-                day, midnight = Day(number, (first_weekday + number) % 7 + 1, length), start + (number - 1) * 86_400
+                day, midnight = CronDay(number, (first_weekday + number) % 7 + 1, length), start + (number - 1) * 86_400
                 if not (self.is_day(day) and self.is_weekday(day)):
                     continue
                 if (second := self.second_of_day(now // 1000 - midnight)) is not None:
@@ -52,14 +52,14 @@ class Cron:
         return next((minute + s for minute in minutes for s in self.seconds if minute + s > after), None)
 
 
-def day_rule(field: str) -> Callable[[Day], bool]:
-    """`L` is the last day and `L-2` two before it. With `W`, a weekend gives way to the month's nearest working day."""
+def day_rule(field: str) -> Callable[[CronDay], bool]:
+    """Parse the day field. `L` is the last day, `L-2` two before it, and `W` moves to the nearest working day."""
     if not (special := re.fullmatch(r"(?:l(?:-([0-9]+))?|([0-9]+)(?=w))(w?)", field)):
         allowed = values(field, 1, 31)
         return lambda day: day.number in allowed
     given = values(special[2], 1, 31)[0] if special[2] else None
 
-    def fits(day: Day) -> bool:
+    def fits(day: CronDay) -> bool:
         number = given or day.last - int(special[1] or 0)
         weekday = (day.weekday + number - day.number - 1) % 7 + 1
         if special[3] and weekday == SATURDAY:
@@ -71,12 +71,12 @@ def day_rule(field: str) -> Callable[[Day], bool]:
     return fits
 
 
-def weekday_rule(field: str) -> Callable[[Day], bool]:
-    """`FRI#3` is a month's third Friday, and `FRIL` or `6L` its last."""
+def weekday_rule(field: str) -> Callable[[CronDay], bool]:
+    """Parse the weekday field. `FRI#3` is a month's third Friday, and `FRIL` or `6L` its last."""
     special = re.fullmatch(r"(\w+)(?:l|#([1-5]))", field)
     allowed = values(special[1] if special else "sat" if field == "l" else field, 1, 7, WEEKDAYS)
 
-    def is_in_week(day: Day) -> bool:
+    def is_in_week(day: CronDay) -> bool:
         return not special or ((day.number + 6) // 7 == int(special[2]) if special[2] else day.number + 7 > day.last)
 
     return lambda day: day.weekday in allowed and is_in_week(day)

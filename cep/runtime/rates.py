@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...transport.stream import Event
-from .batches import Record
-from .lists import discard
+from .values import Record, discard
 
 
 @dataclass
@@ -49,7 +48,7 @@ class FirstByTime:
 
 
 @dataclass
-class Held:
+class HeldEvents:
     """Holds all events, or the last of each group, until a tick or until it has seen `every`."""
 
     last_only: bool

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from ...transport.stream import Event
-from .batches import rank
+from .values import rank
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +47,8 @@ class Index:
         self.buckets.setdefault(key, {})[number] = new
 
 
-class Table:
-    """With a primary key, the first index is on it."""
+class MemoryTable:
+    """A table's rows and indexes. With a primary key, the first index is on it."""
 
     def __init__(self, name: str, indexes: list[tuple[int, ...]], has_key: bool) -> None:
         self.name = name
@@ -73,7 +73,7 @@ class Table:
             index.add(self.serial, row)
 
     def update(self, changes: Rows) -> None:
-        """Makes all of the changes, or none."""
+        """Make all of the changes, or none if they would repeat a primary key."""
         if self.primary and self.moves_keys(self.primary, changes) and self.repeats_key(self.primary, changes):
             return
         for number, row in changes.items():

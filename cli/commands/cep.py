@@ -20,7 +20,7 @@ FORM = '{"stream": "Name", "time": milliseconds, "event": {"attribute": value, â
 APP = click.argument("app_file", metavar="APP", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 
 
-class Line(msgspec.Struct, forbid_unknown_fields=True):
+class EventLine(msgspec.Struct, forbid_unknown_fields=True):
     time: int
     stream: str | None = None
     event: dict[str, Any] | list[Any] | None = None
@@ -88,7 +88,7 @@ def feed(app: App, text: bytes) -> None:
     if not (text := text.removeprefix(BOM_UTF8).strip()):
         return
     try:
-        line = msgspec.json.decode(text, type=Line)
+        line = msgspec.json.decode(text, type=EventLine)
     except (ValueError, RecursionError) as error:
         raise EventError(f"{error}. A line is UTF-8 JSON: {FORM}") from error
     if line.event is None and line.stream is None:

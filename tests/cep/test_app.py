@@ -178,3 +178,28 @@ def test_code_and_output_do_not_depend_on_the_hash_seed():
         for seed in "12"
     }
     assert len(printed) == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "seconds"),
+    [
+        ("from A[k == '3 days'] insert into Out -- tuned on 2 years of data", 0),
+        ("from A#window.length(5000) insert into Out", 0),
+        ("from A#window.time(5000) insert into Out; from B#window.time(2 sec) insert into Out", 5),
+        ("from B#window.time(5 sec) insert into C; from A#window.timeBatch(2 sec) insert into B", 7),
+        ("from A#window.time(5 sec) join B#window.time(2 sec) select A.k output every 1 sec insert into Out", 6),
+        ("from every a=A -> not B for 2 sec -> not C for 3 sec select a.k insert into Out", 5),
+        ("from every a=A -> not B for 2 sec -> C within 9 sec select a.k insert into Out", 9),
+        ("define window W (k string) time(4 sec); from A#window.delay(1 sec) select k insert into W", 5),
+        ("from A select eventTimestamp() + 1 min as until insert into Out", 60),
+        ("from A#window.delay(3 sec) insert into A", 3),
+    ],
+)
+def test_lookback_adds_up_the_spans_along_the_longest_chain(query, seconds):
+    assert App(STREAMS + query).lookback == seconds * 1000
+
+
+@pytest.mark.parametrize("window", ["time(2500)", "length(3)"])
+def test_a_value_that_depends_on_the_clock_leaves_an_aggregate_as_it_came(window):
+    query = f"from A#window.{window} select min(eventTimestamp()) as oldest insert into Out"
+    assert [row[1] for row in run(query, [("A", n * 1000, "p", 0) for n in range(5)])] == [0, 0, 0, 1000, 2000]

@@ -1,5 +1,1 @@
 """Patterns and sequences. `query.py` runs matches through the stages of `stages.py`, which keep them in `steps.py`."""
-
-from .query import PatternQuery
-
-__all__ = ["PatternQuery"]

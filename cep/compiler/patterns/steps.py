@@ -9,23 +9,23 @@ from dataclasses import replace
 from ....transport.stream import Stream
 from ...language import tree
 from ..calls import is_stable
-from ..conditions import Lookup, conjuncts, plan_lookup
-from ..expressions import condition, evaluate
-from ..rows import Row
-from ..scope import Context, Scope, Source
-from ..state import Home
-from ..values import key_of, probe_of
+from ..expressions import Lookup, condition, conjuncts, evaluate, plan_lookup
+from ..rows import Row, key_of, probe_of
+from ..scope import Context, NamedEvent, Scope
+from ..state import AppState
 
 
-class Step:
-    def __init__(self, context: Context, stage: tree.Stage, step: tree.Step, stream: Stream, position: int) -> None:
+class StepPlan:
+    def __init__(
+        self, context: Context, stage: tree.PatternStage, step: tree.PatternStep, stream: Stream, position: int
+    ) -> None:
         self.context = context
         self.code = context.code
         self.input, self.absent, self.wait = step.input, step.absent, step.wait
         self.count = stage.count
         self.stream = stream
         self.position = position
-        self.visible: list[Step] = []
+        self.visible: list[StepPlan] = []
         self.own: list[tree.Expression] = []  # The conditions that need only the arriving event.
         self.lookup = Lookup([], [], [])
         self.waiting = ""
@@ -33,21 +33,21 @@ class Step:
     def cell(self, match: str) -> str:
         return f"{match}[{self.position + 1}]"
 
-    def source(self, match: str, is_certain: bool = False) -> Source:
+    def source(self, match: str, is_certain: bool = False) -> NamedEvent:
         name, cell = self.input.alias or self.input.name, self.cell(match)
         if self.absent:
-            return Source(name, self.stream, Row.missing(self.stream))
+            return NamedEvent(name, self.stream, Row.missing(self.stream))
         row = Row.of(cell, self.stream) if is_certain else Row.of(cell, self.stream, f"{cell} is not None")
-        return Source(name, self.stream, row, collected=cell if self.count else None)
+        return NamedEvent(name, self.stream, row, collected=cell if self.count else None)
 
     def scope(self, match: str, row: Row) -> Scope:
-        """A name with nothing before it is the arriving event's."""
+        """Return the scope of the step's filter, where a bare name is the arriving event's."""
         sources = [replace(step.source(match), qualified=True) for step in self.visible]
         sources[self.position] = replace(self.source(match), row=row, arriving=True)
         return Scope(self.context, tuple(sources))
 
-    def plan(self, home: Home, visible: list["Step"], earlier: int) -> None:
-        """Matches are filed by what the step's event must equal in the events of the first `earlier` steps."""
+    def plan(self, state: AppState, visible: list["StepPlan"], earlier: int) -> None:
+        """Index waiting matches by what the step's event must equal in the first `earlier` steps' events."""
         self.visible = visible
         scope = self.scope("match", Row.of("event", self.stream))
         condition(self.input.filters, scope)
@@ -68,7 +68,7 @@ class Step:
             lambda part: is_stable(part, scope) and bool(tree.names(part)) and all(map(is_settled, tree.names(part))),
             is_own,
         )
-        self.waiting = home.slot("waiting", "{}" if self.lookup.stored else "[]")
+        self.waiting = state.slot("waiting", "{}" if self.lookup.stored else "[]")
 
     def wants(self, row: Row) -> str:
         return condition(self.own, self.scope("match", row))
@@ -81,10 +81,12 @@ class Step:
             self.code.write(f"{self.waiting}.append({match})")
             return
         scope = self.scope(match, Row.missing(self.stream))
-        self.code.file(self.waiting, key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored]), match)
+        self.code.append_under(
+            self.waiting, key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored]), match
+        )
 
     def take(self, found: str, row: Row | None) -> None:
-        """Moves the matches that the event may fit to `found`. Those that are to go on waiting are added again."""
+        """Move the matches that the event may fit to `found`. Those that are to go on waiting are added again."""
         if row and self.lookup.stored:
             probe = probe_of([evaluate(part, self.scope("match", row)) for part in self.lookup.sought])
             self.code.write(f"{found} = {replace(probe, raw=f'{self.waiting}.pop({probe.raw}, None)').code}")
@@ -92,7 +94,7 @@ class Step:
             self.code.write(f"{found} = {self.waiting} or None\nif {found}:\n    {self.waiting} = []")
 
     def sweep(self, is_open: str) -> str:
-        """Keeps each `match` that passes a test, and gives Python for how many are left."""
+        """Keep each `match` that passes a test, and return Python for how many are left."""
         if not self.lookup.stored:
             self.code.write(f"{self.waiting} = [match for match in {self.waiting} if {is_open}]")
             return f"len({self.waiting})"

@@ -2,38 +2,37 @@
 
 from collections.abc import Callable
 
-from ...errors import Mistake, suggest
+from ...errors import CompileError, suggest
 from ...language.tree import Call
 from ..scope import Scope
-from ..state import Home
+from ..state import AppState
 from . import batch, sliding
-from .arguments import Arguments
-from .base import Window
+from .base import Window, WindowArguments
 
-WINDOWS: dict[str, tuple[Callable[[Home, Arguments], Window], str]] = {
-    "time": (sliding.time, "span"),
+WINDOWS: dict[str, tuple[Callable[[AppState, WindowArguments], Window], str]] = {
+    "time": (sliding.TimeWindow, "span"),
     "length": (sliding.length, "count"),
-    "timeLength": (sliding.time_length, "span, count"),
-    "externalTime": (sliding.ExternalTime, "long attribute, span"),
-    "session": (sliding.Session, "gap, [string attribute, [latency]]"),
-    "sort": (sliding.Sort, "count, attribute, ['asc' or 'desc'], …"),
-    "delay": (sliding.Delay, "span"),
+    "timeLength": (sliding.TimeWindow, "span, count"),
+    "externalTime": (sliding.ExternalTimeWindow, "long attribute, span"),
+    "session": (sliding.SessionWindow, "gap, [string attribute, [latency]]"),
+    "sort": (sliding.SortWindow, "count, attribute, ['asc' or 'desc'], …"),
+    "delay": (sliding.DelayWindow, "span"),
     "timeBatch": (batch.TimeBatch, "span, [start], [stream events at once]"),
     "lengthBatch": (batch.length_batch, "count, [stream events at once]"),
     "externalTimeBatch": (batch.ExternalTimeBatch, "long attribute, span, [start], [timeout], [stamp with the end]"),
-    "batch": (batch.Arrivals, "[count]"),
+    "batch": (batch.ChunkBatch, "[count]"),
 }
 REFUSED = ("cron", "expression", "expressionBatch", "frequent", "lossyFrequent", "hopping", "hoping")
 
 
-def make_window(home: Home, call: Call, scope: Scope) -> Window:
+def make_window(state: AppState, call: Call, scope: Scope) -> Window:
     if call.name in REFUSED or ":" in call.name:
-        raise Mistake(call.at, f"the window '{call.name}' is not supported. These are: {', '.join(WINDOWS)}")
+        raise CompileError(call.at, f"the window '{call.name}' is not supported. These are: {', '.join(WINDOWS)}")
     if call.name not in WINDOWS:
-        raise Mistake(call.at, f"there is no window '{call.name}'{suggest(call.name, WINDOWS)}")
+        raise CompileError(call.at, f"there is no window '{call.name}'{suggest(call.name, WINDOWS)}")
     make, usage = WINDOWS[call.name]
-    arguments = Arguments(call, usage, scope)
-    window = make(home, arguments)
+    arguments = WindowArguments(call, usage, scope)
+    window = make(state, arguments)
     if arguments.left:
-        raise arguments.misfit("no more arguments")
+        raise arguments.unexpected("no more arguments")
     return window

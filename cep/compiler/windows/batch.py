@@ -3,46 +3,45 @@
 from dataclasses import replace
 
 from ....transport.stream import Stream
-from ...functions.arithmetic import remainder
-from ..rows import MANY, Feed, Flow, Folder, Row, Sink
-from ..state import Home
-from .arguments import Arguments
-from .base import Window
-from .sliding import Instant
+from ...functions.numbers import remainder
+from ..rows import MANY, BatchAggregator, EventFeed, FlowTraits, Row, WindowSink
+from ..state import AppState
+from .base import Window, WindowArguments
+from .sliding import EmptyWindow
 
 
 class BatchWindow(Window):
-    def __init__(self, home: Home, stream: Stream, streams: bool = False) -> None:
-        super().__init__(home, stream)
+    def __init__(self, state: AppState, stream: Stream, streams: bool = False) -> None:
+        super().__init__(state, stream)
         self.streams = streams  # Events are passed on as they come, and only expire together.
         self.repeats = False  # A batch may be passed on again, with more events.
         self.time = "now"  # What an expired event is stamped with.
-        self.folder: Folder | None = None
-        self.held, self.passed = home.slot("held", "[]"), home.slot("passed", "[]")
+        self.aggregator: BatchAggregator | None = None
+        self.held, self.passed = state.slot("held", "[]"), state.slot("passed", "[]")
 
-    def flow(self, shows_expired: bool) -> Flow:
-        return Flow("in order" if shows_expired else "never", in_batches=not self.streams, windowed=True)
+    def flow(self, shows_expired: bool) -> FlowTraits:
+        return FlowTraits("in order" if shows_expired else "never", in_batches=not self.streams, windowed=True)
 
-    def fold_into(self, folder: Folder) -> None:
+    def aggregate_with(self, aggregator: BatchAggregator) -> None:
         if not self.streams and not self.repeats:
-            self.folder = folder
+            self.aggregator = aggregator
 
-    def remembers(self, sink: Sink) -> bool:
+    def remembers(self, sink: WindowSink) -> bool:
         return sink.shows_expired or bool(self.contents.indexes) or self.repeats
 
     def hold(self, row: Row) -> None:
-        if self.folder:
-            self.folder.fold(row)
+        if self.aggregator:
+            self.aggregator.accumulate(row)
         else:
             self.code.write(f"{self.held}.append({row.event})")
 
-    def stream_on(self, row: Row, sink: Sink) -> None:
+    def stream_on(self, row: Row, sink: WindowSink) -> None:
         if self.remembers(sink):
             row = row.packed(self.code)
             self.code.write(f"{self.passed}.append({row.event})")
         self.enter(row, sink)
 
-    def expire(self, sink: Sink) -> None:
+    def expire(self, sink: WindowSink) -> None:
         passed = self.code.let(self.passed, "passed")
         self.code.write(f"{self.passed} = []")
         self.contents.clear()
@@ -50,9 +49,9 @@ class BatchWindow(Window):
             with self.code.block(f"for {(event := self.code.name('event'))} in {passed}"):
                 sink.expired(self.stored(event).at(self.time))
 
-    def flush(self, sink: Sink) -> None:
-        if self.folder:
-            self.folder.release()
+    def flush(self, sink: WindowSink) -> None:
+        if self.aggregator:
+            self.aggregator.release()
             return
         held = self.code.let(self.held, "held")
         self.code.write(f"{self.held} = []")
@@ -66,49 +65,41 @@ class BatchWindow(Window):
 
 
 class TimeBatch(BatchWindow):
-    """All keys of a partition share the batches' edges, so that a key need not be kept for them."""
+    """`timeBatch`. All keys of a partition share the batches' edges, so that a key need not be kept for them."""
 
-    def __init__(self, home: Home, arguments: Arguments) -> None:
+    def __init__(self, state: AppState, arguments: WindowArguments) -> None:
         self.span, self.start = arguments.span(least=1), arguments.constant("int", "long")
-        super().__init__(home, arguments.stream, arguments.flag())
+        super().__init__(state, arguments.stream, arguments.flag())
         self.origin = self.code.variable("origin", "None")
-        self.is_set = home.slot("is_set", "False")
-        self.timer = home.timer()
+        self.timer = state.timer()
 
-    def write(self, feed: Feed, sink: Sink) -> None:
-        code = self.code
+    def write(self, feed: EventFeed, sink: WindowSink) -> None:
+        edge = "now" if self.start is None else f"now - (now - {self.start}) % {self.span}"
+        origin = f"({self.origin} := {edge} if {self.origin} is None else {self.origin})"
         with sink.together(feed.size * self.streams, 0), feed.rows() as row:
-            with code.when(f"not {self.is_set}"):
-                edge = "now" if self.start is None else f"now - (now - {self.start}) % {self.span}"
-                code.write(f"if {self.origin} is None:\n    {self.origin} = {edge}")
-                self.wake()
+            self.timer.set_once(self.timer.next_tick(origin, self.span))
             if self.streams:
                 self.stream_on(row, sink)
             else:
                 self.hold(row)
         with self.timer.handler():
-            code.write(f"{self.is_set} = False")
+            self.code.write(f"{self.timer.is_set} = False")
             if self.streams:
                 with sink.together(0, MANY):
                     self.expire(sink)
                     sink.reset()
             else:
                 self.flush(sink)
-                with code.when(self.passed, f"not {self.is_set}"):
-                    self.wake()
-
-    def wake(self) -> None:
-        self.code.write(f"{self.is_set} = True")
-        self.timer.set(self.timer.next_tick(self.origin, self.span))
+                self.timer.set_once(self.timer.next_tick(self.origin, self.span), self.passed)
 
 
 class LengthBatch(BatchWindow):
-    def __init__(self, home: Home, stream: Stream, count: int, streams: bool) -> None:
-        super().__init__(home, stream, streams)
+    def __init__(self, state: AppState, stream: Stream, count: int, streams: bool) -> None:
+        super().__init__(state, stream, streams)
         self.count = count
-        self.seen = home.slot("seen", "0")
+        self.seen = state.slot("seen", "0")
 
-    def write(self, feed: Feed, sink: Sink) -> None:
+    def write(self, feed: EventFeed, sink: WindowSink) -> None:
         code, seen = self.code, self.seen
         with feed.rows() as row:
             code.write(f"{seen} += 1")
@@ -126,19 +117,19 @@ class LengthBatch(BatchWindow):
                     self.flush(sink)
 
 
-def length_batch(home: Home, arguments: Arguments) -> Window:
+def length_batch(state: AppState, arguments: WindowArguments) -> Window:
     count, streams = arguments.count(), arguments.flag()
-    return LengthBatch(home, arguments.stream, count, streams) if count else Instant(home, arguments.stream)
+    return LengthBatch(state, arguments.stream, count, streams) if count else EmptyWindow(state, arguments.stream)
 
 
-class Arrivals(BatchWindow):
-    """A batch is what an earlier query made together, cut to a count if one is given. A sent event is alone."""
+class ChunkBatch(BatchWindow):
+    """`batch`: what an earlier query made together, cut to a count if one is given. A sent event is alone."""
 
-    def __init__(self, home: Home, arguments: Arguments) -> None:
-        super().__init__(home, arguments.stream)
+    def __init__(self, state: AppState, arguments: WindowArguments) -> None:
+        super().__init__(state, arguments.stream)
         self.count = arguments.count() if arguments.left else 0
 
-    def write(self, feed: Feed, sink: Sink) -> None:
+    def write(self, feed: EventFeed, sink: WindowSink) -> None:
         code = self.code
         arrived, start, event = code.let("[]", "arrived"), code.name("start"), code.name("event")
         with feed.rows() as row:
@@ -151,10 +142,10 @@ class Arrivals(BatchWindow):
 
 
 class ExternalTimeBatch(BatchWindow):
-    """After a timeout on the app's clock the batch so far is passed on, and again in full if more is added to it."""
+    """`externalTimeBatch`. After a timeout it passes on the batch so far, and again in full if more is added."""
 
-    def __init__(self, home: Home, arguments: Arguments) -> None:
-        super().__init__(home, arguments.stream)
+    def __init__(self, state: AppState, arguments: WindowArguments) -> None:
+        super().__init__(state, arguments.stream)
         self.position, self.span = arguments.attribute("long"), arguments.span(least=1)
         self.start_position = arguments.attribute("long") if arguments.sees_attribute() else None
         start = arguments.constant("int", "long") if self.start_position is None else None
@@ -162,15 +153,15 @@ class ExternalTimeBatch(BatchWindow):
         self.timeout = arguments.span() if arguments.left else 0
         self.stamps = arguments.flag()
         self.repeats = self.timeout > 0
-        self.start, self.end = home.slot("start", repr(start)), home.slot("end", "None")
-        self.time = home.slot("latest", "-NEVER")
-        self.deadline, self.is_early = home.slot("deadline", "None"), home.slot("is_early", "False")
-        self.timer = home.timer()
+        self.start, self.end = state.slot("start", repr(start)), state.slot("end", "None")
+        self.time = state.slot("latest", "-NEVER")
+        self.deadline, self.is_early = state.slot("deadline", "None"), state.slot("is_early", "False")
+        self.timer = state.timer()
 
-    def flow(self, shows_expired: bool) -> Flow:
+    def flow(self, shows_expired: bool) -> FlowTraits:
         return replace(super().flow(shows_expired), is_behind=True)
 
-    def write(self, feed: Feed, sink: Sink) -> None:
+    def write(self, feed: EventFeed, sink: WindowSink) -> None:
         code = self.code
         with feed.rows() as row, code.when(f"{(time := row.values[self.position])} is not None"):
             edge = f"{time} - {code.use(remainder)}({time} - {self.start}, {self.span}) + {self.span}"
@@ -199,7 +190,7 @@ class ExternalTimeBatch(BatchWindow):
             self.code.write(f"{self.deadline} = {until}")
             self.timer.set(self.deadline)
 
-    def finish(self, sink: Sink, early: bool) -> None:
+    def finish(self, sink: WindowSink, early: bool) -> None:
         if not self.timeout:
             self.flush(sink)
             return
