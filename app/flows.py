@@ -15,9 +15,9 @@ from ..annotators.region import Region, load_region
 from ..model.annotated import AnnotatedPost
 from ..model.posts import Post
 from ..pipeline.cas import Cas, to_annotated_post
+from ..pipeline.components import Executor
 from ..pipeline.errors import SetupError
-from ..pipeline.executor import Executor
-from ..pipeline.flow import Flow, Step
+from ..pipeline.flow import Flow, Stage
 from ..pipeline.pool import Pool
 from ..pipeline.scaling.workers import Workers, cores
 from .flow_settings import TRAFFIC, Stages, names_in
@@ -114,9 +114,7 @@ def _stages(settings: Settings) -> Stages:
 
 
 def _arranged(settings: Settings, pools: dict[str, Pool], given: Sequence[str] = ()) -> Flow:
-    stages: list[list[Step]] = [
-        [pools[name] for name in names_in((stage,)) if name in pools] for stage in _stages(settings)
-    ]
+    stages: list[Stage] = [[pools[name] for name in names_in((stage,)) if name in pools] for stage in _stages(settings)]
     return Flow(stages, given)
 
 

@@ -7,10 +7,8 @@ from pathlib import Path
 from msgspec import structs
 
 from ..annotators.plugins import python
-from ..annotators.plugins.framing import Framing
-from ..annotators.plugins.plugin import Plugin
-from ..annotators.plugins.program import Program
-from ..annotators.plugins.threshold import Threshold
+from ..annotators.plugins.plugin import ErrorThreshold, Plugin
+from ..annotators.plugins.program import Framing, Program
 from ..annotators.region import Region
 from ..pipeline.chain import Chain
 from ..pipeline.components import Annotator
@@ -45,18 +43,16 @@ def broker_of(name: str, settings: Settings) -> Broker | None:
 def _maker(name: str, table: AnnotatorSettings, settings: Settings) -> Callable[[], Annotator]:
     folder, options, limits = _folder(settings), table.options or {}, table.given("timeout", "retries")
     if broker := broker_of(name, settings):
-        from ..pipeline.scaling.remote import Remote
+        from ..pipeline.scaling.remote import RemoteAnnotator
 
-        remote = Remote(name, broker, **limits)
+        remote = RemoteAnnotator(name, broker, **limits)
         return lambda: remote
     if table.command:
         framing = Framing(**table.given("input", "reply", "input_end", "output_end"))
         start = partial(Program, table.command, framing, folder=folder, **limits)
-        return lambda: python.Function(name, program := start(), program.close)
+        return lambda: python.FunctionAnnotator(name, program := start(), program.close)
     if table.spacy:
-        from ..annotators.plugins import spacy
-
-        return partial(spacy.load, name, table.spacy, options, folder)
+        return partial(python.load_spacy, name, table.spacy, options, folder)
     if not (table.python or ":" in name or name in python.installed()):
         known = dict.fromkeys([TRAFFIC, *python.installed(), *(each for each in settings.annotators if each != name)])
         raise SetupError(
@@ -66,12 +62,12 @@ def _maker(name: str, table: AnnotatorSettings, settings: Settings) -> Callable[
     return partial(python.load, name, table.python or name, options, folder)
 
 
-def _threshold(name: str, table: AnnotatorSettings) -> Threshold | None:
+def _threshold(name: str, table: AnnotatorSettings) -> ErrorThreshold | None:
     """A service that is away would have every post set aside, so a remote annotator always has one."""
     if not table.given("max_errors", "on_errors", "broker"):
         return None
     action = table.on_errors or "stop"
-    return Threshold(name, table.max_errors or (1 if action == "skip" else _MAX_ERRORS), action)
+    return ErrorThreshold(name, table.max_errors or (1 if action == "skip" else _MAX_ERRORS), action)
 
 
 def _folder(settings: Settings) -> Path:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer
-from ..pipeline.tally import Tally
+from ..pipeline.run import RunStats
 from ..transport.health import Health, health_of
 from .flows import open_cluster, open_region, open_workers
 from .settings import Settings
@@ -33,7 +33,7 @@ class Parts(ExitStack):
         self.settings = replace(settings, aliases=self.region.alias_file if self.region else None)
         self.timezone = self.region.timezone if self.region else None
         self.stop = threading.Event()
-        self.tally = Tally()
+        self.stats = RunStats()
         self._parts: list[Part] = []
 
     def own(self, part: P) -> P:
@@ -52,4 +52,4 @@ class Parts(ExitStack):
     ) -> Callable[[], None]:
         settings, region = self.settings, self.region
         flow = self.own(open_cluster(settings, region, ray) if ray else open_workers(settings, region))
-        return partial(run.run, reader, flow, consumers, self.tally, self.stop, size=settings.pipeline.batch)
+        return partial(run.run, reader, flow, consumers, self.stats, self.stop, size=settings.pipeline.batch)

@@ -15,8 +15,7 @@ from roadpulse.app.flows import open_flow
 from roadpulse.app.settings import Settings
 from roadpulse.consumers.lines import LineWriter
 from roadpulse.model.posts import Post
-from roadpulse.pipeline.run import run
-from roadpulse.pipeline.tally import Tally
+from roadpulse.pipeline.run import RunStats, run
 from roadpulse.reader.queue import BatchReader
 
 WORKERS = 1, 2, "auto"
@@ -39,12 +38,12 @@ def waiting(flow, count, wait, pool=1):
     """Seconds for `count` posts through programs that each wait, once those have started."""
     table = AnnotatorSettings(command=(sys.executable, "-c", WAITER, str(wait)), pool=pool, start=pool)
     settings = Settings(pipeline=PipelineSettings(flow=(flow,)), annotators=dict.fromkeys(flow, table))
-    reader, tally = BatchReader([[Post(id=str(n), text="jam") for n in range(count)]]), Tally()
+    reader, stats = BatchReader([[Post(id=str(n), text="jam") for n in range(count)]]), RunStats()
     with closing(open_flow(settings, None)) as opened:
         time.sleep(1)
         started = time.perf_counter()
-        run(reader, opened, [LineWriter(io.BytesIO())], tally, threading.Event())
-        assert (tally.read, tally.failed) == (count, 0)
+        run(reader, opened, [LineWriter(io.BytesIO())], stats, threading.Event())
+        assert (stats.read, stats.failed) == (count, 0)
         return time.perf_counter() - started
 
 

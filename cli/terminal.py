@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import click
 
 from ..annotators.region import Region
-from ..pipeline.tally import Tally
+from ..pipeline.run import RunStats
 from .background import wait
 
 _FEW_LOCATED = 0.3
@@ -48,12 +48,12 @@ def report_skipped(skipped: Mapping[str, int]) -> None:
         say(f"Skipped {count:,}: {reason}.")
 
 
-def report(tally: Tally, region: Region | None, more_seconds: Mapping[str, float] | None = None) -> None:
+def report(stats: RunStats, region: Region | None, more_seconds: Mapping[str, float] | None = None) -> None:
     where = f"in the region {region.name}" if region else "with no region"
-    say(f"Read {tally.read:,}, reports {tally.reports:,}, located {tally.located:,} {where}, failed {tally.failed:,}.")
-    if seconds := {**tally.seconds, **(more_seconds or {})}:
+    say(f"Read {stats.read:,}, reports {stats.reports:,}, located {stats.located:,} {where}, failed {stats.failed:,}.")
+    if seconds := {**stats.seconds, **(more_seconds or {})}:
         say("Time: " + ", ".join(f"{name} {spent:.2f} s" for name, spent in seconds.items()) + ".")
-    if region and tally.named and tally.located < _FEW_LOCATED * tally.named:
+    if region and stats.named and stats.located < _FEW_LOCATED * stats.named:
         say(
             f"Few of the places named are in {region.name}. If these posts are from elsewhere, build its region with "
             '`roadpulse region build city.region --place "CITY"`, and pass --region city.region.'

@@ -1,1 +1,1 @@
-"""Posts, the CAS, and the flow of annotators that fills it."""
+"""The CAS, and the flow of annotators that fills it."""

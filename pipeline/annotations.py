@@ -78,4 +78,5 @@ KNOWN = frozenset(Known.__args__)
 
 
 def known(annotations: list[Annotation]) -> list[Any]:
+    """Return those of the annotations that can travel."""
     return [each for each in annotations if type(each) in KNOWN] if annotations else annotations

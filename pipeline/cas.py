@@ -1,5 +1,6 @@
 """The common analysis structure: a post, and all that annotators have found in it."""
 
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -28,6 +29,8 @@ class Message(Struct, frozen=True, gc=False):
 
 
 class Cas(Struct):
+    """A post, and all that annotators have found in it so far."""
+
     post: Post
     stamp: Stamp | None = None
     annotations: list[Annotation] = []  # msgspec gives each CAS a list of its own.
@@ -48,7 +51,7 @@ class Cas(Struct):
         self.annotations.append(annotation)
 
     def select(self, kind: type[A]) -> list[A]:
-        """The annotations of one type, in the order in which they were added."""
+        """Return the annotations of one type, in the order in which they were added."""
         return [annotation for annotation in self.annotations if type(annotation) is kind]
 
     def first(self, kind: type[A]) -> A | None:
@@ -62,6 +65,16 @@ class Cas(Struct):
 
     def covered_text(self, annotation: Annotation) -> str:
         return self.post.text[annotation.start : annotation.end]
+
+    def set_aside(self, annotator: str, cause: BaseException | str) -> None:
+        """Mark the post as failed. Later annotators pass over it, and consumers get it with the reason."""
+        reason = cause if isinstance(cause, str) else f"{type(cause).__name__}: {cause}"
+        self.failure = f"{annotator}: {reason}"[:1000].encode(errors="replace").decode()
+
+
+def annotatable(batch: Iterable[Cas]) -> list[Cas]:
+    """Return the CASes that annotators work on: all but ticks, deletions and those that were set aside."""
+    return [cas for cas in batch if cas.post.id and not cas.failure and not cas.post.deletes]
 
 
 def to_annotated_post(cas: Cas) -> AnnotatedPost:

@@ -16,6 +16,8 @@ _GUARD = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
 
 
 class Child:
+    """Starts `command`. `options` are those of `subprocess.Popen`."""
+
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         if os.name != "posix":
             raise SetupError("Worker processes and wrapped programs need Linux or macOS. On Windows, use WSL.")
@@ -30,7 +32,7 @@ class Child:
             raise
 
     def end(self, grace: float = 0) -> str:
-        """Kills it, if it has not ended by itself within `grace` seconds. Returns how it ended, as "status 3"."""
+        """Kill it, if it has not ended by itself within `grace` seconds. Return how it ended, as "status 3"."""
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(grace)
         with self._lock:

@@ -1,41 +1,57 @@
-"""Copies of one annotator. A batch goes to whichever is free."""
+"""Threads for annotators. They are daemons, unlike a ThreadPoolExecutor's, so one that hangs cannot block an exit."""
 
 import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any
+from typing import Any, TypeVar
 
 from ..transport.health import Health
-from .cas import Cas
 from .chain import Chain
+from .components import AnnotatedBatch
 from .errors import HaltError
-from .executor import Annotated, in_thread, settle
 
-_GRACE = 0.1  # Seconds that closing waits for a copy that is at work.
+T = TypeVar("T")
+
+_CLOSE_SECONDS = 0.1  # How long closing waits for a copy that is at work.
+
+
+def in_thread(job: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Start a job in a thread of its own, and return its future."""
+    future = Future[T]()
+    threading.Thread(target=_complete, args=[future, job, *arguments], daemon=True).start()
+    return future
+
+
+def _complete(future: Future[T], job: Callable[..., T], *arguments: Any) -> None:
+    try:
+        future.set_result(job(*arguments))
+    except BaseException as error:
+        future.set_exception(error)
 
 
 class Pool:
-    """Each copy is made, used and closed by one thread of its own, so it need not be safe for threads.
+    """Copies of one chain. Batches go, in order, to whichever is free.
 
+    Each copy is made, used and closed by one thread of its own, so it need not be safe for threads.
     `start` copies are made now, and the others when work is waiting.
     """
 
     def __init__(self, make: Callable[[], Chain], size: int = 1, start: int = 1) -> None:
         self.width = size
         self._make = make
-        self._jobs: queue.SimpleQueue[tuple[list[Cas], Future[Annotated]] | None] = queue.SimpleQueue()
+        self._jobs = queue.SimpleQueue[tuple[Future[AnnotatedBatch], Future[AnnotatedBatch]] | None]()
         self._lock = threading.Lock()
         self._copies: list[Future[None]] = []  # Each is done when its copy is closed.
         self._busy: set[Future[Any]] = set()  # What each copy that is starting or at work will finish.
         self._unfinished = 0
         self._closed = False
         try:
-            self._first = first = self._add().result()  # Alone, since Python's imports are not safe side by side.
-            for made in [self._add() for _ in range(min(start, size) - 1)]:
+            first = self._first = self._add_copy().result()  # Alone, since imports are not safe side by side.
+            for made in [self._add_copy() for _ in range(min(start, size) - 1)]:
                 made.result()
         except BaseException:
-            self._dismiss()
+            self._stop_copies()
             raise
         self.name, self.needs, self.gives = first.name, first.needs, first.gives
 
@@ -43,53 +59,61 @@ class Pool:
     def health(self) -> Health:
         return self._first.health  # The copies share what can fail: a threshold and a connection.
 
-    def submit(self, batch: list[Cas]) -> Future[Annotated]:
-        future = Future[Annotated]()
+    def submit_after(self, earlier: Future[AnnotatedBatch]) -> Future[AnnotatedBatch]:
+        """Annotate the batch that an earlier step gives, once it has."""
+        future = Future[AnnotatedBatch]()
         with self._lock:
             if self._closed:
                 raise HaltError(f"{self.name} is closed.")
-            self._unfinished += 1
-            if len(self._copies) < min(self._unfinished, self.width):
-                self._add()
-            self._jobs.put((batch, future))
+            self._jobs.put((earlier, future))
+        earlier.add_done_callback(self._grow)
         return future
 
     def close(self) -> None:
-        self._dismiss()
-        stuck = len(wait(self._busy.copy(), _GRACE).not_done)
+        """Close each copy, but for those that are stuck in their work."""
+        self._stop_copies()
+        stuck = len(wait(self._busy.copy(), _CLOSE_SECONDS).not_done)
         while len(left := [copy for copy in self._copies if not copy.done()]) > stuck:
             wait(left, return_when="FIRST_COMPLETED")
         for copy in self._copies:
             if copy.done():
                 copy.result()
 
-    def _dismiss(self) -> None:
+    def _stop_copies(self) -> None:
         with self._lock:
             self._closed = True
             for _ in self._copies:
                 self._jobs.put(None)
 
-    def _add(self) -> Future[Chain]:
+    def _grow(self, _: object) -> None:
+        """Count a batch that is ready to be worked on, and start a copy for it if none is free."""
+        with self._lock:
+            self._unfinished += 1
+            if not self._closed and len(self._copies) < min(self._unfinished, self.width):
+                self._add_copy()
+
+    def _add_copy(self) -> Future[Chain]:
         self._busy.add(made := Future[Chain]())
         self._copies.append(in_thread(self._serve, made))
         return made
 
     def _serve(self, made: Future[Chain]) -> None:
-        settle(made, self._make)
+        _complete(made, self._make)
         self._busy.remove(made)
         while job := self._jobs.get():
-            batch, future = job
+            earlier, future = job
             self._busy.add(future)
-            settle(future, self._process, made, batch)
+            _complete(future, self._process, made, earlier)
             self._busy.remove(future)
         if not made.exception():
             made.result().close()
 
-    def _process(self, made: Future[Chain], batch: list[Cas]) -> Annotated:
+    def _process(self, made: Future[Chain], earlier: Future[AnnotatedBatch]) -> AnnotatedBatch:
         try:
+            batch, seconds = earlier.result()
             if self._closed:
                 raise HaltError(f"{self.name} is closed.")
-            return made.result().process(batch)
+            return AnnotatedBatch(batch, seconds | made.result().process(batch).seconds)
         finally:
             with self._lock:
                 self._unfinished -= 1

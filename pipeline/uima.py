@@ -18,7 +18,7 @@ from .annotations import Annotation, Known
 from .cas import Cas
 from .errors import InputError
 
-VERSION = 1
+VERSION = 2
 
 Format = Literal["xmi", "cas-json"]
 
@@ -26,7 +26,7 @@ _PACKAGE = "roadpulse.type."
 _SPAN, _POST, _RESULT, _FIELD = (_PACKAGE + name for name in ("Span", "Post", "Result", "Field"))
 _KINDS: dict[str, type[Annotation]] = {_PACKAGE + kind.__name__: kind for kind in Known.__args__}
 _RANGES: dict[object, str] = {bool: "Boolean", int: "Integer", float: "Double"}
-_POST_FEATURES = ("id", "created_at", "author", "original_id")
+_POST_FEATURES = tuple(name for name in Post.__struct_fields__ if name != "text")  # The text is the document.
 
 _FORBIDDEN: dict[Format, re.Pattern[str]] = {
     "xmi": re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"),
@@ -38,6 +38,7 @@ _STATED_VERSION = re.compile(r' roadpulse_format="(\d{1,9})"|"roadpulse_format":
 
 @cache
 def type_system() -> cassis.TypeSystem:
+    """Return UIMA's types for a post and its annotations, with a feature for each of their fields."""
     system = cassis.TypeSystem()
 
     def define(name: str, parent: str, about: str, features: dict[str, str]) -> None:
@@ -46,7 +47,7 @@ def type_system() -> cassis.TypeSystem:
             system.create_feature(kind, feature, f"uima.cas.{range_}")
 
     texts = dict.fromkeys((*_POST_FEATURES, "failure", "exact"), "String")
-    about = "The post. Where a character had to be replaced, `exact` holds the true post, as JSON."
+    about = "The post. `point` is JSON. Where a character had to be replaced, `exact` holds the true post, as JSON."
     define(_POST, "uima.tcas.Annotation", about, {"roadpulse_format": "Integer", **texts})
     named = {"name": "String", "json": "String"}
     define(_RESULT, "uima.tcas.Annotation", "What a user's annotator returned.", named)
@@ -60,7 +61,7 @@ def type_system() -> cassis.TypeSystem:
 
 
 def dumps(cas: Cas, format: Format) -> str:
-    """One line. JSON brings its types along, and XMI needs `type_system()` beside it."""
+    """Write a CAS as one line. JSON brings its types along, and XMI needs `type_system()` beside it."""
     types: Any = type_system().get_type
 
     def carried(value: Any) -> Any:
@@ -73,7 +74,7 @@ def dumps(cas: Cas, format: Format) -> str:
 
     post: dict[str, Any] = msgspec.to_builtins(cas.post)
     exact = json.dumps(post) if any(carried(value) != value for value in post.values()) else None
-    stated = {name: post.get(name) for name in _POST_FEATURES}
+    stated = {name: post.get(name) for name in _POST_FEATURES} | {"point": cas.post.point and json.dumps(post["point"])}
     add(_POST, 0, len(cas.text), roadpulse_format=VERSION, failure=cas.failure, exact=exact, **stated)
     for rank, found in enumerate(cas.annotations):
         if _KINDS.get(name := _PACKAGE + type(found).__name__) is type(found):
@@ -90,12 +91,12 @@ def dumps(cas: Cas, format: Format) -> str:
 
 
 def loads(text: str) -> Cas:
-    """Either format. Other programs' types are left out, and a CAS that never was a post has the id ""."""
+    """Read a CAS in either format. Other programs' types are left out, and one with no post has the id ""."""
     if (stated := _STATED_VERSION.search(text)) and (version := int(stated[1] or stated[2])) > VERSION:
         raise InputError(f"This CAS has format {version}, and this roadpulse reads up to {VERSION}. Upgrade it.")
     try:
         with warnings.catch_warnings(action="ignore"):  # About the types that are left out.
-            return _ours(_parse(text))
+            return _from_document(_parse(text))
     except Exception as error:  # Cassis has no error of its own: it raises whatever its parsers do.
         raise InputError(f"This CAS is damaged ({str(error)[:200]!r}). Write or copy it again.") from error
 
@@ -112,14 +113,15 @@ def _parse(text: str) -> Any:
     return cassis.load_cas_from_xmi(text[declaration.end() if declaration else 0 :], type_system(), lenient=True)
 
 
-def _ours(document: Any) -> Cas:
+def _from_document(document: Any) -> Cas:
     def select(kind: str) -> list[Any]:
         return document.select(kind) if document.typesystem.contains_type(kind) else []
 
     cas = Cas(Post(id="", text=document.sofa_string or ""))
     for head in select(_POST)[:1]:
-        post = json.loads(head.exact) if head.exact else {"text": cas.text, **_stated(head, _POST_FEATURES)}
-        cas.post, cas.failure = msgspec.convert(post, Post), head.failure
+        post = _stated(head, _POST_FEATURES)
+        post |= {"text": cas.text, "point": json.loads(post.get("point", "null"))}
+        cas.post, cas.failure = msgspec.convert(json.loads(head.exact) if head.exact else post, Post), head.failure
         if time := cas.post.created_at:
             if not time.tzinfo:
                 raise ValueError("created_at has no time zone")
@@ -141,4 +143,4 @@ def _features(kind: type[Annotation]) -> tuple[str, ...]:
 
 
 def _stated(structure: Any, features: tuple[str, ...]) -> dict[str, Any]:
-    return {name: value for name in features if (value := getattr(structure, name)) is not None}
+    return {name: value for name in features if (value := getattr(structure, name, None)) is not None}

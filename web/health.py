@@ -97,7 +97,7 @@ def _lag(site: Site) -> float | None:
 
 
 def _seconds(site: Site) -> dict[str, float]:
-    return {**(site.tally.seconds if site.tally else {}), "desk": site.desk.seconds}
+    return {**(site.stats.seconds if site.stats else {}), "desk": site.desk.seconds}
 
 
 class _Metrics(Collector):
@@ -109,8 +109,8 @@ class _Metrics(Collector):
         site, hub = self._site, self._hub
         for name, meaning in _DESK_COUNTS.items():
             yield CounterMetricFamily(f"roadpulse_{name}", meaning, getattr(site.desk.progress, name))
-        for name, meaning in _PIPELINE_COUNTS.items() if site.tally else ():
-            yield CounterMetricFamily(f"roadpulse_pipeline_{name}", meaning, getattr(site.tally, name))
+        for name, meaning in _PIPELINE_COUNTS.items() if site.stats else ():
+            yield CounterMetricFamily(f"roadpulse_pipeline_{name}", meaning, getattr(site.stats, name))
         yield _by("component", CounterMetricFamily, "component_seconds", "Time spent working.", _seconds(site))
         if (lag := _lag(site)) is not None:
             yield GaugeMetricFamily("roadpulse_lag_seconds", "How far the rules' clock is behind.", lag)

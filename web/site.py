@@ -8,7 +8,7 @@ from pathlib import Path
 from ..annotators.region import Region
 from ..desk.desk import Desk
 from ..model.annotated import AnnotatedPost
-from ..pipeline.tally import Tally
+from ..pipeline.run import RunStats
 from ..reader.replay import Replay
 from ..transport.health import Health
 from .settings import WebSettings, token_from_environment
@@ -31,7 +31,7 @@ class Site:
     """The times of a recording's first and last posts."""
     health: Callable[[], Health] = Health
     """What is wrong outside the desk and its store, a sentence each."""
-    tally: Tally | None = None
+    stats: RunStats | None = None
     """None when the pipeline runs in another process."""
     sources: Callable[[], Mapping[str, Mapping[str, int]]] = dict
     """Figures by live source, such as {"x": {"connected": 1, "posts": 12}}."""

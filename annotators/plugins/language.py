@@ -8,8 +8,8 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 _NOT_WORDS = re.compile(r"https?://\S+|[@#]\w+")
 
 
-class Language:
-    """A post's ISO 639 code, such as "en" or "si". None if in doubt, as it often is for a few words."""
+class LanguageDetector:
+    """Gives a text's ISO 639 code, such as "en" or "si", or None if in doubt, as it often is for a few words."""
 
     def __init__(self, confidence: float = 0.5) -> None:
         self._confidence = confidence

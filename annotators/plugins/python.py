@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from ...pipeline.cas import Cas
-from ...pipeline.chain import set_aside
 from ...pipeline.components import Annotator
 from ...pipeline.errors import SetupError
 
@@ -20,8 +19,8 @@ GROUP = "roadpulse.annotators"
 """The group of entry points under which a package offers annotators."""
 
 
-class Function:
-    """From a post's text to its result."""
+class FunctionAnnotator:
+    """Annotates each post with what a function returns for its text."""
 
     needs = gives = ()
 
@@ -33,15 +32,15 @@ class Function:
             try:
                 cas.results[self.name] = self._function(cas.text)
             except (Exception, SystemExit, asyncio.CancelledError) as error:
-                set_aside(cas, self.name, error)
+                cas.set_aside(self.name, error)
 
     def close(self) -> None:
         if self._close:
             self._close()
 
 
-class _Object:
-    """Anything with `process`. It is told its name, may return its results, and needs no more of the protocol."""
+class _ObjectAnnotator:
+    """Wraps anything with `process`, which is told its name and may return its results."""
 
     def __init__(self, name: str, inner: Any) -> None:
         with suppress(AttributeError):  # It may keep a name of its own.
@@ -60,15 +59,34 @@ class _Object:
             self._inner.close()
 
 
+class _SpacyAnnotator:
+    """Wraps a spaCy pipeline. Its result is `Doc.to_json`, with each entity's text in place of the whole post's."""
+
+    needs = gives = ()
+
+    def __init__(self, name: str, nlp: Any) -> None:
+        self.name, self._nlp = name, nlp
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        for cas, doc in zip(batch, self._nlp.pipe(cas.text for cas in batch), strict=True):
+            result = cas.results[self.name] = doc.to_json()
+            text = result.pop("text")
+            for entity in result.get("ents", ()):
+                entity["text"] = text[entity["start"] : entity["end"]]
+
+    def close(self) -> None:
+        pass
+
+
 def installed() -> dict[str, str]:
-    """The import path of each annotator that needs no table, by its name."""
-    return {"language": f"{__package__}.language:Language"} | {
+    """Return the import path of each annotator that needs no table, by its name."""
+    return {"language": f"{__package__}.language:LanguageDetector"} | {
         point.name: f"{point.module}:{point.attr}" for point in entry_points(group=GROUP)
     }
 
 
 def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Annotator:
-    """`path` is "module:name" or an entry point. The module may be in `folder`.
+    """Import and wrap the annotator at `path`, which is "module:name" or an entry point. It may be in `folder`.
 
     `options` go to a class as it is made, and to a function with each text.
     """
@@ -77,7 +95,9 @@ def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Anno
     try:
         found = pkgutil.resolve_name(path if ":" in path else installed().get(path, path))
     except (Exception, SystemExit) as error:  # A script may parse its arguments as it is imported.
-        raise SetupError(f"{name}: {path} cannot be imported ({_cause(error)}). {_mend(path, folder)}") from error
+        raise SetupError(
+            f"{name}: {path} cannot be imported ({_cause(error)}). {_import_advice(path, folder)}"
+        ) from error
     if isinstance(found, type):
         try:
             found, options = found(**options), dict[str, Any]()
@@ -86,21 +106,30 @@ def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Anno
     return _wrapped(name, path, found, options)
 
 
+def load_spacy(name: str, model: str, options: Mapping[str, Any], folder: Path) -> Annotator:
+    """Load a saved spaCy pipeline's folder, an installed one's name, or "blank:en". `options` are `spacy.load`'s."""
+    import spacy  # Slow to import, and most plug-ins do not need it.
+
+    saved = folder / Path(model).expanduser()
+    try:
+        return _SpacyAnnotator(name, spacy.load(saved if saved.is_dir() else model, **options))
+    except Exception as error:
+        raise SetupError(f"{name}: spaCy cannot load {model}. {error}") from error
+
+
 def _wrapped(name: str, path: str, found: Any, options: Mapping[str, Any]) -> Annotator:
     if options and (hasattr(found, "pipe_names") or hasattr(found, "process")):
         raise SetupError(f"{name}: {path} is made already, so it takes no options. Name its class.")
     if hasattr(found, "pipe_names"):
-        from .spacy import Pipeline
-
-        return Pipeline(name, found)
+        return _SpacyAnnotator(name, found)
     if hasattr(found, "process"):
-        return _Object(name, found)
+        return _ObjectAnnotator(name, found)
     if callable(found):
         return _function(name, path, found, options)
     raise SetupError(f'{name}: {path} is no function, and has no `process` method. Name one, as "module:function".')
 
 
-def _function(name: str, path: str, found: Callable[..., Any], options: Mapping[str, Any]) -> Function:
+def _function(name: str, path: str, found: Callable[..., Any], options: Mapping[str, Any]) -> FunctionAnnotator:
     try:
         with suppress(ValueError):  # Some built-in functions have no signature.
             inspect.signature(found).bind("a text", **options)
@@ -109,8 +138,8 @@ def _function(name: str, path: str, found: Callable[..., Any], options: Mapping[
     function = partial(found, **options)
     if inspect.iscoroutinefunction(function):
         runner = asyncio.Runner()
-        return Function(name, lambda text: runner.run(function(text)), runner.close)
-    return Function(name, function, getattr(found, "close", None))
+        return FunctionAnnotator(name, lambda text: runner.run(function(text)), runner.close)
+    return FunctionAnnotator(name, function, getattr(found, "close", None))
 
 
 def _names(inner: Any, attribute: str) -> list[str]:
@@ -122,7 +151,7 @@ def _cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _mend(path: str, folder: Path) -> str:
+def _import_advice(path: str, folder: Path) -> str:
     module = path.partition(":")[0]
     own, loaded = folder.absolute() / f"{module}.py", sys.modules.get(module)
     if loaded and own.exists() and getattr(loaded, "__file__", None) != str(own):

@@ -42,9 +42,9 @@ def annotate(
         pipeline = parts.pipeline(BatchReader(recordings.in_file_order()), consumers, ray=ray)
         with running(parts.stop, lambda: (pipeline(), parts.stop.set())):
             # A bar would be in the way of lines that go to the same terminal.
-            finished = watch(parts.stop, bool, lambda: parts.tally.read, recordings.progress, bar=not output.isatty())
+            finished = watch(parts.stop, bool, lambda: parts.stats.read, recordings.progress, bar=not output.isatty())
     report_skipped(recordings.skipped)
-    report(parts.tally, parts.region)
+    report(parts.stats, parts.region)
     if not finished:
         sys.exit(INTERRUPTED)
 

@@ -9,8 +9,8 @@ from ...app.flow_settings import TRAFFIC, AnnotatorSettings
 from ...app.flows import open_region, open_workers
 from ...app.settings import Settings
 from ...app.steps import broker_of
+from ...pipeline.scaling.remote import AnnotatorService
 from ...pipeline.scaling.rpc import HOST, rpc_server
-from ...pipeline.scaling.service import Service
 from ...transport.broker.settings import Broker
 from ..background import running, wait
 from ..options import ANNOTATING, configured, given
@@ -43,7 +43,7 @@ def serve(name: str, rpc_port: int | None, settings: Settings) -> None:
         if rpc_port is not None:
             say(f"Serving {name} to MessagePack-RPC at {HOST}:{stack.enter_context(rpc_server(name, flow, rpc_port))}")
         if broker and (rpc_port is None or given("broker")):
-            jobs.append(stack.enter_context(closing(Service(name, flow, broker, stop))).run)
+            jobs.append(stack.enter_context(closing(AnnotatorService(name, flow, broker, stop))).run)
             say(f"Serving {name} from {broker.url} (Ctrl-C stops it)")
         with running(stop, *jobs):
             wait(stop)

@@ -82,22 +82,22 @@ def play(
         desk.watch(partial(_print_alerts, output))
     else:
         site = new_site(parts, desk)
-        site.source, site.invented, site.tally = source, invented, parts.tally
+        site.source, site.invented, site.stats = source, invented, parts.stats
         site.replay, site.span = pace, recordings.span
         open_dashboard(parts, site)
 
     def finished() -> bool:
-        played = pace.finished and parts.tally.read >= pace.posts and desk.has_had(publisher.run, publisher.count)
+        played = pace.finished and parts.stats.read >= pace.posts and desk.has_had(publisher.run, publisher.count)
         return played and parts.owned(Notifier).caught_up()
 
     with running(parts.stop, pipeline, partial(pace.play, batches, publisher, parts.stop)):
         ended = watch(
-            parts.stop, finished, lambda: parts.tally.read, lambda: parts.tally.read / (recordings.count or 1)
+            parts.stop, finished, lambda: parts.stats.read, lambda: parts.stats.read / (recordings.count or 1)
         )
         if parts.stop.is_set():
             return  # A part has failed, and says why as it is closed.
         report_skipped(recordings.skipped)
-        report(parts.tally, parts.region, {"desk": desk.seconds})
+        report(parts.stats, parts.region, {"desk": desk.seconds})
         report_desk(desk)
         if source and ended:
             say("The replay is over. The map stays up until Ctrl-C.")

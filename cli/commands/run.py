@@ -37,10 +37,10 @@ def run(record: Path | None, via: str, settings: Settings) -> None:
         to_desk = parts.enter_context(connect_via(via, desk, stop=parts.stop))
         pipeline = parts.pipeline(reader, [to_desk, *open_consumers(parts, settings.consumers)])
         site = new_site(parts, desk)
-        site.source, site.sources, site.tally = " and ".join(map(str.title, live.status())), live.status, parts.tally
+        site.source, site.sources, site.stats = " and ".join(map(str.title, live.status())), live.status, parts.stats
         site.health = lambda: health_of(live, parts)
         open_dashboard(parts, site)
         with running(parts.stop, pipeline, partial(live.run, Publisher(outlet), parts.stop)):
             wait(parts.stop)
-    report(parts.tally, parts.region, {"desk": desk.seconds})
+    report(parts.stats, parts.region, {"desk": desk.seconds})
     report_desk(desk)

@@ -31,4 +31,4 @@ def work(to: tuple[str, ...], settings: Settings) -> None:
         say(f"Working from {broker.url} to {shown} (Ctrl-C stops it)")
         with running(parts.stop, pipeline):
             wait(parts.stop)
-    report(parts.tally, parts.region)
+    report(parts.stats, parts.region)

@@ -3,16 +3,16 @@
 import logging
 import socket
 from collections import Counter
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
 from ...model.errors import RoadpulseError
-from ..cas import Cas
-from ..chain import open_posts, set_aside
+from ..cas import Cas, annotatable
+from ..components import AnnotatedBatch, Executor
 from ..errors import HaltError, SetupError
-from ..executor import Annotated, Executor, in_thread
+from ..pool import in_thread
 from . import wire
 from .worker import Recipe
 
@@ -20,13 +20,15 @@ _flows: dict[str, Executor] = {}  # In each of Ray's workers, by recipe.
 
 
 class Cluster:
+    """Joins the cluster at `address`, whose workers each make a flow from `recipe`."""
+
     def __init__(self, address: str, recipe: Recipe) -> None:
         try:
             self._ray: Any = import_module("ray")
         except ImportError as error:
             raise SetupError("--ray needs Ray. Install it with: pip install 'roadpulse[ray]'") from error
         try:
-            _knock(address)
+            _check_reachable(address)
             self._ray.init(address, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError, ImportError) as error:
             raise SetupError(
@@ -43,8 +45,8 @@ class Cluster:
         self.name, self.needs, self.gives = described.name, described.needs, described.gives
         self.width = 2 * max(1, int(self._ray.cluster_resources().get("CPU", 1)))
 
-    def submit(self, batch: list[Cas]) -> Future[Annotated]:
-        return in_thread(lambda: Annotated(batch, self._process(open_posts(batch))))
+    def submit(self, batch: list[Cas]) -> Future[AnnotatedBatch]:
+        return in_thread(lambda: AnnotatedBatch(batch, self._process(annotatable(batch))))
 
     def close(self) -> None:
         self._ray.shutdown()
@@ -52,32 +54,29 @@ class Cluster:
     def _process(self, posts: list[Cas]) -> dict[str, float]:
         try:
             return wire.merge(posts, self._call(wire.request(posts)))
-        except _CrashedError:
+        except BrokenExecutor:
             seconds = Counter[str]()
             for cas in posts:
                 if len(posts) > 1:
                     seconds.update(self._process([cas]))
                 else:
-                    set_aside(cas, "workers", "each worker that was given it died")
+                    cas.set_aside("workers", "each worker that was given it died")
             return dict(seconds)
 
     def _call(self, request: bytes | None) -> bytes:
         errors = self._ray.exceptions
         try:
             return self._ray.get(self._task.remote(self._recipe, request))
-        except errors.WorkerCrashedError as error:
-            raise _CrashedError("Ray's workers die as they set the flow up. Their logs say why.") from error
+        except errors.WorkerCrashedError as error:  # Ray has tried several times.
+            setting_up = HaltError("Ray's workers die as they set the flow up. Their logs say why.")
+            raise (BrokenExecutor() if request else setting_up) from error
         except errors.RayError as error:
             cause = getattr(error, "cause", error)
             raise HaltError(f"Ray failed: {cause}. Is the same roadpulse installed on every node?") from error
 
 
-class _CrashedError(HaltError):
-    """Ray has tried a task several times, and its worker died each time."""
-
-
-def _knock(address: str) -> None:
-    """Ray itself would go on trying a wrong address for minutes."""
+def _check_reachable(address: str) -> None:
+    """Fail quickly on a wrong address, which Ray itself would go on trying for minutes."""
     if address == "auto":
         return
     where = urlsplit(address if "://" in address else f"//{address}")
@@ -87,10 +86,10 @@ def _knock(address: str) -> None:
 
 
 def _annotate(recipe: list[Any], request: bytes | None) -> bytes:
-    """With no request, it describes the flow."""
+    """Answer a request in one of Ray's workers. With none, describe the flow."""
     try:
         if (key := recipe[0].hex()) not in _flows:
             _flows[key] = import_module("ray").get(recipe[0])()
-        return wire.describe(_flows[key]) if request is None else wire.answer(_flows[key], request).result()
+        return wire.describe(_flows[key]) if request is None else wire.answer(_flows[key], request)
     except RoadpulseError as error:
         return wire.refusal(error)

@@ -1,37 +1,38 @@
-"""An annotator that is served from a queue on the broker: the caller's end."""
+"""An annotator that is served from a queue on the broker: the caller's end, and the service's."""
 
 import secrets
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count
 
 from ...model.errors import BrokerError, StoppedError
 from ...model.times import now_ms
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.session import Outgoing
+from ...transport.broker.session import Delivery, Outgoing
 from ...transport.broker.settings import Broker
 from ...transport.health import Health
 from ..cas import Cas
-from ..chain import set_aside
+from ..components import Executor
 from ..errors import HaltError, SetupError
-from ..executor import in_thread
+from ..pool import in_thread
 from . import wire
 
 DESCRIBE = b"describe"
 """The request that asks a service what it needs and gives. Any other is a `wire.request`."""
 
-_PATIENCE = 0.1
-_LIFE = 600  # Seconds past its time limit after which the broker drops a request. Clocks may differ by that much.
+_POLL_SECONDS = 0.1
+_CLOCK_SLACK = 600  # The broker drops a request this many seconds past its time limit, since clocks may differ.
 
 
-def requests(name: str) -> str:
+def request_queue(name: str) -> str:
     return f"/queue/roadpulse.annotator.{name}"
 
 
-def replies(name: str) -> str:
-    """A topic, so that nothing is kept for a caller that has gone."""
+def reply_topic(name: str) -> str:
+    """Return where replies go: a topic, so that nothing is kept for a caller that has gone."""
     return f"/topic/roadpulse.annotator.{name}.replies"
 
 
@@ -41,8 +42,8 @@ class _Call:
     heard: float = 0.0  # When the queue last moved ahead of it.
 
 
-class Remote:
-    """Each post is a message of its own, so copies of the service share a batch. Any thread may call it."""
+class RemoteAnnotator:
+    """Calls a service, from any thread. Each post is a message of its own, so the service's copies share a batch."""
 
     def __init__(self, name: str, broker: Broker, *, timeout: float = 60, retries: int = 1) -> None:
         self.name, self._timeout, self._retries = name, timeout, retries
@@ -51,7 +52,7 @@ class Remote:
         self._calls: dict[int, _Call] = {}
         self._changed = threading.Condition()
         self._closed = False
-        ours = Subscription(replies(name), ack="auto", headers={"selector": f"caller = '{self._caller}'"})
+        ours = Subscription(reply_topic(name), ack="auto", headers={"selector": f"caller = '{self._caller}'"})
         self._connection = Connection(broker, [ours], patient=False)
         in_thread(self._listen)
         try:
@@ -74,7 +75,7 @@ class Remote:
         for _ in range(1 + self._retries):
             replies = self._ask([wire.request([cas]) for cas in batch])
             for cas, reply in zip(batch, replies, strict=True):
-                self._take(cas, reply)
+                self._merge_reply(cas, reply)
             if not (batch := [cas for cas in batch if cas.failure]):
                 return
 
@@ -86,24 +87,27 @@ class Remote:
             self._changed.notify_all()
         self._connection.close()
 
-    def _take(self, cas: Cas, reply: bytes | None) -> None:
+    def _merge_reply(self, cas: Cas, reply: bytes | None) -> None:
         if reply is None:
-            return set_aside(cas, self.name, f"no answer came in {self._timeout:g} s")
+            return cas.set_aside(self.name, f"no answer came in {self._timeout:g} s")
         try:
             wire.merge([cas], reply)
         except (HaltError, ValueError, RecursionError) as error:
-            set_aside(cas, self.name, f"its answer cannot be used ({error})")
+            cas.set_aside(self.name, f"its answer cannot be used ({error})")
         return None
 
     def _ask(self, bodies: Sequence[bytes]) -> list[bytes | None]:
-        """The time limit starts again with each answer to this call or an earlier one, as a queue is no fault."""
+        """Send requests, and return their replies: None for each that did not come in time.
+
+        The time limit starts again with each answer to this call or an earlier one, as a queue is no fault.
+        """
         with self._changed:
             call = self._calls[number := next(self._numbers)] = _Call()
         tickets = [f"{number}.{index}" for index in range(len(bodies))]
-        expires = now_ms() + round(1000 * (len(bodies) * self._timeout + _LIFE))
+        expires = now_ms() + round(1000 * (len(bodies) * self._timeout + _CLOCK_SLACK))
         headers = {"caller": self._caller, "persistent": "false", "expires": str(expires)}
         asked = {
-            ticket: Outgoing(requests(self.name), body, headers | {"correlation-id": ticket})
+            ticket: Outgoing(request_queue(self.name), body, headers | {"correlation-id": ticket})
             for ticket, body in zip(tickets, bodies, strict=True)
         }
         try:
@@ -119,7 +123,7 @@ class Remote:
         return [call.replies.get(ticket) for ticket in tickets]
 
     def _wait(self, call: _Call, count: int) -> bool:
-        """False if the broker goes away first. It keeps no request over a restart, so they must be sent again."""
+        """Wait for the replies. Return False if the broker goes away first, since a restart loses the requests."""
         with self._changed:
             call.heard = time.monotonic()
             while len(call.replies) < count and (left := call.heard + self._timeout - time.monotonic()) > 0:
@@ -127,17 +131,17 @@ class Remote:
                     raise HaltError(f"{self.name} is closed.")
                 if not self._connection.health.ok:
                     return False
-                self._changed.wait(min(left, _PATIENCE))
+                self._changed.wait(min(left, _POLL_SECONDS))
         return True
 
     def _listen(self) -> None:
         while not self._closed:
-            for delivery in self._connection.receive(1000, _PATIENCE):
+            for delivery in self._connection.receive(1000, _POLL_SECONDS):
                 ticket = delivery.headers.get("correlation-id", "")
                 if (number := ticket.partition(".")[0]).isdecimal():
-                    self._hear(int(number), ticket, delivery.body)
+                    self._note_reply(int(number), ticket, delivery.body)
 
-    def _hear(self, answered: int, ticket: str, reply: bytes) -> None:
+    def _note_reply(self, answered: int, ticket: str, reply: bytes) -> None:
         with self._changed:
             for number, call in self._calls.items():
                 if number >= answered:
@@ -145,3 +149,30 @@ class Remote:
             if call := self._calls.get(answered):
                 call.replies[ticket] = reply
                 self._changed.notify_all()
+
+
+class AnnotatorService:
+    """Answers callers. A request is acknowledged with its reply, so those of a copy that dies go to another."""
+
+    def __init__(self, name: str, flow: Executor, broker: Broker, stop: threading.Event) -> None:
+        self._name, self._flow, self._stop = name, flow, stop
+        # It takes no more than it can work on, and leaves the rest to other copies.
+        self.connection = Connection(broker, [Subscription(request_queue(name), prefetch=flow.width)], stop=stop)
+
+    def run(self) -> None:
+        """Serve until `stop` is set."""
+        answers: list[Future[None]] = []
+        while not self._stop.is_set():
+            answers += [in_thread(self._answer, each) for each in self.connection.receive(self._flow.width, 0.2)]
+            for answer in [answer for answer in answers if answer.done()]:
+                answer.result()
+                answers.remove(answer)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _answer(self, request: Delivery) -> None:
+        reply = wire.describe(self._flow) if request.body == DESCRIBE else wire.answer(self._flow, request.body)
+        headers = {name: request.headers.get(name, "") for name in ("caller", "correlation-id")}
+        headers["persistent"] = "false"
+        self.connection.ack(request, sending=[Outgoing(reply_topic(self._name), reply, headers)])

@@ -13,7 +13,7 @@ import msgspec
 from ...model.errors import RoadpulseError
 from ...model.posts import MAX_TEXT, Post
 from ..cas import Cas, to_annotated_post
-from ..executor import Executor
+from ..components import Executor
 
 HOST = "127.0.0.1"
 """The protocol has no login, so only this machine may reach it."""
@@ -28,7 +28,7 @@ _Unpacker: Callable[..., Any] = cast(Any, msgpack).Unpacker
 
 @contextmanager
 def rpc_server(name: str, flow: Executor, port: int) -> Generator[int]:
-    """Yields its port. A call returns the result of `name`, or a whole line of `annotate` if that gives none."""
+    """Serve a flow, and yield the port. A call returns the result of `name`, or else a whole line of `annotate`."""
     room = threading.Semaphore(MAX_CLIENTS)
 
     class Handler(socketserver.BaseRequestHandler):
@@ -36,12 +36,12 @@ def rpc_server(name: str, flow: Executor, port: int) -> Generator[int]:
             if room.acquire(blocking=False):
                 try:
                     with suppress(OSError):
-                        _converse(self.request, name, flow)
+                        _serve_client(self.request, name, flow)
                 finally:
                     room.release()
 
     try:
-        server = _Server((HOST, port), Handler)
+        server = _RpcServer((HOST, port), Handler)
     except OSError as error:
         raise RoadpulseError(f"Port {port} cannot be used ({error.strerror}). Choose another.") from error
     with server:
@@ -52,12 +52,12 @@ def rpc_server(name: str, flow: Executor, port: int) -> Generator[int]:
             server.shutdown()
 
 
-class _Server(socketserver.ThreadingTCPServer):
+class _RpcServer(socketserver.ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
     request_queue_size = MAX_CLIENTS
 
 
-def _converse(client: socket.socket, name: str, flow: Executor) -> None:
+def _serve_client(client: socket.socket, name: str, flow: Executor) -> None:
     client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     unpacker = _Unpacker(max_buffer_size=MAX_BYTES, max_array_len=MAX_TEXTS, max_map_len=0)
     received = start = 0

@@ -1,7 +1,6 @@
 """A batch on its way to another process or machine, and the findings on their way back. Both are typed JSON."""
 
-from collections.abc import Generator, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -11,13 +10,15 @@ from ...model.errors import RoadpulseError
 from ...model.posts import Post
 from ..annotations import Known, known
 from ..cas import Cas
+from ..components import Executor
 from ..errors import HaltError
-from ..executor import Annotated, Executor, driven
 
-VERSION = 1
+VERSION = 2
 
 
 class Description(Struct):
+    """What a flow at the other end tells of itself."""
+
     name: str
     needs: list[str]
     gives: list[str]
@@ -32,15 +33,16 @@ class _Asked(Struct, array_like=True, gc=False):
     fields: dict[str, Any]
 
 
-class _Found(Struct, array_like=True, gc=False):
+class _Findings(Struct, array_like=True, gc=False):
     annotations: list[Known]  # Only the new ones.
     results: dict[str, Any]
     fields: dict[str, Any]
     failure: str | None
+    post: Post | None  # Only if an annotator has changed it, as by filling in its language.
 
 
-class Reply(Struct):
-    found: list[_Found] = []
+class _Answer(Struct):
+    found: list[_Findings] = []
     seconds: dict[str, float] = {}
     description: Description | None = None
     halt: str | None = None
@@ -48,45 +50,42 @@ class Reply(Struct):
 
 _encode = msgspec.json.encode
 _decode_request = msgspec.json.Decoder(list[_Asked]).decode
-_decode_reply = msgspec.json.Decoder(Reply).decode
+_decode_answer = msgspec.json.Decoder(_Answer).decode
 
 
 def request(batch: Sequence[Cas]) -> bytes:
     return _encode([(cas.post, known(cas.annotations), cas.results, cas.fields) for cas in batch])
 
 
-def answer(executor: Executor, request: bytes) -> Future[bytes]:
-    """A request that cannot be read gets a refusal."""
-
-    def steps() -> Generator[Future[Annotated], None, bytes]:
-        try:
-            asked = _decode_request(request)
-        except (ValueError, RecursionError) as error:
-            return refusal(HaltError(f"A request to {executor.name} cannot be read: {error}."))
-        batch = [Cas(each.post, None, [*each.annotations], each.results, each.fields) for each in asked]
-        yield (work := executor.submit(batch))
-        seconds = work.result().seconds
-        found = [
-            _Found(known(cas.annotations[len(each.annotations) :]), cas.results, cas.fields, cas.failure)
-            for each, cas in zip(asked, batch, strict=True)
-        ]
-        return _encode(Reply(found, seconds))
-
-    return driven(steps())
+def answer(executor: Executor, request: bytes) -> bytes:
+    """Annotate the posts of a request, and return the reply. A request that cannot be read gets a refusal."""
+    try:
+        asked = _decode_request(request)
+    except (ValueError, RecursionError) as error:
+        return refusal(HaltError(f"A request to {executor.name} cannot be read: {error}."))
+    batch = [Cas(each.post, None, [*each.annotations], each.results, each.fields) for each in asked]
+    seconds = executor.submit(batch).result().seconds
+    found: list[_Findings] = []
+    for before, cas in zip(asked, batch, strict=True):
+        new = known(cas.annotations[len(before.annotations) :])
+        changed = None if cas.post is before.post else cas.post
+        found.append(_Findings(new, cas.results, cas.fields, cas.failure, changed))
+    return _encode(_Answer(found, seconds))
 
 
 def merge(batch: Sequence[Cas], reply: bytes) -> dict[str, float]:
-    """Adds the findings to the CASes that were asked about. Returns the seconds that each annotator took."""
+    """Add a reply's findings to the CASes that were asked about. Return the seconds that each annotator took."""
     read = _read(reply)
     for cas, found in zip(batch, read.found, strict=True):
         cas.annotations += found.annotations
+        cas.post = found.post or cas.post
         cas.results, cas.fields, cas.failure = found.results, found.fields, found.failure
     return read.seconds
 
 
 def describe(executor: Executor) -> bytes:
     description = Description(executor.name, sorted(executor.needs), sorted(executor.gives), executor.width)
-    return _encode(Reply(description=description))
+    return _encode(_Answer(description=description))
 
 
 def description(reply: bytes) -> Description:
@@ -97,11 +96,12 @@ def description(reply: bytes) -> Description:
 
 
 def refusal(error: RoadpulseError) -> bytes:
-    return _encode(Reply(halt=str(error)))
+    """Return a reply that raises `HaltError` where it is read."""
+    return _encode(_Answer(halt=str(error)))
 
 
-def _read(reply: bytes) -> Reply:
-    read = _decode_reply(reply)
+def _read(reply: bytes) -> _Answer:
+    read = _decode_answer(reply)
     if read.halt is not None:
         raise HaltError(read.halt)
     return read

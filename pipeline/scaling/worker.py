@@ -5,20 +5,19 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
-from functools import partial
 from itertools import count
 from multiprocessing.connection import Connection, Pipe
 from subprocess import DEVNULL
 
 from ...model.errors import RoadpulseError
 from ...transport.health import Health, health_of
-from ..cas import Cas
-from ..chain import open_posts
+from ..cas import Cas, annotatable
 from ..child import Child
-from ..executor import Annotated, Executor, driven, in_thread
+from ..components import AnnotatedBatch, Executor
+from ..pool import in_thread
 from . import wire
 
 Recipe = Callable[[], Executor]
@@ -26,15 +25,13 @@ Recipe = Callable[[], Executor]
 
 _NUMBER = 8  # Bytes before each request and its reply.
 _HEALTH = b"\xff" * _NUMBER  # In place of a number, before news of the flow's health.
-_GRACE = 5.0  # Seconds that an idle worker gets to close its annotators.
+_CLOSE_SECONDS = 5.0  # How long an idle worker gets to close its annotators.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Or each worker would take every core.
 
 
-class DiedError(Exception):
-    """The worker ended before it answered."""
-
-
 class Worker:
+    """The parent's end. A call raises `BrokenExecutor` if the worker ends before it answers."""
+
     def __init__(self, recipe: Recipe) -> None:
         self._pipe, theirs = Pipe()
         with theirs:
@@ -54,18 +51,18 @@ class Worker:
         self.health = Health()
 
     def start(self) -> wire.Description:
-        """Returns once the flow is set up."""
+        """Have the worker set its flow up, and return what that is."""
         try:
             self._pipe.send(sys.path)
             self._pipe.send(self._recipe)
             description = wire.description(self._pipe.recv_bytes())
         except (EOFError, OSError):
-            raise DiedError(self._child.end(1)) from None
+            raise BrokenExecutor(self._child.end(1)) from None
         self._ready = True
         return description
 
     def listen(self) -> None:
-        """Takes replies until the worker ends."""
+        """Take replies until the worker ends."""
         with suppress(EOFError, OSError):
             while message := self._pipe.recv_bytes():
                 number, reply = message[:_NUMBER], message[_NUMBER:]
@@ -73,18 +70,26 @@ class Worker:
                     self.health = Health(reply.decode())
                 else:
                     self._awaited.pop(number).set_result(reply)
-        death = self._child.end(_GRACE)
+        death = self._child.end(_CLOSE_SECONDS)
         with self._writing:
             self.death = death
             self._pipe.close()
         while self._awaited:
-            self._awaited.popitem()[1].set_exception(DiedError(death))
+            self._awaited.popitem()[1].set_exception(BrokenExecutor(death))
 
-    def submit(self, batch: list[Cas]) -> Future[Annotated]:
-        return driven(self._annotate(batch))
+    def process(self, batch: list[Cas]) -> AnnotatedBatch:
+        posts, reply = annotatable(batch), Future[bytes]()
+        request = wire.request(posts)
+        with self._writing, suppress(OSError):  # If it has just died, `listen` says so.
+            if self.death:
+                raise BrokenExecutor(self.death)
+            number = next(self._numbers).to_bytes(_NUMBER)
+            self._awaited[number] = reply
+            self._pipe.send_bytes(number + request)
+        return AnnotatedBatch(batch, wire.merge(posts, reply.result()))
 
     def dismiss(self) -> None:
-        """An idle worker is told to close its annotators. One that is starting or at work is killed."""
+        """Tell an idle worker to close its annotators, and kill one that is starting or at work."""
         if self._ready and not self._awaited:
             with self._writing, suppress(OSError):
                 self._pipe.send_bytes(b"")
@@ -92,22 +97,11 @@ class Worker:
             self._child.end()
 
     def close(self) -> None:
-        self._child.end(_GRACE)
-
-    def _annotate(self, batch: list[Cas]) -> Generator[Future[bytes], None, Annotated]:
-        posts, reply = open_posts(batch), Future[bytes]()
-        request = wire.request(posts)
-        with self._writing, suppress(OSError):  # If it has just died, `listen` says so.
-            if self.death:
-                raise DiedError(self.death)
-            number = next(self._numbers).to_bytes(_NUMBER)
-            self._awaited[number] = reply
-            self._pipe.send_bytes(number + request)
-        yield reply
-        return Annotated(batch, wire.merge(posts, reply.result()))
+        self._child.end(_CLOSE_SECONDS)
 
 
 def _serve(pipe: Connection) -> None:
+    """Be the child's end: set the flow up, and answer requests until an empty one comes."""
     os.set_inheritable(pipe.fileno(), False)
     sys.path[:] = pipe.recv()
     recipe: Recipe = pipe.recv()
@@ -123,24 +117,23 @@ def _serve(pipe: Connection) -> None:
             pipe.send_bytes(message)
 
     def report_health() -> None:
-        """Apart from the replies, since a flow that is stuck may give none."""
+        """Send the flow's health apart from the replies, since a flow that is stuck may give none."""
         while True:
             write(_HEALTH + str(health_of(flow)).encode(errors="replace"))
             time.sleep(0.5)
 
-    def send(number: bytes, reply: Future[bytes]) -> None:
+    def answer(number: bytes, request: bytes) -> None:
         try:
-            message = number + reply.result()
+            write(number + wire.answer(flow, request))
         except RoadpulseError as error:
-            message = number + wire.refusal(error)
+            write(number + wire.refusal(error))
         except BaseException:
             traceback.print_exc()
             os._exit(1)  # The parent finds out which post it was.
-        write(message)
 
     in_thread(report_health)
     while message := pipe.recv_bytes():
-        wire.answer(flow, message[_NUMBER:]).add_done_callback(partial(send, message[:_NUMBER]))
+        in_thread(answer, message[:_NUMBER], message[_NUMBER:])
     return flow.close()
 
 

@@ -6,18 +6,19 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Generator
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from ...transport.health import Health, health_of
-from ..cas import Cas
-from ..chain import set_aside
+from ..cas import Cas, annotatable
+from ..components import AnnotatedBatch
 from ..errors import HaltError
-from ..executor import Annotated, Executor, driven, in_thread
+from ..flow import Flow
+from ..pool import in_thread
 from . import wire
-from .worker import DiedError, Recipe, Worker
+from .worker import Recipe, Worker
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +33,13 @@ _TRIES = 3
 
 
 class _Load:
+    """Measures the share of each period that is spent on work."""
+
     def __init__(self, period: float) -> None:
         self._period, self._since, self._worked = period, time.monotonic(), 0.0
 
     def share(self, seconds: float) -> float:
-        """Adds some work. At the end of a period it gives the share of it that was worked, and until then NaN."""
+        """Add some work. Return the share at the end of a period, and until then NaN."""
         self._worked += seconds
         if (elapsed := time.monotonic() - self._since) < self._period:
             return math.nan
@@ -45,18 +48,18 @@ class _Load:
 
 
 class Workers:
-    """`count` worker processes. With `here`, that flow is the first of them, and others run only for a backlog."""
+    """Runs `count` worker processes. With `here`, that flow is the first, and others run only for a backlog."""
 
-    def __init__(self, recipe: Recipe, count: int, here: Executor | None = None) -> None:
+    def __init__(self, recipe: Recipe, count: int, here: Flow | None = None) -> None:
         self._recipe, self._most, self._here = recipe, count, here
         self._changed = threading.Condition()
         self._started: set[Worker] = set()
         self._free: dict[Worker, int] = {}  # How many more batches each ready worker takes.
         self._failure: BaseException | None = None
-        self._described: wire.Description | Executor | None = here
+        self._described: wire.Description | Flow | None = here
         self._count = 1 if here else 0
         self._load_here = 0
-        self._mine, self._everyones = _Load(BACKLOG), _Load(CALM)
+        self._own_load, self._total_load = _Load(BACKLOG), _Load(CALM)
         try:
             with self._changed:
                 self._grow(0 if here else count)
@@ -76,8 +79,8 @@ class Workers:
     def health(self) -> Health:
         return health_of(self._here, *self._started.copy())
 
-    def submit(self, batch: list[Cas]) -> Future[Annotated]:
-        return driven(self._annotate(batch))
+    def submit(self, batch: list[Cas]) -> Future[AnnotatedBatch]:
+        return in_thread(self._process_or_retry, batch, self._reserve())
 
     def close(self) -> None:
         with self._changed:
@@ -93,74 +96,74 @@ class Workers:
 
     @property
     def _room(self) -> int:
-        """One batch more than a flow works on, so that the next is there when it ends one."""
+        """The batches that a worker holds: one more than it works on, so that the next is at hand."""
         return self._described.width + 1 if self._described else 0
 
     @property
     def _all_ready(self) -> bool:
         return len(self._free) + bool(self._here) == self._count
 
-    def _annotate(self, batch: list[Cas]) -> Generator[Future[Annotated], None, Annotated]:
-        yield (work := self._send(batch))
-        if isinstance(work.exception(), DiedError):
-            yield (work := in_thread(self._recover, batch))
-        return work.result()
-
-    def _recover(self, batch: list[Cas]) -> Annotated:
-        """With a worker all to itself, the batch and then each post shows whether it was the cause."""
-        death = None
-        for _ in range(1 if len(batch) > 1 else _TRIES - 1):
-            try:
-                return self._send(batch, alone=True).result()
-            except DiedError as error:
-                death = error
-        seconds = Counter[str]()
-        for cas in batch:
-            if len(batch) > 1:
-                seconds.update(self._recover([cas]).seconds)
-            elif not cas.is_tick:
-                set_aside(cas, "workers", f"each worker that was given it died, the last with {death}")
-        return Annotated(batch, dict(seconds))
-
-    def _send(self, batch: list[Cas], *, alone: bool = False) -> Future[Annotated]:
+    def _reserve(self, *, alone: bool = False) -> Worker | None:
+        """Wait for room in a worker, or for a whole worker if `alone`. None stands for this process."""
         share = self._room if alone else 1
         with self._changed:
-            while True:
-                if self._failure:
-                    raise self._failure
+            while not self._failure:
                 worker = max((each for each in self._free if not each.death), key=self._free.__getitem__, default=None)
                 if worker and self._free[worker] >= share:
                     self._free[worker] -= share
-                    break
+                    return worker
                 # This process is the last choice, as it also reads and consumes. It leaves suspects to the others.
                 if self._here and self._load_here < self._room and (not alone or self._count == 1):
                     self._load_here += 1
-                    worker = None
-                    break
+                    return None
                 self._changed.wait()
+            raise self._failure
 
-        def release(work: Future[Annotated]) -> None:
+    def _process(self, batch: list[Cas], worker: Worker | None, *, alone: bool = False) -> AnnotatedBatch:
+        """Annotate a batch in the room that was reserved for it, and give that room back."""
+        seconds = 0.0
+        try:
+            annotated = (worker or cast(Flow, self._here)).process(batch)
+            seconds = sum(annotated.seconds.values())
+            return annotated
+        finally:
             with self._changed:
                 if worker is None:
                     self._load_here -= 1
                 elif worker in self._free:
-                    self._free[worker] += share
-                if self._here and not work.exception():
-                    self._weigh(sum(work.result().seconds.values()), mine=worker is None)
+                    self._free[worker] += self._room if alone else 1
+                if self._here:
+                    self._scale(seconds, here=worker is None)
                 self._changed.notify_all()
 
-        executor = worker or self._here
-        assert executor
-        work = executor.submit(batch)
-        work.add_done_callback(release)
-        return work
+    def _process_or_retry(self, batch: list[Cas], worker: Worker | None) -> AnnotatedBatch:
+        try:
+            return self._process(batch, worker)
+        except BrokenExecutor:
+            return self._retry(batch)
 
-    def _weigh(self, seconds: float, *, mine: bool) -> None:
-        """Doubles the workers while there is a backlog. Work goes on as they start, so a start delays nothing."""
-        if mine and self._mine.share(seconds) > _BUSY and self._all_ready:
+    def _retry(self, batch: list[Cas]) -> AnnotatedBatch:
+        """Give a worker of its own to a batch whose worker died, and then to each post, to find the cause."""
+        death = None
+        for _ in range(1 if len(batch) > 1 else _TRIES - 1):
+            try:
+                return self._process(batch, self._reserve(alone=True), alone=True)
+            except BrokenExecutor as error:
+                death = error
+        seconds = Counter[str]()
+        for cas in annotatable(batch):
+            if len(batch) > 1:
+                seconds.update(self._retry([cas]).seconds)
+            else:
+                cas.set_aside("workers", f"each worker that was given it died, the last with {death}")
+        return AnnotatedBatch(batch, dict(seconds))
+
+    def _scale(self, seconds: float, *, here: bool) -> None:
+        """Count some work: double the workers while there is a backlog, and end the idle ones after a calm."""
+        if here and self._own_load.share(seconds) > _BUSY and self._all_ready:
             self._grow(min(self._count, self._most - self._count))
-            self._everyones = _Load(CALM)
-        elif self._everyones.share(seconds) < _EASY:
+            self._total_load = _Load(CALM)
+        elif self._total_load.share(seconds) < _EASY:
             for worker in [worker for worker, room in self._free.items() if room == self._room]:
                 del self._free[worker]
                 self._count -= 1
@@ -169,10 +172,10 @@ class Workers:
     def _grow(self, more: int) -> None:
         self._count += more
         for _ in range(more):
-            in_thread(self._keep).add_done_callback(self._give_up)
+            in_thread(self._supervise).add_done_callback(self._supervisor_ended)
 
-    def _keep(self) -> None:
-        """Keeps one worker running, until it is not needed."""
+    def _supervise(self) -> None:
+        """Keep one worker running, until it is not needed."""
         false_starts = 0
         while True:
             with self._changed:
@@ -181,7 +184,7 @@ class Workers:
                 self._started.add(worker := Worker(self._recipe))
             try:
                 described = worker.start()
-            except DiedError as death:
+            except BrokenExecutor as death:
                 if (false_starts := false_starts + 1) == _TRIES:
                     raise HaltError(f"Workers die as they start, the last with {death}. Try --workers 1.") from None
             else:
@@ -193,7 +196,7 @@ class Workers:
                 worker.close()
 
     def _employ(self, worker: Worker, described: wire.Description) -> bool:
-        """Returns when the worker has ended, and tells whether it was still wanted."""
+        """Give a worker batches until it ends. Return whether it was still wanted."""
         with self._changed:
             self._described = described
             self._free[worker] = self._room
@@ -204,9 +207,9 @@ class Workers:
                 log.warning("A worker died with %s. Another takes its place and its posts.", worker.death)
             return wanted
 
-    def _give_up(self, kept: Future[None]) -> None:
-        """If a worker cannot be started and this process annotates too, the run only goes slower for that."""
-        if not (error := kept.exception()):
+    def _supervisor_ended(self, supervisor: Future[None]) -> None:
+        """End the run if a worker cannot be started, unless this process annotates too."""
+        if not (error := supervisor.exception()):
             return
         with self._changed:
             if self._here and not self._failure:
@@ -218,7 +221,7 @@ class Workers:
 
 
 def cores() -> int:
-    """Those that this process may use, within a container's quota too."""
+    """Return how many cores this process may use, within a container's quota too."""
     if os.name != "posix":
         return 1
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -4,17 +4,32 @@ import os
 import subprocess
 import threading
 import time
+from datetime import UTC, datetime
 
-from roadpulse.annotators.plugins.python import Function
-from roadpulse.model.posts import Post
+import msgspec
+
+from roadpulse.annotators.plugins.python import FunctionAnnotator
+from roadpulse.model.posts import Point, Post
 from roadpulse.pipeline.cas import Cas
 from roadpulse.pipeline.chain import Chain
 from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.pool import Pool
-from roadpulse.pipeline.run import run
-from roadpulse.pipeline.tally import Tally
+from roadpulse.pipeline.run import RunStats, run
 from roadpulse.reader.queue import BatchReader
 from roadpulse.transport.health import Health
+
+WHOLE_POST = Post(
+    id="17",
+    created_at=datetime(2025, 3, 4, 2, 15, tzinfo=UTC),
+    author="ann",
+    text="Jam at Borella",
+    original_id="9",
+    source="mastodon",
+    poster="relay",
+    url="https://social.example/@ann/17",
+    language="en",
+    point=Point(6.9, 79.8, 25),
+)
 
 
 class Basket(list):
@@ -33,7 +48,7 @@ def cases(*texts):
 
 
 def pool(name, function, size=1, start=1):
-    return Pool(lambda: Chain(name, [Function(name, function)]), size, start)
+    return Pool(lambda: Chain(name, [FunctionAnnotator(name, function)]), size, start)
 
 
 def telling_pids():
@@ -51,13 +66,37 @@ class Stuck:
         pass
 
 
+class Translator:
+    """Returns the post as it came, and then gives it another language."""
+
+    name, needs, gives = "translator", (), ()
+
+    def process(self, batch):
+        for cas in batch:
+            cas.results["saw"] = msgspec.to_builtins(cas.post)
+            cas.post = msgspec.structs.replace(cas.post, language="si")
+
+    def close(self):
+        pass
+
+
+def translating():
+    return Flow([[Translator(), pool("size", len)]])
+
+
+def check_a_whole_post_travels(flow):
+    [cas] = flow.submit([Cas(WHOLE_POST)]).result().batch
+    assert msgspec.convert(cas.results["saw"], Post) == WHOLE_POST
+    assert cas.post == msgspec.structs.replace(WHOLE_POST, language="si")
+
+
 def stuck():
     return Flow([Pool(lambda: Chain("stuck", [Stuck()]))])
 
 
 def through(flow, batches, basket=None):
     basket = Basket() if basket is None else basket
-    run(BatchReader(map(posts, batches)), flow, [basket], Tally(), threading.Event())
+    run(BatchReader(map(posts, batches)), flow, [basket], RunStats(), threading.Event())
     return basket
 
 

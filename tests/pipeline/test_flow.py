@@ -12,15 +12,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roadpulse.annotators.plugins.python import Function
-from roadpulse.model.posts import tick
+from roadpulse.annotators.plugins.python import FunctionAnnotator
+from roadpulse.model.posts import Post, tick
 from roadpulse.pipeline.annotations import Lanes
 from roadpulse.pipeline.chain import Chain
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.flow import Flow
 from roadpulse.pipeline.pool import Pool
-from roadpulse.pipeline.run import PIECE, run
-from roadpulse.pipeline.tally import Tally
+from roadpulse.pipeline.run import CHUNK_SECONDS, RunStats, run
 from roadpulse.reader.queue import BatchReader
 from tests.pipeline.samples import Basket, cases, pool, posts, through
 from tests.programs import eventually
@@ -69,13 +68,29 @@ def test_a_pool_stays_full_across_the_batches_of_its_reader():
 
 def test_a_pool_starts_only_as_many_copies_as_it_is_told_until_work_waits():
     made, go = [], threading.Event()
-    with closing(Pool(lambda: made.append(1) or Chain("a", [Marker("a", go.wait)]), size=4, start=2)) as copies:
+    with closing(Flow([Pool(lambda: made.append(1) or Chain("a", [Marker("a", go.wait)]), size=4, start=2)])) as flow:
         assert len(made) == 2
-        work = [copies.submit(cases("jam")) for _ in range(9)]
+        work = [flow.submit(cases("jam")) for _ in range(9)]
         eventually(lambda: len(made) == 4)
         go.set()
         assert all(each.result() for each in work)
     assert len(made) == 4
+
+
+def test_a_single_copy_sees_the_posts_in_order_however_uneven_the_pool_before_it():
+    seen = []
+    uneven = pool("a", lambda text: time.sleep(random.Random(text).random() / 200), 4)
+    with closing(Flow([uneven, pool("b", seen.append)])) as flow:
+        through(flow, [[str(number)] for number in range(40)])
+    assert seen == [str(number) for number in range(40)]
+
+
+def test_a_deletion_reaches_the_consumers_without_being_annotated():
+    deletion = Post(id="d", text="", original_id="p0", deletes="post")
+    basket = Basket()
+    with closing(Flow([pool("size", len)])) as flow:
+        run(BatchReader([[*posts(["jam"]), deletion]]), flow, [basket], RunStats(), threading.Event())
+    assert [(cas.post.deletes, cas.results) for cas in basket] == [(None, {"size": 3}), ("post", {})]
 
 
 def test_a_copy_is_made_used_and_closed_in_one_thread():
@@ -84,7 +99,7 @@ def test_a_copy_is_made_used_and_closed_in_one_thread():
     def make():
         database = sqlite3.connect(":memory:")
         shout = lambda text: database.execute("select upper(?)", [text]).fetchone()[0]  # noqa: E731
-        return Chain("a", [Function("a", shout, lambda: closed.append(database.close()))])
+        return Chain("a", [FunctionAnnotator("a", shout, lambda: closed.append(database.close()))])
 
     with closing(Flow([Pool(make, 3, 3)])) as flow:
         assert {cas.results["a"] for cas in through(flow, [["jam"] * 50])} == {"JAM"}
@@ -100,7 +115,7 @@ def test_order_is_kept_and_each_batch_is_acknowledged_whole_after_its_last_post(
     reader.acknowledge = lambda batch: acknowledged.append((len(batch), len(basket)))
     uneven = pool("a", lambda text: time.sleep(random.Random(text).random() / 2000) or int(text), copies)
     with closing(Flow([uneven, [pool("b", len, 2), Marker("c")]])) as flow:
-        run(reader, flow, [basket], Tally(), threading.Event())
+        run(reader, flow, [basket], RunStats(), threading.Event())
     assert [cas.results["a"] for cas in basket] == list(range(sum(sizes)))
     assert acknowledged == [pair for pair in zip(sizes, itertools.accumulate(sizes), strict=True) if pair[0]]
 
@@ -110,7 +125,7 @@ def test_an_annotator_that_hangs_holds_the_reader_back_and_does_not_keep_the_run
     endless = BatchReader(read.append(1) or posts(["jam"]) for _ in itertools.count())
     threading.Timer(0.3, stop.set).start()
     with closing(Flow([pool("stuck", lambda _: never.wait(), 2)])) as flow:
-        run(endless, flow, [Basket()], Tally(), stop)
+        run(endless, flow, [Basket()], RunStats(), stop)
     never.set()
     assert len(read) <= 6
 
@@ -118,13 +133,13 @@ def test_an_annotator_that_hangs_holds_the_reader_back_and_does_not_keep_the_run
 def sizes_given(first, batches, **options):
     sizes, slow = [], Marker("slow")
     slow.process = lambda batch: (sizes.append(len(batch)), first())
-    run(BatchReader(batches), Flow([slow]), [Basket()], Tally(), threading.Event(), **options)
+    run(BatchReader(batches), Flow([slow]), [Basket()], RunStats(), threading.Event(), **options)
     return sizes
 
 
 def test_a_slow_annotator_gets_one_post_at_a_time_however_many_ticks_came_first():
     ticks = [[tick(datetime.now(UTC))]] * 5
-    assert sizes_given(lambda: time.sleep(PIECE), [*ticks, posts("abcd")]) == [1, 1, 1, 1]
+    assert sizes_given(lambda: time.sleep(CHUNK_SECONDS), [*ticks, posts("abcd")]) == [1, 1, 1, 1]
 
 
 def test_the_size_of_a_batch_can_be_fixed():

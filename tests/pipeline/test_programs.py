@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadpulse.annotators.plugins import program as programs
-from roadpulse.annotators.plugins.framing import Framing
-from roadpulse.annotators.plugins.program import Program, ProgramError
+from roadpulse.annotators.plugins.program import Framing, Program
 from roadpulse.pipeline.errors import SetupError
 from tests.pipeline.samples import is_running
 from tests.programs import eventually
@@ -54,7 +53,7 @@ def test_a_program_that_misbehaves_is_replaced_and_the_cause_is_named(tmp_path, 
     monkeypatch.setattr(programs, "MAX_REPLY", 100_000)
     with moody(tmp_path) as program:
         pid = program("before")
-        with pytest.raises(ProgramError, match=cause):
+        with pytest.raises(ChildProcessError, match=cause):
             program(post)
         assert program("after") != pid
         assert not is_running(pid)
@@ -63,7 +62,7 @@ def test_a_program_that_misbehaves_is_replaced_and_the_cause_is_named(tmp_path, 
 def test_a_program_that_hangs_is_replaced_at_its_time_limit(tmp_path):
     with moody(tmp_path, timeout=1, retries=0) as program:
         pid = program("before")
-        with pytest.raises(ProgramError, match="no reply came in 1 s"):
+        with pytest.raises(ChildProcessError, match="no reply came in 1 s"):
             program("hang")
         assert not is_running(pid)
         assert program("after") != pid

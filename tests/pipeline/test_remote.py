@@ -6,20 +6,18 @@ from contextlib import ExitStack, closing
 import msgpack
 import pytest
 
-from roadpulse.annotators.plugins.plugin import Plugin
-from roadpulse.annotators.plugins.threshold import Threshold
+from roadpulse.annotators.plugins.plugin import ErrorThreshold, Plugin
 from roadpulse.pipeline.annotations import Lanes
 from roadpulse.pipeline.errors import HaltError, SetupError
-from roadpulse.pipeline.executor import in_thread
 from roadpulse.pipeline.flow import Flow
+from roadpulse.pipeline.pool import in_thread
 from roadpulse.pipeline.scaling import wire
-from roadpulse.pipeline.scaling.remote import Remote, requests
+from roadpulse.pipeline.scaling.remote import AnnotatorService, RemoteAnnotator, request_queue
 from roadpulse.pipeline.scaling.rpc import MAX_TEXTS, rpc_server
-from roadpulse.pipeline.scaling.service import Service
 from roadpulse.transport.broker.connection import Connection
 from roadpulse.transport.broker.session import Outgoing
 from tests import activemq
-from tests.pipeline.samples import cases, pool
+from tests.pipeline.samples import cases, check_a_whole_post_travels, pool, translating
 from tests.programs import eventually
 
 OWN = """
@@ -63,7 +61,7 @@ def serve(name, broker):
     with ExitStack() as stack:
 
         def serve(flow):
-            service = Service(name, flow, broker, stop := threading.Event())
+            service = AnnotatorService(name, flow, broker, stop := threading.Event())
             running, end = in_thread(service.run), stack.enter_context(ExitStack())
             end.callback(lambda: (stop.set(), running.result(), service.close()))
             service.connection.wait()
@@ -87,7 +85,7 @@ def test_copies_share_the_work_and_a_killed_one_s_posts_go_to_another_and_it_is_
     assert lines[20]["annotations"][name][1] in copies
 
     back = project.start("annotator", "serve", name, "--broker", broker.url)
-    with closing(Remote(name, broker)) as remote:
+    with closing(RemoteAnnotator(name, broker)) as remote:
 
         def workers():
             remote.process(batch := cases(*["jam"] * 10))
@@ -98,7 +96,7 @@ def test_copies_share_the_work_and_a_killed_one_s_posts_go_to_another_and_it_is_
 
 def test_a_service_says_what_it_needs_and_gets_it(name, broker, serve):
     serve(Flow([Counter()], given=["Lanes"]))
-    with closing(Remote(name, broker)) as remote:
+    with closing(RemoteAnnotator(name, broker)) as remote:
         with pytest.raises(SetupError, match=f"{name} needs Lanes"):
             Flow([remote])
         assert "counted" in remote.gives
@@ -109,27 +107,33 @@ def test_a_service_says_what_it_needs_and_gets_it(name, broker, serve):
     assert bad.failure.startswith("counter: ZeroDivisionError")
 
 
+def test_all_of_a_post_reaches_a_service_and_its_language_comes_back(name, broker, serve):
+    serve(translating())
+    with closing(Flow([RemoteAnnotator(name, broker)])) as flow:
+        check_a_whole_post_travels(flow)
+
+
 def test_a_post_that_fails_is_tried_again(name, broker, serve):
     answers = iter([0, 0, 1])
     serve(Flow([pool("a", lambda _: 1 / next(answers))]))
-    with closing(Remote(name, broker, retries=2)) as remote:
+    with closing(RemoteAnnotator(name, broker, retries=2)) as remote:
         remote.process(batch := cases("jam"))
     assert (batch[0].results, batch[0].failure) == ({"a": 1}, None)
 
 
 def test_with_no_service_the_start_fails_and_says_how_to_start_one(name, broker):
     with pytest.raises(SetupError, match=f"roadpulse annotator serve {name} --broker {broker.url}"):
-        Remote(name, broker, timeout=0.2)
+        RemoteAnnotator(name, broker, timeout=0.2)
 
 
 def test_a_service_that_is_away_stops_the_run_or_is_skipped_until_it_returns(name, broker, serve):
     end = serve(Flow([pool(name, len)]))
-    with closing(Remote(name, broker, retries=0)) as remote:
+    with closing(RemoteAnnotator(name, broker, retries=0)) as remote:
         remote._timeout = 0.3
         end()
         with pytest.raises(HaltError, match=r"no answer came in 0\.3 s"):
-            Flow([Plugin(remote, threshold=Threshold(name, 2, "stop"))]).process(cases("a", "b"))
-        skipping = Flow([Plugin(remote, threshold=Threshold(name, 1, "skip"))])
+            Flow([Plugin(remote, threshold=ErrorThreshold(name, 2, "stop"))]).process(cases("a", "b"))
+        skipping = Flow([Plugin(remote, threshold=ErrorThreshold(name, 1, "skip"))])
         [cas] = skipping.process(cases("jam")).batch
         assert (cas.results, cas.failure) == ({}, None)
         serve(Flow([pool(name, len)]))
@@ -139,9 +143,9 @@ def test_a_service_that_is_away_stops_the_run_or_is_skipped_until_it_returns(nam
 def test_a_restart_of_the_broker_costs_no_try(tmp_path):
     begun, go, stop = threading.Event(), threading.Event(), threading.Event()
     flow = Flow([pool("a", lambda _: begun.set() or go.wait())])
-    with activemq.ActiveMQ(tmp_path) as mq, closing(Service("a", flow, mq.broker(), stop)) as service:
+    with activemq.ActiveMQ(tmp_path) as mq, closing(AnnotatorService("a", flow, mq.broker(), stop)) as service:
         in_thread(service.run)
-        with closing(Remote("a", mq.broker(), timeout=200, retries=0)) as remote:
+        with closing(RemoteAnnotator("a", mq.broker(), timeout=200, retries=0)) as remote:
             call = in_thread(remote.process, batch := cases("one", "two"))
             begun.wait()
             mq.kill()
@@ -158,8 +162,8 @@ def test_a_message_that_is_no_request_does_not_end_the_service(name, broker, ser
     serve(Flow([pool(name, len)]))
     with Connection(broker) as connection:
         bodies = [b"", b"{}", b"[[1]]", b"[" * 100_000, wire.request(cases("a"))[:-5]]
-        connection.send([Outgoing(requests(name), body) for body in bodies])
-    with closing(Remote(name, broker)) as remote:
+        connection.send([Outgoing(request_queue(name), body) for body in bodies])
+    with closing(RemoteAnnotator(name, broker)) as remote:
         remote.process(batch := cases("jam"))
     assert batch[0].results == {name: 3}
 

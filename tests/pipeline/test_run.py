@@ -6,8 +6,7 @@ from roadpulse.model.posts import Post
 from roadpulse.pipeline.annotations import Place, Verdict
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.flow import Flow
-from roadpulse.pipeline.run import run
-from roadpulse.pipeline.tally import Tally
+from roadpulse.pipeline.run import RunStats, run
 from roadpulse.reader.queue import BatchReader
 from tests.pipeline.samples import Basket
 
@@ -46,16 +45,16 @@ def test_an_impossible_flow_is_refused_at_the_start():
     basket = Basket()
     basket.needs = ("Place",)
     with pytest.raises(SetupError, match="basket needs Place"):
-        run(Reader(["jam"]), Flow([Judge()]), [basket], Tally(), threading.Event())
+        run(Reader(["jam"]), Flow([Judge()]), [basket], RunStats(), threading.Event())
 
 
 def test_one_bad_post_is_set_aside_with_its_reason_and_the_rest_are_annotated_once():
-    basket, tally = Basket(), Tally()
-    run(Reader(["jam", "", "hello"], ["jam 2"]), Flow([Judge(), Placer()]), [basket], tally, threading.Event())
+    basket, stats = Basket(), RunStats()
+    run(Reader(["jam", "", "hello"], ["jam 2"]), Flow([Judge(), Placer()]), [basket], stats, threading.Event())
     assert [len(cas.annotations) for cas in basket] == [2, 0, 2, 2]
     assert basket[1].failure == "judge: ZeroDivisionError: division by zero"
-    assert (tally.read, tally.reports, tally.failed) == (4, 2, 1)
-    assert set(tally.seconds) == {"reader", "judge", "placer", "basket"}
+    assert (stats.read, stats.reports, stats.failed) == (4, 2, 1)
+    assert set(stats.seconds) == {"reader", "judge", "placer", "basket"}
 
 
 def test_a_batch_is_acknowledged_only_when_every_consumer_has_it():
@@ -66,7 +65,7 @@ def test_a_batch_is_acknowledged_only_when_every_consumer_has_it():
 
     reader = Reader(["first"], ["second"], ["third"])
     with pytest.raises(OSError, match="gone"):
-        run(reader, Flow([Judge()]), [Basket(), Fussy()], Tally(), threading.Event())
+        run(reader, Flow([Judge()]), [Basket(), Fussy()], RunStats(), threading.Event())
     assert reader.acknowledged == ["first"]
 
 
@@ -77,5 +76,5 @@ def test_a_reader_that_fails_ends_the_run_after_what_it_had_read():
 
     basket = Basket()
     with pytest.raises(OSError, match="gone"):
-        run(BatchReader(batches()), Flow([Judge()]), [basket], Tally(), threading.Event())
+        run(BatchReader(batches()), Flow([Judge()]), [basket], RunStats(), threading.Event())
     assert len(basket) == 1

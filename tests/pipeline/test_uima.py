@@ -1,6 +1,6 @@
 import json
 import subprocess
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
 
 import cassis
@@ -14,6 +14,7 @@ from roadpulse.pipeline import annotations as types
 from roadpulse.pipeline import uima
 from roadpulse.pipeline.cas import Cas
 from roadpulse.pipeline.errors import InputError
+from tests.pipeline.samples import WHOLE_POST
 from tests.programs import require
 
 formats = pytest.mark.parametrize("format", ["xmi", "cas-json"])
@@ -71,6 +72,25 @@ def test_a_cas_comes_back_whole_from_one_line(format, cas):
     assert uima.loads(written.decode()) == cas
 
 
+@formats
+@pytest.mark.parametrize("post", [WHOLE_POST, Post(id="2", text="", author="ann", deletes="account")])
+def test_every_field_of_a_post_comes_back(format, post):
+    assert uima.loads(uima.dumps(Cas(post), format)).post == post
+
+
+@pytest.mark.parametrize("name", ["format-1.xmi", "format-1.json"])
+def test_a_cas_that_release_0_1_0_wrote_is_read_whole(name):
+    cas = uima.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    time = datetime(2025, 3, 4, 2, 15, tzinfo=UTC)
+    assert cas.post == Post(id="17", created_at=time, author="ann", text="😩 Jam at Borella", original_id="9")
+    assert cas.annotations == [
+        types.Verdict(0, 16, True, 0.75),
+        types.Place(9, 16),
+        types.Location(9, 16, "Borella", 6.9, 79.8, 100, "heavy", "Baseline Road", ((79.8, 6.9), (79.9, 7.0))),
+    ]
+    assert cas.results == {"tagger": {"words": 4}}
+
+
 def test_offsets_count_utf_16_units_in_both_formats():
     place = etree.fromstring(uima.dumps(after_emoji(), "xmi").encode()).find("{*}Place")
     structures = json.loads(uima.dumps(after_emoji(), "cas-json"))["%FEATURE_STRUCTURES"]
@@ -104,9 +124,9 @@ def test_a_newer_format_is_refused_but_a_text_cannot_claim_to_be_one(format, mon
     cas = Cas(Post(id="1", text=' roadpulse_format="9" "roadpulse_format": 9'))
     assert uima.loads(uima.dumps(cas, format)) == cas
     with monkeypatch.context() as patch:
-        patch.setattr(uima, "VERSION", 2)
+        patch.setattr(uima, "VERSION", 3)
         newer = uima.dumps(cas, format)
-    with pytest.raises(InputError, match="format 2"):
+    with pytest.raises(InputError, match="format 3"):
         uima.loads(newer)
 
 

@@ -10,7 +10,16 @@ import pytest
 from roadpulse.pipeline.scaling import workers
 from roadpulse.pipeline.scaling.worker import Worker
 from roadpulse.pipeline.scaling.workers import Workers
-from tests.pipeline.samples import Basket, cases, is_running, stuck, telling_pids, through
+from tests.pipeline.samples import (
+    Basket,
+    cases,
+    check_a_whole_post_travels,
+    is_running,
+    stuck,
+    telling_pids,
+    through,
+    translating,
+)
 from tests.programs import eventually
 
 OWN = """
@@ -90,6 +99,11 @@ def test_workers_learn_an_alias_that_is_added_while_they_run(project):
     assert '"locations":[]' in annotated()
     project.write("mine.txt", "Zork Corner = 6.9, 79.87\n")
     assert '"lat":6.9,' in annotated()
+
+
+def test_all_of_a_post_reaches_a_worker_and_its_language_comes_back():
+    with closing(Workers(translating, 1)) as flow:
+        check_a_whole_post_travels(flow)
 
 
 def test_a_worker_that_cannot_answer_still_reports_its_health():

@@ -3,7 +3,7 @@ import math
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from roadpulse.pipeline.tally import Tally
+from roadpulse.pipeline.run import RunStats
 from roadpulse.reader.replay import Replay
 from roadpulse.transport.health import Health
 from tests.events import said
@@ -34,10 +34,10 @@ def test_healthz_needs_no_token_but_keeps_the_reasons_for_those_who_have_it(tmp_
 
 
 def test_prometheus_can_read_counts_lag_failures_and_time_by_component(tmp_path):
-    tally = Tally(read=4, failed=1)
-    tally.seconds['odd "name"'] = 1.5
+    stats = RunStats(read=4, failed=1)
+    stats.seconds['odd "name"'] = 1.5
     sources = {"x": {"connected": 1, "posts": 7, "reads_today": 9}, "bluesky": {"connected": 0, "posts": 2}}
-    with open_desk(tmp_path, live=True) as desk, served(desk, tally=tally, sources=lambda: sources) as site:
+    with open_desk(tmp_path, live=True) as desk, served(desk, stats=stats, sources=lambda: sources) as site:
         tell(desk, *jam(0, "Borella"), said(2, "chamari"))
         families = list(text_string_to_metric_families(site.http.get("/metrics").text))
     values = {(sample.name, *sample.labels.values()): sample.value for each in families for sample in each.samples}

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from roadpulse.model.posts import MAX_TEXT, Post, tick
 from roadpulse.model.times import from_ms
-from roadpulse.pipeline.cas import Stamp
+from roadpulse.pipeline.cas import Cas, Stamp
 from roadpulse.reader.activemq.message import MAX_BYTES, STAMP, to_body, to_cas, to_headers
+from tests.pipeline.samples import WHOLE_POST
 
 HEADERS = {"message-id": "ID:1", "timestamp": "1700000000000"}
 SENT = from_ms(1_700_000_000_000)
@@ -24,6 +25,11 @@ def test_a_post_and_its_stamp_survive(post, stamp):
     assert (cas.post, cas.stamp, cas.failure) == (post, stamp, None)
     assert b"\0" not in body
     assert max(body) < 0xF0
+
+
+@pytest.mark.parametrize("post", [WHOLE_POST, Post(id="2", created_at=SENT, text="", original_id="1", deletes="post")])
+def test_every_field_of_a_post_survives(post):
+    assert to_cas(HEADERS, to_body(post)) == Cas(post)
 
 
 @given(st.binary() | st.text('{}[]":,idtex\\u8 ').map(str.encode), st.text(), st.text())
