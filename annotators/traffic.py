@@ -1,34 +1,58 @@
 """The built-in chain of annotators, in the order in which a post meets them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from ..pipeline.cas import Cas
 from ..pipeline.components import Annotator
-from .carriageway import CarriagewayMarker
-from .claims import ClaimReader
-from .conditions import IncidentMarker, LevelMarker
+from .english import Step
+from .english.claims import ClaimReader
+from .english.classifier import ReportClassifier
+from .english.markers import CarriagewayMarker, IncidentMarker, LevelMarker
+from .english.models import SHIPPED, Models
+from .english.places import NameFinder, PlaceMarker
+from .english.tokens import Tokenizer
 from .locator import Locator
-from .models import SHIPPED, Models
-from .names import NameFinder
-from .places import PlaceMarker
 from .region import Region
-from .tokens import Tokenizer
-from .verdict import Judge
 
 
-def traffic(region: Region | None, models: Path | None = None) -> list[Annotator]:
-    """`models` is a file that `roadpulse train` wrote. With no region, places are found but not put on the map."""
-    return chain(Models.load(models or SHIPPED), region)
+def traffic(region: Region | None, models: Path | None = None, *, doc: bool = True) -> list[Annotator]:
+    """Return the built-in annotators. With no region, places are found but not put on the map.
+
+    `models` is a file that `roadpulse train` wrote. `doc=False` saves time when no other annotator wants a spaCy `Doc`.
+    """
+    steps = english_steps(Models.load(models or SHIPPED), region)
+    return [*steps, *([Locator(region)] if region else []), *([DocMaker()] if doc else [])]
 
 
-def chain(models: Models, region: Region | None) -> list[Annotator]:
+def english_steps(models: Models, region: Region | None) -> list[Annotator]:
+    """Return the annotators that read English with the linear models."""
     return [
         Tokenizer(models.usage),
         NameFinder(models, region.matches if region else None),
         ClaimReader(),
-        Judge(models),
+        ReportClassifier(models),
         LevelMarker(),
         IncidentMarker(),
         PlaceMarker(models),
         CarriagewayMarker(),
-        *([Locator(region)] if region else []),
     ]
+
+
+class DocMaker(Step):
+    """Leaves the `Doc` that `spacy.blank("en")` makes of a post in `cas.scratch["doc"]`, for users' own annotators."""
+
+    name = "doc"
+    gives = ("doc",)
+
+    def __init__(self, max_characters: int = 3_000_000) -> None:
+        self._max_characters, self._characters_left = max_characters, 0
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        import spacy  # It takes a second to import.
+
+        if self._characters_left <= 0:  # spaCy never forgets a word, so it is started afresh from time to time.
+            self._nlp, self._characters_left = spacy.blank("en"), self._max_characters
+        for cas in batch:
+            cas.scratch["doc"] = self._nlp.make_doc(cas.text)
+            self._characters_left -= len(cas.text)

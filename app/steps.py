@@ -15,7 +15,7 @@ from ..pipeline.components import Annotator
 from ..pipeline.errors import SetupError
 from ..pipeline.pool import Pool
 from ..transport.broker.settings import Broker
-from .flow_settings import TRAFFIC, AnnotatorSettings
+from .flow_settings import TRAFFIC, AnnotatorSettings, names_in
 from .settings import Settings
 
 _REMOTE_POOL = 8
@@ -27,7 +27,10 @@ def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
     if name == TRAFFIC and not table.broker:
         from ..annotators.traffic import traffic
 
-        return Pool(lambda: Chain(name, traffic(region, settings.pipeline.models)))
+        others = {*names_in(settings.pipeline.flow or ()), *settings.annotators} - {TRAFFIC}
+        tables = [settings.annotators.get(other, AnnotatorSettings()) for other in others]
+        doc = any(not other.given("spacy", "command", "broker") for other in tables)  # Only Python code can see it.
+        return Pool(lambda: Chain(name, traffic(region, settings.pipeline.models, doc=doc)))
     make, threshold = _maker(name, table, settings), _threshold(name, table)
     size = table.pool or (_REMOTE_POOL if table.broker else 1)
     return Pool(lambda: Chain(name, [Plugin(make(), table.fields, threshold)]), size, table.start)

@@ -46,7 +46,7 @@ def ours(source, parts=None):
                 parts.update(done.seconds)
         return count
 
-    flow = Flow(traffic(load_region("colombo")))
+    flow = Flow(traffic(load_region("colombo"), doc=False))
     gc.freeze()  # As the commands do.
     return timed(annotate, texts(source))
 

@@ -74,7 +74,7 @@ def seconds(work, *arguments):
 def measure(name):
     load = min(seconds(load_region, name) for _ in range(2))
     region = load_region(name)
-    chain = traffic(region)
+    chain = traffic(region, doc=False)
     gc.freeze()
     whole, locator = [], []
     for seed in range(3):

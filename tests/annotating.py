@@ -11,7 +11,7 @@ from roadpulse.pipeline.flow import Flow
 
 @cache
 def flow(region="none"):
-    return Flow(traffic(load_region(region)))
+    return Flow(traffic(load_region(region), doc=False))
 
 
 def annotate(texts, region="none"):

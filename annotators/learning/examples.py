@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -15,48 +15,42 @@ from ...pipeline.errors import InputError
 T = TypeVar("T")
 
 
-class Named(Struct):
+class LabelledPlace(Struct):
     text: Annotated[str, Meta(pattern=r"[^\s#]")]
     role: Role = "at"
 
 
-class Point(Struct):
+class TruePoint(Struct):
     lat: float
     lon: float
     within_m: float
 
 
-class Text(Struct):
+class PostText(Struct):
     text: Annotated[str, Meta(max_length=MAX_TEXT)]
     id: str | int | None = None
 
 
-class Labels(Struct, kw_only=True):
-    id: str | int | None = None
+class Example(PostText, kw_only=True):
+    """A post's text, and the right answers for it."""
+
     report: bool | None = None
     level: Level | None = None
     incident: IncidentKind | None = None
-    places: list[Named] | None = None  # None where nobody has marked them.
-    point: Point | None = None
+    places: list[LabelledPlace] | None = None  # None where nobody has marked them.
+    point: TruePoint | None = None
     weight: Annotated[float, Meta(gt=0, le=10)] = 1.0
 
     def __post_init__(self) -> None:
         if self.report is None and self.point is None:
             raise ValueError('The post has no label. Give it "report": true or false')
-
-
-class Example(Labels, kw_only=True):
-    text: Annotated[str, Meta(max_length=MAX_TEXT)]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
         for place in self.places or ():
             if place.text.lower() not in self.text.lower():
                 raise ValueError(f'The place "{place.text}" is not in the text. Spell it as the post does')
 
 
 def read_examples(path: Path) -> list[Example]:
-    """From JSON Lines with the text and labels together, or a folder with posts.jsonl and labels.jsonl."""
+    """Read JSON Lines with the text and labels together, or a folder with posts.jsonl and labels.jsonl."""
     examples = list(_read_folder(path) if path.is_dir() else read_lines(path, Example))
     if not examples:
         raise InputError(f"{path} has no labelled posts.")
@@ -64,14 +58,14 @@ def read_examples(path: Path) -> list[Example]:
 
 
 def _read_folder(folder: Path) -> Iterator[Example]:
-    texts = {str(post.id): post.text for post in read_lines(folder / "posts.jsonl", Text) if post.id is not None}
-    for labels in read_lines(folder / "labels.jsonl", Labels):
-        where = f"{folder / 'labels.jsonl'}, id {labels.id}"
-        if str(labels.id) not in texts:
+    texts = {str(post.id): post.text for post in read_lines(folder / "posts.jsonl", PostText) if post.id is not None}
+    for labels in read_lines(folder / "labels.jsonl", dict[str, Any]):
+        where = f"{folder / 'labels.jsonl'}, id {labels.get('id')}"
+        if (text := texts.get(str(labels.get("id")))) is None:
             raise InputError(f"{where}: posts.jsonl has no post with this id.")
         try:
-            yield Example(text=texts[str(labels.id)], **msgspec.structs.asdict(labels))
-        except ValueError as error:
+            yield msgspec.convert(labels | {"text": text}, Example)
+        except msgspec.ValidationError as error:
             raise InputError(f"{where}: {error}.") from error
 
 

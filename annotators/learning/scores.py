@@ -2,25 +2,20 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
-from ...model.annotated import AnnotatedPost, Spot
-from .examples import Example, Point
+from ...model.annotated import LEVELS, AnnotatedPost, Spot
+from .examples import Example, TruePoint
 
 Pair = tuple[Example, AnnotatedPost]
 
-_BANDS: dict[str | None, str] = {
-    "clear": "low",
-    "light": "low",
-    "moderate": "mid",
-    "heavy": "high",
-    "standstill": "high",
-}
+_BANDS: dict[str | None, str] = dict(zip(LEVELS, ("low", "low", "mid", "high", "high"), strict=True))
 _METRES_A_DEGREE = 111_195
 
 
 def scores(pairs: Sequence[Pair], *, located: bool) -> dict[str, float]:
-    """Only the figures that the labels allow. All but the first are taken over the posts that are labelled reports."""
+    """Return the figures that the labels allow. All but the first are over the posts labelled as reports."""
     figures: dict[str, float] = {}
     if any(wanted.report is False for wanted, _ in pairs):
         figures["report_f1"] = _f1(({True} if w.report else set(), {True} if g.report else set()) for w, g in pairs)
@@ -52,7 +47,7 @@ def scores(pairs: Sequence[Pair], *, located: bool) -> dict[str, float]:
 
 
 def differences(wanted: Example, got: AnnotatedPost) -> dict[str, dict[str, Any]]:
-    """What is labelled and what was found, wherever they differ."""
+    """Return what is labelled and what was found, wherever they differ."""
     answers: dict[str, tuple[Any, Any]] = {} if wanted.report is None else {"report": (wanted.report, got.report)}
     if wanted.report:
         answers |= {"level": (wanted.level, got.level), "incident": (wanted.incident, got.incident)}
@@ -65,7 +60,7 @@ def _roles(post: Example | AnnotatedPost) -> dict[str, str]:
     return {place.text.lstrip("#").lower(): place.role for place in post.places or ()}
 
 
-def _is_near(point: Point, spot: Spot) -> bool:
+def _is_near(point: TruePoint, spot: Spot) -> bool:
     east = (point.lon - spot.lon) * math.cos(math.radians(point.lat))
     return _METRES_A_DEGREE * math.hypot(point.lat - spot.lat, east) <= point.within_m
 
@@ -78,5 +73,4 @@ def _f1(answers: Iterable[tuple[set[Any], set[Any]]]) -> float:
 
 
 def _share(flags: Iterable[bool]) -> float:
-    counted = list(flags)
-    return sum(counted) / len(counted) if counted else 0.0
+    return fmean(list(flags) or [0])

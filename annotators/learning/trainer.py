@@ -1,61 +1,76 @@
-"""Trains each model in the order of the chain, on the features that the chain itself makes."""
+"""Trains each linear model in the order of the chain, on the features that the chain itself makes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from random import Random
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec import Struct, structs
 
-from ..claims import ClaimReader
-from ..features import Weights, softmax
-from ..models import CAUSE_ANSWERS, LEVEL_ANSWERS, REPORT, ROLES, Models
-from ..names import Matcher, NameFinder, name_features, tags_of
-from ..places import role_features
-from ..summary import post_features
-from ..tokens import Tokenizer
-from .cases import Case, PhraseCounts, evidence, phrase_counts, to_cases, unfamiliar, variations
-from .crf import tag_errors
-from .descent import Lesson, descend
-from .examples import Example
+from ...model.annotated import LEVEL_NUMBERS, Role
+from ...model.posts import Post
+from ...pipeline.cas import Cas
+from ..english.claims import ClaimReader
+from ..english.classifier import post_features
+from ..english.models import CAUSE_ANSWERS, REPORT, ROLES, Models, Weights
+from ..english.places import Matcher, Matches, NameFinder, name_features, role_features, span_tags
+from ..english.tokens import MARGIN, MEANING, Span, Term, Tokenizer, Tokens
+from .examples import Example, LabelledPlace
+from .gradients import Batch, adagrad, crf_gradient, softmax_gradient
 
-_BATCH = 32
+_WORDING = frozenset({"traffic", "level", "degree", "amount", "quality", "over", "incident", "unrelated"})
+_FORGOTTEN = 0.7  # The chance that a phrase is hidden, if no post of full weight has it.
+_BATCH_SIZE = 32
 _DRAWS = 3  # How many times each post is shown to a model, with other things hidden each time.
 
 
+class Case(Struct):
+    """An example with its tokens."""
+
+    example: Example
+    cas: Cas
+    roles: dict[Span, Role]  # The labelled places, from left to right.
+
+    @property
+    def tokens(self) -> Tokens:
+        return self.cas.scratch["tokens"]
+
+
 def train(models: Models, examples: Sequence[Example], matcher: Matcher | None = None) -> None:
-    """Goes on from the weights that `models` has. The same input gives the same weights."""
+    """Train `models` in place, from the weights that they have. The same input gives the same weights."""
     random, tokenizer = Random(0), Tokenizer(models.usage)
-    cases = to_cases(tokenizer, examples)
+    cases = _tokenize(tokenizer, examples)
     marked = [case for case in cases if case.example.report and case.example.places is not None]
 
-    varied = marked + to_cases(tokenizer, variations(marked, random))
-    lessons = [_name_lesson(models, some, matcher, random) for _ in range(_DRAWS) for some in _batches(varied, random)]
-    descend(models.names, lessons, epochs=3, rate=0.07, dropout=0.3, decay=0.005)
+    varied = marked + _tokenize(tokenizer, _augment(marked, random))
+    batches = [_name_batch(models, some, matcher, random) for _ in range(_DRAWS) for some in _shuffled(varied, random)]
+    adagrad(models.names, batches, epochs=3, rate=0.07, dropout=0.3, decay=0.005)
 
-    lessons = [_role_lesson(some) for some in _batches([case for case in marked if case.roles], random)]
-    descend(models.roles, lessons, epochs=10, rate=0.2, dropout=0.2, decay=0.005)
+    batches = [_role_batch(some) for some in _shuffled([case for case in marked if case.roles], random)]
+    adagrad(models.roles, batches, epochs=10, rate=0.2, dropout=0.2, decay=0.005)
 
-    lessons = [_post_lesson(some, _report_errors) for some in _as_read(models, cases, random)]
-    descend(models.posts[:, REPORT], lessons, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+    batches = [_post_batch(some, _report_gradient) for some in _with_claims(models, cases, random)]
+    adagrad(models.posts[:, REPORT], batches, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
 
     # Hiding phrases teaches these two to read the other words. It would teach the first that any post may be a report.
-    reports, counts = [case for case in cases if case.example.report], phrase_counts(cases)
-    lessons = [_post_lesson(some, _condition_errors) for some in _as_read(models, reports, random, counts)]
-    descend(models.posts[:, REPORT.stop :], lessons, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+    reports = [case for case in cases if case.example.report]
+    counts = Counter(_phrase(c.tokens, term) for c in cases if c.example.weight >= 1 for term in c.tokens.terms)
+    batches = [_post_batch(some, _condition_gradient) for some in _with_claims(models, reports, random, counts)]
+    adagrad(models.posts[:, REPORT.stop :], batches, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
 
 
-def _as_read(
-    models: Models, cases: Sequence[Case], random: Random, counts: PhraseCounts | None = None
+def _with_claims(
+    models: Models, cases: Sequence[Case], random: Random, counts: Counter[str] | None = None
 ) -> Iterator[list[Case]]:
-    """Batches with their claims. With `counts`, some of the rarer phrases are hidden.
+    """Yield groups of cases that have their names and claims. With `counts`, some of the rarer phrases are hidden.
 
     A post is judged on the names that are found in it, not on those of its labels, which only reports have.
     Some are hidden, since the finder knows these posts and will miss more in others.
     """
     finder, reader = NameFinder(models), ClaimReader()
-    for drawn in (some for _ in range(_DRAWS) for some in _batches(cases, random)):
-        some = [unfamiliar(case, counts, random) for case in drawn] if counts else drawn
+    for drawn in (some for _ in range(_DRAWS) for some in _shuffled(cases, random)):
+        some = [_hide_phrases(case, counts, random) for case in drawn] if counts else drawn
         batch = [case.cas for case in some]
         finder.process(batch)
         for cas in batch:
@@ -64,59 +79,122 @@ def _as_read(
         yield some
 
 
-def _batches(cases: Sequence[Case], random: Random) -> Iterator[list[Case]]:
+def _shuffled(cases: Sequence[Case], random: Random) -> Iterator[list[Case]]:
     mixed = random.sample(cases, len(cases))
-    for start in range(0, len(mixed), _BATCH):
-        yield mixed[start : start + _BATCH]
+    for start in range(0, len(mixed), _BATCH_SIZE):
+        yield mixed[start : start + _BATCH_SIZE]
 
 
-def _name_lesson(models: Models, cases: list[Case], matcher: Matcher | None, random: Random) -> Lesson:
-    features, bounds = name_features([c.tokens for c in cases], [evidence(c, matcher, random) for c in cases])
+def _name_batch(models: Models, cases: list[Case], matcher: Matcher | None, random: Random) -> Batch:
+    features, bounds = name_features([c.tokens for c in cases], [_imagined_matches(c, matcher, random) for c in cases])
     tags = np.zeros(bounds[-1], np.intp)
     for case, offset in zip(cases, bounds.tolist(), strict=False):
         for start, end in case.roles:
-            tags[offset + start : offset + end] = tags_of(end - start)
-    errors = partial(tag_errors, tags=tags, bounds=bounds, weight=_weights(cases), transitions=models.transitions)
-    return Lesson.of_columns(features, errors)
+            tags[offset + start : offset + end] = span_tags(end - start)
+    gradient = partial(crf_gradient, tags=tags, bounds=bounds, weight=_weights(cases), transitions=models.transitions)
+    return Batch.of_columns(features, gradient)
 
 
-def _role_lesson(cases: list[Case]) -> Lesson:
+def _role_batch(cases: list[Case]) -> Batch:
     features = role_features([case.tokens for case in cases], [list(case.roles) for case in cases])
     answers = np.array([ROLES.index(role) for case in cases for role in case.roles.values()])
     weight = np.repeat(_weights(cases), [len(case.roles) for case in cases])
-    return Lesson.of_columns(features, partial(_choice_errors, answers=answers, weight=weight))
+    return Batch.of_columns(features, partial(softmax_gradient, answers=answers, weight=weight))
 
 
-def _post_lesson(cases: list[Case], errors: Callable[[list[Case], Weights], Weights]) -> Lesson:
+def _post_batch(cases: list[Case], gradient: Callable[[list[Case], Weights], Weights]) -> Batch:
     features = post_features([case.cas for case in cases])
     posts = np.arange(len(cases))
     by_token = np.tile(np.repeat(posts, np.diff(features.bounds)), len(features.tokens))
     by_post = np.tile(posts, len(features.posts))
-    return Lesson(
+    return Batch(
         np.concatenate([features.tokens.ravel(), features.posts.ravel()]),
         np.concatenate([by_token, by_post]),
         np.concatenate([np.tile(features.scale, len(features.tokens)), np.ones(len(by_post), np.float32)]),
-        partial(errors, cases),
+        partial(gradient, cases),
     )
 
 
-def _report_errors(cases: list[Case], scores: Weights) -> Weights:
-    return _choice_errors(scores, np.array([int(bool(case.example.report)) for case in cases]), _weights(cases))
+def _report_gradient(cases: list[Case], scores: Weights) -> Weights:
+    return softmax_gradient(scores, np.array([int(bool(case.example.report)) for case in cases]), _weights(cases))
 
 
-def _condition_errors(cases: list[Case], scores: Weights) -> Weights:
-    levels = np.array([LEVEL_ANSWERS.index(case.example.level) for case in cases])
+def _condition_gradient(cases: list[Case], scores: Weights) -> Weights:
+    levels = np.array([LEVEL_NUMBERS[case.example.level] for case in cases])
     causes = np.array([CAUSE_ANSWERS.index(case.example.incident) for case in cases])
-    of_level, of_cause = np.hsplit(scores, [len(LEVEL_ANSWERS)])
+    of_level, of_cause = np.hsplit(scores, [len(LEVEL_NUMBERS)])
     weight = _weights(cases)
-    return np.hstack([_choice_errors(of_level, levels, weight), _choice_errors(of_cause, causes, weight)])
-
-
-def _choice_errors(scores: Weights, answers: NDArray[np.intp], weight: Weights) -> Weights:
-    errors = softmax(scores)
-    errors[np.arange(len(answers)), answers] -= 1
-    return errors * weight[:, None]
+    return np.hstack([softmax_gradient(of_level, levels, weight), softmax_gradient(of_cause, causes, weight)])
 
 
 def _weights(cases: list[Case]) -> Weights:
     return np.array([case.example.weight for case in cases], np.float32)
+
+
+def _tokenize(tokenizer: Tokenizer, examples: Sequence[Example]) -> list[Case]:
+    batch = [Cas(Post(id="example", text=example.text)) for example in examples]
+    tokenizer.process(batch)
+    return [Case(example, cas, _find_places(example, cas)) for example, cas in zip(examples, batch, strict=True)]
+
+
+def _find_places(example: Example, cas: Cas) -> dict[Span, Role]:
+    """Return the spans of the labelled places. Each is marked wherever it stands, longer names first."""
+    tokens: Tokens = cas.scratch["tokens"]
+    ends = {offset: token + 1 for token, offset in enumerate(tokens.ends[:-MARGIN])}
+    roles: dict[Span, Role] = {}
+    taken = set[int]()
+    for place in sorted(example.places or (), key=lambda place: -len(place.text)):
+        name = place.text.strip().lstrip("#")
+        for first, offset in enumerate(tokens.starts[:-MARGIN]):
+            covered = range(first, ends.get(offset + len(name), 0))
+            if covered and cas.text[offset : offset + len(name)].lower() == name.lower() and taken.isdisjoint(covered):
+                roles[first, covered.stop] = place.role
+                taken.update(covered)
+    return dict(sorted(roles.items()))
+
+
+def _augment(cases: Sequence[Case], random: Random) -> list[Example]:
+    """Return each post of full weight once in another case, and once with the places of other posts."""
+    cases = [case for case in cases if case.example.weight >= 1]
+    names = [case.example.text[slice(*case.tokens.offsets(*span))] for case in cases for span in case.roles]
+    plain = [case.example for case in cases if case.example.text.isascii()]
+    recased = [structs.replace(e, text=e.text.upper() if random.random() < 1 / 3 else e.text.lower()) for e in plain]
+    return recased + [_swap_places(case, names, random) for case in cases if case.roles]
+
+
+def _swap_places(case: Case, names: Sequence[str], random: Random) -> Example:
+    text, places = case.example.text, list[LabelledPlace]()
+    for span, role in reversed(case.roles.items()):
+        start, end = case.tokens.offsets(*span)
+        places.append(LabelledPlace(random.choice(names), role))
+        text = text[:start] + places[-1].text + text[end:]
+    return Example(text=text, report=True, places=places, weight=0.5)
+
+
+def _hide_phrases(case: Case, counts: Counter[str], random: Random) -> Case:
+    """Return the post as if the lexicon lacked some of its rarer phrases, as it will lack those of posts to come."""
+    tokens, terms = case.tokens, list[Term]()
+    table = tokens.table.copy()
+    for term in tokens.terms:
+        if term.kind in _WORDING and random.random() < _FORGOTTEN / (1 + counts[_phrase(tokens, term)]):
+            table[MEANING, term.start : term.end] = 0
+        else:
+            terms.append(term)
+    cas = Cas(case.cas.post)
+    cas.scratch["tokens"] = structs.replace(tokens, terms=terms, table=table)
+    return Case(case.example, cas, case.roles)
+
+
+def _phrase(tokens: Tokens, term: Term) -> str:
+    return " ".join(tokens.words[term.start : term.end])
+
+
+def _imagined_matches(case: Case, matcher: Matcher | None, random: Random) -> Matches:
+    """Return what some region might know of a post: nothing, or some of its names and a few stray words."""
+    draw = random.random()
+    if draw < 0.25:
+        return ()
+    if matcher and (case.example.weight >= 0.5 or draw < 0.7):
+        return [match for match in matcher(case.tokens.lower[:-MARGIN]) if random.random() < 0.85]
+    strays = [(at, at + 1) for at, word in enumerate(case.tokens.words) if word.isalpha() and random.random() < 0.03]
+    return [(*span, "") for span in strays + [span for span in case.roles if random.random() < 0.6]]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from ...annotators.learning.examples import Text, read_examples, read_lines
+from ...annotators.learning.examples import PostText, read_examples, read_lines
 from ...app.flows import open_region
 from ...app.settings import Settings
 from ...pipeline.errors import InputError, SetupError
@@ -30,9 +30,9 @@ def train(
     LABELLED is JSON Lines with each post's text and labels, such as corrected lines of `annotate`, or a folder with
     posts.jsonl and labels.jsonl.
     """
+    from ...annotators.english.models import SHIPPED, Models
+    from ...annotators.english.tokens import count_usage
     from ...annotators.learning import trainer
-    from ...annotators.models import SHIPPED, Models
-    from ...annotators.words import count_usage
 
     if not out.parent.is_dir():
         raise click.BadParameter(f"there is no folder {out.parent}.", param_hint="--out")
@@ -49,7 +49,7 @@ def train(
 
     region = open_region(settings)
     models = Models.blank() if from_scratch else Models.load(settings.pipeline.models or SHIPPED)
-    models.usage = count_usage(post.text for path in background for post in read_lines(path, Text)) | models.usage
+    models.usage = count_usage(post.text for path in background for post in read_lines(path, PostText)) | models.usage
     log.info("Training on %s posts.", f"{len(examples):,}")
     trainer.train(models, examples, region.matches if region else None)
     models.save(out)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from roadpulse.annotators.learning.examples import Example, Named, Point, read_examples
+from roadpulse.annotators.english.models import SHIPPED, VERSION, Models
+from roadpulse.annotators.learning.examples import Example, LabelledPlace, TruePoint, read_examples
 from roadpulse.annotators.learning.scores import scores
 from roadpulse.annotators.learning.trainer import train
-from roadpulse.annotators.models import SHIPPED, VERSION, Models
-from roadpulse.annotators.traffic import chain, traffic
+from roadpulse.annotators.traffic import english_steps, traffic
 from roadpulse.model.annotated import AnnotatedPost, Mention, Spot
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.cas import Cas, to_annotated_post
@@ -24,8 +24,8 @@ TOWNS = ["Kibera", "Ruiru", "Githurai", "Kasarani", "Umoja", "Kilimani", "Pangan
 def swahili():
     """Posts in words that the lexicon does not have."""
     for town in TOWNS * 6:
-        yield Example(text=f"foleni kubwa pale {town} leo", report=True, level="heavy", places=[Named(town)])
-        yield Example(text=f"ajali pale {town} leo", report=True, incident="accident", places=[Named(town)])
+        yield Example(text=f"foleni kubwa pale {town} leo", report=True, level="heavy", places=[LabelledPlace(town)])
+        yield Example(text=f"ajali pale {town} leo", report=True, incident="accident", places=[LabelledPlace(town)])
         yield Example(text=f"habari za asubuhi {town}", report=False)
 
 
@@ -53,7 +53,7 @@ def test_training_teaches_words_that_the_lexicon_lacks(start, tmp_path):
 def test_training_on_keeps_what_the_shipped_models_know():
     models = Models.load()
     train(models, list(swahili()))
-    got = read(chain(models, None), "no traffic on Galle Road")
+    got = read(english_steps(models, None), "no traffic on Galle Road")
     assert (got.report, got.level, got.places[0].text) == (True, "clear", "Galle Road")
 
 
@@ -119,7 +119,7 @@ def test_scores_are_as_worked_out_on_paper():
     def near(lat, precision_m=100):
         return [Spot("x", lat, 0, precision_m, None)]
 
-    point, places = Point(0, 0, 500), [Named("A"), Named("B", "toward")]
+    point, places = TruePoint(0, 0, 500), [LabelledPlace("A"), LabelledPlace("B", "toward")]
     pairs = [
         (
             Example(text="a b", report=True, level="heavy", incident="flood", places=places, point=point),

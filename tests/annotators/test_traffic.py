@@ -1,16 +1,18 @@
-import gc
 import itertools
-import weakref
+import subprocess
+import sys
 
 import numpy as np
+import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from spacy.matcher import Matcher
 
-from roadpulse.annotators import tokens
-from roadpulse.annotators.lexicon import lexicon
-from roadpulse.annotators.models import OUTSIDE, TAGS
-from roadpulse.annotators.names import FORBIDDEN, best_tags
-from roadpulse.annotators.traffic import traffic
+from roadpulse.annotators.english import tokens
+from roadpulse.annotators.english.lexicon import lexicon
+from roadpulse.annotators.english.models import OUTSIDE, TAGS
+from roadpulse.annotators.english.places import FORBIDDEN, viterbi
+from roadpulse.annotators.traffic import DocMaker, traffic
 from roadpulse.model.posts import MAX_TEXT, Post
 from roadpulse.pipeline.annotations import Verdict
 from roadpulse.pipeline.cas import Cas, to_annotated_post
@@ -39,23 +41,44 @@ def test_the_longest_post_is_read_to_its_end():
     assert (got.report, got.places[-1].text) == (True, "Borella")
 
 
-def test_the_first_annotator_shares_a_spacy_document():
-    cas = Cas(Post(id="1", text="Jam on I-10, @someone"))
-    traffic(None)[0].process([cas])
-    assert [token.text for token in cas.scratch["doc"]] == ["Jam", "on", "I", "-", "10", ",", "@someone"]
+def test_later_annotators_get_the_document_that_a_blank_english_pipeline_makes():
+    cas = Cas(Post(id="1", text="Can't move: Huge JAM on I-10, @someone"))
+    for annotator in traffic(None):
+        annotator.process([cas])
+    doc, nlp = cas.scratch["doc"], spacy.blank("en")
+    matcher = Matcher(nlp.vocab)
+    matcher.add("jam", [[{"IS_ALPHA": True}, {"LOWER": "jam"}]])
+    assert [doc[start:end].text for _, start, end in matcher(doc)] == ["Huge JAM"]
+    assert [(token.lower_, token.is_stop) for token in doc] == [(t.lower_, t.is_stop) for t in nlp(cas.text)]
 
 
-def test_old_words_are_forgotten(monkeypatch):
-    monkeypatch.setattr(tokens, "_MOST_WORDS", 50)
-    tokenizer, sizes, first = tokens.Tokenizer({}), [], None
-    for number in range(200):
+def test_the_built_in_annotators_alone_do_not_import_spacy():
+    program = "import sys, roadpulse.annotators.traffic as t; t.traffic(None, doc=False); print('spacy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+def test_old_words_are_forgotten():
+    tokenizer, maker = tokens.Tokenizer({}, max_characters=3000), DocMaker(max_characters=3000)
+    words, strings = [], []
+    for number in range(450):
         cas = Cas(Post(id="1", text=f"word{number} @user{number}"))
         tokenizer.process([cas])
-        sizes.append(len(cas.scratch["doc"].vocab))
-        first = first or weakref.ref(tokenizer._words)
-    gc.collect()
-    assert max(sizes) < 60
-    assert first() is None
+        maker.process([cas])
+        words.append(len(tokenizer._known))
+        strings.append(len(cas.scratch["doc"].vocab.strings))
+    assert max(words[250:]) <= max(words[:250])
+    assert max(strings[250:]) <= max(strings[:250])
+
+
+@given(st.lists(st.text(" \n\t\xa0a1.@", max_size=12) | texts, max_size=4))
+def test_tokens_cover_all_but_the_spaces_of_their_own_post(written):
+    batch = [Cas(Post(id="1", text=text)) for text in written]
+    tokens.Tokenizer({}).process(batch)
+    for cas in batch:
+        found = cas.scratch["tokens"]
+        pieces = [cas.text[start:end] for start, end in zip(found.starts, found.ends, strict=True)]
+        assert [piece.lower() for piece in pieces] == found.lower
+        assert "".join("".join(pieces).split()) == "".join(cas.text.split())
 
 
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=4), st.integers(0, 1000))
@@ -64,7 +87,7 @@ def test_viterbi_finds_what_trying_every_path_finds(lengths, seed):
     random = np.random.default_rng(seed)
     bounds = np.cumsum([0, *(length + tokens.MARGIN for length in lengths)])
     scores, transitions = random.normal(size=(bounds[-1], 5)), random.normal(size=(5, 5))
-    found = best_tags(scores, transitions, bounds)
+    found = viterbi(scores, transitions, bounds)
 
     def worth(path, start):
         moves = itertools.pairwise([OUTSIDE, *path, OUTSIDE])

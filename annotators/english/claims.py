@@ -1,5 +1,6 @@
-"""Reads a post's terms as sentences: what they state about congestion and its causes, and what they only ask."""
+"""Reads a post's terms as sentences: what they state about congestion and its causes, ask, deny or only announce."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import takewhile
 from operator import attrgetter
@@ -7,10 +8,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..pipeline.cas import Cas
-from .names import Span
-from .step import Step
-from .tokens import Term, Tokens
+from ...pipeline.cas import Cas
+from . import Step
+from .tokens import Span, Term, Tokens
 from .wording import BREAKS, STATES, level_of, negation
 
 Mood = Literal["stated", "asked", "supposed", "past", "tagged", "denied", "rail"]
@@ -22,10 +22,17 @@ _LEADING = frozenset({"at", "in", "on", "near", "from", "along", "around", "towa
 _COMPARING = frozenset({"than", "as", "like", "since", "from", "unlike", "to"})
 _ENDED = frozenset({"cleared", "clear", "complete", "completed", "resolved", "reopened", "ended", "removed"})
 _EMPTY = frozenset({"empty", "deserted"})
+_ARRANGED = frozenset({"event", "closure", "roadworks"})
+_UNFORESEEN = frozenset({"accident", "breakdown"})
+_UP_TO = frozenset({"until", "till", "til", "through", "thru", "by", "since", "as", "than", "last"})
+_CLOSING = frozenset({"be", "closing", "closes"})
+_WRITER = frozenset({"i", "we", "it", "im", "you"})
 _START = attrgetter("start")
 
 
 class Claim(Struct, gc=False):
+    """A span of tokens that speaks of a level or a cause. Only one whose mood is "stated" says that it holds."""
+
     start: int
     end: int
     value: str  # A level or a cause.
@@ -33,6 +40,8 @@ class Claim(Struct, gc=False):
 
 
 class Claims(Struct, gc=False):
+    """All that a post claims, and the terms that it was read from."""
+
     levels: list[Claim]
     causes: list[Claim]
     terms: list[Term]  # With each name as one term of the kind "name", in place of the terms inside it.
@@ -48,11 +57,10 @@ class ClaimReader(Step):
 
     def process(self, batch: Sequence[Cas]) -> None:
         for cas in batch:
-            scratch = cas.scratch
-            scratch["claims"] = read_claims(scratch["tokens"], scratch["names"])
+            cas.scratch["claims"] = _read_claims(cas.scratch["tokens"], cas.scratch["names"])
 
 
-def read_claims(tokens: Tokens, names: Sequence[Span]) -> Claims:
+def _read_claims(tokens: Tokens, names: Sequence[Span]) -> Claims:
     terms, words = _with_names(tokens.terms, names), tokens.words
     claims = Claims([], [], terms, {term.kind for term in terms})
     first = opening = 0
@@ -83,7 +91,7 @@ def read_claims(tokens: Tokens, names: Sequence[Span]) -> Claims:
 
 
 def _is_about_rail(tokens: Tokens, claims: Claims) -> bool:
-    """As in "trains are not moving" and "delays on the Red line", but not "jam at Fort, so I took the train"."""
+    """Tell "trains are not moving" and "delays on the Red line" from "jam at Fort, so I took the train"."""
     first = min(claims.levels + claims.causes, key=_START, default=None)
     if first is None or any(term.kind in ("road", "spot", "lane") for term in tokens.terms):
         return False
@@ -98,7 +106,7 @@ def _is_about_rail(tokens: Tokens, claims: Claims) -> bool:
 
 
 def _with_names(terms: list[Term], names: Sequence[Span]) -> list[Term]:
-    """There is no flood in "Flood Street", and no full stop in "St. Mary's Road"."""
+    """Replace the terms inside each name: there is no flood in "Flood Street", and no full stop in "St. Mary's"."""
     if not names:
         return terms
     inside = {token for start, end in names for token in range(start, end)}
@@ -115,6 +123,7 @@ def _first_word(words: list[str], token: int) -> int:
 
 
 def _read_sentence(terms: list[Term], words: list[str], opening: int, claims: Claims) -> None:
+    """Add the claims of one sentence, which starts at the token `opening`."""
     opening = _first_word(words, opening)
     mood: Mood = "asked" if words[opening] in _AUXILIARIES and words[opening + 1] not in _NOT_SUBJECTS else "stated"
     levels: list[Claim] = []
@@ -172,7 +181,7 @@ def _read_sentence(terms: list[Term], words: list[str], opening: int, claims: Cl
 
 
 def _supersede(terms: list[Term], index: int, levels: list[Claim]) -> None:
-    """In "the jam at the bridge has cleared" there is no jam, unless what is clear is some other place."""
+    """Drop the level that has ended, as in "the jam at the bridge has cleared", unless what is clear is elsewhere."""
     elsewhere = any(term.kind == "name" for term in terms[index : index + 4])
     parted = False  # In "it was heavy at Fort, but now it's clear", Fort is not some other place.
     for term in reversed(terms[max(index - 12, 0) : index]):
@@ -187,3 +196,56 @@ def _supersede(terms: list[Term], index: int, levels: list[Claim]) -> None:
             if elsewhere:
                 return
             parted = True
+
+
+def is_planned(tokens: Tokens, claims: Claims) -> bool:
+    """Return whether something is put at a later time, and nothing is said to hold now."""
+    kinds = claims.kinds
+    if "future" not in kinds and "day" not in kinds and _CLOSING.isdisjoint(tokens.words):
+        return False
+    later = [term for term in claims.terms if _is_later(term, tokens.words, timed="clock" in kinds)]
+    if not later:
+        return False
+
+    breaks = [term.start for term in claims.terms if term.kind in BREAKS]
+    dated = any(term.kind != "incident" and term.value != "modal" for term in later)
+    future = {bisect(breaks, term.start) for term in later if term.kind != "day"}
+    expected = {bisect(breaks, term.start) for term in claims.terms if term.kind == "expecting"}
+    present = {bisect(breaks, term.start) for term in claims.terms if term.kind == "now"}
+    announced = clear = False
+    for claim in sorted(claims.levels + claims.causes, key=lambda claim: claim.start):
+        clause = bisect(breaks, claim.start)
+        if claim.mood != "stated":
+            continue
+        if claim.value == "clear" and clause not in future:  # "Fine now, to be closed at 10" still announces.
+            clear = True
+            continue
+        if clause in present or claim.value in _UNFORESEEN:
+            return False
+        if clause in future or (claim.value in _ARRANGED and (dated or announced)):
+            announced = True
+        elif clause not in expected:
+            return False
+    return announced or (dated and not present and not clear)
+
+
+def is_ahead(closure: Claim, words: list[str]) -> bool:
+    """Return whether a closure's own words put it later, whatever else in the post holds now."""
+    return _is_yet_to_close(closure.start, words) or words[closure.start - 2 : closure.start] == ["will", "be"]
+
+
+def _is_yet_to_close(token: int, words: list[str]) -> bool:
+    """Return whether a closure is worded as "to be closed" or "closing at 10"."""
+    if words[token] in ("closing", "closes"):
+        return words[token + 1] in ("soon", "shortly") or words[token + 2] == "0"
+    return words[token] == "to"
+
+
+def _is_later(term: Term, words: list[str], *, timed: bool) -> bool:
+    """Return whether a term puts things later. "Until tomorrow", "I will" and "today" with no hour do not."""
+    if term.kind != "future" and term.kind != "day":
+        return term.kind == "incident" and _is_yet_to_close(term.start, words)
+    before = words[max(term.start - 5, 0) : term.start]
+    if term.value == "modal":
+        return not before or before[-1] not in _WRITER or words[term.end : term.end + 2] == ["be", "closed"]
+    return _UP_TO.isdisjoint(before) and (term.kind == "future" or timed or term.value == "named")

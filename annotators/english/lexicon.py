@@ -16,9 +16,9 @@ HINT = "hint"
 """The kind of the words that only the models see. They make no term."""
 
 _STRETCHED = re.compile(r"(.)\1{2,}")
-_HUMPS = re.compile(r"[A-Z][a-z]{2,}")
-_MENDED = ("traffic", "level", "blocked", "degree", "incident", "over", "preposition", "spot", "past", "future")
-_TELLING = ("incident", "rail", "line", "bus")
+_CAMEL_CASE = re.compile(r"[A-Z][a-z]{2,}")
+_CORRECTED = ("traffic", "level", "blocked", "degree", "incident", "over", "preposition", "spot", "past", "future")
+_TOPICS = ("incident", "rail", "line", "bus")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 _ALIKE = {"&amp;": "&", "&gt;": ">", "&lt;": "<", "->": ">", "=>": ">", "…": ".", "–": "-", "？": "?"}
 
@@ -30,12 +30,14 @@ class Sense(NamedTuple):
 
 
 class Phrases(dict[str, "Phrases"]):
-    """The phrases that begin with some words, by their next word."""
+    """A trie: the phrases that begin with some words, by their next word."""
 
     sense: Sense | None = None
 
 
 class Lexicon:
+    """The phrases and spellings of the files in data/."""
+
     def __init__(self) -> None:
         self.phrases = Phrases()
         self.senses: list[Sense] = []
@@ -57,7 +59,7 @@ class Lexicon:
             self._spellings |= dict.fromkeys(others, word)
         self._long_words: dict[tuple[str, int], list[str]] = {}  # By first letter, and the length that a slip may have.
         for word, node in self.phrases.items():
-            if len(word) >= 7 and node.sense and node.sense.kind in _MENDED:
+            if len(word) >= 7 and node.sense and node.sense.kind in _CORRECTED:
                 for length in range(len(word) - 1, len(word) + 2):
                     self._long_words.setdefault((word[0], length), []).append(word)
 
@@ -68,7 +70,7 @@ class Lexicon:
         node.sense = node.sense or sense
 
     def normal(self, token: str) -> str:
-        """The form under which a token is looked up: "Traaaffic" and "trafic" are "traffic", and any number is "0"."""
+        """Return the form under which a token is looked up: "Traaaffic" is "traffic", and any number is "0"."""
         if token[0] == "@" and len(token) > 1:
             return "@name"
         if token.startswith(("http", "HTTP")):
@@ -78,7 +80,7 @@ class Lexicon:
             return word
         if word in self._spellings:
             return self._spellings[word]
-        if not token[1:].islower() and word.isalnum() and (part := self._telling_part(token)):
+        if not token[1:].islower() and word.isalnum() and (part := self._hashtag_topic(token)):
             return part
         if word.isalpha():
             return self._respell(word)
@@ -90,10 +92,10 @@ class Lexicon:
             return "0"
         return "0th" if _ORDINAL.fullmatch(word) else word.replace("'", "").replace("’", "") or "'"
 
-    def _telling_part(self, token: str) -> str | None:
-        """A hashtag such as #ChennaiFloods is about floods, and #RedLine about a line."""
-        for part in _HUMPS.findall(token):
-            if (node := self.phrases.get(part.lower())) is not None and node.sense and node.sense.kind in _TELLING:
+    def _hashtag_topic(self, token: str) -> str | None:
+        """Return the part of a hashtag that gives its topic: "floods" for #ChennaiFloods, "line" for #RedLine."""
+        for part in _CAMEL_CASE.findall(token):
+            if (node := self.phrases.get(part.lower())) is not None and node.sense and node.sense.kind in _TOPICS:
                 return part.lower()
         return None
 
@@ -104,8 +106,8 @@ class Lexicon:
                 return doubled
         return self._spellings.get(word, word)
 
-    def mend(self, word: str) -> str:
-        """The word of the lexicon that is one slip away, for a word that is not known in its own right."""
+    def correct(self, word: str) -> str:
+        """Return the word of the lexicon that is one slip away, for a word that is not known in its own right."""
         if word not in self.phrases:
             for known in self._long_words.get((word[0], len(word)), ()):
                 if OSA.distance(word, known, score_cutoff=1) <= 1:
@@ -113,9 +115,7 @@ class Lexicon:
         return word
 
 
-@cache
-def lexicon() -> Lexicon:
-    return Lexicon()
+lexicon = cache(Lexicon)
 
 
 def _lines(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The features of a post as a whole: its words, and a summary of its claims."""
+"""Classifies a post as a whole, from its words and its claims: whether it is a report, and its level and cause."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,17 +7,19 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from ..model.annotated import LEVELS
-from ..pipeline.cas import Cas
-from .claims import Claims
-from .features import Columns, Features, Templates, carry
+from ...model.annotated import LEVEL_NAMES, LEVELS, IncidentKind, Level
+from ...pipeline.annotations import Verdict
+from ...pipeline.cas import Cas
+from . import Step
+from .claims import Claims, is_planned
 from .lexicon import HINT
-from .models import CAUSE_ANSWERS
-from .tokens import MARGIN, Tokens, columns
-from .words import code
+from .models import CAUSE, CAUSE_ANSWERS, LEVEL, REPORT, Features, Models, Templates, Weights, score, softmax
+from .tokens import MARGIN, Columns, Tokens, code, columns, forward_fill
 
 RANK: dict[str | None, int] = {level: rank for rank, level in enumerate(LEVELS, 1)}
 
+_BANDS = np.array([0, 0, 1, 2, 2])  # Of the levels, from clear to standstill.
+_REPORT_BIAS = 0.4  # New wordings make the model miss more reports than it invents.
 _CAUSES: dict[str | None, int] = {cause: number for number, cause in enumerate(CAUSE_ANSWERS)}
 _MOODS = {"stated": 1, "asked": 2, "supposed": 4, "past": 8, "tagged": 16, "denied": 32, "rail": 64}
 _NAME = code("a name")
@@ -49,7 +51,68 @@ _POST_TEMPLATES = Templates(
 )
 
 
+class Prediction(Struct, gc=False):
+    """The model's view of a post that is, or may be, a report."""
+
+    level: Level | None
+    level_probability: float  # 0 for a non-report, which is given no level beyond what its words state.
+    cause: IncidentKind | None
+    scores: Weights  # What each token gave to each answer.
+
+
+class ReportClassifier(Step):
+    """Adds the `Verdict`, and leaves `cas.scratch["prediction"]`: None for a post that is plainly no report."""
+
+    name = "verdict"
+    needs = ("tokens", "names", "claims")
+    gives = ("Verdict", "prediction")
+
+    def __init__(self, models: Models) -> None:
+        self._weights = models.posts
+
+    def process(self, batch: Sequence[Cas]) -> None:
+        features = post_features(batch)
+        by_token = score(self._weights, features.tokens) * features.scale[:, None]
+        scores = np.add.reduceat(by_token, features.bounds[:-1])
+        scores += score(self._weights, features.posts)
+        scores[:, REPORT.start + 1] += _REPORT_BIAS
+        chances: list[float] = softmax(scores[:, REPORT])[:, 1].tolist()
+        causes: list[int] = scores[:, CAUSE].argmax(axis=1).tolist()
+        levels, level_probabilities = _likeliest_levels(softmax(scores[:, LEVEL]), causes)
+        bounds: list[int] = features.bounds.tolist()
+
+        for index, cas in enumerate(batch):
+            scratch, chance = cas.scratch, chances[index]
+            report = chance >= 0.5
+            planned = report and is_planned(scratch["tokens"], scratch["claims"])
+            cas.add(Verdict(0, len(cas.post.text), report, round(max(chance, 1 - chance), 3), planned))
+            scratch["prediction"] = None
+            if report or _is_close_call(chance, scratch["tokens"], scratch["claims"]):
+                own = by_token[bounds[index] : bounds[index + 1] - MARGIN]
+                level, cause = LEVEL_NAMES[levels[index]], CAUSE_ANSWERS[causes[index]]
+                scratch["prediction"] = Prediction(level, level_probabilities[index] if report else 0, cause, own)
+
+
+def _likeliest_levels(chances: Weights, causes: list[int]) -> tuple[list[int], list[float]]:
+    """Return each post's level, and how likely its band is. Whether it has one is settled first, then the band."""
+    some = chances[:, 1:]
+    bands = np.add.reduceat(some, [0, 2, 3], axis=1)[:, _BANDS]
+    stated = chances[:, 0] < np.where(causes, 0.55, 0.8)  # A report with no cause mostly has a level.
+    best = np.where(bands == bands.max(axis=1, keepdims=True), some, -1).argmax(axis=1)
+    return ((best + 1) * stated).tolist(), (bands.max(axis=1) / (some.sum(axis=1) + 1e-9)).tolist()
+
+
+def _is_close_call(chance: float, tokens: Tokens, claims: Claims) -> bool:
+    """Return whether a non-report is worth a review: it names a place, and nothing explains its words away."""
+    if chance < 0.02 or "name" not in claims.kinds or any(term.kind in ("rail", "line") for term in tokens.terms):
+        return False
+    moods = {claim.mood for claim in claims.levels + claims.causes}
+    return "stated" in moods if moods else chance > 0.3
+
+
 class _Summary(NamedTuple):
+    """A post's claims as small numbers, which the post templates combine."""
+
     worst: int  # The rank of the worst stated level, or 0. Likewise the first, the last, and one that is not stated.
     first: int
     last: int
@@ -74,6 +137,7 @@ class PostFeatures(Struct):
 
 
 def post_features(batch: Sequence[Cas]) -> PostFeatures:
+    """Return the features of each token and of each post, for posts that have their tokens, names and claims."""
     table, bounds = columns([cas.scratch["tokens"] for cas in batch])
     lengths, kind = np.diff(bounds), table["kind"]
     named = np.zeros(len(kind), np.bool_)
@@ -95,7 +159,7 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
     kind[named] += 1
     kind[hidden] = _NAME
     table["stated"] = np.repeat(summary["stated"], lengths)
-    table["before"] = carry(table["sense"], (kind > 0) | (table["word"] == 0))
+    table["before"] = forward_fill(table["sense"], (kind > 0) | (table["word"] == 0))
     scale = (np.repeat(2 / np.sqrt(lengths + 8), lengths) * (table["word"] > 0)).astype(np.float32)
     return PostFeatures(_TOKEN_TEMPLATES(table), _POST_TEMPLATES(summary), bounds, scale)
 

@@ -2,8 +2,6 @@
 
 from .tokens import Term
 
-Worded = tuple[int, int, str]  # The first token, the token after the last, and the level.
-
 STATES = frozenset({"traffic", "level", "blocked", "quality", "degree", "over", "incident"})
 BREAKS = frozenset({"stop", "question", "pause", "contrast", "because"})
 
@@ -23,7 +21,8 @@ _DENIED = {"clear": "moderate", "light": "moderate", "moderate": "clear", "heavy
 _NOTHING = Term(1 << 30, -9, "", "")
 
 
-def level_of(terms: list[Term], index: int, words: list[str]) -> Worded | None:
+def level_of(terms: list[Term], index: int, words: list[str]) -> tuple[int, int, str] | None:
+    """Return the first token, the end and the level of the phrase around a term, or None if it states no level."""
     term = terms[index]
     start, end, level = term.start, term.end, term.value
     before = terms[index - 1] if index else _NOTHING
@@ -57,7 +56,7 @@ def level_of(terms: list[Term], index: int, words: list[str]) -> Worded | None:
 
 
 def negation(terms: list[Term], index: int) -> int | None:
-    """The token at which a term's negation starts: "no", "not much of a", "isn't any", "no jam or"."""
+    """Return the token at which a term's negation starts: "no", "not much of a", "isn't any", "no jam or"."""
     start = terms[index].start
     for back in range(index - 1, max(index - 5, -1), -1):
         term = terms[back]
@@ -77,7 +76,7 @@ def _grades(grade: Term, term: Term) -> bool:
 
 
 def _predicate(terms: list[Term], index: int, words: list[str]) -> tuple[int, str] | None:
-    """Where the words that grade a noun from behind end, and their level: "traffic on Park Road is not bad"."""
+    """Return the end and the level of the words that grade a noun from behind: "traffic at Fort is not bad"."""
     for ahead in range(index + 1, min(index + 10, len(terms))):
         term = terms[ahead]
         if term.kind == "level" or term.kind in _GRADES:
@@ -97,12 +96,12 @@ def _predicate(terms: list[Term], index: int, words: list[str]) -> tuple[int, st
 
 
 def _ends_phrase(term: Term, after: Term, words: list[str]) -> bool:
-    """Unlike "good" in "good food"."""
+    """Return whether a word stands last in its phrase, unlike "good" in "good food"."""
     return after is not _NOTHING or not words[term.end].isalpha() or words[term.end] in _TRAILING
 
 
 def _has_subject(terms: list[Term], index: int, words: list[str]) -> bool:
-    """Whether a word such as "good" or "terrible" is said of a place or a road."""
+    """Return whether a word such as "good" or "terrible" is said of a place or a road."""
     term = terms[index]
     after = terms[index + 1] if index + 1 < len(terms) and terms[index + 1].start == term.end else _NOTHING
     if after.kind in _GRADES:
