@@ -1,29 +1,24 @@
-"""The consumers that the settings and --to ask for."""
+"""Where annotated posts go: to the desk in this process, or to what the settings and --to name."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Generator
+from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
 from ..consumers.cep import open_consumer
+from ..consumers.publisher import CepConsumer
 from ..consumers.search import ENGINES, open_search
 from ..pipeline.components import Consumer
-from ..transport.access import is_loopback
-from ..transport.tls import Certificate, self_signed
+from ..transport.access import is_loopback, throwaway_login
+from ..transport.stream import EventSink
+from ..transport.tls import Certificate, self_signed, throwaway_certificate
 from .settings import ConsumerSettings, ReceiverSettings, Settings
-from .system import Parts
-
-
-def open_consumers(parts: Parts, tables: Sequence[ConsumerSettings]) -> list[Consumer]:
-    return [parts.own(_consumer(parts, table)) for table in tables]
-
-
-def consumers_at(parts: Parts, urls: Sequence[str]) -> list[Consumer]:
-    return open_consumers(parts, [table_for(url, parts.settings) for url in urls])
 
 
 def table_for(url: str, settings: Settings, receivers: ReceiverSettings | None = None) -> ConsumerSettings:
-    """A URL in [[consumers]] has that table's login and certificate. Any other receiver has those of `receivers`."""
+    """Return a URL's [[consumers]] table. A receiver that has none gets the login and certificate of `receivers`."""
     for table in settings.consumers:
         if table.url == url:
             return table
@@ -35,14 +30,32 @@ def table_for(url: str, settings: Settings, receivers: ReceiverSettings | None =
 
 
 def own_certificate() -> Certificate:
-    """What Thrift's login uses between the processes of one user, when no certificate is named."""
+    """Return what Thrift's login uses between the processes of one user, when no certificate is named."""
     return self_signed(user_data_path("roadpulse") / "certificate")
 
 
-def _consumer(parts: Parts, wanted: ConsumerSettings) -> Consumer:
+def consumer_for(wanted: ConsumerSettings, stop: threading.Event) -> Consumer:
+    """Open the consumer that a [[consumers]] table describes."""
     url, ca_file = wanted.url, wanted.ca_file
     if url.startswith(ENGINES):
-        return open_search(url, login=wanted.login(), ca_file=ca_file, stop=parts.stop)
+        return open_search(url, login=wanted.login(), ca_file=ca_file, stop=stop)
     if ca_file is None and url.startswith("thrift") and is_loopback(urlsplit(url).hostname or ""):
         ca_file = own_certificate().cert_file
-    return open_consumer(url, format=wanted.format, login=wanted.login(), ca_file=ca_file, stop=parts.stop)
+    return open_consumer(url, format=wanted.format, login=wanted.login(), ca_file=ca_file, stop=stop)
+
+
+@contextmanager
+def connect_via(transport: str, sink: EventSink, *, stop: threading.Event | None = None) -> Generator[CepConsumer]:
+    """Join a consumer to `sink` over "http", "soap" or "thrift", on free loopback ports that only it can use."""
+    from ..cep.receivers.http import http_receiver  # The web server is slow to import.
+    from ..cep.receivers.thrift import thrift_receiver
+
+    login, wire = throwaway_login(), "json" if transport == "http" else transport
+    with ExitStack() as stack:
+        certificate = stack.enter_context(throwaway_certificate())
+        receiver = thrift_receiver if transport == "thrift" else http_receiver
+        url = stack.enter_context(receiver(sink, port=0, login=login, certificate=certificate)).url
+        consumer = open_consumer(
+            url, name="sending", format=wire, login=login, ca_file=certificate.cert_file, stop=stop
+        )
+        yield stack.enter_context(closing(consumer))

@@ -11,55 +11,60 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
+from ..annotators.plugins import python
+from ..annotators.plugins.plugin import ErrorThreshold, Plugin
+from ..annotators.plugins.program import Framing, Program
 from ..annotators.region import Region, load_region
 from ..model.annotated import AnnotatedPost
 from ..model.posts import Post
 from ..pipeline.cas import Cas, to_annotated_post
-from ..pipeline.components import Executor
+from ..pipeline.chain import Chain
+from ..pipeline.components import Annotator, Executor
 from ..pipeline.errors import SetupError
 from ..pipeline.flow import Flow, Stage
 from ..pipeline.pool import Pool
 from ..pipeline.scaling.workers import Workers, cores
-from .flow_settings import TRAFFIC, Stages, names_in
-from .settings import Settings
-from .steps import open_step
+from ..transport.broker.settings import Broker
+from .settings import TRAFFIC, AnnotatorSettings, Settings, Stages, names_in, with_options
 
 DEFAULT_REGION = "colombo"
 
+_REMOTE_POOL = 8
+_MAX_ERRORS = 10
+
 
 def open_region(settings: Settings) -> Region | None:
-    """Unless a file is named, a region's aliases are beside the store, in a file that has the region's name."""
+    """Load the region. Unless a file is named, its aliases are beside the store, in a file of the region's name."""
     name = settings.region or DEFAULT_REGION
     return load_region(name, settings.aliases or settings.store.with_name(f"{Path(name).stem.lower()}.aliases.txt"))
 
 
 def open_flow(settings: Settings, region: Region | None, *, alone: bool = False) -> Flow:
-    """A flow that is served `alone` takes what it needs on trust, since its callers check that."""
+    """Set up the annotators in this process. A flow that is served `alone` leaves its callers to check its needs."""
     with ExitStack() as opened:
         pools = {
             name: opened.enter_context(closing(open_step(name, settings, region)))
             for name in names_in(_stages(settings))
         }
-        flow = _arranged(settings, pools, [need for pool in pools.values() for need in pool.needs] if alone else ())
+        flow = _flow_of(settings, pools, [need for pool in pools.values() for need in pool.needs] if alone else ())
         opened.pop_all()
-    _spare_the_collector()
     return flow
 
 
 def open_workers(settings: Settings, region: Region | None, *, alone: bool = False) -> Executor:
+    """Set up the annotators in as many processes as the settings ask for."""
     # A user's annotator may hold a GPU or gigabytes, so it is copied only when the user asks.
     built_in = _stages(settings) == (TRAFFIC,) and TRAFFIC not in settings.annotators
     count = settings.pipeline.workers or ("auto" if built_in else 1)
     recipe: Callable[[], Flow] = partial(_in_worker, settings, alone=alone)
     if count != "auto" and count > 1:
-        _spare_the_collector()
         return Workers(recipe, count)
     here = open_flow(settings, region, alone=alone)
     return Workers(recipe, cores(), here) if count == "auto" and cores() > 1 else here
 
 
 def open_cluster(settings: Settings, region: Region | None, address: str) -> Executor:
-    """The region, its aliases and the models go with the flow, so the nodes need no copies of them."""
+    """Set up the annotators on a Ray cluster. The region, its aliases and the models are sent along."""
     from ..pipeline.scaling.cluster import Cluster
 
     paths = {
@@ -68,7 +73,7 @@ def open_cluster(settings: Settings, region: Region | None, address: str) -> Exe
         "models": settings.pipeline.models,
     }
     files = {name: path.read_bytes() for name, path in paths.items() if path and (path.is_file() or name == "models")}
-    pipeline = replace(settings.pipeline, folder=(settings.pipeline.folder or Path()).absolute())
+    pipeline = replace(settings.pipeline, folder=_folder(settings).absolute())
     # Ray hands a worker one batch at a time, so a pool there would stand idle.
     annotators = {name: replace(table, pool=1, start=1) for name, table in settings.annotators.items()}
     needed = Settings(region=settings.region, pipeline=pipeline, annotators=annotators)
@@ -82,20 +87,20 @@ class OnDemand:
         self._settings = settings
         self._region = region
         self._pools: dict[str, Pool] = {}
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def __call__(self, text: str, names: Sequence[str] | None) -> AnnotatedPost:
-        """`names` chooses among the flow's annotators. They run in the flow's order."""
+        """Annotate a text with the named annotators of the flow, or with all. They run in the flow's order."""
         known = list(names_in(_stages(self._settings)))
         chosen = known if names is None else names
         if (unknown := [name for name in chosen if name not in known]) or not chosen:
             cause = f"The flow has no annotator {unknown[0][:100]!r}" if unknown else "No annotator was chosen"
             raise SetupError(f"{cause}. Choose from: {', '.join(known)}.")
-        with self._turn:
+        with self._lock:
             for name in chosen:
                 if name not in self._pools:
                     self._pools[name] = open_step(name, self._settings, self._region)
-        flow = _arranged(self._settings, {name: self._pools[name] for name in chosen})
+        flow = _flow_of(self._settings, {name: self._pools[name] for name in chosen})
         return to_annotated_post(flow.process([Cas(Post(id="1", created_at=datetime.now(UTC), text=text))]).batch[0])
 
     def close(self) -> None:
@@ -103,23 +108,88 @@ class OnDemand:
             pool.close()
 
 
-def _spare_the_collector() -> None:
-    """Or it would walk all of spaCy and the region again and again, and each batch several times."""
+def freeze_heap() -> None:
+    """Keep the garbage collector from walking spaCy and the region again and again, and each batch several times.
+
+    It affects the whole process, so only the command and its workers call it, once all is loaded.
+    """
     gc.freeze()
-    gc.set_threshold(max(20_000, gc.get_threshold()[0]))
+    gc.set_threshold(100_000)
+
+
+def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
+    """Set up a pool of the annotator that has this name in the flow."""
+    table = settings.annotators.get(name, AnnotatorSettings())
+    if name == TRAFFIC and not table.broker:
+        from ..annotators.traffic import traffic
+
+        others = (
+            settings.annotators.get(other, AnnotatorSettings())
+            for other in names_in(_stages(settings))
+            if other != name
+        )
+        doc = any(not other.given("spacy", "command", "broker") for other in others)  # Only Python code can see it.
+        return Pool(lambda: Chain(name, traffic(region, settings.pipeline.models, doc=doc)))
+    make, threshold = _factory(name, table, settings), _threshold(name, table)
+    size = table.pool or (_REMOTE_POOL if table.broker else 1)
+    return Pool(lambda: Chain(name, [Plugin(make(), table.fields, threshold)]), size, table.start)
+
+
+def broker_of(name: str, settings: Settings) -> Broker | None:
+    """Return the broker through which this annotator is called, if any."""
+    broker = settings.annotators.get(name, AnnotatorSettings()).broker
+    if isinstance(broker, Broker) and broker.ca_file:
+        return replace(broker, ca_file=str(_folder(settings) / Path(broker.ca_file).expanduser()))
+    return Broker(broker) if isinstance(broker, str) else broker
+
+
+def _factory(name: str, table: AnnotatorSettings, settings: Settings) -> Callable[[], Annotator]:
+    folder, options, limits = _folder(settings), table.options or {}, table.given("timeout", "retries")
+    if broker := broker_of(name, settings):
+        from ..pipeline.scaling.remote import RemoteAnnotator
+
+        remote = RemoteAnnotator(name, broker, **limits)
+        return lambda: remote
+    if table.command:
+        framing = Framing(**table.given("input", "reply", "input_end", "output_end"))
+        start = partial(Program, table.command, framing, folder=folder, **limits)
+        return lambda: python.FunctionAnnotator(name, program := start(), program.close)
+    if table.spacy:
+        return partial(python.load_spacy, name, table.spacy, options, folder)
+    if not (table.python or ":" in name or name in python.installed()):
+        known = dict.fromkeys([TRAFFIC, *python.installed(), *(each for each in settings.annotators if each != name)])
+        raise SetupError(
+            f"There is no annotator {name!r}. Choose from {', '.join(known)}, or give it a table "
+            f"[annotators.{name}] with one of python, spacy, command and broker."
+        )
+    return partial(python.load, name, table.python or name, options, folder)
+
+
+def _threshold(name: str, table: AnnotatorSettings) -> ErrorThreshold | None:
+    """Return its limit on errors. A remote one always has one, or an outage would set every post aside."""
+    if not table.given("max_errors", "on_errors", "broker"):
+        return None
+    action = table.on_errors or "stop"
+    return ErrorThreshold(name, table.max_errors or (1 if action == "skip" else _MAX_ERRORS), action)
+
+
+def _folder(settings: Settings) -> Path:
+    return settings.pipeline.folder or Path()
 
 
 def _stages(settings: Settings) -> Stages:
     return settings.pipeline.flow or tuple(dict.fromkeys([TRAFFIC, *settings.annotators]))
 
 
-def _arranged(settings: Settings, pools: dict[str, Pool], given: Sequence[str] = ()) -> Flow:
+def _flow_of(settings: Settings, pools: dict[str, Pool], given: Sequence[str] = ()) -> Flow:
     stages: list[Stage] = [[pools[name] for name in names_in((stage,)) if name in pools] for stage in _stages(settings)]
     return Flow(stages, given)
 
 
 def _in_worker(settings: Settings, *, alone: bool = False) -> Flow:
-    return open_flow(settings, open_region(settings), alone=alone)
+    flow = open_flow(settings, open_region(settings), alone=alone)
+    freeze_heap()
+    return flow
 
 
 def _on_node(settings: Settings, files: dict[str, bytes]) -> Flow:
@@ -130,4 +200,6 @@ def _on_node(settings: Settings, files: dict[str, bytes]) -> Flow:
         region = load_region(str(paths.get("region") or settings.region or DEFAULT_REGION), paths.get("aliases"))
         if region:
             region.alias_file = None  # It has been read, and is about to go.
-        return open_flow(replace(settings, pipeline=replace(settings.pipeline, models=paths.get("models"))), region)
+        flow = open_flow(with_options(settings, models=paths.get("models")), region)
+    freeze_heap()
+    return flow

@@ -1,33 +1,64 @@
-"""roadpulse.toml. Each table is validated as it is read, and a path in it is taken from the file's own folder."""
+"""roadpulse.toml, and the options that override it. A path in the file is taken from the file's own folder."""
 
 import os
+import re
 import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import asdict, replace
 
+from ..desk.contract import STORED, derived
 from ..pipeline.errors import SetupError
 from ..reader.live.settings import BlueskySettings, XSettings
 from ..transport.access import Login
 from ..transport.broker.settings import Broker
-from ..web.settings import WebSettings
-from .flow_settings import AnnotatorSettings, PipelineSettings, check_annotators
 
 FILE = Path("roadpulse.toml")
-PASSWORD = "ROADPULSE_PASSWORD"
+TRAFFIC = "traffic"
+"""The name of the built-in chain of annotators."""
 
-Port = Annotated[int, Meta(ge=0, le=65535)]
+OPTIONS = {
+    "region": "region",
+    "aliases": "aliases",
+    "models": "pipeline.models",
+    "workers": "pipeline.workers",
+    "store": "store",
+    "rules": "desk.rules",
+    "host": "web.host",
+    "port": "web.port",
+    "http_port": "receivers.http_port",
+    "thrift_port": "receivers.thrift_port",
+    "broker": "broker.url",
+}
+"""The setting that each option overrides, on the command line and in Python."""
+
+Stages = tuple[str | tuple[str, ...], ...]
+_Port = Annotated[int, Meta(ge=0, le=65535)]
+_Copies = Annotated[int, Meta(ge=1, le=1000)]
+_Text = Annotated[str, Meta(min_length=1)]
+_T = TypeVar("_T", bound=Struct)
+
+_ONLY_WITH = {
+    "options": ("python", "spacy"),
+    "timeout": ("command", "broker"),
+    "retries": ("command", "broker"),
+    **dict.fromkeys(["input", "reply", "input_end", "output_end"], ("command",)),
+}
 
 
-class Table(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+class _Table(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Account(Table, kw_only=True, frozen=True):
+class _Account(_Table, kw_only=True, frozen=True):
     user: str | None = None
-    password_env: str = PASSWORD
+    password_env: str = "ROADPULSE_PASSWORD"
 
     def login(self) -> Login | None:
         if self.user is None:
@@ -37,10 +68,12 @@ class Account(Table, kw_only=True, frozen=True):
         return Login(self.user, password)
 
 
-class ReceiverSettings(Account, kw_only=True, frozen=True):
+class ReceiverSettings(_Account, kw_only=True, frozen=True):
+    """`[receivers]`: where `serve` takes events."""
+
     host: str = "127.0.0.1"
-    http_port: Port = 9763
-    thrift_port: Port = 7611
+    http_port: _Port = 9763
+    thrift_port: _Port = 7611
     certificate: Path | None = None
     key: Path | None = None
 
@@ -49,13 +82,17 @@ class ReceiverSettings(Account, kw_only=True, frozen=True):
             raise ValueError("certificate and key go together")
 
 
-class ConsumerSettings(Account, kw_only=True, frozen=True):
+class ConsumerSettings(_Account, kw_only=True, frozen=True):
+    """`[[consumers]]`: another CEP, or a search index, that gets the results."""
+
     url: str
     format: str | None = None
     ca_file: Path | None = None
 
 
-class NotifySettings(Table, kw_only=True, frozen=True):
+class NotifySettings(_Table, kw_only=True, frozen=True):
+    """`[[notify]]`: where alerts are sent."""
+
     name: str | None = None
     url: str | None = None
     url_env: str | None = None
@@ -74,7 +111,9 @@ class NotifySettings(Table, kw_only=True, frozen=True):
         return url
 
 
-class DeskSettings(Table, kw_only=True, frozen=True):
+class DeskSettings(_Table, kw_only=True, frozen=True):
+    """`[desk]`: the rules, and how long posts are awaited and kept."""
+
     rules: Path | None = None
     trusted: tuple[str, ...] = ()
     lateness_minutes: Annotated[float, Meta(ge=0, le=1e7)] = 15
@@ -82,7 +121,101 @@ class DeskSettings(Table, kw_only=True, frozen=True):
     keep_days: Annotated[float, Meta(ge=1, le=1e6)] | None = None
 
 
-class Settings(Table, kw_only=True, frozen=True):
+class WebSettings(_Table, kw_only=True, frozen=True):
+    """`[web]`: the dashboard and the API."""
+
+    host: str = "127.0.0.1"
+    port: int = 8080
+    tiles: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"  # "" leaves only the region's own map.
+    attribution: str = "© OpenStreetMap contributors"
+    public: bool = False  # Anyone may look. Changes still need the token.
+    allowed_hosts: tuple[str, ...] = ()  # The names that it is reached by, as through a proxy.
+
+    def __post_init__(self) -> None:
+        url = urlsplit(self.tiles)
+        if self.tiles and not (url.scheme in ("http", "https") and url.hostname and "{z}" in self.tiles):
+            raise ValueError('tiles must be like "https://tiles.example.org/{z}/{x}/{y}.png", or "" for none')
+        for name in self.allowed_hosts:
+            if not name or set(name) & set("/*: "):
+                raise ValueError(f'allowed_hosts takes plain names such as "traffic.example.org", not "{name}"')
+
+
+class PipelineSettings(_Table, kw_only=True, frozen=True):
+    """`[pipeline]`: which annotators run, and in how many processes."""
+
+    flow: Stages | None = None
+    workers: _Copies | Literal["auto"] | None = None
+    batch: _Copies | None = None
+    models: Path | None = None
+    folder: Path | None = None  # Where modules are looked for and programs run: that of roadpulse.toml.
+
+    def __post_init__(self) -> None:
+        if self.flow is not None and not (self.flow and all(self.flow)):
+            raise ValueError("flow, or a part of it, is empty")
+        for name, times in Counter(names_in(self.flow or ())).items():
+            if times > 1:
+                raise ValueError(f"{name} is in the flow twice")
+
+
+class AnnotatorSettings(_Table, kw_only=True, frozen=True):
+    """`[annotators.NAME]`: an annotator of the user's own."""
+
+    python: _Text | None = None
+    spacy: _Text | None = None
+    command: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    broker: str | Broker | None = None
+    options: dict[str, Any] | None = None
+    input: Literal["text", "json"] | None = None
+    reply: Literal["text", "json"] | None = None
+    input_end: _Text | None = None
+    output_end: _Text | None = None
+    pool: _Copies | None = None
+    start: _Copies = 1
+    timeout: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    retries: Annotated[int, Meta(ge=0, le=100)] | None = None
+    max_errors: Annotated[int, Meta(ge=1)] | None = None
+    on_errors: Literal["skip", "disable", "stop"] | None = None
+    fields: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if len(self.given("python", "spacy", "command")) > 1:
+            raise ValueError("Give only one of python, spacy and command")
+        for name, kinds in _ONLY_WITH.items():
+            installed = name == "options" and not self.command  # An entry point needs no `python`.
+            if self.given(name) and not (self.given(*kinds) or installed):
+                raise ValueError(f"{name} goes only with {' or '.join(kinds)}")
+        if self.start > (self.pool or 1):
+            raise ValueError("start cannot be more than pool")
+        if isinstance(self.broker, str):
+            Broker(self.broker)
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Return those of these settings that have a value."""
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+def names_in(flow: Stages) -> Iterator[str]:
+    """Yield the names of a flow's annotators, in order."""
+    for stage in flow:
+        yield from [stage] if isinstance(stage, str) else stage
+
+
+def _check_annotators(annotators: Mapping[str, AnnotatorSettings]) -> None:
+    taken = dict.fromkeys([*STORED, *derived(())], "the Report stream")
+    for name, table in annotators.items():
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+            raise ValueError(f"The annotator's name {name!r} must be letters, digits and hyphens")
+        if name == TRAFFIC and (table.given("python", "spacy", "command", "options") or not table.broker):
+            raise ValueError(f"{TRAFFIC} is the built-in chain, and has a table only to be called through a broker")
+        for attribute in table.fields:
+            if attribute in taken:
+                raise ValueError(f"{name} cannot have the field {attribute}, since {taken[attribute]} has it")
+            taken[attribute] = name
+
+
+class Settings(_Table, kw_only=True, frozen=True):
+    """The whole file."""
+
     region: str | None = None
     aliases: Path | None = None
     store: Path = Path("roadpulse.db")
@@ -98,7 +231,7 @@ class Settings(Table, kw_only=True, frozen=True):
     web: WebSettings = field(default_factory=WebSettings)
 
     def __post_init__(self) -> None:
-        check_annotators(self.annotators)
+        _check_annotators(self.annotators)
 
     @property
     def cursors(self) -> Path:
@@ -107,7 +240,7 @@ class Settings(Table, kw_only=True, frozen=True):
 
 
 def load(path: Path | None) -> Settings:
-    """With no path, the roadpulse.toml of this folder if there is one."""
+    """Read a file of settings. With no path, read this folder's roadpulse.toml if there is one."""
     if path is None and not FILE.exists():
         return Settings()
     path = path or FILE
@@ -124,12 +257,38 @@ def load(path: Path | None) -> Settings:
         cause = str(error).replace("`$.", "`").replace("Object contains unknown field", "There is no setting")
         raise SetupError(f"{path}: {cause}. `roadpulse init -` prints every setting.") from error
     if settings.region and (file := beside(Path, settings.region)).is_file():
-        settings = msgspec.structs.replace(settings, region=str(file))
+        settings = replace(settings, region=str(file))
     if settings.broker and settings.broker.ca_file:
-        broker = msgspec.structs.replace(settings.broker, ca_file=str(beside(Path, settings.broker.ca_file)))
-        settings = msgspec.structs.replace(settings, broker=broker)
-    pipeline = msgspec.structs.replace(settings.pipeline, folder=settings.pipeline.folder or path.parent)
-    return msgspec.structs.replace(settings, pipeline=pipeline)
+        broker = replace(settings.broker, ca_file=str(beside(Path, settings.broker.ca_file)))
+        settings = replace(settings, broker=broker)
+    pipeline = replace(settings.pipeline, folder=settings.pipeline.folder or path.parent)
+    return replace(settings, pipeline=pipeline)
+
+
+_OPTIONAL_TABLES: dict[str, Struct] = {"broker": Broker(), "receivers": ReceiverSettings()}
+
+
+def with_options(settings: Settings, **options: object) -> Settings:
+    """Return the settings as these options override them. An option that is None changes nothing."""
+    for name, value in options.items():
+        if name not in OPTIONS:
+            raise TypeError(f"There is no option {name!r}. Choose from: {', '.join(OPTIONS)}.")
+        try:
+            settings = settings if value is None else _replaced(settings, OPTIONS[name], value)
+        except msgspec.ValidationError as error:
+            raise SetupError(f"{name} cannot be {value!r}: {error}.") from error
+    return settings
+
+
+def _replaced(table: _T, setting: str, value: object) -> _T:
+    name, _, inner = setting.partition(".")
+    if inner:
+        value = _replaced(getattr(table, name) or _OPTIONAL_TABLES[name], inner, value)
+    else:
+        kind = get_type_hints(type(table), include_extras=True)[name]
+        value = os.fspath(value) if isinstance(value, Path) else value
+        value = msgspec.convert(value, kind, dec_hook=lambda _, path: Path(path))
+    return type(table)(**asdict(table) | {name: value})  # Unlike `replace`, this checks the table as a whole.
 
 
 def read_text(path: Path) -> str:

@@ -1,30 +1,51 @@
-"""What a command has opened, and the pipeline at its heart."""
+"""The one place that wires parts together: sources, queue, annotators, consumers and the desk."""
 
+import logging
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
+from ..cep import AppError
+from ..desk import rulebook
+from ..desk.desk import Desk
+from ..desk.notifications import Notifier, Target
+from ..desk.rules import Rules
+from ..desk.services import service
+from ..model.errors import RoadpulseError, RulesError
 from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer
+from ..pipeline.errors import SetupError
 from ..pipeline.run import RunStats
+from ..reader.queue import LocalQueue, Producer
+from ..store.database import Store
+from ..transport.broker.settings import Broker
 from ..transport.health import Health, health_of
+from ..transport.tls import Certificate
+from .consumers import connect_via, consumer_for, own_certificate, table_for
 from .flows import open_cluster, open_region, open_workers
-from .settings import Settings
+from .settings import ConsumerSettings, ReceiverSettings, Settings, read_text
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[], object]
+"""Something that runs until it is done, or until the system's `stop` is set."""
+
+_GRACE_SECONDS = 5.0  # For a job to end. One that cannot be woken is left behind; it has acknowledged nothing.
 
 
-class Part(Protocol):
+class _Closeable(Protocol):
     def close(self) -> None: ...
 
 
-P = TypeVar("P", bound=Part)
+_P = TypeVar("_P", bound=_Closeable)
 
 
-class Parts(ExitStack):
-    """What one command has opened. Leaving it closes them all, the last first."""
+class System(ExitStack):
+    """Opens the parts that the settings describe. Use it as a context manager: leaving closes them, the last first."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -34,22 +55,111 @@ class Parts(ExitStack):
         self.timezone = self.region.timezone if self.region else None
         self.stop = threading.Event()
         self.stats = RunStats()
-        self._parts: list[Part] = []
-
-    def own(self, part: P) -> P:
-        self._parts.append(part)
-        return self.enter_context(closing(part))
-
-    def owned(self, kind: type[P]) -> P:
-        return next(part for part in self._parts if isinstance(part, kind))
+        self.notifier: Notifier | None = None
+        self._parts: list[_Closeable] = []
 
     @property
     def health(self) -> Health:
         return health_of(*self._parts)
 
-    def pipeline(
-        self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None
-    ) -> Callable[[], None]:
+    def own(self, part: _P) -> _P:
+        """Count a part's health in the system's, and close it at the end."""
+        self._parts.append(part)
+        return self.enter_context(closing(part))
+
+    def open_queue(self, broker: Broker | None, *, patient: bool = True) -> tuple[Producer, CollectionReader]:
+        """Open both ends of the queue between a publisher and the pipeline. With no broker, it is in memory."""
+        if broker is None:
+            queue = LocalQueue(stop=self.stop)
+            return queue, queue
+        # As it is imported, stomp.py asks DNS for this machine's name, which can take seconds.
+        from ..reader.activemq.outlet import BrokerOutlet
+        from ..reader.activemq.reader import BrokerReader
+
+        reader = self.own(BrokerReader(broker, stop=self.stop, patient=patient))
+        return self.own(BrokerOutlet(broker, stop=self.stop, patient=patient)), reader
+
+    def open_pipeline(self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None) -> Job:
+        """Set up the annotators. Return the job that takes the reader's posts through them to the consumers."""
         settings, region = self.settings, self.region
         flow = self.own(open_cluster(settings, region, ray) if ray else open_workers(settings, region))
         return partial(run.run, reader, flow, consumers, self.stats, self.stop, size=settings.pipeline.batch)
+
+    def open_consumers(self, wanted: Sequence[ConsumerSettings | str]) -> list[Consumer]:
+        """Open a consumer for each `[[consumers]]` table or URL."""
+        tables = (table_for(each, self.settings) if isinstance(each, str) else each for each in wanted)
+        return [self.own(consumer_for(table, self.stop)) for table in tables]
+
+    def connect(self, desk: Desk, via: str) -> Consumer:
+        """Open the consumer that takes this process's results to its own desk."""
+        return self.enter_context(connect_via(via, desk, stop=self.stop))
+
+    def open_desk(self, *, live: bool) -> Desk:
+        """Open the store, and start a desk on it with its rules and notifications."""
+        wanted = self.settings.desk
+        rules, targets = self._read_rules(), self._notification_targets(live=live)
+        store = self.own(Store(self.settings.store))
+        times = {"lateness_seconds": 60 * wanted.lateness_minutes, "gap_seconds": wanted.gap_seconds}
+        rules = rulebook.at_start(store, rules, from_file=wanted.rules is not None)
+        desk = Desk(store, rules, live=live, keep_days=wanted.keep_days, stop=self.stop, **times)
+        self.notifier = self.own(Notifier(desk, targets))
+        return self.enter_context(desk)
+
+    def open_receivers(self, desk: Desk) -> None:
+        """Listen for other processes' events over HTTP, SOAP and Thrift."""
+        from ..cep.receivers.http import http_receiver  # The web server is slow to import.
+        from ..cep.receivers.thrift import thrift_receiver
+
+        wanted = self.settings.receivers or ReceiverSettings()
+        host, login = wanted.host, wanted.login()
+        named = Certificate(wanted.certificate, wanted.key) if wanted.certificate and wanted.key else None
+        http = self.enter_context(http_receiver(desk, host, wanted.http_port, login=login, certificate=named))
+        thrift = self.enter_context(
+            thrift_receiver(desk, host, wanted.thrift_port, login=login, certificate=named or own_certificate())
+        )
+        log.info("Receiving HTTP and SOAP at %s, and Thrift at %s", http.url, thrift.url)
+
+    @contextmanager
+    def running(self, *jobs: Job) -> Generator[None]:
+        """Run each job on a thread until the block ends. One that fails sets `stop`, and the block raises its error."""
+        failures: list[BaseException] = []
+
+        def guarded(job: Job) -> None:
+            try:
+                job()
+            except BaseException as error:
+                if not (self.stop.is_set() and isinstance(error, RoadpulseError)):  # Or it only says "stopped".
+                    failures.append(error)
+                self.stop.set()
+
+        threads = [threading.Thread(target=guarded, args=[job], daemon=True) for job in jobs]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self.stop.set()
+            for thread in threads:
+                thread.join(_GRACE_SECONDS)
+        if failures:
+            raise failures[0]
+
+    def _read_rules(self) -> Rules:
+        wanted = self.settings.desk
+        if wanted.rules is None:
+            return Rules(trusted=wanted.trusted)
+        try:
+            return Rules(read_text(wanted.rules), wanted.trusted)
+        except (AppError, RulesError) as error:
+            raise RulesError(f"{wanted.rules}: {error}") from error
+
+    def _notification_targets(self, *, live: bool) -> dict[str, Target]:
+        """Return the targets by name. The name stands for one in messages and in the store, where its URL must not."""
+        targets: dict[str, Target] = {}
+        for number, table in enumerate(self.settings.notify, 1):
+            name = table.name or table.url_env or f"target {number}"
+            if name in targets:
+                raise SetupError(f"Two [[notify]] tables are called {name}. Give each a name of its own.")
+            send = service(name, table.secret_url(), timezone=self.timezone or "UTC", replay=not live)
+            targets[name] = Target(send, table.rules)
+        return targets

@@ -10,9 +10,8 @@ from functools import cache, partial
 from _matrix import Peer, finish, heading, printing, row
 from _posts import ROADPULSE, recording
 
-from roadpulse.app.flow_settings import AnnotatorSettings, PipelineSettings
 from roadpulse.app.flows import open_flow
-from roadpulse.app.settings import Settings
+from roadpulse.app.settings import AnnotatorSettings, PipelineSettings, Settings
 from roadpulse.consumers.lines import LineWriter
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.run import RunStats, run

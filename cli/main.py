@@ -1,5 +1,6 @@
 """The `roadpulse` command. Each subcommand is imported only when it is used, so that `--help` is instant."""
 
+import ctypes
 import logging
 import signal
 import sys
@@ -9,9 +10,11 @@ from typing import Any
 import click
 
 from ..model.errors import RoadpulseError
-from .memory import use_one_heap
 
 INTERRUPTED = 130
+
+_M_ARENA_MAX = -8
+_OPEN_FILES = 10_240  # The most that macOS allows.
 
 COMMANDS = {
     "demo": "Watch an invented Colombo morning on the map.",
@@ -35,7 +38,9 @@ COMMANDS = {
 }
 
 
-class Commands(click.Group):
+class LazyCommands(click.Group):
+    """Finds each command in cli/commands/, and turns the errors that a user can mend into messages."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -63,19 +68,41 @@ class Commands(click.Group):
             raise click.ClickException(cause) from error
 
 
-class Messages(logging.Handler):
+class StderrHandler(logging.Handler):
     """Writes to standard error as it is at the time, which lets a progress bar keep messages above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(self.format(record), file=sys.stderr, flush=True)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="roadpulse")
 def main() -> None:
     """People's traffic posts in, a live map and alerts out. Try `roadpulse demo`."""
-    use_one_heap()
+    _use_one_heap()
+    _allow_many_sockets()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it too closes what is open.
     log = logging.getLogger("roadpulse")
-    log.handlers = [Messages()]
+    log.handlers = [StderrHandler()]
     log.setLevel(logging.INFO)
+
+
+def _use_one_heap() -> None:
+    """Keep a process that runs for months at the size that it needs. Call this before any thread starts.
+
+    glibc would give each thread a heap, which stays as large as the largest arrays that it ever held.
+    Threads take turns at the GIL, so they seldom wait for the one heap.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
+
+
+def _allow_many_sockets() -> None:
+    """Raise the limit on open files. Many systems start at 256 or 1,024, and viewers would leave the store none."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

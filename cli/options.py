@@ -1,19 +1,18 @@
-"""Options that several commands share. Each one overrides a setting of roadpulse.toml."""
+"""Options that several commands share."""
 
 import math
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import click
-from msgspec import Struct, structs
 
-from ..app.settings import ReceiverSettings, load
-from ..transport.broker.settings import Broker
+from ..app.settings import load, with_options
+from ..reader.recordings import Recordings
+from ..reader.recordings.columns import FIELDS
 
 Command = Callable[..., Any]
-S = TypeVar("S", bound=Struct)
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -40,27 +39,19 @@ class NumberOr(click.ParamType[Any]):
         return self.fail(f"give a number above 0, or {self._word}.", param, ctx)
 
 
-class _Override(NamedTuple):
-    setting: str
-    type: Any
-    metavar: str | None
-    help: str
-
-
 _PORT = click.IntRange(0, 65535)
-_OPTIONAL_TABLES: dict[str, Struct] = {"broker": Broker(), "receivers": ReceiverSettings()}
-_OVERRIDES = {
-    "region": _Override("region", str, "NAME|PATH|none", "Where the posts are from: colombo, a region file, or none."),
-    "aliases": _Override("aliases", FILE, None, "Other names for the region's places."),
-    "models": _Override("pipeline.models", EXISTING_FILE, None, "The file that `roadpulse train` made."),
-    "workers": _Override("pipeline.workers", NumberOr(int, "auto", "auto"), None, "Processes that annotate."),
-    "store": _Override("store", FILE, None, "The SQLite file that keeps reports and alerts."),
-    "rules": _Override("desk.rules", EXISTING_FILE, None, "A SiddhiQL file to run in place of the default rules."),
-    "host": _Override("web.host", str, "ADDRESS", "The dashboard's address. Off loopback it needs ROADPULSE_TOKEN."),
-    "port": _Override("web.port", _PORT, "PORT", "The dashboard's port: 8080, or 0 for any."),
-    "http_port": _Override("receivers.http_port", _PORT, "PORT", "The port for HTTP and SOAP events: 9763."),
-    "thrift_port": _Override("receivers.thrift_port", _PORT, "PORT", "The port for Thrift: 7611. Its TLS is 100 up."),
-    "broker": _Override("broker.url", str, "URL", "The ActiveMQ to go through, as stomp://host:port."),
+_OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and help of each of the settings' `OPTIONS`.
+    "region": (str, "NAME|PATH|none", "Where the posts are from: colombo, a region file, or none."),
+    "aliases": (FILE, None, "Other names for the region's places."),
+    "models": (EXISTING_FILE, None, "The file that `roadpulse train` made."),
+    "workers": (NumberOr(int, "auto", "auto"), None, "Processes that annotate."),
+    "store": (FILE, None, "The SQLite file that keeps reports and alerts."),
+    "rules": (EXISTING_FILE, None, "A SiddhiQL file to run in place of the default rules."),
+    "host": (str, "ADDRESS", "The dashboard's address. Off loopback it needs ROADPULSE_TOKEN."),
+    "port": (_PORT, "PORT", "The dashboard's port: 8080, or 0 for any."),
+    "http_port": (_PORT, "PORT", "The port for HTTP and SOAP events: 9763."),
+    "thrift_port": (_PORT, "PORT", "The port for Thrift: 7611. Its TLS is 100 up."),
+    "broker": (str, "URL", "The ActiveMQ to go through, as stomp://host:port."),
 }
 
 ANNOTATING = ("region", "aliases", "models", "workers")
@@ -76,19 +67,16 @@ record_option = click.option("--record", type=FILE, help="Add each live post to 
 
 
 def configured(*names: str) -> Callable[[Command], Command]:
-    """Gives a command --config and these options, and hands it the outcome as `settings`."""
+    """Give a command --config and these options. It gets the outcome as one parameter, `settings`."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def with_settings(*, config: Path | None, **values: Any) -> Any:
-            settings = load(config)
-            for name in names:
-                if (value := values.pop(name)) is not None:
-                    settings = _replaced(settings, _OVERRIDES[name].setting, value)
+            settings = with_options(load(config), **{name: values.pop(name) for name in names})
             return command(settings=settings, **values)
 
         for name in reversed(names):
-            _, kind, metavar, explanation = _OVERRIDES[name]
+            kind, metavar, explanation = _OVERRIDES[name]
             click.option(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=explanation)(with_settings)
         return click.option("--config", type=EXISTING_FILE, help="Settings: ./roadpulse.toml by default.")(
             with_settings
@@ -98,12 +86,62 @@ def configured(*names: str) -> Callable[[Command], Command]:
 
 
 def given(name: str) -> bool:
-    """Whether the user typed this option, as against a setting in the file."""
+    """Tell whether the user typed this option, as against a setting in the file."""
     return click.get_current_context().params[name] is not None
 
 
-def _replaced(table: S, setting: str, value: object) -> S:
-    name, _, inner = setting.partition(".")
-    if inner:
-        value = _replaced(getattr(table, name) or _OPTIONAL_TABLES[name], inner, value)
-    return type(table)(**structs.asdict(table) | {name: value})
+class Inputs(NamedTuple):
+    """The recordings that a command is to read."""
+
+    files: tuple[str, ...]
+    options: dict[str, Any]  # For `Recordings`.
+
+    @property
+    def given(self) -> bool:
+        return bool(self.files or self.options["sql"] or self.options["query"])
+
+    def open(self, default_timezone: str | None) -> Recordings:
+        if not self.given:
+            raise click.UsageError("Give a FILE of posts, - for standard input, or --sql with --query.")
+        return Recordings(self.files, default_timezone=default_timezone, **self.options)
+
+
+def _columns(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    columns = {field.strip().lower(): name for field, _, name in (pair.partition("=") for pair in pairs)}
+    if not all(field in FIELDS and name for field, name in columns.items()):
+        raise click.BadParameter(f"write FIELD=NAME, as in text=Body. The fields are {', '.join(FIELDS)}.")
+    return columns
+
+
+_INPUT_OPTIONS = [
+    click.argument("files", nargs=-1, metavar="FILE…"),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=NAME",
+        callback=_columns,
+        help=f"The column that holds a field, as in text=Body. Fields: {', '.join(FIELDS)}.",
+    ),
+    click.option("--encoding", default="utf-8", metavar="NAME", help="The files' encoding, if it is not UTF-8."),
+    click.option("--timezone", metavar="ZONE", help="The zone of times that have none. Default: the region's."),
+    click.option(
+        "--day-first/--month-first", default=None, help="How to read 03/04/2021, if no other date in the file tells."
+    ),
+    click.option("--sql", metavar="URL", help="A database to read, such as sqlite:///posts.db."),
+    click.option("--query", metavar="SELECT", help="The query that gives its posts."),
+]
+
+
+def input_options(command: Command) -> Command:
+    """Give a command FILE… and the options that say how to read it. It gets them as one parameter, `inputs`."""
+
+    @wraps(command)
+    def with_inputs(*args: Any, **options: Any) -> Any:
+        names = "columns", "encoding", "timezone", "day_first", "sql", "query"
+        inputs = Inputs(options.pop("files"), {name: options.pop(name) for name in names})
+        return command(*args, inputs=inputs, **options)
+
+    for option in reversed(_INPUT_OPTIONS):
+        with_inputs = option(with_inputs)
+    return with_inputs

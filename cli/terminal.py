@@ -1,19 +1,44 @@
-"""What a user sees of a run on standard error: a bar while it lasts, and a report at its end."""
+"""What a command does at the terminal: it waits for Ctrl-C, draws progress, and keeps data apart from messages."""
 
+import io
+import os
+import signal
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from typing import BinaryIO
 
 import click
 
-from ..annotators.region import Region
-from ..pipeline.run import RunStats
-from .background import wait
+from ..app.flows import freeze_heap
+from ..app.system import System
+from ..desk.desk import Desk
 
 _FEW_LOCATED = 0.3
 
 
-def watch(
+def wait(stop: threading.Event, done: Callable[[], object] = bool) -> bool:
+    """Wait until `done` or `stop`. Return False if the user interrupted, by Ctrl-C or SIGTERM, before then."""
+    freeze_heap()
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+
+    # Afterwards the usual handlers are back, so a second Ctrl-C does not wait for a clean stop.
+    before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        while not (interrupted or done() or stop.wait(0.05)):
+            pass
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    return not interrupted
+
+
+def wait_with_bar(
     stop: threading.Event,
     done: Callable[[], object],
     posts: Callable[[], int],
@@ -21,7 +46,7 @@ def watch(
     *,
     bar: bool = True,
 ) -> bool:
-    """As `wait`, with a bar for as long as it takes when someone is looking."""
+    """Wait as `wait` does. On a terminal, show the count of `posts` and the `share` that is done."""
     if not (bar and sys.stderr.isatty()):
         return wait(stop, done)
     from rich.console import Console
@@ -39,6 +64,23 @@ def watch(
         return wait(stop, update)
 
 
+@contextmanager
+def data_output() -> Generator[BinaryIO]:
+    """Yield standard output, and send all else that is written there, even by C or a child, to standard error.
+
+    The caller flushes what it writes. The file is not closed, as that would wait for a thread that is stuck in a write.
+    """
+    output = sys.stdout.buffer
+    with ExitStack() as stack:
+        with suppress(io.UnsupportedOperation):  # A program that calls us may have put a buffer in its place.
+            data, messages = sys.stdout.fileno(), sys.stderr.fileno()
+            output = os.fdopen(os.dup(data), "wb", closefd=False)
+            os.dup2(messages, data)
+            stack.callback(os.dup2, output.fileno(), data)
+        with redirect_stdout(sys.stderr):
+            yield output
+
+
 def say(message: str) -> None:
     click.echo(message, err=True)
 
@@ -48,13 +90,25 @@ def report_skipped(skipped: Mapping[str, int]) -> None:
         say(f"Skipped {count:,}: {reason}.")
 
 
-def report(stats: RunStats, region: Region | None, more_seconds: Mapping[str, float] | None = None) -> None:
+def report_pipeline(system: System, desk: Desk | None = None) -> None:
+    """Say what the annotators have read, and how long each part took."""
+    stats, region = system.stats, system.region
     where = f"in the region {region.name}" if region else "with no region"
     say(f"Read {stats.read:,}, reports {stats.reports:,}, located {stats.located:,} {where}, failed {stats.failed:,}.")
-    if seconds := {**stats.seconds, **(more_seconds or {})}:
+    if seconds := dict(stats.seconds) | ({"desk": desk.seconds} if desk else {}):
         say("Time: " + ", ".join(f"{name} {spent:.2f} s" for name, spent in seconds.items()) + ".")
     if region and stats.named and stats.located < _FEW_LOCATED * stats.named:
         say(
             f"Few of the places named are in {region.name}. If these posts are from elsewhere, build its region with "
             '`roadpulse region build city.region --place "CITY"`, and pass --region city.region.'
         )
+
+
+def report_desk(desk: Desk) -> None:
+    """Say what the store holds, and what the rules have missed."""
+    done = desk.progress
+    say(f"Into the store so far: reports {done.reports:,}, alerts {done.alerts:,}, repeats {done.repeats:,}.")
+    if done.late:
+        say(f"{done.late:,} came too long after the rules' clock had passed them. They are stored, and raised nothing.")
+    if done.missed:
+        say(f"{done.missed:,} messages were awaited for too long, and the rules went on without them.")

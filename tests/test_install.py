@@ -28,6 +28,16 @@ def refuse(event, args):
 sys.addaudithook(refuse)
 """
 
+SPACY = """
+import spacy
+
+nlp = spacy.blank("en")
+nlp.add_pipe("roadpulse", config={"region": "colombo"})
+nlp.to_disk("saved")
+(doc,) = spacy.load("saved").pipe(["Huge jam at Borella"])
+print(doc._.traffic.level, *doc.spans["places"])
+"""
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
@@ -68,11 +78,14 @@ def test_demo_and_replay_work_once_installed(form, checkout, tmp_path):
     command = python.with_name("roadpulse")
     alerts = run(command, "replay", recording(tmp_path / "posts.jsonl", 200), "--no-serve", cwd=tmp_path)
     assert "jam" in {json.loads(line)["rule"] for line in alerts.splitlines()}
+    assert run(python, "-c", SPACY, cwd=tmp_path) == "heavy Borella\n"
+    assert (packages / "roadpulse/py.typed").exists()
     with Running(tmp_path, "demo", "--speed", "max", "--port", 0, command=[command]) as demo:
         demo.says("The replay is over")
         page = httpx.get(demo.url)
         files = re.findall(r'(?:src|href)="([^"#:]+)"', page.text)
         assert files and all(httpx.get(page.url.join(file)).is_success for file in files)
+        assert httpx.get(f"{demo.url}/static/swagger-ui-bundle.js").is_success
         assert httpx.get(f"{demo.url}/api/conditions.geojson").json()["features"]
         assert demo.interrupt() == 0
     shutil.rmtree(tmp_path / "fresh")

@@ -49,6 +49,10 @@ def test_a_folder_imports_only_what_it_may(folder):
     [
         ("cli.main", "msgspec"),
         ("cep", "uvicorn"),
+        ("cep", "roadpulse.app"),
+        ("app.library", "click"),
+        ("app.library", "fastapi"),
+        ("app.spacy_component", "roadpulse.app.library"),
         ("cli.commands.serve", "spacy"),
         ("cli.commands.annotate", "fastapi"),
     ],

@@ -10,19 +10,20 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..app.settings import WebSettings
 from ..model.errors import RoadpulseError
 from ..transport.access import is_loopback
-from .settings import TOKEN_VARIABLE, WebSettings
+from .site import TOKEN_VARIABLE
 
 MAX_BODY = 1_000_000
 
 _TOO_LARGE = f"A request's body may have at most {MAX_BODY:,} bytes."
-_OPEN = ("/static/", "/leaflet/", "/healthz")  # They hold nothing of the desk's, or check for themselves.
+_OPEN = ("/static/", "/api/docs", "/healthz")  # They hold nothing of the desk's, or check for themselves.
 _ONLY_READS = ("/api/annotate",)
 
 
 class Access:
-    """Who may view and who may change. With no token, only a dashboard on loopback can be changed."""
+    """Decides who may view and who may change. With no token, only a dashboard on loopback can be changed."""
 
     def __init__(self, settings: WebSettings, token: str | None) -> None:
         self._public = settings.public
@@ -47,15 +48,16 @@ class Access:
     def may_change(self, request: HTTPConnection) -> bool:
         return self._has_token(request) if self._token else not self._exposed
 
-    def remember(self, request: HTTPConnection, response: Response) -> None:
-        """Signs a browser in. The cookie is made from the token, so a new token signs everyone out."""
+    def sign_in(self, request: HTTPConnection, response: Response) -> None:
+        """Give a browser its cookie. That is made from the token, so a new token signs everyone out."""
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(self._cookie, self._session, 30 * 86400, httponly=True, samesite="strict", secure=secure)
 
-    def forget(self, response: Response) -> None:
+    def sign_out(self, response: Response) -> None:
         response.delete_cookie(self._cookie)
 
     def refusal(self, request: HTTPConnection) -> tuple[int, str] | None:
+        """Return the status and the reason with which to refuse a request, or None to let it in."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not (self._is_ours(host) or self._has_token(request)):
             return 403, "The dashboard is not known by that name. Add the name to allowed_hosts under [web]."
@@ -72,18 +74,18 @@ class Access:
 
     @property
     def _session(self) -> str:
-        return hmac.new(_raw(self._token or ""), b"session", "sha256").hexdigest()
+        return hmac.new(_to_bytes(self._token or ""), b"session", "sha256").hexdigest()
 
     def _has_token(self, request: HTTPConnection) -> bool:
         if not self._token:
             return False
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return hmac.compare_digest(given.strip().encode("latin-1"), _raw(self._token))
-        return hmac.compare_digest(_raw(request.cookies.get(self._cookie, "")), _raw(self._session))
+            return hmac.compare_digest(given.strip().encode("latin-1"), _to_bytes(self._token))
+        return hmac.compare_digest(_to_bytes(request.cookies.get(self._cookie, "")), _to_bytes(self._session))
 
     def _is_ours(self, host: str) -> bool:
-        """Another site can point a name of its own at this machine, but not a bare address."""
+        """Tell whether a Host header names us. Another site can point its name here, but not a bare address."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return is_loopback(name) or name in self._names or (not self._on_loopback and bool(ip_address(name)))
@@ -92,10 +94,12 @@ class Access:
 
 
 class Guard:
+    """Middleware that refuses what `Access` refuses, limits a body's size, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, access: Access, tiles: str) -> None:
         self._app = app
         self._access = access
-        self._headers = [(name.encode(), value.encode()) for name, value in _headers(tiles).items()]
+        self._headers = [(name.encode(), value.encode()) for name, value in _security_headers(tiles).items()]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -129,7 +133,7 @@ class Guard:
         return await app(scope, receive_within_limit, send_with_headers)
 
 
-def _headers(tiles: str) -> dict[str, str]:
+def _security_headers(tiles: str) -> dict[str, str]:
     url = urlsplit(tiles)
     tile_server = f" {url.scheme}://{url.netloc.replace('{s}', '*')}" if tiles else ""
     return {
@@ -145,5 +149,5 @@ def _headers(tiles: str) -> dict[str, str]:
     }
 
 
-def _raw(text: str) -> bytes:
+def _to_bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")

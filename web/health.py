@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from ..model.times import from_ms, now_ms
 from ..transport.health import Health, health_of
-from . import controls
+from .api.replay import state_of
 from .guard import Access
 from .hub import Hub
 from .site import Site
@@ -43,7 +43,7 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
     ProcessCollector(registry=registry)
 
     def healthz(request: Request) -> JSONResponse:
-        """200 when all is well, else 503. It needs no token, but says what is wrong only to those who may view."""
+        """Answers 200 when all is well, else 503. It needs no token, but only viewers are told what is wrong."""
         problems = _problems(site)
         shown = problems if access.may_view(request) else []
         return JSONResponse({"ok": not problems, "troubles": shown}, 503 if problems else 200)
@@ -61,7 +61,7 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
             "lag_seconds": _lag(site),
             "seconds": _seconds(site),
             "sources": site.sources(),
-            "replay": site.replay and controls.describe(site.replay),
+            "replay": site.replay and msgspec.to_builtins(state_of(site.replay)),
             "clients": hub.clients,
             "number": hub.number,
         }
@@ -80,7 +80,7 @@ def _problems(site: Site) -> list[str]:
 
 
 def _clock_problem(site: Site) -> str | None:
-    """If the wall clock is set back under a live desk, the rules' clock does not follow until a restart."""
+    """Say so if the wall clock was set back under a live desk. The rules' clock follows only at a restart."""
     clock = site.desk.progress.clock
     if not site.desk.live or clock - now_ms() < _AHEAD:
         return None
@@ -91,7 +91,7 @@ def _clock_problem(site: Site) -> str | None:
 
 
 def _lag(site: Site) -> float | None:
-    """How far the rules' clock is behind the wall's. A replay has no such thing."""
+    """Return how many seconds the rules' clock is behind the wall's, or None in a replay."""
     clock = site.desk.progress.clock
     return max(0.0, round(time.time() - clock / 1000, 3)) if site.desk.live and clock else None
 
@@ -111,7 +111,7 @@ class _Metrics(Collector):
             yield CounterMetricFamily(f"roadpulse_{name}", meaning, getattr(site.desk.progress, name))
         for name, meaning in _PIPELINE_COUNTS.items() if site.stats else ():
             yield CounterMetricFamily(f"roadpulse_pipeline_{name}", meaning, getattr(site.stats, name))
-        yield _by("component", CounterMetricFamily, "component_seconds", "Time spent working.", _seconds(site))
+        yield _labelled("component", CounterMetricFamily, "component_seconds", "Time spent working.", _seconds(site))
         if (lag := _lag(site)) is not None:
             yield GaugeMetricFamily("roadpulse_lag_seconds", "How far the rules' clock is behind.", lag)
         yield GaugeMetricFamily("roadpulse_waiting", "Deliveries that wait for a missing message.", site.desk.waiting)
@@ -122,10 +122,10 @@ class _Metrics(Collector):
         for name in dict.fromkeys(name for figures in sources.values() for name in figures):
             values = {source: figures[name] for source, figures in sources.items() if name in figures}
             kind = CounterMetricFamily if name in _SOURCE_COUNTS else GaugeMetricFamily
-            yield _by("source", kind, f"source_{name}", f"A live source's {name.replace('_', ' ')}.", values)
+            yield _labelled("source", kind, f"source_{name}", f"A live source's {name.replace('_', ' ')}.", values)
 
 
-def _by(
+def _labelled(
     label: str,
     kind: type[CounterMetricFamily | GaugeMetricFamily],
     name: str,

@@ -3,14 +3,17 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 
+import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
-from ..desk.desk import Changes
-from .digest import Digest, message
+from ..desk.conditions import Condition
+from ..desk.desk import RECENT, Changes
+from ..store.alerts import Alert
 
 BACKLOG = 200
 """How many messages a client may fall behind before it is dropped."""
@@ -18,10 +21,58 @@ BACKLOG = 200
 _REST_PER_POST = 0.002  # So a lone post waits for nothing, and a flood goes out in five messages a second.
 
 
+class Digest:
+    """Merges the desk's changes. A `whole` one is all that a page shows. Any other is news, and drops no alert."""
+
+    def __init__(self, *, whole: bool = False) -> None:
+        self._start(whole)
+
+    def _start(self, whole: bool) -> None:
+        self.whole = whole
+        self.clock = 0
+        self.posts: deque[str] = deque(maxlen=RECENT)
+        self.conditions: dict[str, Condition | None] = {}
+        self.alerts: dict[str, Alert] = {}
+
+    def add(self, changes: Changes) -> None:
+        if changes.whole:
+            self._start(whole=True)
+        self.clock = changes.clock
+        self.posts.extend(changes.posts)
+        self.conditions.update(changes.conditions)
+        self.alerts.update((alert.id, alert) for alert in changes.alerts)
+        if self.whole:
+            for place, condition in changes.conditions.items():
+                if condition is None:
+                    del self.conditions[place]
+            if len(self.alerts) > RECENT:
+                self.alerts = dict(list(self.alerts.items())[-RECENT:])
+
+    def changes(self) -> Changes:
+        return Changes(self.clock, self.posts, self.conditions, list(self.alerts.values()), self.whole)
+
+
+def to_message(changes: Changes, number: int = 0) -> str:
+    """Return the JSON that the websocket sends for these changes."""
+    return msgspec.json.encode(
+        {
+            "type": "snapshot" if changes.whole else "changes",
+            "number": number,
+            "clock": changes.clock,
+            "conditions": [condition for condition in changes.conditions.values() if condition],
+            "faded": [place for place, condition in changes.conditions.items() if not condition],
+            "alerts": changes.alerts,
+            "posts": [msgspec.Raw(line) for line in changes.posts],
+        }
+    ).decode()
+
+
 class Hub:
+    """Sends the desk's changes to every open websocket."""
+
     def __init__(self) -> None:
         self.number = 0
-        """Of the last message. A snapshot has the number of the last change in it."""
+        """The number of the last message. A snapshot has the number of the last change in it."""
         self.dropped = 0
         self._state = Digest(whole=True)
         self._snapshot: str | None = None
@@ -35,8 +86,8 @@ class Hub:
     def clients(self) -> int:
         return len(self._clients)
 
-    def notice(self, changes: Changes) -> None:
-        """A watcher for the desk, which calls it on its own thread."""
+    def on_changes(self, changes: Changes) -> None:
+        """Take changes to be sent. The desk calls this on its own thread."""
         with self._lock:
             if self._news is None:
                 self._news = Digest()
@@ -46,7 +97,7 @@ class Hub:
 
     @asynccontextmanager
     async def running(self, _app: object) -> AsyncGenerator[None]:
-        """An application's lifespan."""
+        """Broadcast for as long as the application runs."""
         self._loop = asyncio.get_running_loop()
         task = asyncio.create_task(self._run())
         try:
@@ -57,9 +108,10 @@ class Hub:
                 self._loop = None
 
     async def serve(self, websocket: WebSocket) -> None:
+        """Send one client a snapshot and then the changes, until it leaves or falls behind."""
         await websocket.accept()
         backlog = asyncio.Queue[str](BACKLOG)
-        self._snapshot = self._snapshot or message(self._state.changes(), self.number)
+        self._snapshot = self._snapshot or to_message(self._state.changes(), self.number)
         backlog.put_nowait(self._snapshot)
         tasks = asyncio.create_task(_write(websocket, backlog)), asyncio.create_task(_until_closed(websocket))
         self._clients[backlog] = tasks[0]
@@ -80,7 +132,7 @@ class Hub:
             self._wake.clear()
 
     def _broadcast(self) -> int:
-        """Returns how many posts went out."""
+        """Queue the news for each client, and return how many posts it held."""
         with self._lock:
             news, self._news = self._news, None
         if news is None:
@@ -89,7 +141,7 @@ class Hub:
         self._state.add(changes)
         self._snapshot = None
         self.number += 1
-        text = message(changes, self.number) if self._clients else ""
+        text = to_message(changes, self.number) if self._clients else ""
         for backlog in list(self._clients):
             if backlog.full():
                 self._clients.pop(backlog).cancel()
@@ -110,8 +162,8 @@ async def _until_closed(websocket: WebSocket) -> None:
         pass
 
 
-class Connection(WebSocketsSansIOProtocol):
-    """uvicorn closes a socket only once its buffer is sent, which is never if the client has stopped reading."""
+class AbortingProtocol(WebSocketsSansIOProtocol):
+    """Ends a websocket whose client has stopped reading. uvicorn would wait for ever to send it the buffer."""
 
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         super().on_task_complete(task)

@@ -1,8 +1,11 @@
-"""The page, and what it needs to know before it can draw."""
+"""The dashboard's page and the API's, their files, and what the dashboard must know before it can draw."""
 
 import gzip
 from functools import cache
+from importlib.resources import files
+from pathlib import Path
 from typing import Annotated, Any
+from zlib import crc32
 
 import msgspec
 from fastapi import FastAPI, Query, Request, Response
@@ -10,19 +13,47 @@ from fastapi.responses import HTMLResponse
 
 from ..model.times import to_ms
 from ..store import posts
-from .assets import Assets
 from .guard import Access
 from .site import Site
 
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_LIBRARIES = {
+    "xstatic.pkg.leaflet": ["data/leaflet.js", "data/leaflet.css"],
+    "fastapi_offline": ["static/swagger-ui-bundle.js", "static/swagger-ui.css"],
+}
+
+
+def _read_static() -> dict[str, bytes]:
+    """Read the pages' files and their libraries', by name. From memory, a busy pipeline hardly delays them."""
+    ours = (path for path in _STATIC.rglob("*") if path.suffix in _TYPES)
+    static = {path.relative_to(_STATIC).as_posix(): path.read_bytes() for path in ours}
+    for package, names in _LIBRARIES.items():
+        static |= {Path(name).name: (files(package) / name).read_bytes() for name in names}
+    # Otherwise a browser finds the modules one level of imports at a time.
+    hints = "".join(
+        f'  <link rel="modulepreload" href="static/{name}">\n' for name in sorted(static) if name[:3] == "js/"
+    )
+    return static | {"index.html": static["index.html"].replace(b"</head>", f"{hints}</head>".encode())}
+
 
 def add_to(app: FastAPI, site: Site, access: Access) -> None:
-    assets = Assets()
+    static = _read_static()
 
-    async def index(request: Request) -> Response:
-        # The page holds no data, and asks for the token itself.
+    async def page(request: Request) -> Response:
+        # A page holds no data, and asks for the token itself.
+        html = static["index.html" if request.scope["path"] == "/" else "api.html"]
         if access.may_view(request):
-            return HTMLResponse(assets.index)
-        return HTMLResponse(assets.index, 401, {"WWW-Authenticate": "Bearer"})
+            return HTMLResponse(html)
+        return HTMLResponse(html, 401, {"WWW-Authenticate": "Bearer"})
+
+    async def static_file(name: str, request: Request) -> Response:
+        if name not in static or name.endswith(".html"):
+            return Response(status_code=404)
+        headers = {"ETag": f'"{crc32(static[name]):x}"'}
+        if request.headers.get("if-none-match") == headers["ETag"]:
+            return Response(status_code=304, headers=headers)
+        return Response(static[name], headers=headers, media_type=_TYPES[Path(name).suffix])
 
     async def about(request: Request) -> dict[str, Any]:
         region = site.region
@@ -40,37 +71,37 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
         }
 
     @cache
-    def drawn() -> tuple[bytes, bytes]:
+    def encoded_basemap() -> tuple[bytes, bytes]:
         plain = msgspec.json.encode(site.region.basemap() if site.region else {"features": []})
         return plain, gzip.compress(plain, 3)
 
     def basemap(request: Request) -> Response:
         packed = "gzip" in request.headers.get("accept-encoding", "")
         headers = {"Content-Encoding": "gzip"} if packed else {}
-        return Response(drawn()[packed], media_type="application/geo+json", headers=headers)
+        return Response(encoded_basemap()[packed], media_type="application/geo+json", headers=headers)
 
-    def evidence(ids: Annotated[list[str], Query(alias="id", max_length=100)]) -> Response:
+    def posts_by_id(ids: Annotated[list[str], Query(alias="id", max_length=100)]) -> Response:
         with site.desk.store.read() as db:
             return Response(f"[{','.join(posts.by_id(db, ids).values())}]", media_type="application/json")
 
     def sign_in(request: Request) -> Response:
         # The guard has checked the token, as for any change.
-        access.remember(request, response := Response(status_code=204))
+        access.sign_in(request, response := Response(status_code=204))
         return response
 
     def sign_out() -> Response:
-        access.forget(response := Response(status_code=204))
+        access.sign_out(response := Response(status_code=204))
         return response
 
     for method, path, endpoint in [
-        ("GET", "/", index),
-        ("HEAD", "/", index),
+        ("GET", "/", page),
+        ("HEAD", "/", page),
+        ("GET", "/api/docs", page),
+        ("GET", "/static/{name:path}", static_file),
         ("GET", "/page/about", about),
         ("GET", "/page/basemap", basemap),
-        ("GET", "/page/posts", evidence),
+        ("GET", "/page/posts", posts_by_id),
         ("POST", "/page/session", sign_in),
         ("DELETE", "/page/session", sign_out),
     ]:
         app.add_api_route(path, endpoint, methods=[method], include_in_schema=False)
-    for folder in ("static", "leaflet"):
-        app.add_route(f"/{folder}/{{name:path}}", assets.serve, include_in_schema=False)

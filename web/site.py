@@ -1,17 +1,19 @@
-"""All that the dashboard and the API show and act on. A command puts one together."""
+"""All that the dashboard and the API show and act on."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 
 from ..annotators.region import Region
+from ..app.settings import WebSettings
 from ..desk.desk import Desk
 from ..model.annotated import AnnotatedPost
 from ..pipeline.run import RunStats
 from ..reader.replay import Replay
 from ..transport.health import Health
-from .settings import WebSettings, token_from_environment
+
+TOKEN_VARIABLE = "ROADPULSE_TOKEN"
 
 Annotate = Callable[[str, Sequence[str] | None], AnnotatedPost]
 """Takes a text and the names of the annotators to run, or None for all. It is called from any thread."""
@@ -22,7 +24,7 @@ class Site:
     desk: Desk
     region: Region | None = None
     settings: WebSettings = field(default_factory=WebSettings)
-    token: str | None = field(default_factory=token_from_environment, repr=False)
+    token: str | None = field(default_factory=lambda: os.environ.get(TOKEN_VARIABLE, "").strip() or None, repr=False)
     source: str = ""
     """Where the posts come from, such as "posts.jsonl" or "X and Bluesky"."""
     invented: bool = False
@@ -35,7 +37,6 @@ class Site:
     """None when the pipeline runs in another process."""
     sources: Callable[[], Mapping[str, Mapping[str, int]]] = dict
     """Figures by live source, such as {"x": {"connected": 1, "posts": 12}}."""
-    alias_file: Path | None = None
     annotate: Annotate | None = None
 
     @property

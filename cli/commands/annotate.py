@@ -5,18 +5,14 @@ from typing import BinaryIO, Literal, get_args
 
 import click
 
-from ...app.consumers import consumers_at
 from ...app.settings import Settings
-from ...app.system import Parts
+from ...app.system import System
 from ...consumers.lines import LineWriter
 from ...pipeline.components import Consumer
 from ...reader.queue import BatchReader
-from ..background import running
-from ..inputs import Inputs, input_options
 from ..main import INTERRUPTED
-from ..options import ANNOTATING, configured
-from ..stdout import data_output
-from ..terminal import report, report_skipped, watch
+from ..options import ANNOTATING, Inputs, configured, input_options
+from ..terminal import data_output, report_pipeline, report_skipped, wait_with_bar
 
 Format = Literal["jsonl", "xmi", "cas-json"]
 
@@ -36,15 +32,17 @@ def annotate(
     inputs: Inputs, format: Format, folder: Path | None, to: Sequence[str], ray: str | None, settings: Settings
 ) -> None:
     """Print what each post says, as a JSON line, in the order of the files. - is standard input."""
-    with data_output() as output, Parts(settings) as parts:
-        recordings = inputs.open(parts.timezone)
-        consumers = [*consumers_at(parts, to), parts.own(_writer(format, folder, output))]
-        pipeline = parts.pipeline(BatchReader(recordings.in_file_order()), consumers, ray=ray)
-        with running(parts.stop, lambda: (pipeline(), parts.stop.set())):
+    with data_output() as output, System(settings) as system:
+        recordings = inputs.open(system.timezone)
+        consumers = [*system.open_consumers(to), system.own(_writer(format, folder, output))]
+        pipeline = system.open_pipeline(BatchReader(recordings.in_file_order()), consumers, ray=ray)
+        with system.running(lambda: (pipeline(), system.stop.set())):
             # A bar would be in the way of lines that go to the same terminal.
-            finished = watch(parts.stop, bool, lambda: parts.stats.read, recordings.progress, bar=not output.isatty())
+            finished = wait_with_bar(
+                system.stop, bool, lambda: system.stats.read, recordings.progress, bar=not output.isatty()
+            )
     report_skipped(recordings.skipped)
-    report(parts.stats, parts.region)
+    report_pipeline(system)
     if not finished:
         sys.exit(INTERRUPTED)
 

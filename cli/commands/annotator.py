@@ -1,20 +1,14 @@
-import threading
-from collections.abc import Callable
-from contextlib import ExitStack, closing
-
 import click
 from msgspec.structs import replace
 
-from ...app.flow_settings import TRAFFIC, AnnotatorSettings
-from ...app.flows import open_region, open_workers
-from ...app.settings import Settings
-from ...app.steps import broker_of
+from ...app.flows import broker_of, open_workers
+from ...app.settings import TRAFFIC, AnnotatorSettings, Settings
+from ...app.system import Job, System
 from ...pipeline.scaling.remote import AnnotatorService
 from ...pipeline.scaling.rpc import HOST, rpc_server
 from ...transport.broker.settings import Broker
-from ..background import running, wait
 from ..options import ANNOTATING, configured, given
-from ..terminal import say
+from ..terminal import say, wait
 
 
 @click.group()
@@ -35,25 +29,24 @@ def serve(name: str, rpc_port: int | None, settings: Settings) -> None:
     broker.
     """
     broker = settings.broker if given("broker") else broker_of(name, settings) or settings.broker or Broker()
-    stop = threading.Event()
-    jobs: list[Callable[[], None]] = []
-    with ExitStack() as stack:
-        region = open_region(settings) if name == TRAFFIC else None
-        flow = stack.enter_context(closing(open_workers(_served(name, settings), region, alone=True)))
+    jobs: list[Job] = []
+    with System(_served(name, settings)) as system:
+        flow = system.own(open_workers(system.settings, system.region, alone=True))
         if rpc_port is not None:
-            say(f"Serving {name} to MessagePack-RPC at {HOST}:{stack.enter_context(rpc_server(name, flow, rpc_port))}")
+            say(f"Serving {name} to MessagePack-RPC at {HOST}:{system.enter_context(rpc_server(name, flow, rpc_port))}")
         if broker and (rpc_port is None or given("broker")):
-            jobs.append(stack.enter_context(closing(AnnotatorService(name, flow, broker, stop))).run)
+            jobs.append(system.own(AnnotatorService(name, flow, broker, system.stop)).run)
             say(f"Serving {name} from {broker.url} (Ctrl-C stops it)")
-        with running(stop, *jobs):
-            wait(stop)
+        with system.running(*jobs):
+            wait(system.stop)
 
 
 def _served(name: str, settings: Settings) -> Settings:
-    """One file can serve both ends, so what it says about calling this annotator is left to the callers."""
+    """Return the settings for this annotator alone, without what the file says about calling it."""
     table = settings.annotators.get(name)
     tables: dict[str, AnnotatorSettings] = {}
     if table and name != TRAFFIC:
         limits = {} if table.command else {"timeout": None, "retries": None}
         tables[name] = replace(table, broker=None, fields={}, max_errors=None, on_errors=None, **limits)
-    return replace(settings, pipeline=replace(settings.pipeline, flow=(name,)), annotators=tables)
+    region = settings.region if name == TRAFFIC else "none"
+    return replace(settings, region=region, pipeline=replace(settings.pipeline, flow=(name,)), annotators=tables)

@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from ...app.playback import Playback
 from ...app.settings import Settings
-from ...app.system import Parts
+from ...app.system import System
 from ...reader.recordings import Recordings
 from ...reader.replay import Replay
 from ..options import SERVING, configured, given, speed_option
@@ -22,6 +23,8 @@ def demo(speed: float | None, settings: Settings) -> None:
     say("These posts are invented: none of this happened.")
     # A roadpulse.toml in this folder is about a real desk, which invented posts must not reach.
     desk = replace(Settings().desk, rules=settings.desk.rules if given("rules") else None)
-    with Parts(Settings(region="colombo", store=settings.store, desk=desk, web=settings.web)) as parts:
-        recordings = Recordings([str(SAMPLE)], timezone=parts.timezone)
-        play(parts, recordings, Replay(speed or 60), via="http", source="An invented morning", invented=True)
+    with System(Settings(region="colombo", store=settings.store, desk=desk, web=settings.web)) as system:
+        recordings = Recordings([str(SAMPLE)], timezone=system.timezone)
+        store = settings.store if given("store") else None
+        playback = Playback(system, recordings, Replay(speed or 60), via="http", store=store)
+        play(playback, source="An invented morning", invented=True)

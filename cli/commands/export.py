@@ -63,7 +63,7 @@ def export(
 
 def _span(since: str | None, until: str | None, settings: Settings) -> tuple[int | None, int | None]:
     from ...app.flows import open_region
-    from ...web.api.moments import span
+    from ...web.api.routes import parse_span
 
     region = open_region(settings)
-    return span(since, until, region.timezone if region else "UTC")
+    return parse_span(since, until, region.timezone if region else "UTC")

@@ -6,17 +6,15 @@ from pathlib import Path
 import click
 
 from ...app.settings import Settings
-from ...app.system import Parts
+from ...app.system import System
 from ...reader.activemq.outlet import BrokerOutlet
 from ...reader.live.follow import Live
 from ...reader.publisher import Publisher
 from ...reader.replay import Replay
 from ...transport.broker.settings import Broker
-from ..background import running, wait
-from ..inputs import Inputs, input_options
 from ..main import INTERRUPTED
-from ..options import configured, record_option, speed_option
-from ..terminal import report_skipped, say, watch
+from ..options import Inputs, configured, input_options, record_option, speed_option
+from ..terminal import report_skipped, say, wait, wait_with_bar
 
 
 @click.command()
@@ -31,20 +29,20 @@ def publish(inputs: Inputs, speed: float | None, record: Path | None, settings: 
     """
     if record and inputs.given:
         raise click.UsageError("--record keeps live posts, so it does not go with a FILE.")
-    with Parts(settings) as parts:
+    with System(settings) as system:
         if inputs.given:
-            source = inputs.open(parts.timezone)
+            source = inputs.open(system.timezone)
         else:
             source = Live(settings.x, settings.bluesky, state=settings.cursors, record=record)
-        publisher = Publisher(parts.own(BrokerOutlet(settings.broker or Broker(), stop=parts.stop)))
+        publisher = Publisher(system.own(BrokerOutlet(settings.broker or Broker(), stop=system.stop)))
         if isinstance(source, Live):
-            with running(parts.stop, partial(source.run, publisher, parts.stop)):
-                wait(parts.stop)
+            with system.running(partial(source.run, publisher, system.stop)):
+                wait(system.stop)
             return
         pace = Replay(speed or math.inf)
-        with running(parts.stop, partial(pace.play, source.in_time_order(), publisher, parts.stop)):
-            finished = watch(
-                parts.stop, lambda: pace.finished, lambda: pace.posts, lambda: pace.posts / (source.count or 1)
+        with system.running(partial(pace.play, source.in_time_order(), publisher, system.stop)):
+            finished = wait_with_bar(
+                system.stop, lambda: pace.finished, lambda: pace.posts, lambda: pace.posts / (source.count or 1)
             )
     report_skipped(source.skipped)
     if not finished:

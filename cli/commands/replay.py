@@ -1,33 +1,19 @@
 import math
 import sys
 from collections.abc import Sequence
-from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
 import click
-import msgspec
+from msgspec.json import Encoder
 from msgspec.structs import replace
 
-from ...app.consumers import consumers_at
+from ...app.playback import Playback
 from ...app.settings import Settings
-from ...app.system import Parts
-from ...desk.desk import Changes
-from ...desk.notifications import Notifier
-from ...reader.publisher import Publisher
-from ...reader.recordings import Recordings
+from ...app.system import System
 from ...reader.replay import Replay
-from ..background import running, wait
-from ..desks import new_site, open_dashboard, open_desk, report_desk
-from ..inputs import Inputs, input_options
 from ..main import INTERRUPTED
-from ..options import ANNOTATING, SERVING, configured, given, speed_option, via_option
-from ..queues import open_queue
-from ..stdout import data_output
-from ..terminal import report, report_skipped, say, watch
-from ..via import connect_via
+from ..options import ANNOTATING, SERVING, Inputs, configured, given, input_options, speed_option, via_option
+from ..terminal import data_output, report_desk, report_pipeline, report_skipped, say, wait, wait_with_bar
 
 
 @click.command()
@@ -48,65 +34,37 @@ def replay(
     """
     if notify and not settings.notify:
         raise click.UsageError("--notify needs a [[notify]] table in roadpulse.toml. `roadpulse init -` shows one.")
-    settings = settings if notify else replace(settings, notify=())
-    with Parts(settings if given("broker") else replace(settings, broker=None)) as parts:
+    with System(settings if notify else replace(settings, notify=())) as system:
+        output = system.enter_context(data_output())
+        store, broker = settings.store if given("store") else None, settings.broker if given("broker") else None
         pace = Replay(speed or (math.inf if no_serve else None))
-        source = ", ".join(Path(name).name for name in inputs.files[:3]) or "a query"
-        play(parts, inputs.open(parts.timezone), pace, via=via, source=None if no_serve else source, to=to)
+        playback = Playback(system, inputs.open(system.timezone), pace, via=via, store=store, broker=broker, to=to)
+        if not no_serve:
+            play(playback, source=", ".join(Path(name).name for name in inputs.files[:3]) or "a query")
+        else:
+            playback.on_alerts(lambda alerts: (output.write(Encoder().encode_lines(alerts)), output.flush()))
+            play(playback, source=None)
 
 
-def play(
-    parts: Parts,
-    recordings: Recordings,
-    pace: Replay,
-    *,
-    via: str,
-    source: str | None,
-    invented: bool = False,
-    to: Sequence[str] = (),
-) -> None:
-    """`source` is what the dashboard calls the posts. With none, alerts are printed and nothing is served."""
-    output = parts.enter_context(data_output())
-    if not given("store"):
-        folder = parts.enter_context(TemporaryDirectory(prefix="roadpulse-"))
-        parts.settings = replace(parts.settings, store=Path(folder, "replay.db"))
-    desk = open_desk(parts, live=False)
-    batches = recordings.in_time_order()
-    batches = chain(list(islice(batches, 1)), batches)  # This reads and sorts them all, so a bad file stops us here.
-    broker = parts.settings.broker
-    outlet, reader = open_queue(parts, broker and broker.for_replay(), patient=False)
-    publisher = Publisher(outlet)
-    to_desk = parts.enter_context(connect_via(via, desk, stop=parts.stop))
-    pipeline = parts.pipeline(reader, [to_desk, *consumers_at(parts, to)])
-    if source is None:
-        desk.watch(partial(_print_alerts, output))
-    else:
-        site = new_site(parts, desk)
-        site.source, site.invented, site.stats = source, invented, parts.stats
-        site.replay, site.span = pace, recordings.span
-        open_dashboard(parts, site)
+def play(playback: Playback, *, source: str | None, invented: bool = False) -> None:
+    """Play a recording to its end, and report. Given a `source` to call it by, also serve the dashboard."""
+    system, recordings, stats = playback.system, playback.recordings, playback.system.stats
+    if source:
+        from ...web.app import open_dashboard  # FastAPI is slow to import.
 
-    def finished() -> bool:
-        played = pace.finished and parts.stats.read >= pace.posts and desk.has_had(publisher.run, publisher.count)
-        return played and parts.owned(Notifier).caught_up()
-
-    with running(parts.stop, pipeline, partial(pace.play, batches, publisher, parts.stop)):
-        ended = watch(
-            parts.stop, finished, lambda: parts.stats.read, lambda: parts.stats.read / (recordings.count or 1)
+        about = {"source": source, "invented": invented, "replay": playback.pace, "span": recordings.span}
+        open_dashboard(system, playback.desk, stats=stats, **about)
+    with system.running(*playback.jobs):
+        ended = wait_with_bar(
+            system.stop, playback.finished, lambda: stats.read, lambda: stats.read / (recordings.count or 1)
         )
-        if parts.stop.is_set():
+        if system.stop.is_set():
             return  # A part has failed, and says why as it is closed.
         report_skipped(recordings.skipped)
-        report(parts.stats, parts.region, {"desk": desk.seconds})
-        report_desk(desk)
+        report_pipeline(system, playback.desk)
+        report_desk(playback.desk)
         if source and ended:
             say("The replay is over. The map stays up until Ctrl-C.")
-            wait(parts.stop)
+            wait(system.stop)
     if not (ended or source):
         sys.exit(INTERRUPTED)
-
-
-def _print_alerts(output: BinaryIO, changes: Changes) -> None:
-    if changes.alerts and not changes.whole:
-        output.write(msgspec.json.Encoder().encode_lines(changes.alerts))
-        output.flush()

@@ -3,18 +3,14 @@ from pathlib import Path
 
 import click
 
-from ...app.consumers import open_consumers
 from ...app.settings import Settings
-from ...app.system import Parts
+from ...app.system import System
 from ...reader.live.follow import Live
 from ...reader.publisher import Publisher
 from ...transport.health import health_of
-from ..background import running, wait
-from ..desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
+from ...web.app import open_dashboard
 from ..options import ANNOTATING, SERVING, configured, record_option, via_option
-from ..queues import open_queue
-from ..terminal import report
-from ..via import connect_via
+from ..terminal import report_desk, report_pipeline, wait
 
 
 @click.command()
@@ -28,19 +24,17 @@ def run(record: Path | None, via: str, settings: Settings) -> None:
             "Say where the posts are from, with --region or in the roadpulse.toml that `roadpulse init` writes. "
             "Give colombo, none, or a file from `roadpulse region build`."
         )
-    with Parts(settings) as parts:
+    with System(settings) as system:
         live = Live(settings.x, settings.bluesky, state=settings.cursors, record=record)
-        desk = open_desk(parts, live=True)
+        desk = system.open_desk(live=True)
         if settings.receivers:
-            open_receivers(parts, desk, settings.receivers)
-        outlet, reader = open_queue(parts, settings.broker)
-        to_desk = parts.enter_context(connect_via(via, desk, stop=parts.stop))
-        pipeline = parts.pipeline(reader, [to_desk, *open_consumers(parts, settings.consumers)])
-        site = new_site(parts, desk)
-        site.source, site.sources, site.stats = " and ".join(map(str.title, live.status())), live.status, parts.stats
-        site.health = lambda: health_of(live, parts)
-        open_dashboard(parts, site)
-        with running(parts.stop, pipeline, partial(live.run, Publisher(outlet), parts.stop)):
-            wait(parts.stop)
-    report(parts.stats, parts.region, {"desk": desk.seconds})
+            system.open_receivers(desk)
+        outlet, reader = system.open_queue(settings.broker)
+        consumers = [system.connect(desk, via), *system.open_consumers(settings.consumers)]
+        pipeline = system.open_pipeline(reader, consumers)
+        source, health = " and ".join(map(str.title, live.status())), partial(health_of, live, system)
+        open_dashboard(system, desk, source=source, sources=live.status, stats=system.stats, health=health)
+        with system.running(pipeline, partial(live.run, Publisher(outlet), system.stop)):
+            wait(system.stop)
+    report_pipeline(system, desk)
     report_desk(desk)

@@ -1,21 +1,19 @@
 import click
 
-from ...app.settings import ReceiverSettings, Settings
-from ...app.system import Parts
-from ..background import wait
-from ..desks import new_site, open_dashboard, open_desk, open_receivers, report_desk
+from ...app.settings import Settings
+from ...app.system import System
+from ...web.app import open_dashboard
 from ..options import SERVING, configured
+from ..terminal import report_desk, wait
 
 
 @click.command()
 @configured("region", "aliases", *SERVING, "http_port", "thrift_port")
 def serve(settings: Settings) -> None:
     """Receive events over HTTP, SOAP and Thrift, run the rules on them, keep the store, and serve the map."""
-    with Parts(settings) as parts:
-        desk = open_desk(parts, live=True)
-        open_receivers(parts, desk, settings.receivers or ReceiverSettings())
-        site = new_site(parts, desk)
-        site.source = "The receivers"
-        open_dashboard(parts, site)
-        wait(parts.stop)
+    with System(settings) as system:
+        desk = system.open_desk(live=True)
+        system.open_receivers(desk)
+        open_dashboard(system, desk, source="The receivers")
+        wait(system.stop)
     report_desk(desk)

@@ -1,13 +1,12 @@
 import click
 
-from ...app.consumers import open_consumers, table_for
+from ...app.consumers import table_for
 from ...app.settings import ReceiverSettings, Settings
-from ...app.system import Parts
+from ...app.system import System
 from ...reader.activemq.reader import BrokerReader
 from ...transport.broker.settings import Broker
-from ..background import running, wait
 from ..options import ANNOTATING, configured
-from ..terminal import report, say
+from ..terminal import report_pipeline, say, wait
 
 
 @click.command()
@@ -24,11 +23,11 @@ def work(to: tuple[str, ...], settings: Settings) -> None:
     here = f"{'https://localhost' if serve.certificate else 'http://127.0.0.1'}:{serve.http_port}"
     wanted = [table_for(url, settings, serve) for url in to] or settings.consumers or [table_for(here, settings, serve)]
     broker = settings.broker or Broker()
-    with Parts(settings) as parts:
-        consumers = open_consumers(parts, wanted)
-        pipeline = parts.pipeline(parts.own(BrokerReader(broker, stop=parts.stop)), consumers)
+    with System(settings) as system:
+        consumers = system.open_consumers(wanted)
+        pipeline = system.open_pipeline(system.own(BrokerReader(broker, stop=system.stop)), consumers)
         shown = ", ".join(each.url.partition("?")[0] for each in wanted)  # A query may hold a key.
         say(f"Working from {broker.url} to {shown} (Ctrl-C stops it)")
-        with running(parts.stop, pipeline):
-            wait(parts.stop)
-    report(parts.stats, parts.region)
+        with system.running(pipeline):
+            wait(system.stop)
+    report_pipeline(system)

@@ -4,7 +4,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from roadpulse.cli.inputs import input_options
+from roadpulse.cli.options import input_options
 from tests.programs import roadpulse
 from tests.recorded import everything, write
 

@@ -15,9 +15,9 @@ from starlette.responses import Response
 from thriftpy2.protocol.binary import TBinaryProtocol
 from thriftpy2.thrift import TProcessor
 
+from roadpulse.app.consumers import connect_via
 from roadpulse.cep.receivers.http import http_receiver
 from roadpulse.cep.receivers.thrift import thrift_receiver
-from roadpulse.cli.via import connect_via
 from roadpulse.consumers import publisher
 from roadpulse.consumers.cep import open_consumer
 from roadpulse.model.envelopes import ReportEvent

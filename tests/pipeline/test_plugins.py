@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 from contextlib import ExitStack, closing
@@ -7,7 +6,7 @@ import pytest
 
 from roadpulse.app.flows import OnDemand, open_flow, open_workers
 from roadpulse.app.settings import load
-from roadpulse.app.system import Parts
+from roadpulse.app.system import System
 from roadpulse.pipeline.cas import to_annotated_post
 from roadpulse.pipeline.errors import HaltError, SetupError
 from tests.pipeline.samples import cases
@@ -81,7 +80,6 @@ def settings(project, monkeypatch):
     project.write("own.py", OWN)
     yield lambda toml: load(project.write("roadpulse.toml", toml))
     sys.modules.pop("own", None)
-    gc.unfreeze()
 
 
 @pytest.fixture
@@ -190,7 +188,7 @@ def test_failures_in_a_row_past_the_threshold_skip_or_disable_an_annotator(annot
 def test_a_skipped_or_disabled_annotator_is_a_problem_for_as_long_as_it_is(settings, workers, action, said):
     table = f'python = "own:number"\nmax_errors = 1\non_errors = "{action}"'
     toml = f'region = "none"\n[pipeline]\nflow = ["a"]\nworkers = {workers}\n[annotators.a]\n{table}'
-    with Parts(settings(toml)) as parts:
+    with System(settings(toml)) as parts:
         flow = parts.own(open_workers(parts.settings, None))
 
         def problems_after(text):

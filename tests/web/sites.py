@@ -9,11 +9,11 @@ import httpx
 from websockets.sync.client import connect
 
 from roadpulse.annotators.region import load_region
+from roadpulse.app.settings import WebSettings
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.rules import Rules
 from roadpulse.store.database import Store
 from roadpulse.web.app import serve
-from roadpulse.web.settings import WebSettings
 from roadpulse.web.site import Site
 from tests.events import said, stamped
 

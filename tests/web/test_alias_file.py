@@ -6,7 +6,7 @@ def test_an_alias_file_that_goes_bad_is_explained_and_stops_nothing(tmp_path, ca
     file = tmp_path / "aliases.txt"
     region = load_region("colombo", file)
     file.mkdir()
-    with open_desk(tmp_path) as desk, served(desk, region=region, alias_file=file) as site:
+    with open_desk(tmp_path) as desk, served(desk, region=region) as site:
         assert site.http.get("/api/unknown-places").json() == []
         answer = site.http.post("/api/aliases", json={"alias": "Zebra Corner", "name": "Borella"})
     assert (answer.status_code, "cannot be written" in answer.json()["detail"]) == (503, True)

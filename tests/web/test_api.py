@@ -54,7 +54,7 @@ def test_reports_come_newest_first_in_pages_with_facets_in_the_regions_zone(week
     assert first["facets"]["place"] == [{"value": "Borella", "count": 6}, {"value": "Kandy", "count": 2}]
     assert first["facets"]["hour"] == [{"value": 5, "count": 1}, {"value": 6, "count": 5}]
     assert [day[6] for day in first["heat"]] == [2, 2, 1, 0, 0, 0, 0]
-    json.decode(json.encode(first), type=search.Reports)
+    json.decode(json.encode(first), type=search.ReportPage)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_past_moment_is_what_the_desk_showed_then(tmp_path):
             tell(site.desk, cas)
             shown.append(site.desk.now())
         for then in shown[::-1]:
-            moment = json.decode(site.http.get(f"/api/moment?at={then.clock}").content, type=history.Snapshot)
+            moment = json.decode(site.http.get(f"/api/moment?at={then.clock}").content, type=history.PastSnapshot)
             assert {condition.place: condition for condition in moment.conditions} == then.conditions
             assert (moment.alerts, len(moment.posts)) == (then.alerts, len(then.posts))
 
@@ -125,7 +125,7 @@ def test_unknown_places_come_commonest_first_until_they_have_an_alias(tmp_path):
     for cas in cases:
         cas.add(UnknownPlace(0, len(cas.text)))
     aliases = tmp_path / "aliases.txt"
-    with api(tmp_path, *cases, region=load_region("colombo", aliases), alias_file=aliases) as site:
+    with api(tmp_path, *cases, region=load_region("colombo", aliases)) as site:
         assert [(each["text"], each["count"]) for each in site.get("unknown-places")] == [("Zorb", 2), ("Qux", 1)]
         site.post("aliases", alias="Zorb", name=site.get("places", q="borella")[0]["name"])
         assert [each["example"]["text"] for each in site.get("unknown-places")] == ["Qux"]
@@ -224,12 +224,8 @@ def test_a_bad_request_is_told_its_cause(week, path, body, status, cause):
     assert cause in answer.text
 
 
-def test_the_docs_describe_every_answer_and_load_nothing_from_elsewhere(week):
-    document, page = week.http.get("/openapi.json"), week.http.get("/api/docs").text
+def test_the_docs_describe_every_answer(week):
+    document = week.http.get("/openapi.json")
     schemas = document.json()["components"]["schemas"]
     assert set(re.findall(r'#/components/schemas/([^"]+)', document.text)) <= set(schemas)
-    assert set(schemas["Reports"]["properties"]) == set(week.get("reports"))
-    assert set(re.findall(r'href="#([^"]+)', page)) <= set(re.findall(r'id="([^"]+)', page))
-    assert "POST /api/rules/trial" in page
-    assert not re.search(r"<script|<style|style=|//", page)
-    assert week.http.get("/api/docs.css").headers["content-type"].startswith("text/css")
+    assert set(schemas["ReportPage"]["properties"]) == set(week.get("reports"))

@@ -2,10 +2,10 @@ import pytest
 from starlette.requests import HTTPConnection
 from websockets.exceptions import InvalidStatus
 
+from roadpulse.app.settings import WebSettings
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.replay import Replay
 from roadpulse.web.guard import MAX_BODY, Access
-from roadpulse.web.settings import WebSettings
 from tests.web.sites import heard, open_desk, served
 
 TOKEN = "a long sécret"
@@ -73,7 +73,8 @@ def test_with_a_token_every_route_that_holds_data_needs_it(desk):
     with served(desk, web=PROXIED, token=TOKEN) as site:
         documented = site.http.get("/openapi.json", headers=BEARER).json()["paths"]
         routes = [(method, path) for path, methods in documented.items() for method in methods if path != "/healthz"]
-        routes += [("GET", path) for path in ("/", "/openapi.json", "/page/about", "/page/basemap", "/page/posts")]
+        routes += [("GET", path) for path in ("/", "/api/docs", "/openapi.json", "/api/openapi.json")]
+        routes += [("GET", f"/page/{name}") for name in ("about", "basemap", "posts")]
         for method, path in routes:
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "roadpulse-0=wrong"}):
                 assert site.http.request(method, path, headers=headers).status_code == 401, (method, path)

@@ -11,7 +11,7 @@ from roadpulse.desk.desk import RECENT, Changes
 from roadpulse.store.alerts import Alert
 from roadpulse.transport.listener import listen
 from roadpulse.web import hub
-from roadpulse.web.digest import Digest
+from roadpulse.web.hub import Digest
 from tests.events import at, said, silence
 from tests.web.sites import heard, jam, open_desk, served, tell
 
@@ -77,7 +77,7 @@ def test_a_client_that_stops_reading_is_dropped_and_the_others_get_everything(mo
     source = hub.Hub()
     app = Starlette(routes=[WebSocketRoute("/ws", source.serve)], lifespan=source.running)
     with (
-        listen(app, ws=hub.Connection, ws_per_message_deflate=False) as listener,
+        listen(app, ws=hub.AbortingProtocol, ws_per_message_deflate=False) as listener,
         socket.create_connection(("127.0.0.1", listener.port), timeout=60) as stuck,
         connect(f"ws://127.0.0.1:{listener.port}/ws", proxy=None) as reading,
     ):
@@ -88,7 +88,7 @@ def test_a_client_that_stops_reading_is_dropped_and_the_others_get_everything(mo
         assert b"101" in stuck.recv(20)
         heard(reading)
         for number in range(1000):
-            source.notice(Changes(number, [json.dumps("x" * 200_000)], {}, []))
+            source.on_changes(Changes(number, [json.dumps("x" * 200_000)], {}, []))
             assert heard(reading)["clock"] == number
             if source.dropped:
                 break

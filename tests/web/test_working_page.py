@@ -32,7 +32,7 @@ def replay():
 def site(desk, replay, tmp_path):
     aliases = tmp_path / "aliases.txt"
     region = load_region("colombo", aliases)
-    with served(desk, region=region, alias_file=aliases, replay=replay, span=(at(0), at(300))) as site:
+    with served(desk, region=region, replay=replay, span=(at(0), at(300))) as site:
         yield site
 
 

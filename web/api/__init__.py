@@ -1,4 +1,4 @@
-"""The REST API. docs/api.md describes it, and /api/docs lists every parameter."""
+"""The REST API. docs/api.md describes it, and /api/docs lets people try it."""
 
 import sqlite3
 import threading
@@ -8,24 +8,24 @@ from fastapi import FastAPI
 
 from ...store.search import Search
 from ..site import Site
-from . import annotate, corrections, docs, feeds, history, places, rules, search
+from . import annotate, corrections, feeds, history, places, replay, rules, search
 from .routes import Routes
 
 
 def add_to(app: FastAPI, site: Site) -> None:
     routes, finder = Routes(app), Search(site.desk.store, site.timezone)
     # Reading a million posts' facets takes half a second, which the first search should not have to wait.
-    threading.Thread(target=_warm, args=[finder], name="facets", daemon=True).start()
+    threading.Thread(target=_load_facets, args=[finder], name="facets", daemon=True).start()
     search.add_to(routes, site, finder)
     history.add_to(routes, site, finder)
     places.add_to(routes, site, finder)
     corrections.add_to(routes, site)
     rules.add_to(routes, site)
     annotate.add_to(routes, site)
+    replay.add_to(routes, site)
     app.include_router(feeds.router(site))
-    docs.add_to(app, routes)
 
 
-def _warm(finder: Search) -> None:
+def _load_facets(finder: Search) -> None:
     with suppress(sqlite3.Error):  # A search will meet the same error, and has someone to tell.
         finder.columns()

@@ -13,10 +13,10 @@ from ...model.annotated import AnnotatedPost
 from ...model.errors import RoadpulseError
 from ...model.posts import MAX_TEXT
 from ..site import Site
-from .routes import Body, Routes
+from .routes import RequestBody, Routes
 
 
-class Text(Body):
+class AnnotateRequest(RequestBody):
     text: Annotated[str, Field(max_length=MAX_TEXT)]
     annotators: Annotated[list[str] | None, Field(description="Names from the flow. By default, all.")] = None
     fields: Annotated[
@@ -27,31 +27,31 @@ class Text(Body):
 
 
 def add_to(routes: Routes, site: Site) -> None:
-    def annotate(given: Text) -> Response:
+    def annotate(given: AnnotateRequest) -> Response:
         """A line of `roadpulse annotate`, or the text as HTML with its findings marked. It stores nothing."""
         if site.annotate is None:
             raise RoadpulseError("This server has no annotators.")
         keys = AnnotatedPost.__struct_fields__
         if unknown := [key for key in given.fields or () if key not in keys]:
             raise RoadpulseError(f"There is no field {unknown[0][:50]!a}. Choose from: {', '.join(keys)}.")
-        line, chosen = site.annotate(given.text, given.annotators), given.fields or list(keys)
+        post, chosen = site.annotate(given.text, given.annotators), given.fields or list(keys)
         if given.format == "html":
-            return HTMLResponse(highlighted(line, chosen))
-        return Response(json.encode({key: getattr(line, key) for key in chosen}), media_type="application/json")
+            return HTMLResponse(to_html(post, chosen))
+        return Response(json.encode({key: getattr(post, key) for key in chosen}), media_type="application/json")
 
     routes.add("POST", "/annotate", "Annotate", annotate, AnnotatedPost)
 
 
-def highlighted(line: AnnotatedPost, fields: list[str]) -> str:
-    """Where spans overlap, a place wins."""
-    spans = [(cue.start, cue.end, cue.kind, cue.value) for cue in line.cues if cue.kind in fields]
-    spans += [(place.start, place.end, "place", place.role) for place in line.places if "places" in fields]
-    marks: list[tuple[str, str] | None] = [None] * len(line.text)
+def to_html(post: AnnotatedPost, fields: list[str]) -> str:
+    """Return the text as HTML, with its findings marked. Where spans overlap, a place wins."""
+    spans = [(cue.start, cue.end, cue.kind, cue.value) for cue in post.cues if cue.kind in fields]
+    spans += [(place.start, place.end, "place", place.role) for place in post.places if "places" in fields]
+    marks: list[tuple[str, str] | None] = [None] * len(post.text)
     for start, end, kind, value in spans:
         marks[start:end] = [(kind, value)] * len(marks[start:end])
     edges = [at for at in range(len(marks) + 1) if at in (0, len(marks)) or marks[at] != marks[at - 1]]
     pieces: list[str] = []
     for start, end in pairwise(edges):
-        text, mark = escape(line.text[start:end]), marks[start]
+        text, mark = escape(post.text[start:end]), marks[start]
         pieces.append(f'<mark class="{mark[0]}" title="{escape(mark[1])}">{text}</mark>' if mark else text)
     return f'<p dir="auto">{"".join(pieces)}</p>'

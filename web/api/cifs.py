@@ -18,7 +18,7 @@ Shape = Sequence[tuple[float, float]]
 Incident = dict[str, str]
 
 
-class Seen(NamedTuple):
+class SupportedCondition(NamedTuple):
     condition: Condition
     lines: Sequence[AnnotatedPost]  # The posts behind it, oldest first.
 
@@ -53,11 +53,11 @@ _CLOSED = _Kind("ROAD_CLOSED", None, "Closure")
 _WITHIN_NAMES = "\u00a0\u200c\u200d"  # They do not count as printable, but Sinhala needs its joiners.
 
 
-def incidents(seen: Seen, zone: tzinfo, precision_m: int) -> Iterator[Incident]:
+def incidents(supported: SupportedCondition, zone: tzinfo, precision_m: int) -> Iterator[Incident]:
     """A jam or a closure fills the stretch that a post names. All else is at one spot, somewhere along it."""
-    now = seen.condition
+    now = supported.condition
     street = "".join(each for each in now.road or "" if each.isprintable() or each in _WITHIN_NAMES)
-    stretch = seen.shape if now.place != now.road else ()
+    stretch = supported.shape if now.place != now.road else ()
     spot = [(now.lon, now.lat)] if now.precision_m is not None and now.precision_m <= precision_m else ()
 
     def incident(subject: str, kind: _Kind, shape: Shape, start: int, end: int) -> Iterator[Incident]:
@@ -78,7 +78,7 @@ def incidents(seen: Seen, zone: tzinfo, precision_m: int) -> Iterator[Incident]:
         yield from incident("jam", _JAMS[now.level], stretch or spot, now.level_since, now.level_until)
     if now.incident:
         # Waze routes all traffic around ROAD_CLOSED, so in any doubt a closure is only a warning.
-        closed = now.incident == "closure" and stretch and _agree_on_closure(seen.lines)
+        closed = now.incident == "closure" and stretch and _agree_on_closure(supported.lines)
         kind, shape = (_CLOSED, stretch) if closed else (_INCIDENTS.get(now.incident, _HAZARD), spot)
         yield from incident(now.incident, kind, shape, now.incident_since, now.incident_until)
 

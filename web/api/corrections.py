@@ -18,17 +18,17 @@ from ...store.corrections import muted
 from ...store.posts import StoredLine, stored
 from ..site import Site
 from .places import region_of
-from .routes import Body, Routes
+from .routes import RequestBody, Routes
 
 _PIN_RADIUS = 150
 
 
-class Dismissal(Body):
+class DismissRequest(RequestBody):
     id: str
     dismissed: bool = True
 
 
-class Move(Body):
+class MoveRequest(RequestBody):
     """Give a known place's name, or a latitude and a longitude. With both, the name only labels the point."""
 
     id: str
@@ -37,17 +37,17 @@ class Move(Body):
     lon: Annotated[float, Field(ge=-180, le=180)] | None = None
 
 
-class Acknowledgement(Body):
+class AcknowledgeRequest(RequestBody):
     id: str
     acknowledged: bool = True
 
 
-class Muting(Body):
+class MuteRequest(RequestBody):
     author: Annotated[str, Field(max_length=1000)]
     muted: bool = True
 
 
-class Forgetting(Body):
+class ForgetRequest(RequestBody):
     """Give a post's id or an author."""
 
     id: str | None = None
@@ -61,15 +61,15 @@ class Forgotten(Struct):
 def add_to(routes: Routes, site: Site) -> None:
     desk = site.desk
 
-    def dismiss_report(given: Dismissal) -> StoredLine:
+    def dismiss_report(given: DismissRequest) -> StoredLine:
         """Takes it off the map and out of searches and exports, or puts it back."""
         return stored(corrections.dismiss(desk, given.id, given.dismissed))
 
-    def move_report(given: Move) -> StoredLine:
+    def move_report(given: MoveRequest) -> StoredLine:
         """Gives it one location in place of those that it had."""
         return stored(corrections.move(desk, given.id, _spot(site, given)))
 
-    def acknowledge_alert(given: Acknowledgement) -> Alert:
+    def acknowledge_alert(given: AcknowledgeRequest) -> Alert:
         """Marks it as seen, on every open page."""
         return corrections.acknowledge(desk, given.id, given.acknowledged)
 
@@ -78,12 +78,12 @@ def add_to(routes: Routes, site: Site) -> None:
         with desk.store.read() as db:
             return muted(db)
 
-    def mute_author(given: Muting) -> list[str]:
+    def mute_author(given: MuteRequest) -> list[str]:
         """A muted author's posts, past and future, are stored and count as dismissed. Returns all who are muted."""
         corrections.mute(desk, given.author, given.muted)
         return list_muted()
 
-    def forget(given: Forgetting) -> Forgotten:
+    def forget(given: ForgetRequest) -> Forgotten:
         """Deletes a post, or an author's posts, from the store and from the rules' memory. It cannot be undone."""
         return Forgotten(corrections.forget(desk, post_id=given.id, author=given.author))
 
@@ -95,16 +95,16 @@ def add_to(routes: Routes, site: Site) -> None:
     routes.add("POST", "/forget", "Corrections", forget)
 
 
-def _spot(site: Site, to: Move) -> Spot:
+def _spot(site: Site, to: MoveRequest) -> Spot:
     if to.lat is not None and to.lon is not None:
         return Spot(to.name or f"{to.lat:.4f}, {to.lon:.4f}", to.lat, to.lon, _PIN_RADIUS, None)
     if not to.name or to.lat is not None or to.lon is not None:
         raise RoadpulseError('Give a known place\'s "name", or "lat" and "lon".')
-    return _known(region_of(site), to.name)
+    return _spot_named(region_of(site), to.name)
 
 
-def _known(region: Region, name: str) -> Spot:
-    """The place as a post that named it would have it, with its road, shape and precision."""
+def _spot_named(region: Region, name: str) -> Spot:
+    """Locate a known place as a post that named it would be, with its road, shape and precision."""
     near = region.search(name)
     if not (same := [place for place in near if names.key(place.name) == names.key(name)]):
         hint = f' Did you mean "{near[0].name}"?' if near else ""

@@ -11,7 +11,7 @@ from ...model.times import from_ms
 from ...store import posts
 from ..site import Site
 from . import cifs
-from .cifs import Seen
+from .cifs import SupportedCondition
 
 Precision = Annotated[
     int, Query(ge=0, le=100_000, description="Leave out what may be further than this, in metres, from its point.")
@@ -22,8 +22,10 @@ def router(site: Site) -> APIRouter:
     routes = APIRouter(tags=["Feeds"])
 
     def incidents(precision_m: int) -> list[cifs.Incident]:
-        seen = [] if site.invented else _now(site)[1]
-        return [incident for each in seen for incident in cifs.incidents(each, ZoneInfo(site.timezone), precision_m)]
+        supported = [] if site.invented else _now(site)[1]
+        return [
+            incident for each in supported for incident in cifs.incidents(each, ZoneInfo(site.timezone), precision_m)
+        ]
 
     def conditions_as_geojson() -> Response:
         """A feature for each place that has a level or an incident now: a line for a road or a stretch, else a point.
@@ -31,12 +33,12 @@ def router(site: Site) -> APIRouter:
         `precision_m` says how far from the point, or from the middle of the line, the condition may be.
         Each feature has `invented: true` when its posts are made up, as the demo's are.
         """
-        clock, seen = _now(site)
+        clock, supported = _now(site)
         collection = {
             "type": "FeatureCollection",
             "time": from_ms(clock) if clock else None,
             "attribution": site.region and site.region.credit,
-            "features": [_feature(each, site.invented) for each in seen],
+            "features": [_feature(each, site.invented) for each in supported],
         }
         return Response(json.encode(collection), media_type="application/geo+json")
 
@@ -61,17 +63,19 @@ def router(site: Site) -> APIRouter:
     return routes
 
 
-def _now(site: Site) -> tuple[int, list[Seen]]:
+def _now(site: Site) -> tuple[int, list[SupportedCondition]]:
     now = site.desk.now()
     conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
     with site.desk.store.read() as db:
         stored = posts.by_id(db, {post for condition in conditions for post in condition.posts})
     lines = {post: json.decode(line, type=AnnotatedPost) for post, line in stored.items()}
-    return now.clock, [Seen(each, [lines[post] for post in each.posts if post in lines]) for each in conditions]
+    return now.clock, [
+        SupportedCondition(each, [lines[post] for post in each.posts if post in lines]) for each in conditions
+    ]
 
 
-def _feature(seen: Seen, invented: bool) -> dict[str, Any]:
-    condition, shape = seen.condition, seen.shape
+def _feature(supported: SupportedCondition, invented: bool) -> dict[str, Any]:
+    condition, shape = supported.condition, supported.shape
     return {
         "type": "Feature",
         "id": condition.place,

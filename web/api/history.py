@@ -13,13 +13,12 @@ from ...store.alerts import Alert
 from ...store.posts import StoredLine
 from ...store.search import Search
 from ...store.trends import Place, Timeline
-from ..digest import message
+from ..hub import to_message
 from ..site import Site
-from .moments import At, Since, Until, instant, span
-from .routes import Routes
+from .routes import At, Routes, Since, Until, parse_span, parse_time
 
 
-class Snapshot(Struct):
+class PastSnapshot(Struct):
     """As the websocket's first message."""
 
     type: Literal["snapshot"]
@@ -35,7 +34,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
     past = Past(site.desk, search)
 
     def time_of(at: str | None) -> int:
-        time = instant(at, site.timezone)
+        time = parse_time(at, site.timezone)
         return site.desk.progress.clock if time is None else time
 
     def describe_place(name: str, at: At = None) -> Place:
@@ -48,12 +47,12 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         since: Since = None, until: Until = None, buckets: Annotated[int, Query(ge=1, le=2000)] = 100
     ) -> Timeline:
         """Reports in equal stretches of time. By default they run from the first report to the last."""
-        return trends.timeline(search, *span(since, until, site.timezone), buckets)
+        return trends.timeline(search, *parse_span(since, until, site.timezone), buckets)
 
     def look_back(at: At = None) -> Response:
         """The conditions that today's rules give for a past time, and the last 100 posts and alerts before it."""
-        return Response(message(past.at(time_of(at))), media_type="application/json")
+        return Response(to_message(past.at(time_of(at))), media_type="application/json")
 
     routes.add("GET", "/place", "History", describe_place)
     routes.add("GET", "/timeline", "History", count_over_time)
-    routes.add("GET", "/moment", "History", look_back, Snapshot)
+    routes.add("GET", "/moment", "History", look_back, PastSnapshot)

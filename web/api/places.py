@@ -13,7 +13,7 @@ from ...store import blocks, posts, trends
 from ...store.posts import StoredLine, stored
 from ...store.search import Search
 from ..site import Site
-from .routes import Body, Routes
+from .routes import RequestBody, Routes
 
 
 class KnownPlace(Struct):
@@ -23,13 +23,13 @@ class KnownPlace(Struct):
     lon: float
 
 
-class UnknownPlace(Struct):
+class UnknownName(Struct):
     text: str
     count: int
     example: StoredLine
 
 
-class Alias(Body):
+class NewAlias(RequestBody):
     """Give a known place's name, or a latitude and a longitude."""
 
     alias: str
@@ -51,7 +51,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         """The region's places that someone who has typed this much may mean, the likeliest first."""
         return [KnownPlace(*place) for place in site.region.search(q, limit)] if site.region else []
 
-    def list_unknown_places(limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> list[UnknownPlace]:
+    def list_unknown_places(limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> list[UnknownName]:
         """Names in reports that the region did not know and that have no alias yet, commonest first."""
         if site.region:
             site.region.refresh()
@@ -59,19 +59,20 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         unknown = (row for row in trends.unknown_places(search) if not aliases.get(names.key(row[0])))
         with site.desk.store.read() as db:
             return [
-                UnknownPlace(_as_written(text, line), count, stored(line))
+                UnknownName(_as_written(text, line), count, stored(line))
                 for text, count, key in islice(unknown, limit)
                 for line in posts.by_key(db, [key])
             ]
 
-    def add_alias(given: Alias) -> None:
+    def add_alias(given: NewAlias) -> None:
         """From now on, posts that use this name are placed there. Stored reports stay as they are."""
-        region_of(site).add_alias(given.alias, name=given.name, lat=given.lat, lon=given.lon)
-        if site.alias_file:
+        region = region_of(site)
+        region.add_alias(given.alias, name=given.name, lat=given.lat, lon=given.lon)
+        if region.alias_file:
             try:
-                append_alias(site.alias_file, given.alias, name=given.name, lat=given.lat, lon=given.lon)
+                append_alias(region.alias_file, given.alias, name=given.name, lat=given.lat, lon=given.lon)
             except OSError as error:
-                cause = f"{site.alias_file} cannot be written ({error.strerror}), so the alias will not last."
+                cause = f"{region.alias_file} cannot be written ({error.strerror}), so the alias will not last."
                 raise UnavailableError(f"{cause} Mend that, and add it again.") from error
 
     routes.add("GET", "/places", "Places", find_places)

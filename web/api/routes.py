@@ -1,24 +1,38 @@
-"""Endpoints that return Structs. msgspec writes both the answers and their schemas, so the two cannot differ."""
+"""What the endpoints share: how they are added and documented, and how they read bodies and times."""
 
 import inspect
+import re
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import wraps
-from typing import Any
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 import msgspec
-from fastapi import FastAPI, HTTPException, Response
+from fastapi import FastAPI, Query, Response
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from ...model.errors import NotFoundError
+from ...desk.limits import LAST_TIME
+from ...model.errors import RoadpulseError
+from ...model.times import to_ms
 
 _REFERENCE = "#/components/schemas/{name}"
+_ABOUT = """Times in answers are milliseconds since 1970, except inside a report or an alert. A refusal has the status
+400, 404, 422 or 503, and its cause in `detail`. If the server has a token, send it as `Authorization: Bearer TOKEN`."""
+_FORMS = "An ISO date or time, in the region's zone unless it names one, or milliseconds since 1970."
+
+Since = Annotated[str | None, Query(description=_FORMS)]
+Until = Annotated[str | None, Query(description="The same. It is exclusive, but a bare date includes its day.")]
+At = Annotated[str | None, Query(description=f"{_FORMS} By default, the rules' clock.")]
 
 
 class Refusal(msgspec.Struct):
     detail: str
 
 
-class Body(BaseModel):
+class RequestBody(BaseModel):
+    """A request's JSON, which may have no unknown key and no loose type."""
+
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     @field_validator("*")
@@ -29,21 +43,22 @@ class Body(BaseModel):
 
 
 class Routes:
+    """Adds endpoints that return Structs. msgspec writes the answers and their schemas, so the two cannot differ."""
+
     def __init__(self, app: FastAPI) -> None:
         self._app = app
         self._answers: list[Any] = [Refusal]
+        self._plain_openapi, app.openapi = app.openapi, self._openapi
+        app.add_api_route("/api/openapi.json", self._openapi, include_in_schema=False)
 
     def add(self, method: str, path: str, tag: str, endpoint: Callable[..., Any], answer: Any = None) -> None:
-        """`answer` is for an endpoint that makes its own Response. Any other's is its return type."""
+        """Add an endpoint under /api. `answer` is the type of its JSON, if it makes its own Response."""
         signature = inspect.signature(endpoint)
         answer = answer or signature.return_annotation
 
         @wraps(endpoint)
         def respond(**given: Any) -> Response:
-            try:
-                result = endpoint(**given)
-            except NotFoundError as error:
-                raise HTTPException(404, str(error)) from error
+            result = endpoint(**given)
             if isinstance(result, Response):
                 return result
             if result is None:
@@ -65,8 +80,34 @@ class Routes:
             responses=responses,
         )
 
-    def schemas(self) -> dict[str, Any]:
-        return msgspec.json.schema_components(self._answers, ref_template=_REFERENCE)[1]
+    def _openapi(self) -> dict[str, Any]:
+        document = self._plain_openapi()
+        document["info"]["description"] = _ABOUT
+        document["components"]["schemas"] |= msgspec.json.schema_components(self._answers, ref_template=_REFERENCE)[1]
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{}, {"token": []}]
+        document["paths"]["/api/annotate"]["post"]["responses"]["200"]["content"]["text/html"] = {}
+        return document
+
+
+def parse_time(text: str | None, zone: str, *, end: bool = False) -> int | None:
+    """Parse a request's time into milliseconds. With `end`, a bare date means the end of its day."""
+    if not text:
+        return None
+    try:
+        if re.fullmatch(r"-?[0-9]{9,18}|0", text):
+            time = int(text)
+        else:
+            given = datetime.fromisoformat(re.sub(r"(:[\d.]+) (?=\d\d:?\d\d$)", r"\1+", text))  # A bare + is a space.
+            given += timedelta(days=end and len(text) <= len("2024-03-04"))
+            time = to_ms(given if given.tzinfo else given.replace(tzinfo=ZoneInfo(zone)))
+    except (ValueError, OverflowError):
+        raise RoadpulseError(f"{text[:50]!a} is not a time. Write it as 2024-03-04 or 2024-03-04T07:30.") from None
+    return max(0, min(time, LAST_TIME))
+
+
+def parse_span(since: str | None, until: str | None, zone: str) -> tuple[int | None, int | None]:
+    return parse_time(since, zone), parse_time(until, zone, end=True)
 
 
 def _content(kind: Any) -> dict[str, Any]:

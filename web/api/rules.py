@@ -12,15 +12,14 @@ from ...model.errors import RulesError
 from ...store import alerts
 from ...store.alerts import AlertFilter
 from ..site import Site
-from .moments import span
-from .routes import Body, Routes
+from .routes import RequestBody, Routes, parse_span
 
 
-class RulesText(Body):
+class RulesText(RequestBody):
     text: Annotated[str, Field(max_length=100_000)]
 
 
-class RulesOnTrial(RulesText):
+class TrialRequest(RulesText):
     since: str | int | None = None
     until: str | int | None = None
 
@@ -31,7 +30,7 @@ class RunningRules(Struct):
     source: rulebook.Source
 
 
-class Mistake(Struct):
+class RulesFault(Struct):
     """Lines and columns count from 1, and are null when the mistake has no one place."""
 
     line: int | None
@@ -39,11 +38,11 @@ class Mistake(Struct):
     message: str
 
 
-class Check(Struct):
-    error: Mistake | None
+class RulesCheck(Struct):
+    error: RulesFault | None
 
 
-class Trial(trial.Outcome, kw_only=True):
+class TrialResult(trial.Outcome, kw_only=True):
     """`stored_by_rule` counts the alerts that were in fact raised between `since` and `until`, the span covered."""
 
     stored_by_rule: dict[str, int]
@@ -56,23 +55,23 @@ def add_to(routes: Routes, site: Site) -> None:
         """The SiddhiQL that is running, where it came from, and the default rules."""
         return RunningRules(desk.rules.text, DEFAULT_RULES, rulebook.source(desk))
 
-    def check_rules(given: RulesText) -> Check:
+    def check_rules(given: RulesText) -> RulesCheck:
         """The first mistake, if there is one."""
         try:
             Rules(given.text)
         except AppError as error:
-            return Check(Mistake(error.line, error.column, error.cause))
+            return RulesCheck(RulesFault(error.line, error.column, error.cause))
         except RulesError as error:
-            return Check(Mistake(None, None, str(error)))
-        return Check(None)
+            return RulesCheck(RulesFault(None, None, str(error)))
+        return RulesCheck(None)
 
-    def try_rules(given: RulesOnTrial) -> Trial:
+    def try_rules(given: TrialRequest) -> TrialResult:
         """Runs them over the stored history, and changes nothing. It gives counts and the last 100 alerts."""
         since, until = (None if time is None else str(time) for time in (given.since, given.until))
-        outcome = trial.run(desk.store, given.text, desk.rules.trusted, *span(since, until, site.timezone))
+        outcome = trial.run(desk.store, given.text, desk.rules.trusted, *parse_span(since, until, site.timezone))
         with desk.store.read() as db:
             raised = alerts.counts(db, AlertFilter(since=outcome.since, until=outcome.until))["rule"]
-        return Trial(**structs.asdict(outcome), stored_by_rule=dict(raised))
+        return TrialResult(**structs.asdict(outcome), stored_by_rule=dict(raised))
 
     def apply_rules(given: RulesText) -> RunningRules:
         """They take over at once, with their windows filled from the store, and raise nothing for the past."""

@@ -14,8 +14,7 @@ from ...store.paging import Count, Cursor
 from ...store.posts import StoredLine, stored
 from ...store.search import Filter, Search
 from ..site import Site
-from .moments import Since, Until, span
-from .routes import Routes
+from .routes import Routes, Since, Until, parse_span
 
 _Names = Annotated[list[str], Query(max_length=200, default_factory=list)]
 _Levels = Annotated[list[Level], Query(default_factory=list)]
@@ -32,7 +31,7 @@ _Kinds = Annotated[
 ]
 
 
-class Reports(Struct):
+class ReportPage(Struct):
     """`heat` has a row for each weekday from Monday, and a column for each hour, in the region's zone."""
 
     total: int
@@ -42,7 +41,7 @@ class Reports(Struct):
     heat: list[list[int]] | None
 
 
-class Alerts(Struct):
+class AlertPage(Struct):
     total: int
     alerts: Sequence[Alert]
     next: str | None
@@ -62,7 +61,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         since: Since = None, until: Until = None, limit: _Limit = 50, cursor: _Cursor = None, facets: _Facets = False
     ) -> _Page:
         after = Cursor(*map(int, cursor.split("_"))) if cursor else None
-        return _Page(*span(since, until, site.timezone), limit, after, facets)
+        return _Page(*parse_span(since, until, site.timezone), limit, after, facets)
 
     def search_reports(
         *,
@@ -76,7 +75,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         kind: _Kinds,
         id: _Names,
         page: Annotated[_Page, Depends(paging)],
-    ) -> Reports:
+    ) -> ReportPage:
         """Newest first. A filter that is repeated means any of its values."""
         wanted = Filter(
             words=q,
@@ -92,7 +91,9 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
             until=page.until,
         )
         found = search.find(wanted, page.limit, page.after, facets=page.facets)
-        return Reports(found.total, list(map(stored, found.lines)), _written(found.next), found.facets, found.heat)
+        return ReportPage(
+            found.total, list(map(stored, found.lines)), _cursor_text(found.next), found.facets, found.heat
+        )
 
     def search_alerts(
         *,
@@ -102,7 +103,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         incident: _Names,
         acknowledged: bool | None = None,
         page: Annotated[_Page, Depends(paging)],
-    ) -> Alerts:
+    ) -> AlertPage:
         """Newest first. A filter that is repeated means any of its values."""
         wanted = AlertFilter(
             rules=rule,
@@ -116,11 +117,11 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         with site.desk.store.read() as db:
             found, last = alerts.page(db, wanted, page.limit, page.after)
             facets = alerts.facets(db, wanted) if page.facets else None
-            return Alerts(alerts.count(db, wanted), found, _written(last), facets)
+            return AlertPage(alerts.count(db, wanted), found, _cursor_text(last), facets)
 
     routes.add("GET", "/reports", "Search", search_reports)
     routes.add("GET", "/alerts", "Search", search_alerts)
 
 
-def _written(cursor: Cursor | None) -> str | None:
+def _cursor_text(cursor: Cursor | None) -> str | None:
     return cursor and f"{cursor.time}_{cursor.key}"

@@ -1,0 +1,130 @@
+"""The Python interface: `roadpulse.load` and `roadpulse.replay`. docs/python.md shows how to use them."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+from msgspec.structs import replace
+
+from ..model.annotated import AnnotatedPost
+from ..model.posts import MAX_TEXT, Post
+from ..pipeline.cas import Cas, to_annotated_post
+from ..pipeline.components import AnnotatedBatch
+from ..reader.recordings import Recordings
+from ..reader.replay import Replay
+from ..store.alerts import Alert
+from . import settings
+from .flows import open_region, open_workers
+from .playback import Playback
+from .system import System
+
+
+class Options(TypedDict, total=False):
+    """The commands' options of the same names. No roadpulse.toml is read unless `config` names it."""
+
+    config: str | Path | None
+    region: str | Path | None
+    aliases: str | Path | None
+    models: str | Path | None
+    workers: int | Literal["auto"] | None
+
+
+class PostAnnotator:
+    """Reads posts: call it with one, or `pipe` many through it. Any thread may use it."""
+
+    def __init__(self, wanted: settings.Settings) -> None:
+        self._flow = open_workers(wanted, open_region(wanted))
+
+    def __call__(self, post: str | Post) -> AnnotatedPost:
+        return next(self.pipe([post]))
+
+    def pipe(self, posts: Iterable[str | Post], *, batch_size: int = 256) -> Iterator[AnnotatedPost]:
+        """Annotate texts or posts lazily, a batch at a time, and in order. A text's id is its number, from "1"."""
+        if isinstance(posts, str):
+            raise TypeError("pipe takes several texts. For one, call this object.")
+        cases = map(_to_cas, posts, count(1))
+        ahead = deque[Future[AnnotatedBatch]]()
+        while (batch := list(islice(cases, max(1, batch_size)))) or ahead:
+            if batch:
+                ahead.append(self._flow.submit(batch))
+            if not batch or len(ahead) >= self._flow.width:
+                yield from map(to_annotated_post, ahead.popleft().result().batch)
+
+    def close(self) -> None:
+        """Stop its threads, and any workers and programs that it has started."""
+        self._flow.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def load(**options: Unpack[Options]) -> PostAnnotator:
+    """Load the annotators and the region, as `roadpulse annotate` does, but in this process unless given `workers`."""
+    wanted = _settings_from(**options)
+    return PostAnnotator(settings.with_options(wanted, workers=wanted.pipeline.workers or 1))
+
+
+def replay(
+    files: str | Path | Iterable[str | Path] = (),
+    *,
+    store: str | Path | None = None,
+    rules: str | Path | None = None,
+    broker: str | None = None,
+    via: Literal["http", "soap", "thrift"] = "http",
+    to: Sequence[str] = (),
+    speed: float = math.inf,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    timezone: str | None = None,
+    day_first: bool | None = None,
+    sql: str | None = None,
+    query: str | None = None,
+    **options: Unpack[Options],
+) -> Iterator[Alert]:
+    """Run recorded posts through the whole pipeline, and yield the alerts, as `roadpulse replay --no-serve` does.
+
+    It starts at the first `next`, and stops when the posts end or the iterator is closed. It notifies no one.
+    """
+    wanted = replace(_settings_from(**options, store=store, rules=rules, broker=broker), notify=())
+    with System(wanted) as system:
+        recordings = Recordings(
+            [files] if isinstance(files, str | os.PathLike) else list(files),
+            timezone=timezone,
+            default_timezone=system.timezone,
+            columns=columns,
+            encoding=encoding,
+            day_first=day_first,
+            sql=sql,
+            query=query,
+        )
+        kept, through = wanted.store if store else None, wanted.broker if broker else None
+        playback = Playback(system, recordings, Replay(speed), via=via, store=kept, broker=through, to=to)
+        alerts = deque[Alert]()
+        playback.on_alerts(alerts.extend)
+        with system.running(*playback.jobs):
+            over = False
+            while not over:
+                over = system.stop.wait(0.02) or playback.finished()
+                while alerts:
+                    yield alerts.popleft()
+
+
+def _settings_from(config: str | Path | None = None, **options: Any) -> settings.Settings:
+    return settings.with_options(settings.load(Path(config)) if config else settings.Settings(), **options)
+
+
+def _to_cas(given: object, number: int) -> Cas:
+    if not isinstance(given, str | Post):
+        raise TypeError(f"Item {number} is a {type(given).__name__}. Give a text or a roadpulse.Post.")
+    cas = Cas(given if isinstance(given, Post) else Post(id=str(number), text=given))
+    if len(cas.text) > MAX_TEXT:
+        cas.failure = f"text over {MAX_TEXT:,} characters"
+    return cas

@@ -1,0 +1,63 @@
+"""A recording on its way through the whole pipeline, for `replay`, `demo` and `roadpulse.replay`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..desk.desk import Changes
+from ..reader.publisher import Publisher
+from ..reader.recordings import Recordings
+from ..reader.replay import Replay
+from ..store.alerts import Alert
+from ..transport.broker.settings import Broker
+from .settings import with_options
+from .system import System
+
+
+class Playback:
+    """Wires a recording to a desk. Nothing moves until `jobs` are run.
+
+    It uses only the `store` and the `broker` that it is given, since those in the settings belong to a live desk.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        recordings: Recordings,
+        pace: Replay,
+        *,
+        via: str,
+        store: Path | None = None,
+        broker: Broker | None = None,
+        to: Sequence[str] = (),
+    ) -> None:
+        store = store or Path(system.enter_context(TemporaryDirectory(prefix="roadpulse-")), "replay.db")
+        system.settings = with_options(system.settings, store=store)
+        self.system, self.recordings, self.pace = system, recordings, pace
+        self.desk = system.open_desk(live=False)
+        batches = recordings.in_time_order()
+        batches = chain(list(islice(batches, 1)), batches)  # It reads and sorts them all, so a bad file fails here.
+        producer, reader = system.open_queue(broker and broker.for_replay(), patient=False)
+        self._publisher = Publisher(producer)
+        pipeline = system.open_pipeline(reader, [system.connect(self.desk, via), *system.open_consumers(to)])
+        self.jobs = pipeline, partial(pace.play, batches, self._publisher, system.stop)
+
+    def on_alerts(self, receive: Callable[[Sequence[Alert]], object]) -> None:
+        """Call `receive` with the new alerts, on the desk's thread, each time that some are stored."""
+
+        def watcher(changes: Changes) -> None:
+            if changes.alerts and not changes.whole:
+                receive(changes.alerts)
+
+        self.desk.watch(watcher)
+
+    def finished(self) -> bool:
+        """Tell whether every post has been through the rules, and every alert has been sent."""
+        return (
+            self.pace.finished
+            and self.system.stats.read >= self.pace.posts
+            and self.desk.has_had(self._publisher.run, self._publisher.count)
+            and (self.system.notifier is None or self.system.notifier.caught_up())
+        )
