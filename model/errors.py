@@ -17,6 +17,8 @@ RoadpulseError
         ConnectionLostError
     PortError
     SetupError, InputError, HaltError     in `roadpulse.pipeline.errors`
+        NoPostsError                      an InputError, in `roadpulse.reader.recordings.context`
+    SourceError                           in `roadpulse.reader.live.source`
     AppError, EventError, SnapshotError   in `roadpulse.cep`
 """
 

@@ -1,21 +1,21 @@
-"""X's objects as posts, live or recorded: API v1.1 and v2, twarc's flattened form, the archive, and snscrape."""
+"""Reads X's objects as posts, live or recorded: API v1.1 and v2, twarc's flattened form, the archive, and snscrape."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
-import msgspec
 from msgspec import Struct, field
 
-from ..model.posts import Post
+from ..model.posts import Point, Post
 from ..model.times import from_ms
-from .decoding import decode
+from .decoding import parse_language, parse_point, parse_time
 
 ID_EPOCH = 1288834974657
 _FIRST_TIMED_ID = 10**14  # Until November 2010 ids were counted up from 1, and then they leapt past this.
-_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_MONTHS = {name: f"{number:02}" for number, name in enumerate(_NAMES, 1)}
+_METRES_A_DEGREE = 111_195
 RETWEET = re.compile(r"RT @(\w+): ")
 
 
@@ -37,12 +37,16 @@ class Edits(Struct, gc=False):
 
 
 class Tweet(Struct, gc=False):
-    """What we need of a post, under every name that it has had."""
+    """The fields that we need of a post, under every name that they have had."""
 
     id: str | int | float | None = None
     id_str: str | int | None = None
     created_at: str | int | None = None
     text: str | None = None
+    lang: str | None = None
+    coordinates: Any = None
+    place: Any = None
+    geo: Any = None
     # v1.1 and the archive
     full_text: str | None = None
     extended_tweet: LongText | None = None
@@ -75,92 +79,91 @@ class Tweet(Struct, gc=False):
         return self.full_text or self.raw_content or self.content or self.text
 
 
-class Includes(Struct, gc=False):
+class Includes(Struct, dict=True):
+    """The users, posts and places that a reply of API v2 refers to."""
+
     users: list[User] = []
     tweets: list[Tweet] = []
     posts: list[Tweet] = []
+    places: list[dict[str, Any]] = []
+
+    @cached_property
+    def names(self) -> dict[str | int | None, str | None]:
+        return {user.id: user.username for user in self.users}
+
+    @cached_property
+    def originals(self) -> dict[str, Tweet]:
+        return {tweet.key(): tweet for tweet in self.tweets or self.posts}
 
 
-class Page(Struct, gc=False):
+_NOTHING_INCLUDED = Includes()
+
+
+class TweetPage(Struct):
     """A reply of API v2, or a line of its stream."""
 
     data: Tweet | list[Tweet] | None = None
     includes: Includes | None = None
 
-
-_PAGE = msgspec.json.Decoder(Page)
-
-
-def posts_in(reply: bytes | str) -> list[Post]:
-    """The posts of a v2 reply or stream line, in its order. One with only errors has none. Raises ValueError."""
-    page = decode(reply, _PAGE)
-    tweets = [page.data] if isinstance(page.data, Tweet) else page.data or []
-    return [post for post in to_posts(tweets, page.includes) if post]
+    def posts(self) -> Iterator[Post | None]:
+        tweets = [self.data] if isinstance(self.data, Tweet) else self.data or []
+        return (to_post(tweet, self.includes or _NOTHING_INCLUDED) for tweet in tweets)
 
 
-def to_posts(tweets: Iterable[Tweet], includes: Includes | None) -> Iterator[Post | None]:
-    names = {user.id: user.username for user in includes.users} if includes else {}
-    originals = {tweet.key(): tweet for tweet in includes.tweets or includes.posts} if includes else {}
-    return (to_post(tweet, names, originals) for tweet in tweets)
-
-
-def to_post(tweet: Tweet, names: Mapping[Any, str | None], originals: Mapping[str, Tweet]) -> Post | None:
-    """None for an object that has no id or no text."""
+def to_post(tweet: Tweet, includes: Includes = _NOTHING_INCLUDED) -> Post | None:
+    """Return the post, or None for an object that has no id or no text."""
     key, text = tweet.key(), tweet.words()
     if not key or text is None:
         return None
-    if original := _retweeted(tweet, originals):
+    author = sender = _author(tweet, includes)
+    first = _first_version(tweet)
+    if original := _retweeted(tweet, includes):
         prefix = RETWEET.match(text)
-        author = _author(original, names) or (prefix[1] if prefix else None)
+        author = _author(original, includes) or (prefix[1] if prefix else None)
         text = original.words() or text[prefix.end() if prefix else 0 :]
         first = _first_version(original) or original.key() or None
-    else:
-        author, first = _author(tweet, names), _first_version(tweet)
     written = tweet.created_at or tweet.date
-    time = (parse_time(written) if isinstance(written, str) else None) or time_of_id(key)
     return Post(
-        id=key, created_at=time, author=author, text=unescape(text), original_id=None if first == key else first
+        id=key,
+        created_at=(parse_time(written) if isinstance(written, str) else None) or time_of_id(key),
+        author=author,
+        text=unescape(text),
+        original_id=None if first == key else first,
+        source="x",
+        poster=sender if original else None,
+        url=f"https://x.com/{sender or 'i'}/status/{key}",
+        language=parse_language(tweet.lang),
+        point=_point(original or tweet, includes),
     )
 
 
 def unescape(text: str) -> str:
-    """X escapes just these three. A full HTML decoder would spoil "5&region"."""
+    """Undo the three escapes that X makes. A full HTML decoder would spoil "5&region"."""
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text
 
 
 def time_of_id(key: str) -> datetime | None:
-    """When X gave out this id, or None if it is not one that holds a time."""
+    """Return when X gave out this id, or None if it is not one that holds a time."""
     if len(key) <= 19 and key.isdecimal() and _FIRST_TIMED_ID < (number := int(key)) < 2**63:
         return from_ms((number >> 22) + ID_EPOCH)
     return None
 
 
 def last_id_at(time: int) -> str:
-    """The highest id that a post of this millisecond can have."""
+    """Return the highest id that a post of this millisecond can have."""
     return str(((time - ID_EPOCH + 1) << 22) - 1)
 
 
-def parse_time(text: str) -> datetime | None:
-    """ISO 8601 with an offset, or v1.1's "Thu Mar 04 02:15:00 +0000 2021"."""
-    if month := _MONTHS.get(text[4:7]):
-        text = f"{text[26:]}-{month}-{text[8:10]}T{text[11:19]}{text[20:25]}"
-    try:
-        time = datetime.fromisoformat(text)
-        return time.astimezone(UTC) if time.tzinfo else None
-    except (ValueError, OverflowError):
-        return None
-
-
-def _retweeted(tweet: Tweet, originals: Mapping[str, Tweet]) -> Tweet | None:
+def _retweeted(tweet: Tweet, includes: Includes) -> Tweet | None:
     for reference in tweet.referenced_tweets or tweet.referenced_posts or ():
         if reference.type in ("retweeted", "reposted"):
-            return originals.get(reference.key(), reference)
+            return includes.originals.get(reference.key(), reference)
     return tweet.retweeted_status or tweet.retweeted_tweet
 
 
-def _author(tweet: Tweet, names: Mapping[Any, str | None]) -> str | None:
+def _author(tweet: Tweet, includes: Includes) -> str | None:
     user = tweet.user or tweet.author
-    return (user.screen_name or user.username) if user else names.get(tweet.author_id)
+    return (user.screen_name or user.username) if user else includes.names.get(tweet.author_id)
 
 
 def _first_version(tweet: Tweet) -> str | None:
@@ -169,3 +172,22 @@ def _first_version(tweet: Tweet) -> str | None:
     if edits := tweet.edit_history or (tweet.edit_info and tweet.edit_info.edit):
         return edits.initial_tweet_id or edits.archived_id
     return None
+
+
+def _point(tweet: Tweet, includes: Includes) -> Point | None:
+    """Return a post's geotag, or else the middle of the place that it is tagged with."""
+    match tweet.coordinates or tweet.geo:
+        case {"longitude": lon, "latitude": lat} | {"coordinates": [lon, lat] | {"coordinates": [lon, lat]}}:
+            return parse_point(lat, lon)
+        case {"place_id": key}:
+            place = next((each for each in includes.places if each.get("id") == key), tweet.geo)
+        case _:
+            place = tweet.place
+    match place:
+        case {"geo": {"bbox": [w, s, e, n]}} | {"bounding_box": {"coordinates": [[[w, s], _, [e, n], *_]]}} if (
+            one := parse_point(s, w)
+        ) and (other := parse_point(n, e)):
+            across = math.hypot(one.lat - other.lat, (one.lon - other.lon) * math.cos(math.radians(one.lat)))
+            return Point((one.lat + other.lat) / 2, (one.lon + other.lon) / 2, round(across * _METRES_A_DEGREE / 2))
+        case _:
+            return None

@@ -5,6 +5,8 @@ import io
 import json
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from roadpulse.model.posts import Post
 from roadpulse.reader.recordings import Recordings
 from roadpulse.reader.tweets import ID_EPOCH
@@ -27,6 +29,19 @@ POSTS = [
     post(at(2022, 6, 2, 9, 5, 41), "bimsara", "Rajagiriya flyover is moving 🚗\nමරදාන too"),
     post(at(2022, 6, 21, 18, 59, 7), "chathu", "Water over the road by the canal. " * 11 + "Use Parliament Road"),
 ]
+
+
+def on_x(post):
+    """The post as X's own objects give it, which also say where it is from."""
+    return replace(post, source="x", url=f"https://x.com/{post.poster or post.author or 'i'}/status/{post.id}")
+
+
+def bare(posts):
+    """The posts as a table with four columns gives them."""
+    return [replace(post, source=None, url=None) for post in posts]
+
+
+X_POSTS = [on_x(post) for post in POSTS]
 
 
 def escaped(text):

@@ -1,1 +1,1 @@
-"""Posts as they are written: X and Bluesky. Start at `follow`."""
+"""Posts as they are written. `follow` runs the sources, and `source` says what one is."""

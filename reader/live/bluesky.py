@@ -4,8 +4,8 @@ import logging
 from typing import NoReturn
 from urllib.parse import urlencode
 
+import httpx
 import msgspec
-import requests
 from msgspec import Struct
 from msgspec.structs import replace
 from websockets.exceptions import InvalidStatus, WebSocketException
@@ -15,14 +15,10 @@ from websockets.typing import Subprotocol
 from ...model.posts import Post
 from ...model.times import to_ms
 from ...pipeline.errors import SetupError
-from ...transport.health import Health
-from ..decoding import decode
-from ..jetstream import POSTS, Commit, Frame, frame
-from ..tweets import parse_time
-from .clock import HOUR, MINUTE, SECOND, Backoff, Clock
-from .feed import STALL, Feed
-from .keywords import Keywords
-from .settings import BlueskySettings
+from ..decoding import decode, parse_time
+from ..jetstream import POSTS, Commit, Frame
+from .settings import BlueskySettings, KeywordMatcher
+from .source import HOUR, MINUTE, SECOND, STALL, SourceContext, SourceError
 
 REACH = 36 * HOUR
 
@@ -38,146 +34,117 @@ _LARGEST_FRAME = 8 << 20  # Well above what the network allows a record, since a
 log = logging.getLogger(__name__)
 
 
-class Event(Commit, gc=False):
+class EventPayload(Commit, gc=False):
     did: str = ""
     time: str = ""
 
 
-class Envelope(Struct, gc=False):
+class EventFrame(Struct, gc=False):
     """A frame of `subscribeEvents`, which succeeds the frozen `/subscribe`. It holds the same facts in other places."""
 
-    payload: Event
+    payload: EventPayload
 
 
-class Identity(Struct):
-    did: str
+_FRAME = msgspec.json.Decoder(Frame)
+_EVENT_FRAME = msgspec.json.Decoder(EventFrame)
 
 
-_ENVELOPE = msgspec.json.Decoder(Envelope)
-
-
-class Bluesky:
-    def __init__(self, settings: BlueskySettings, feed: Feed, clock: Clock) -> None:
-        self.settings = settings
-        self.feed = feed
-        self._clock = clock
+class BlueskySource:
+    def __init__(self, settings: BlueskySettings, context: SourceContext) -> None:
+        self._settings, self._context = settings, context
         self._successor = settings.url.endswith("subscribeEvents")
-        self._keywords = Keywords(settings.keyword_groups()) if settings.keywords else None
+        self._keywords = KeywordMatcher(settings.keyword_groups()) if settings.keywords else None
         self._names = {name: name for name in settings.accounts if name.startswith("did:")}  # By DID.
         self._unresolved = [name for name in settings.accounts if name not in self._names]
-        self._unknown: list[str] = []
-        self._backoff = Backoff()
 
-    def follow(self) -> None:
-        while True:
-            try:
-                self._resolve_handles()
-                self._listen()
-            except InvalidStatus as error:
-                self._refused(error.response.status_code, "url")
-            except (OSError, WebSocketException, msgspec.MsgspecError) as error:
-                url = self.settings.resolver_url if self._unresolved else self.settings.url
-                cause = "no usable answer" if self._unresolved else error  # requests' own words run to several lines.
-                self.feed.down(f"Bluesky is disconnected ({url}: {cause}).", next(self._backoff.network))
-
-    def hang_up(self) -> None:
-        """Its reads are short enough as they are."""
-
-    @property
-    def health(self) -> Health:
-        return Health(*self._unknown)
-
-    def status(self) -> dict[str, int]:
-        return {}
-
-    def _refused(self, status: int, setting: str) -> None:
-        if status in (404, 410):
-            raise SetupError(f"{getattr(self.settings, setting)} answered {status}. Check {setting} under [bluesky].")
-        waits = self._backoff.rate_limit if status == 429 else self._backoff.http
-        self.feed.down(f"Bluesky answered {status}.", next(waits))
-
-    def _resolve_handles(self) -> None:
-        url = f"{self.settings.resolver_url.rstrip('/')}/xrpc/com.atproto.identity.resolveHandle"
+    def read(self) -> None:
+        """Read one connection, from the cursor on."""
         while self._unresolved:
-            handle = self._unresolved[0]
-            response = requests.get(url, {"handle": handle}, timeout=20)
+            self._resolve(self._unresolved[0])
+            del self._unresolved[0]
+        if not self._names and not self._keywords:
+            raise SetupError(" ".join(self._context.warnings))
+        since = self._context.resume_from(REACH)
+        wanted = [] if self._keywords or len(self._names) > _MOST_DIDS else list(self._names)  # None means everyone.
+        collections, dids = ("collections", "dids") if self._successor else ("wantedCollections", "wantedDids")
+        query = urlencode({collections: POSTS, dids: wanted, "cursor": (since - REWIND) * 1000}, doseq=True)
+        try:
+            with connect(
+                f"{self._settings.url}?{query}",
+                subprotocols=[Subprotocol("xrpc.v1.json")] if self._successor else None,
+                max_size=_LARGEST_FRAME,
+                close_timeout=0.2,
+            ) as socket:
+                self._context.deliver(watermark=since, cursor=replace(self._context.cursor, through=since))
+                self._listen(socket, everyone=not wanted)
+        except InvalidStatus as error:
+            self._refused(error.response.status_code, "url")
+        except (OSError, WebSocketException) as error:
+            raise SourceError(f"Bluesky is disconnected ({self._settings.url}: {error}).") from error
+
+    def _refused(self, status: int, setting: str) -> NoReturn:
+        if status in (404, 410):
+            raise SetupError(f"{getattr(self._settings, setting)} answered {status}. Check {setting} under [bluesky].")
+        raise SourceError(f"Bluesky answered {status}.", status)
+
+    def _resolve(self, handle: str) -> None:
+        url = self._settings.resolver_url.rstrip("/")
+        try:
+            response = httpx.get(f"{url}/xrpc/com.atproto.identity.resolveHandle?handle={handle}", timeout=20)
             if response.status_code == 400:  # An account that changed its handle should not stop the others.
-                self._unknown.append(f"Bluesky has no account {handle}. Check accounts under [bluesky].")
-            elif response.ok:
-                self._names[msgspec.json.decode(response.content, type=Identity).did] = handle
+                self._context.warnings.append(f"Bluesky has no account {handle}. Check accounts under [bluesky].")
+                log.warning("%s", self._context.warnings[-1])
+            elif response.is_success:
+                self._names[response.json()["did"]] = handle
             else:
                 self._refused(response.status_code, "resolver_url")
-                continue
-            del self._unresolved[0]
-            self.feed.busy()
-            if not self._unresolved and self._unknown:
-                if not self._names and not self._keywords:
-                    raise SetupError(" ".join(self._unknown))
-                log.warning("%s", " ".join(self._unknown))
+        except (httpx.HTTPError, ValueError, KeyError, TypeError) as error:
+            raise SourceError(f"Bluesky is disconnected ({url}: no usable answer).") from error
+        self._context.idle = 0
 
-    def _listen(self) -> NoReturn:
-        since = self.feed.resume_from(REACH)
-        collections, dids = ("collections", "dids") if self._successor else ("wantedCollections", "wantedDids")
-        query = {collections: POSTS, dids: self._wanted_dids(), "cursor": (since - REWIND) * 1000}
-        with connect(
-            f"{self.settings.url}?{urlencode(query, doseq=True)}",
-            subprotocols=[Subprotocol("xrpc.v1.json")] if self._successor else None,
-            max_size=_LARGEST_FRAME,
-            close_timeout=0.2,
-        ) as socket:
-            self.feed.deliver(horizon=since, cursor=replace(self.feed.cursor, through=since))
-            self._read(socket)
-
-    def _wanted_dids(self) -> list[str]:
-        """None at all asks for everyone's posts."""
-        return [] if self._keywords or len(self._names) > _MOST_DIDS else list(self._names)
-
-    def _read(self, socket: ClientConnection) -> NoReturn:
-        opened = looked = heard = reported = self._clock.now()
-        everyone, reached = not self._wanted_dids(), self.feed.cursor.through
-        self.feed.up()
+    def _listen(self, socket: ClientConnection, *, everyone: bool) -> NoReturn:
+        context = self._context
+        looked = heard = reported = context.clock.now()
+        reached = context.cursor.through
+        context.mark_connected()
         while True:
             try:
                 data = socket.recv(0.1, decode=False)
             except TimeoutError:
                 data = None
-            now = self._clock.now()
+            now = context.clock.now()
             if now - looked > STALL:
                 raise ConnectionError("reading was held up")
             looked, post = now, None
-            if data is not None and (event := self._frame(data)):
-                heard, reached = now, max(reached, min(event.time_us // 1000, now))
-                post = self._wanted(event)
+            if data is not None and (frame := self._frame(data)):
+                heard, reached = now, max(reached, min(frame.time_us // 1000, now))
+                post = self._wanted(frame)
             elif everyone and now - heard > 2 * MINUTE:
                 raise ConnectionError("Jetstream fell silent")
             if post or abs(now - reported) >= SECOND:
                 # Quiet accounts move the cursor too, or each connection would go through many hours of nothing.
-                quiet = now - heard
-                reached = max(reached, now - HOUR) if quiet > HOUR else reached
-                self.feed.deliver(
-                    [(reached, post)] if post else (),
-                    horizon=now if quiet > QUIET else reached,
-                    cursor=replace(self.feed.cursor, through=reached),
+                reached = max(reached, now - HOUR) if now - heard > HOUR else reached
+                context.deliver(
+                    [post] if post else (),
+                    watermark=now if now - heard > QUIET else reached,
+                    cursor=replace(context.cursor, through=reached),
                 )
                 reported = now
-                if now - opened > MINUTE:
-                    self._backoff, opened = Backoff(), now
-            self._clock.check()
+            context.clock.check()
 
     def _frame(self, data: bytes) -> Frame | None:
         try:
             if not self._successor:
-                return frame(data)
-            event = decode(data, _ENVELOPE).payload
+                return decode(data, _FRAME)
+            event = decode(data, _EVENT_FRAME).payload
         except ValueError as error:
-            self.feed.unreadable(error)
-            return None
+            return self._context.skip(error)
         time = parse_time(event.time)
         return Frame(event.did, to_ms(time) * 1000, event) if time else None
 
-    def _wanted(self, event: Frame) -> Post | None:
-        if name := self._names.get(event.did):
-            post = event.post()
+    def _wanted(self, frame: Frame) -> Post | None:
+        if name := self._names.get(frame.did):
+            post = frame.post()
             return post and replace(post, author=name)
-        record = event.commit and event.commit.record
-        return event.post() if self._keywords and record and self._keywords.match(record.text or "") else None
+        record = frame.commit and frame.commit.record
+        return frame.post() if self._keywords and record and self._keywords.match(record.text or "") else None

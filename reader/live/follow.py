@@ -4,79 +4,49 @@ import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from ...model.posts import Post
 from ...pipeline.errors import SetupError
 from ...transport.health import Health, Outage, health_of
 from ..publisher import Publisher
-from .bluesky import Bluesky
-from .clock import MINUTE, SECOND, Clock, Stopped
-from .feed import Feed
-from .merge import SLACK, Merge
-from .recorder import Recorder
-from .settings import BlueskySettings, Following, XSettings
-from .state import Cursor, StateFile
-from .x.api import token_from_environment
-from .x.source import X
-
-
-class Source(Protocol):
-    @property
-    def settings(self) -> Following: ...
-
-    @property
-    def feed(self) -> Feed: ...
-
-    def follow(self) -> None:
-        """Fills the feed until the clock is stopped. Raises a RoadpulseError when trying again is useless."""
-
-    def hang_up(self) -> None:
-        """Called from another thread, to end a read that could take long."""
-
-    @property
-    def health(self) -> Health: ...
-
-    def status(self) -> dict[str, int]: ...
+from .merge import SourceMerger, is_behind
+from .settings import SourceSettings
+from .source import MINUTE, SECOND, Clock, SourceContext
+from .state import Recorder, SourceCursor
 
 
 class Live:
-    """`state` is the folder for cursors and the day's count of reads. `record` is a file to append posts to."""
+    """Follows the sources whose settings are given.
+
+    `state` is the folder for their cursors, and `record` a file to append the posts to.
+    """
 
     def __init__(
-        self,
-        x: XSettings | None,
-        bluesky: BlueskySettings | None,
-        *,
-        state: Path,
-        record: Path | None = None,
-        clock: Clock | None = None,
+        self, *settings: SourceSettings | None, state: Path, record: Path | None = None, clock: Clock | None = None
     ) -> None:
         self._clock = clock or Clock()
         self._changed = threading.Condition()
-        self._sources: list[Source] = []
-        self._failures: list[Exception] = []
-        self._recording = Outage()
-        if x and x.follows_something():
-            token = token_from_environment()
-            self._sources.append(X(x, token, self._feed("X", state), state / "x-reads.json", self._clock))
-        if bluesky and bluesky.follows_something():
-            self._sources.append(Bluesky(bluesky, self._feed("Bluesky", state), self._clock))
+        self._sources = {
+            SourceContext(each.name, each.title, state, self._clock, self._changed): each
+            for each in settings
+            if each and each.follows_something()
+        }
         if not self._sources:
             raise SetupError(
                 "There is nothing to follow. In roadpulse.toml, list accounts or keywords under [bluesky], "
                 "which needs no key, or under [x]."
             )
+        self._jobs = {source.title: partial(source.retry, each.open(source)) for source, each in self._sources.items()}
         self._recorder = Recorder(record) if record else None
+        self._recording = Outage()
+        self._failures: list[Exception] = []
 
     def run(self, publisher: Publisher, stop: threading.Event) -> None:
-        """Blocks until `stop` is set or a source cannot go on. What was not published by then comes in the next run."""
-        jobs = {source.feed.name: source.follow for source in self._sources}
-        jobs["publisher"] = partial(self._publish, publisher)
+        """Publish posts until `stop` is set or a source cannot go on. What is left over comes in the next run."""
+        merger = SourceMerger(list(self._sources), self._clock.now())
+        jobs = {**self._jobs, "publisher": partial(self._publish, merger, publisher)}
         # Daemons, since a request or a full queue may hold one up for long, and none has anything to tidy.
-        threads = [
-            threading.Thread(target=self._guard, args=[job], name=name, daemon=True) for name, job in jobs.items()
-        ]
+        threads = [threading.Thread(target=self._repeat, args=[jobs[name]], name=name, daemon=True) for name in jobs]
         for thread in threads:
             thread.start()
         try:
@@ -85,7 +55,7 @@ class Live:
         finally:
             self._clock.stopped.set()
             for source in self._sources:
-                source.hang_up()
+                source.on_stop.close()
             for thread in threads:
                 thread.join(0.5)
         if self._failures:
@@ -93,69 +63,66 @@ class Live:
 
     @property
     def health(self) -> Health:
-        now = self._clock.now()
-        found = [*self._recording.health.problems]
-        for source in self._sources:
-            feed = source.feed
-            found += health_of(feed, feed.stored.outage, source).problems
-            if not feed.connected:
-                continue
-            if feed.horizon and now - feed.horizon > SLACK:
-                found.append(f"{feed.name} is catching up, {(now - feed.horizon) // MINUTE} minutes behind.")
-            elif (silence := (now - feed.last_post) // MINUTE) >= source.settings.silence_minutes:
-                found.append(f"{feed.name} has been silent for {silence} min. Check its accounts and keywords.")
-        return Health(*found)
+        return Health(*health_of(self._recording, *self._sources).problems, *map(self._slowness, self._sources))
 
     def status(self) -> dict[str, dict[str, int]]:
-        return {source.feed.name.lower(): self._status(source.feed) | source.status() for source in self._sources}
+        """Return each source's numbers, by its name."""
+        return {
+            source.name: {
+                "connected": int(source.connected),
+                **source.counts,
+                "lag_seconds": self._lag(source) // SECOND,
+            }
+            | {name: gauge() for name, gauge in source.gauges.items()}
+            for source in self._sources
+        }
 
-    def _status(self, feed: Feed) -> dict[str, int]:
-        lag = max(self._clock.now() - (feed.horizon or feed.cursor.through), 0)
-        counts = {name: feed.counts[name] for name in ("posts", "repeats", "unreadable", "failures")}
-        return {"connected": int(feed.connected), **counts, "lag_seconds": lag // SECOND}
+    def _lag(self, source: SourceContext) -> int:
+        return max(self._clock.now() - (source.watermark or source.cursor.through), 0)
 
-    def _feed(self, name: str, state: Path) -> Feed:
-        stored = StateFile(state / f"{name.lower()}-cursor.json", Cursor(through=self._clock.now()))
-        return Feed(name, stored, self._clock, self._changed)
+    def _slowness(self, source: SourceContext) -> str | None:
+        now = self._clock.now()
+        if source.connected and source.watermark and is_behind(source, now):
+            return f"{source.title} is catching up, {self._lag(source) // MINUTE} minutes behind."
+        if (
+            source.connected
+            and (silence := (now - source.last_post) // MINUTE) >= self._sources[source].silence_minutes
+        ):
+            return f"{source.title} has been silent for {silence} min. Check its accounts and keywords."
+        return None
 
-    def _guard(self, job: Callable[[], None]) -> None:
+    def _repeat(self, job: Callable[[], None]) -> None:
         try:
-            job()
-        except Stopped:
-            pass
+            while not self._clock.stopped.is_set():
+                job()
         except Exception as error:
             if not self._clock.stopped.is_set():
                 self._failures.append(error)
 
-    def _publish(self, publisher: Publisher) -> None:
-        merge = Merge([source.feed for source in self._sources], self._clock.now())
-        while True:
-            self._clock.check()
-            with self._changed:
-                posts, cursors = merge.take(self._clock.now())
-                if not posts:
-                    self._changed.wait(0.1)
-                    continue
-                self._changed.notify_all()
-            if self._recorder and posts[0].id:
-                self._record(self._recorder, posts)
-            publisher.publish(posts, sent=self._clock.now(), receipt=partial(_store, cursors) if cursors else None)
+    def _publish(self, merger: SourceMerger, publisher: Publisher) -> None:
+        with self._changed:
+            posts, cursors = merger.take(self._clock.now())
+            if not posts:
+                self._changed.wait(0.1)
+                return
+            self._changed.notify_all()
+        if self._recorder and posts[0].id:
+            self._record(self._recorder, posts)
+        publisher.publish(posts, sent=self._clock.now(), receipt=partial(_store, cursors) if cursors else None)
 
     def _record(self, recorder: Recorder, posts: list[Post]) -> None:
-        """Comes before publishing, and waits for room, so that no cursor passes a post that the recording lacks."""
+        """Record posts, and wait for room if need be, so that no cursor passes a post that it lacks."""
         while True:
             try:
                 if not self._recording.health.ok:
                     recorder.mend()
                 recorder.append(posts)
+                return self._recording.end()
             except OSError as error:
                 self._recording.note(f"Cannot record to {recorder.path}: {error.strerror}. Posts wait meanwhile.")
                 self._clock.sleep(SECOND)
-            else:
-                self._recording.end()
-                return
 
 
-def _store(cursors: Mapping[Feed, Cursor]) -> None:
-    for feed, cursor in cursors.items():
-        feed.stored.save(cursor)
+def _store(cursors: Mapping[SourceContext, SourceCursor]) -> None:
+    for source, cursor in cursors.items():
+        source.stored.save(cursor)

@@ -1,45 +1,43 @@
 """Puts the sources' posts in one order, and says when time has passed.
 
-Whatever is published moves the rules' clock, and posts far behind that clock miss the rules. So while a source is
-catching up, the other sources' newer posts wait for it, and so do the ticks.
+Whatever is published moves the rules' clock, and posts far behind that clock are late. So while a source is catching
+up, the other sources' newer posts wait for it, and so do the ticks.
 """
 
 import math
 from collections.abc import Sequence
 
 from ...model.posts import Post, tick
-from ...model.times import from_ms
+from ...model.times import from_ms, to_ms
 from ..queue import BATCH
-from .clock import MINUTE, SECOND
-from .feed import Feed
-from .state import Cursor
+from .source import MINUTE, SECOND, SourceContext
+from .state import SourceCursor
 
-SLACK = 2 * MINUTE
+CAUGHT_UP = 2 * MINUTE
 """A source that has come this near to the present has caught up."""
 
-PATIENCE = MINUTE
+LONGEST_WAIT = MINUTE
 """How long the others wait for a source that gives no news."""
 
 
-class Merge:
-    def __init__(self, feeds: Sequence[Feed], now: int) -> None:
-        self._feeds = feeds
-        self._given_up: set[Feed] = set()
-        self._cursors: dict[Feed, Cursor] = {}
+class SourceMerger:
+    def __init__(self, sources: Sequence[SourceContext], now: int) -> None:
+        self._sources = sources
+        self._given_up: set[SourceContext] = set()
+        self._cursors: dict[SourceContext, SourceCursor] = {}
         self._looked = now
         self._ticked = 0
 
-    def take(self, now: int) -> tuple[list[Post], dict[Feed, Cursor]]:
-        """What to publish now, if anything, and the cursors to store once that is safe."""
+    def take(self, now: int) -> tuple[list[Post], dict[SourceContext, SourceCursor]]:
+        """Return what to publish now, if anything, and the cursors to store once that is safe."""
         limit = self._limit(now)
         posts: list[Post] = []
-        while len(posts) < BATCH and (ready := [f for f in self._feeds if f.entries and f.entries[0].time <= limit]):
-            feed = min(ready, key=lambda feed: feed.entries[0].time)
-            content = feed.entries.popleft().content
-            if isinstance(content, Cursor):
-                self._cursors[feed] = content
+        while len(posts) < BATCH and (ready := [s for s in self._sources if s.waiting and _next_time(s) <= limit]):
+            source = min(ready, key=_next_time)
+            if isinstance(item := source.waiting.popleft(), SourceCursor):
+                self._cursors[source] = item
             else:
-                posts.append(content)
+                posts.append(item)
         if not posts:
             if limit < math.inf or abs(now - self._ticked) < SECOND:
                 return [], {}
@@ -48,17 +46,27 @@ class Merge:
         return posts, cursors
 
     def _limit(self, now: int) -> float:
-        """The time that the slowest source has reached, if it is still worth waiting for."""
+        """Return the time that the slowest source has reached, if it is still worth waiting for."""
         # A long step was spent in a blocked queue or asleep, when no source had a chance.
         step, self._looked = min(max(now - self._looked, 0), SECOND), now
         limit = math.inf
-        for feed in self._feeds:
-            if not feed.entries:
-                feed.idle += step
-            if feed.horizon >= now - SLACK:
-                self._given_up.discard(feed)
-            elif feed.idle >= PATIENCE or feed in self._given_up:
-                self._given_up.add(feed)  # The clock has gone on without it, so waiting again would gain nothing.
+        for source in self._sources:
+            if not source.waiting:
+                source.idle += step
+            if not is_behind(source, now):
+                self._given_up.discard(source)
+            elif source.idle >= LONGEST_WAIT or source in self._given_up:
+                self._given_up.add(source)  # The clock has gone on without it, so waiting again would gain nothing.
             else:
-                limit = min(limit, feed.horizon)
+                limit = min(limit, source.watermark)
         return limit
+
+
+def is_behind(source: SourceContext, now: int) -> bool:
+    return now - max(source.watermark, source.paused_until) > CAUGHT_UP
+
+
+def _next_time(source: SourceContext) -> int:
+    """Return the time of a source's next post. It is never past the watermark, or a source could wait for itself."""
+    item = source.waiting[0]
+    return min(to_ms(item.created_at), source.watermark) if isinstance(item, Post) and item.created_at else 0

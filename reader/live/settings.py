@@ -1,27 +1,29 @@
-"""The `[x]` and `[bluesky]` tables of roadpulse.toml."""
+"""What to follow: the sources' tables in roadpulse.toml, and the matching of their keywords."""
 
 import re
-from typing import Annotated, Literal
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
 from ...transport.access import is_loopback
-
-TOKEN_VARIABLE = "X_BEARER_TOKEN"
-
-Keyword = str | list[str]
-"""A word or phrase, or several that must all be in the post."""
+from .source import SourceContext
 
 _X_NAME = re.compile(r"\w{1,15}", re.ASCII)
 _BLUESKY_NAME = re.compile(r"did:[a-z]+:[\w.:%-]+|([a-z0-9-]+\.)+[a-z0-9-]+", re.ASCII)
+_LAST_SPACED = "\u058f"  # Latin, Greek, Cyrillic and Armenian. Later scripts join words, or join endings to them.
 
 
-class Following(Struct, kw_only=True, forbid_unknown_fields=True):
-    """A post is read if it is by any of the accounts, or has any of the keywords."""
+class SourceSettings(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A live source's table. Each source has a subclass, which adds its own keys and says how to read it."""
+
+    name: ClassVar[str]  # Of its table and its files, and the `source` of its posts.
+    title: ClassVar[str]  # What messages call it.
 
     accounts: list[str] = []
-    keywords: list[Keyword] = []
+    keywords: list[str | list[str]] = []  # A word or phrase, or several that must all be in the post.
     silence_minutes: Annotated[int, Meta(ge=1)] = 720
 
     def __post_init__(self) -> None:
@@ -36,8 +38,14 @@ class Following(Struct, kw_only=True, forbid_unknown_fields=True):
     def follows_something(self) -> bool:
         return bool(self.accounts or self.keywords)
 
+    def open(self, context: SourceContext) -> Callable[[], None]:
+        """Return the function that reads one connection, or makes one poll, and delivers its posts to `context`."""
+        raise NotImplementedError
 
-class XSettings(Following, kw_only=True):
+
+class XSettings(SourceSettings, kw_only=True):
+    name, title = "x", "X"
+
     queries: list[str] = []  # In X's own syntax.
     mode: Literal["stream", "poll"] = "stream"
     poll_seconds: Annotated[float, Meta(ge=1, le=600)] = 60
@@ -47,8 +55,8 @@ class XSettings(Following, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_names(self.accounts, _X_NAME, "an account on X. Write the name that follows the @, such as city_roads")
-        _check_url(self.url, "https", "http")
+        check_names(self.accounts, _X_NAME, "an account on X. Write the name that follows the @, such as city_roads")
+        check_url(self.url, "https", "http")
         if not all(query.strip() for query in self.queries):
             raise ValueError("A query is empty. Take it out")
         if (wanted := self.backfill * len(self.accounts)) > self.daily_reads:
@@ -60,26 +68,71 @@ class XSettings(Following, kw_only=True):
     def follows_something(self) -> bool:
         return super().follows_something() or bool(self.queries)
 
+    def open(self, context: SourceContext) -> Callable[[], None]:
+        from .x import XSource  # Only those who follow X wait for tweepy's import.
 
-class BlueskySettings(Following, kw_only=True):
+        source = XSource(self, context)
+        return source.poll if self.mode == "poll" else source.stream
+
+
+class BlueskySettings(SourceSettings, kw_only=True):
+    name, title = "bluesky", "Bluesky"
+
     url: str = "wss://jetstream.us-east.bsky.network/subscribe"
     resolver_url: str = "https://public.api.bsky.app"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.accounts = [name if name.startswith("did:") else name.lower() for name in self.accounts]
-        _check_names(self.accounts, _BLUESKY_NAME, "a Bluesky account. Write a DID or a whole handle: name.bsky.social")
-        _check_url(self.url, "wss", "ws")
-        _check_url(self.resolver_url, "https", "http")
+        check_names(self.accounts, _BLUESKY_NAME, "a Bluesky account. Write a DID or a whole handle: name.bsky.social")
+        check_url(self.url, "wss", "ws")
+        check_url(self.resolver_url, "https", "http")
+
+    def open(self, context: SourceContext) -> Callable[[], None]:
+        from .bluesky import BlueskySource
+
+        return BlueskySource(self, context).read
 
 
-def _check_names(names: list[str], form: re.Pattern[str], what: str) -> None:
+def check_names(names: list[str], form: re.Pattern[str], what: str) -> None:
     for name in names:
         if not form.fullmatch(name):
             raise ValueError(f"{name!r} is not {what}")
 
 
-def _check_url(url: str, *schemes: str) -> None:
+def check_url(url: str, *schemes: str) -> None:
     address = urlsplit(url)
     if address.scheme not in schemes or not address.hostname or address.port == 0 or address.query:
         raise ValueError(f"{url!r} should be a URL that starts with {schemes[0]}:// and has no query")
+
+
+class KeywordMatcher:
+    """Matches a text that has every phrase of any one group, as whole words and in any case."""
+
+    def __init__(self, groups: Sequence[Sequence[str]]) -> None:
+        self._groups = [[_pattern(_fold(phrase)) for phrase in group] for group in groups]
+        # Nearly every post has none of the words, and a search for bare literals is the quickest way to know.
+        self._hints = {_fold(group[0]).split()[0] for group in groups}
+
+    def match(self, text: str) -> bool:
+        text = _fold(text)
+        for hint in self._hints:
+            if hint in text:
+                return any(all(pattern.search(text) for pattern in group) for group in self._groups)
+        return False
+
+
+def _fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("i\u0307", "i")
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    before = r"(?<!\w)" if _is_spaced(phrase[0]) else ""
+    after = r"(?!\w)" if _is_spaced(phrase[-1]) else ""
+    return re.compile(before + r"\s+".join(map(re.escape, phrase.split())) + after)
+
+
+def _is_spaced(character: str) -> bool:
+    return character.isalnum() and (character <= _LAST_SPACED or "\u1e00" <= character <= "\u1fff")

@@ -1,4 +1,4 @@
-"""The archive that X gives an account's owner. The author, and the whole text of long posts, are in other files."""
+"""Reads the archive that X gives an account's owner. The author and the text of long posts are in other files."""
 
 import re
 from collections.abc import Iterator
@@ -6,17 +6,17 @@ from datetime import datetime
 from itertools import count
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ...model.posts import Post
 from ..decoding import decode
-from ..tweets import Tweet, to_post, unescape
-from .files import Opened, open_file
-from .reading import NO_TEXT, OnlyNoticesError, Reading
-from .rows import Batch
-from .text import Text
-from .values import BROKEN, Document
+from ..tweets import LongText, Tweet, User, to_post, unescape
+from .context import NO_TEXT, NoPostsError, ReadContext
+from .drafts import Drafts
+from .files import OpenFile, open_file
+from .text import TextFile
+from .values import BROKEN, JsonScanner, Values
 
 ASSIGNMENT = re.compile(r"\s*(?:window\.YTD\.(\w+)\.part\d+|Grailbird\.data\.(tweets)_\w+|window\.(__THAR_CONFIG))\s*=")
 _POSTS = re.compile(r"(community_|deleted_)?tweets?")
@@ -24,61 +24,56 @@ _CUT = re.compile(r"…(\s*https://t\.co/\w+)*\s*$")
 _REPLY = re.compile(r"(@\w+ )*")
 
 
-class Core(Struct):
-    text: str
-
-
 class Note(Struct, rename="camel"):
+    """The whole text of a long post."""
+
     created_at: datetime
-    core: Core
+    core: LongText
 
 
-class Account(Struct):
-    username: str
-
-
-class Entry(Tweet):
-    """Archives from before 2020 have no wrapper around a post."""
+class ArchiveEntry(Tweet):
+    """An item of any of the archive's files. Those from before 2020 have no wrapper around a post."""
 
     tweet: Tweet | None = None
+    note: Note | None = field(name="noteTweet", default=None)
+    account: User | None = None
 
 
-class SideEntry(Struct, rename="camel"):
-    note_tweet: Note | None = None
-    account: Account | None = None
+_ENTRY = msgspec.json.Decoder(ArchiveEntry)
 
 
-_ENTRY = msgspec.json.Decoder(Entry)
-_SIDE_ENTRY = msgspec.json.Decoder(SideEntry)
-
-
-def read_archive(opened: Opened, text: Text, start: re.Match[str], reading: Reading) -> Iterator[Batch]:
+def read_archive(opened: OpenFile, text: TextFile, start: re.Match[str], context: ReadContext) -> Iterator[Drafts]:
     part = start[1] or start[2] or start[3]
     if not _POSTS.fullmatch(part):
-        raise OnlyNoticesError(f"{reading.name} is the {part!r} part of an X archive. The posts are in its tweets.js.")
-    accounts = [each.account for each in _beside(opened, "account", reading) if each.account]
-    author = accounts[0].username if accounts else None
+        message = f"{context.name} is the {part!r} part of an X archive. The posts are in its tweets.js."
+        raise NoPostsError(message, empty=True)
+    owners = [each.account for each in _beside(opened, "account", context) if each.account]
     notes: dict[int, list[str]] = {}
-    for each in _beside(opened, "note-tweet", reading):
-        if note := each.note_tweet:
-            notes.setdefault(int(note.created_at.timestamp()), []).append(unescape(note.core.text))
-    for values in Document(text, reading, start=start.end()).values():
-        batch: Batch = []
-        for line, value in values:
-            try:
-                entry = decode(value, _ENTRY)
-            except ValueError:
-                reading.skip(line, BROKEN)
-                continue
-            if post := to_post(entry.tweet or entry, {}, {}):
-                batch.append((line, replace(post, author=post.author or author, text=_whole_text(post, notes))))
+    for each in _beside(opened, "note-tweet", context):
+        if note := each.note:
+            notes.setdefault(int(note.created_at.timestamp()), []).append(unescape(note.core.text or ""))
+    for values in JsonScanner(text, context, start=start.end()).values():
+        batch: Drafts = []
+        for line, entry in _entries(values, context):
+            tweet = entry.tweet or entry
+            tweet.user = tweet.user or next(iter(owners), None)
+            if post := to_post(tweet):
+                batch.append((line, replace(post, text=_whole_text(post, notes))))
             else:
-                reading.skip(line, NO_TEXT)
+                context.skip(line, NO_TEXT)
         yield batch
 
 
+def _entries(values: Values, context: ReadContext) -> Iterator[tuple[int, ArchiveEntry]]:
+    for line, value in values:
+        try:
+            yield line, decode(value, _ENTRY)
+        except ValueError:
+            context.skip(line, BROKEN)
+
+
 def _whole_text(post: Post, notes: dict[int, list[str]]) -> str:
-    """A note shares no id with its post, only its time and its first words. It leaves out whom the post replies to."""
+    """Find a post's note, which shares only its time and first words, and leaves out whom it replies to."""
     if notes and post.created_at and (reply := _REPLY.match(post.text)):
         start = _CUT.sub("", post.text[reply.end() :]).rstrip()[:40]
         second = int(post.created_at.timestamp())
@@ -90,18 +85,14 @@ def _whole_text(post: Post, notes: dict[int, list[str]]) -> str:
     return post.text
 
 
-def _beside(opened: Opened, stem: str, reading: Reading) -> Iterator[SideEntry]:
+def _beside(opened: OpenFile, stem: str, context: ReadContext) -> Iterator[ArchiveEntry]:
     for number in count():
         if not (other := opened.file.beside(f"{stem}-part{number}.js" if number else f"{stem}.js")):
             return
-        reading.name = other.name
+        context.name = other.name
         with open_file(other, opened.meter) as side:
-            text = Text(side.chunks(), reading)
+            text = TextFile(side, context)
             start = ASSIGNMENT.match(text.head)
-            for values in Document(text, reading, start=start.end()).values() if start else ():
-                for line, value in values:
-                    try:
-                        yield decode(value, _SIDE_ENTRY)
-                    except ValueError:
-                        reading.skip(line, BROKEN)
-        reading.name = opened.file.name
+            for values in JsonScanner(text, context, start=start.end()).values() if start else ():
+                yield from (entry for _, entry in _entries(values, context))
+        context.name = opened.file.name

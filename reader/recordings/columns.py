@@ -1,4 +1,4 @@
-"""Which column holds what, and a table's cells as a row that is nearly a post."""
+"""Finds which column holds what, and reads a row's cells as the draft of a post."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,12 @@ from operator import itemgetter
 from typing import Any, Literal, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from ...model.posts import Post
+from ..decoding import parse_language, parse_point, parse_url
 from ..tweets import RETWEET, unescape
-from .reading import excerpt
+from .context import excerpt
 
 # The best name comes first. Case, spaces and punctuation do not count.
 _NAMES = {
@@ -33,12 +36,24 @@ _NAMES = {
     "original_text": "retweeted_status_extended_tweet_full_text",
     "original_short_text": "retweeted_status_full_text retweeted_status_text retweet_text user_rt",
     "kind": "tweet_type",
+    "source": "platform source",
+    "poster": "poster",
+    "url": "permalink tweet_url status_url post_url url link",
+    "language": "lang language",
+    "point": "point",
+    "lat": "lat latitude",
+    "lon": "lon lng longitude",
+    "deletes": "deletes",
 }
+_MAIN = ("id", "date", "time", "zone", "author", "text")
+_RETWEET = ("long_text", "original_id", "original_author", "original_text", "original_short_text", "kind")
+_ORIGIN = ("source", "poster", "url", "language", "point", "lat", "lon", "deletes")
 FIELDS = ("id", "created_at", "date", "time", "zone", "author", "text", "original_id")
 """What `--column` can name. `created_at` and `date` are one: the whole time, or the day beside a `time`."""
 
 NOTHING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N", "-"})
-_OUR_KEYS = {"id", "created_at", "author", "text", "original_id"}
+_PLATFORMS = {"x": "x", "twitter": "x", "bluesky": "bluesky"}
+_OUR_SOURCE = re.compile(r"(?!web$)[a-z][a-z0-9_-]*")  # In tweets, `source` is the app that sent them, such as "web".
 _GUARD = re.compile(r"'+[=+\-@\t\r]")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?!.*\b20\d\d\b)")
 _PART_OF_DAY = re.compile(r"0([.,]\d+)?")  # A spreadsheet's time, with its format lost.
@@ -53,64 +68,63 @@ def plain(name: str) -> str:
 
 
 _USUAL = {field: [plain(name) for name in names.split()] for field, names in _NAMES.items()}
-KNOWN = {name for names in _USUAL.values() for name in names}
+KNOWN = {name for field in _MAIN + _RETWEET for name in _USUAL[field]}
 
 
-Source = Literal["table", "json", "wrapped json"]
+class Draft(Struct, gc=False):
+    """A post as a row gives it. Its time and its ids are settled later, by what the whole file shows."""
 
-
-class Row(Struct, gc=False):
     line: int
-    id: str
-    time: str
-    zone: str
-    author: str
-    text: str
-    original_id: str
+    post: Post
+    time: str = ""
+    zone: str = ""
     time_column: str = ""
     id_may_be_rounded: bool = False
 
 
-class Layout:
-    """How to read the rows under one header."""
+class RowReader:
+    """Reads the rows under one header."""
 
-    def __init__(self, header: Sequence[str], chosen: Mapping[str, str], *, source: Source = "table") -> None:
+    def __init__(
+        self, header: Sequence[str], chosen: Mapping[str, str], kind: Literal["table", "json", "wrapped json"] = "table"
+    ) -> None:
         names = [plain(name) or name for name in header]
         at = _positions(names, chosen)
         self.header = list(header)
-        self.fields = set(at)
+        self.fields = set(at) - {*_ORIGIN}  # The others are too common as words to show a header.
         self.text_column = header[at["text"]] if "text" in at else None
         self.missing = [name for field, name in chosen.items() if field not in at]
         self._time_column = header[at.get("date", at.get("time", 0))].strip() if header else ""
         self._time_is_chosen = "time" in chosen
         self._zone = "UTC" if any(_UTC.search(header[at[field]]) for field in ("date", "time") if field in at) else ""
-        self._main = itemgetter(*(at.get(field, -1) for field in ("id", "date", "time", "zone", "author", "text")))
-        more = ("long_text", "original_id", "original_author", "original_text", "original_short_text", "kind")
-        self._more = itemgetter(*(at.get(field, -1) for field in more)) if self.fields & {*more} else None
+        self._main, self._retweet, self._origin = (
+            itemgetter(*(at.get(field, -1) for field in fields)) for fields in (_MAIN, _RETWEET, _ORIGIN)
+        )
+        self._has_retweets, self._has_origin = bool(at.keys() & _RETWEET), bool(at.keys() & _ORIGIN)
         self.used = sorted({*at.values()})
-        """The positions of the cells that `row` looks at."""
-        exported = "report" in names and ("precisionm" in names or "places" in names)
-        self._ours = exported or (source == "json" and {*header} <= _OUR_KEYS)
-        self._guarded = exported and source == "table"
-        self._foreign_table = source == "table" and not exported
+        """The positions of the cells that `draft` looks at."""
+        self._exported = "report" in names and ("precisionm" in names or "places" in names)
+        self._ours = self._exported or (kind == "json" and {*header} <= {*Post.__struct_fields__})
+        self._guarded = self._exported and kind == "table"
+        self._foreign_table = kind == "table" and not self._exported
         self._twarc = "twarcversion" in names or "referencedtweetsretweetedid" in names
 
-    def row(self, line: int, cells: list[str]) -> Row:
-        """Takes over `cells`, which has as many as the header."""
+    def draft(self, line: int, cells: list[str]) -> Draft:
+        """Read a row. This takes over `cells`, which has as many as the header."""
         cells.append("")
         if self._guarded:
             for at in self.used:
                 if cells[at].startswith("'") and _GUARD.match(cells[at]):
                     cells[at] = cells[at][1:]
         key, day, clock, zone, author, text = self._main(cells)
-        original = ""
-        if self._more:
-            long_text, original, first_author, first_text, short_text, kind = self._more(cells)
+        original = poster = ""
+        if self._has_retweets:
+            long_text, original, first_author, first_text, short_text, kind = self._retweet(cells)
             text = _given(long_text) or text
             original = "" if kind == "quote" or original == "0" else _given(original)
             if original and not self._ours:
                 prefix = RETWEET.match(text)
-                author = _given(first_author) or (prefix[1] if prefix else author)
+                poster, author = _account(author), _given(first_author) or (prefix[1] if prefix else author)
                 text = max(_given(first_text), _given(short_text), text[prefix.end() if prefix else 0 :], key=len)
         if not self._ours or day.endswith(".000Z"):  # A bare post of API v2 has our keys, but not our way with times.
             if "&" in text:
@@ -119,11 +133,27 @@ class Layout:
                 text = text.replace("\r\n", "\n").replace("\r", "\n")
             if self._twarc:
                 text = text.replace("\\n", "\n")
-            author = _given(author).removeprefix("@")
-            if len(author) > 14 and (profile := _PROFILE.search(author)):  # Pandas writes a whole user object so.
-                author = profile[1] or profile[2]
+            author = _account(author)
+        post = Post(id=key, author=author or None, text=text, original_id=original or None, poster=poster or None)
+        if self._has_origin:
+            post = self._with_origin(post, *self._origin(cells))
         when = self._joined(day.strip(), clock.strip()) if clock else day.strip()
-        return Row(line, key, when, zone or self._zone, author, text, original, self._time_column, self._foreign_table)
+        return Draft(line, post, when, zone or self._zone, self._time_column, self._foreign_table)
+
+    def _with_origin(self, post: Post, *cells: str) -> Post:
+        source, poster, url, language, point, lat, lon, deletes = cells
+        if not point and lat and not self._exported:  # There they give the place that the text names.
+            point = f"{lat.replace(',', '.')},{lon.replace(',', '.')}"
+        poster = poster if self._ours else _account(poster)
+        return replace(
+            post,
+            source=source if self._ours and _OUR_SOURCE.fullmatch(source) else _PLATFORMS.get(source.lower()),
+            poster=post.poster if not poster or (self._exported and poster == post.author) else poster,
+            url=parse_url(url),
+            language=None if language in NOTHING else parse_language(language),
+            point=parse_point(*point.split(",")) if 0 < point.count(",") < 3 else None,
+            deletes=deletes if self._ours and deletes in ("post", "account") else None,
+        )
 
     def _joined(self, day: str, clock: str) -> str:
         if clock in NOTHING:
@@ -138,7 +168,7 @@ class Layout:
 
 
 def cell(value: Any) -> str:
-    """A value from JSON, a workbook or a database, as a CSV would have it."""
+    """Write a value from JSON, a workbook or a database as a CSV would have it."""
     match value:
         case str():
             return value
@@ -146,6 +176,8 @@ def cell(value: Any) -> str:
             return ""
         case float():
             return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
+        case {"lat": lat, "lon": lon, **rest} if rest.keys() <= {"precision_m"}:
+            return f"{lat},{lon},{rest.get('precision_m', 0)}"
         case dict():  # MongoDB writes {"$date": …} and {"$numberLong": …}.
             return next((cell(each) for key, each in cast(dict[str, Any], value).items() if key.startswith("$")), "")
         case bytes():
@@ -155,7 +187,7 @@ def cell(value: Any) -> str:
 
 
 def needs(header: Sequence[str], missing: Sequence[str] = ()) -> str:
-    """What a header has, and what it lacks."""
+    """Say what a header has, and what it lacks."""
     names = [excerpt(name.strip(), 30) for name in header if name.strip()]
     found = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
     if missing:
@@ -181,6 +213,13 @@ def _positions(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int
 
 
 def _given(value: str) -> str:
-    """Nothing, for the ways in which R, pandas and databases write nothing."""
+    """Return "" for the ways in which R, pandas and databases write nothing."""
     value = value.strip()
     return "" if value in NOTHING else value
+
+
+def _account(value: str) -> str:
+    name = _given(value).removeprefix("@")
+    if len(name) > 14 and (profile := _PROFILE.search(name)):  # Pandas writes a whole user object so.
+        return profile[1] or profile[2]
+    return name

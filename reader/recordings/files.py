@@ -1,4 +1,4 @@
-"""From paths to bytes: folders, standard input, compression and zips."""
+"""Turns paths into bytes, through folders, standard input, compression and zips."""
 
 import bz2
 import gzip
@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 from ...pipeline.errors import InputError
-from .reading import NoPostsError
+from .context import NoPostsError
 
 CHUNK = 1 << 18
 MAX_EXPANSION = 500
@@ -31,7 +31,7 @@ _BZIP_LEVEL = re.compile(rb"^BZh\d")
 _TWEETS = re.compile(r"(tweets?|community-tweet)(-part\d+)?\.js")
 
 
-class Meter(io.RawIOBase):
+class ByteMeter(io.RawIOBase):
     """Counts the bytes that are read from a file, which gives the progress and shows up a compression bomb."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -59,7 +59,7 @@ class Meter(io.RawIOBase):
 
 
 @dataclass(frozen=True)
-class File:
+class InputFile:
     name: str
     path: Path | zipfile.Path | None  # None for standard input.
     found: bool = False  # In a folder or a zip, and not named by the user.
@@ -68,19 +68,19 @@ class File:
     def suffixes(self) -> set[str]:
         return set(PurePosixPath(self.name.lower()).suffixes)
 
-    def beside(self, name: str) -> "File | None":
+    def beside(self, name: str) -> "InputFile | None":
         path = self.path and cast(Path, self.path.parent) / name
-        return File(self.name[: self.name.rfind("/") + 1] + name, path) if path and path.is_file() else None
+        return InputFile(self.name[: self.name.rfind("/") + 1] + name, path) if path and path.is_file() else None
 
 
 @dataclass(frozen=True)
-class Opened:
-    file: File
+class OpenFile:
+    file: InputFile
     stream: io.BufferedReader
-    meter: Meter
+    meter: ByteMeter
 
     def chunks(self) -> Iterator[bytes]:
-        """From a pipe, whatever has arrived. Raises EOFError after the last bytes of a compressed file that is cut."""
+        """Yield the bytes: from a pipe, whatever has arrived. A compressed file that is cut ends with EOFError."""
         meter, on_disk = self.meter, self.meter.seekable()
         held = bytearray()
         try:
@@ -103,45 +103,45 @@ def _drained(held: bytearray) -> Iterator[bytes]:
         del held[:CHUNK]
 
 
-def list_files(paths: Iterable[str | Path]) -> list[File]:
-    files: list[File] = []
+def list_files(paths: Iterable[str | Path]) -> list[InputFile]:
+    files: list[InputFile] = []
     for name in map(str, paths):
         path = Path(name)
         if name == "-":
-            files.append(File("standard input", None))
+            files.append(InputFile("standard input", None))
         elif path.is_dir():
             names = _worth_reading(each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file())
             if not names:
                 raise InputError(f"{name}: this folder has no files of posts in it.")
-            files += [File(str(path / each), path / each, found=True) for each in names]
+            files += [InputFile(str(path / each), path / each, found=True) for each in names]
         elif path.exists():
-            files.append(File(name, path))
+            files.append(InputFile(name, path))
         else:
             raise InputError(f"{name}: there is no such file or folder.")
     return files
 
 
 @contextmanager
-def open_file(file: File, meter: Meter | None = None) -> Generator[Opened]:
-    """The file's bytes, decompressed. A member of a zip shares the meter of its zip."""
+def open_file(file: InputFile, meter: ByteMeter | None = None) -> Generator[OpenFile]:
+    """Open a file, and decompress it. A member of a zip shares the meter of its zip."""
     with ExitStack() as stack:
         try:
             raw: Any = stack.enter_context(file.path.open("rb")) if file.path else sys.stdin.buffer
         except (RuntimeError, NotImplementedError) as error:  # A password, or a method that zipfile lacks.
             raise InputError(f"{file.name} cannot be unpacked: unzip it first.") from error
         if meter is None:
-            raw = io.BufferedReader(meter := Meter(raw))
+            raw = io.BufferedReader(meter := ByteMeter(raw))
         for _ in range(MAX_NESTING):
             start = _BZIP_LEVEL.sub(b"BZh9", raw.peek(8)[:8])
             if not (opener := next((each for magic, each in _COMPRESSIONS.items() if start.startswith(magic)), None)):
                 break
             raw = stack.enter_context(opener(raw))
-        yield Opened(file, raw, meter)
+        yield OpenFile(file, raw, meter)
 
 
 @contextmanager
-def seekable(opened: Opened) -> Generator[IO[bytes]]:
-    """A zip's index is at its end, so one that comes through a pipe or out of another is put on disk first."""
+def seekable(opened: OpenFile) -> Generator[IO[bytes]]:
+    """Put a stream on disk if it cannot seek, as a zip from a pipe or out of another zip needs."""
     if type(opened.stream) is io.BufferedReader and opened.stream.seekable():
         yield opened.stream
     else:
@@ -150,7 +150,7 @@ def seekable(opened: Opened) -> Generator[IO[bytes]]:
             yield copy
 
 
-def members(file: File, archive: zipfile.ZipFile) -> list[File]:
+def members(file: InputFile, archive: zipfile.ZipFile) -> list[InputFile]:
     root = zipfile.Path(archive)
     names = _worth_reading(each.filename for each in archive.infolist() if not each.is_dir())
     if not names:
@@ -166,7 +166,7 @@ def check_expansion(name: str, expanded: int, packed: int) -> None:
 
 
 def _worth_reading(names: Iterable[str]) -> list[str]:
-    """In order, without hidden files, and without all that an account archive holds beside its posts."""
+    """Sort names, without hidden files, and without all that an account archive holds beside its posts."""
     paths = [PurePosixPath(name) for name in names]
     paths = [path for path in paths if not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)]
     paths = [path for path in paths if path.name != "TypeSystem.xml"]  # It lies beside CASes.
@@ -183,5 +183,5 @@ def _worth_reading(names: Iterable[str]) -> list[str]:
 
 
 def _numbers_in_order(name: str) -> list[str]:
-    """Puts tweets.js before tweets-part2.js, and that before tweets-part10.js."""
+    """Return a sort key that puts tweets.js before tweets-part2.js, and that before tweets-part10.js."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+|\W)", name.replace(".", "\0"))]

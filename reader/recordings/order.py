@@ -1,18 +1,16 @@
-"""Posts in order of time, each once. SQLite sorts them on disk, so memory does not grow with their number."""
+"""Sorts posts by time, and drops repeats. SQLite does it on disk, so memory does not grow with their number."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import msgspec
 from msgspec.structs import replace
 
 from ...model.posts import Post
-from ...model.times import from_ms
-from .ids import DIGITS, ends_in_zeros, our_id
+from ...model.times import from_ms, to_ms
+from .drafts import DIGITS, ends_in_zeros, our_id
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _AT_ONCE = 250  # Rows to a statement, which costs less than one for each.
 _ENCODE = msgspec.msgpack.Encoder().encode
 _DECODE = msgspec.msgpack.Decoder(Post).decode
@@ -33,7 +31,7 @@ _RANK = """
 """
 
 
-class TimeOrder:
+class PostSorter:
     def __init__(self) -> None:
         # A database with no name is a temporary file, which is gone however the process ends.
         self._db = sqlite3.connect("", check_same_thread=False)
@@ -47,21 +45,20 @@ class TimeOrder:
         self._db.create_function("renamed", 1, _renamed)
 
     def add(self, posts: Sequence[Post]) -> None:
-        """Times are whole microseconds. A float would round the end of 9999, .NET's "never", up to no date at all."""
         for start in range(0, len(posts), _AT_ONCE):
             values: list[object] = []
             for post in (some := posts[start : start + _AT_ONCE]):
-                values += post.id, post.created_at and (post.created_at - _EPOCH) // _MICROSECOND, _ENCODE(post)
+                values += post.id, post.created_at and to_ms(post.created_at), _ENCODE(post)
             self._db.execute(f"INSERT INTO posts VALUES {', '.join(['(?, ?, ?)'] * len(some))}", values)
 
     def drop_repeats(self) -> int:
-        """Keeps the copy with the most text. A different post with an id that is taken gets a longer id."""
+        """Drop and count all but the longest copy of each post. Another post with the same id gets a longer id."""
         self._db.executescript(_RANK)
         return self._db.execute("DELETE FROM posts WHERE rowid IN (SELECT number FROM shared WHERE copy > 1)").rowcount
 
     def extent(self) -> tuple[int, datetime, datetime]:
         count, first, last = self._db.execute("SELECT count(*), min(time), max(time) FROM posts").fetchone()
-        return count, from_ms(first // 1000), from_ms(last // 1000)
+        return count, from_ms(first), from_ms(last)
 
     def batches(self, size: int) -> Iterator[list[Post]]:
         cursor = self._db.execute("SELECT post FROM posts ORDER BY time, rowid")
@@ -77,7 +74,7 @@ def _size(packed: bytes) -> int:
 
 
 def _variant(packed: bytes) -> int:
-    """An id from X or Bluesky names one post. Any other may be a row number, and then the post itself must agree."""
+    """Return what else must agree in two posts with one id. That is nothing, unless the id may be a row number."""
     post = _DECODE(packed)
     if post.id.startswith("at://") or (len(post.id) >= DIGITS and post.id.isdigit() and not ends_in_zeros(post.id)):
         return 0

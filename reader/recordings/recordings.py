@@ -1,6 +1,7 @@
-"""Posts from files and databases, in their own order or in order of time."""
+"""Reads posts from files and databases. Each file goes to the reader of the format that its start shows."""
 
 import errno
+import re
 import sqlite3
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,21 +11,36 @@ from pathlib import Path
 
 from ...model.posts import Post
 from ...pipeline.errors import InputError, SetupError
-from .columns import FIELDS
-from .files import DAMAGE, MAX_NESTING, File, Meter, Opened, list_files, members, open_file, seekable
-from .formats import read_text
-from .order import TimeOrder
-from .reading import MESSAGES, NoPostsError, OnlyNoticesError, Reading
-from .rows import Batch, Rows
-from .sql import Query
+from . import cases, values
+from .archives import ASSIGNMENT, read_archive
+from .columns import FIELDS, Draft
+from .context import MESSAGES, NoPostsError, ReadContext, excerpt
+from .drafts import Drafts, PostBuilder
+from .files import DAMAGE, MAX_NESTING, ByteMeter, InputFile, OpenFile, list_files, members, open_file, seekable
+from .objects import JsonReader
+from .order import PostSorter
+from .sql import SqlQuery
+from .tables import read_delimited
+from .text import TEXT_SUFFIXES, TextFile
 from .times import zone_named
 from .workbooks import is_workbook, read_workbook
 
 BATCH = 1000
 
+_NEEDED = "Posts are read from JSON, CSV, TSV, xlsx, an X archive, or text with a post a line."
+_OTHER_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password. Save it as xlsx or CSV.",
+    rb"SQLite format 3\0": "an SQLite database. Read it with --sql sqlite:///FILE --query 'SELECT …'.",
+    rb"(?s).{257}ustar[\0 ]": "a tar archive. Unpack it, and give the folder.",
+    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "compressed in a way other than gzip, bz2, xz or zip. Unpack it first.",
+    rb"PAR1\x15": "a Parquet file. Export it as CSV or JSON Lines.",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a": f"a picture or a PDF. {_NEEDED}",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": f"a web page or XML. {_NEEDED}",
+}
+
 
 class Recordings:
-    """Files, folders, "-" for standard input, and then a query's rows. Each is read by what it holds.
+    """Reads the posts of files, folders, "-" for standard input, and then a query's rows.
 
     Times with no zone are in `timezone` or, failing that, `default_timezone`. Only the first also settles a zone's name
     that could mean several, such as IST. Posts come in lists, none of them empty: from a pipe, those that have arrived.
@@ -48,15 +64,17 @@ class Recordings:
             raise SetupError(f"--timezone takes a name such as Asia/Colombo or UTC, or an offset, not {name!r}.")
         if (sql is None) != (query is None):
             raise SetupError("--sql and --query go together: the database's URL, and the SELECT that gives the posts.")
-        self._reading = Reading(_checked_columns(columns or {}), _checked(encoding), zone, bool(timezone), day_first)
+        self._context = ReadContext(
+            _checked_columns(columns or {}), _checked(encoding), zone, bool(timezone), day_first
+        )
         self._files = list_files(paths)
-        self._query = None if sql is None or query is None else Query(sql, query)
+        self._query = None if sql is None or query is None else SqlQuery(sql, query)
         self._sizes = [file.path.stat().st_size if isinstance(file.path, Path) else 0 for file in self._files]
         self._total = sum(self._sizes) if all(map(_is_on_disk, self._files)) and not self._query else 0
         self._done: float | None = None
         self._timed = False
         self._passed: list[str] = []
-        self.skipped = self._reading.skipped
+        self.skipped = self._context.skipped
         """How many rows were left out, by reason."""
         self.span: tuple[datetime, datetime] | None = None
         """The first and last time, once `in_time_order` has given a post."""
@@ -64,20 +82,21 @@ class Recordings:
         """How many posts `in_time_order` gives, once it has given one."""
 
     def progress(self) -> float | None:
-        """From 0 to 1. None for a pipe or a query, and while posts are being sorted."""
+        """Return the share that is done, from 0 to 1. None for a pipe or a query, and while posts are being sorted."""
         return self._done
 
     def in_file_order(self) -> Iterator[list[Post]]:
+        """Yield the posts as they are read, repeats included."""
         self._timed = False
         for posts, done in self._everything():
             self._done = done
             yield posts
 
     def in_time_order(self) -> Iterator[list[Post]]:
-        """Each post once. Those of one instant keep the order of the files."""
+        """Yield each post once, oldest first. Those of one instant keep the order of the files."""
         self._timed, self._done = True, None
         try:
-            with closing(TimeOrder()) as order:
+            with closing(PostSorter()) as order:
                 for posts, _ in self._everything():
                     order.add(posts)
                 if repeats := order.drop_repeats():
@@ -101,27 +120,27 @@ class Recordings:
                 empty = False
                 yield posts, (before + min(meter.packed, size)) / self._total if self._total else None
             before += size
-        for posts in self._posts(self._query.read(self._reading)) if self._query else ():
+        for posts in self._posts(self._query.read(self._context)) if self._query else ():
             empty = False
             yield posts, None
         if empty:
             raise NoPostsError("\n".join(self._passed[:MESSAGES]) or "There are no files of posts to read.")
         for message in self._passed:
-            self._reading.warn("file", f"Skipped: {message}", MESSAGES)
+            self._context.warn("file", f"Skipped: {message}", MESSAGES)
         self._done = 1.0 if self._total and not self._timed else None
 
-    def _file(self, file: File, meter: Meter | None, depth: int) -> Iterator[tuple[list[Post], Meter]]:
-        reading = self._reading
-        reading.name, reading.unit = file.name, "line"
+    def _file(self, file: InputFile, meter: ByteMeter | None, depth: int) -> Iterator[tuple[list[Post], ByteMeter]]:
+        context = self._context
+        context.name, context.unit = file.name, "line"
         try:
             with open_file(file, meter) as opened:
                 if opened.stream.peek(4).startswith((b"PK\3\4", b"PK\5\6")):
                     yield from self._zip(opened, depth)
                 else:
-                    for posts in self._posts(read_text(opened, reading, timed=self._timed)):
+                    for posts in self._posts(_read_text(opened, context, timed=self._timed)):
                         yield posts, opened.meter
         except NoPostsError as error:
-            if not (file.found or isinstance(error, OnlyNoticesError)):
+            if not (file.found or error.empty):
                 raise
             self._passed.append(str(error))
             self.skipped["file with no posts"] += 1
@@ -130,19 +149,19 @@ class Recordings:
                 raise
             raise InputError(f"{file.name} is damaged or cut off ({error}). Copy or download it again.") from error
 
-    def _zip(self, opened: Opened, depth: int) -> Iterator[tuple[list[Post], Meter]]:
+    def _zip(self, opened: OpenFile, depth: int) -> Iterator[tuple[list[Post], ByteMeter]]:
         if depth == MAX_NESTING:
             raise InputError(f"{opened.file.name}: zips are nested more than {MAX_NESTING} deep. Unpack them first.")
         with seekable(opened) as stream, zipfile.ZipFile(stream) as archive:
             if is_workbook(archive):
-                for posts in self._posts(read_workbook(stream, archive, self._reading)):
+                for posts in self._posts(read_workbook(stream, archive, self._context)):
                     yield posts, opened.meter
             else:
                 for member in members(opened.file, archive):
                     yield from self._file(member, opened.meter, depth + 1)
 
-    def _posts(self, batches: Iterator[Batch]) -> Iterator[list[Post]]:
-        rows = Rows(self._reading, timed=self._timed)
+    def _posts(self, batches: Iterator[Drafts]) -> Iterator[list[Post]]:
+        rows = PostBuilder(self._context, timed=self._timed)
         before = self.skipped.copy()
         empty = True
         for posts in rows.posts(batches):
@@ -151,18 +170,54 @@ class Recordings:
                 yield posts[start : start + BATCH]
         if empty and rows.untimed:
             raise InputError(
-                f"{self._reading.name}: no post has a time, which only `annotate` can do without. "
+                f"{self._context.name}: no post has a time, which only `annotate` can do without. "
                 "If a column holds the times, name it with --column created_at=NAME."
             )
         if empty:
             reasons = ", ".join(f"{count} skipped ({reason})" for reason, count in (self.skipped - before).items())
-            kind = NoPostsError if reasons else OnlyNoticesError
-            raise kind(
-                f"{self._reading.name} has no posts in it: {reasons or 'its list is empty'}. A post needs a text."
-            )
+            message = f"{self._context.name} has no posts in it: {reasons or 'its list is empty'}. A post needs a text."
+            raise NoPostsError(message, empty=not reasons)
 
 
-def _is_on_disk(file: File) -> bool:
+def _read_text(opened: OpenFile, context: ReadContext, *, timed: bool) -> Iterator[Drafts]:
+    file = opened.file
+    if cases.holds_cases(opened.stream.peek(300)):
+        return cases.read_posts(TextFile(opened, context), context)
+    for magic, what in _OTHER_FORMATS.items():
+        if re.match(magic, opened.stream.peek(300)):
+            raise NoPostsError(f"{file.name} is {what}")
+    text = TextFile(opened, context)
+    if not text.head.strip():
+        raise NoPostsError(f"{file.name} is empty. {_NEEDED}")
+    if start := ASSIGNMENT.match(text.head):
+        return read_archive(opened, text, start, context)
+    if values.is_json(text.head):
+        return JsonReader(context).read(values.split(text, context))
+    if table := read_delimited(text, context, named_as_table=bool(file.suffixes & {".csv", ".tsv"})):
+        return table
+    first = excerpt(text.head.lstrip().splitlines()[0])
+    if file.suffixes & (TEXT_SUFFIXES - {".txt"}) or (file.found and not _may_hold_posts(file.name.lower())):
+        raise NoPostsError(f"{file.name} starts with {first}, and is neither JSON nor a table with a header.")
+    if timed:
+        raise NoPostsError(
+            f"{file.name} is plain text, starting with {first}. Its posts have no times, which only `annotate` can "
+            "do without. Give a table or JSON with a text and a time for each post."
+        )
+    return _read_plain(text)
+
+
+def _may_hold_posts(name: str) -> bool:
+    """Say whether a file in a folder is named as plain posts are, since any text would pass for them."""
+    return ".txt" in name and not re.search(r"(readme|licen[cs]e)[^/]*$", name)
+
+
+def _read_plain(text: TextFile) -> Iterator[Drafts]:
+    for number, lines in text.lines():
+        words = enumerate(map(str.strip, lines), number)
+        yield [Draft(line, Post(id="", text=each)) for line, each in words if each]
+
+
+def _is_on_disk(file: InputFile) -> bool:
     return file.path is not None and file.path.is_file()
 
 

@@ -1,17 +1,17 @@
-"""Posts from a database, through SQLAlchemy. Rows are fetched as they are needed, and nothing is committed."""
+"""Reads posts from a database, through SQLAlchemy. Rows are fetched as they are needed, and nothing is committed."""
 
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
 from ...pipeline.errors import InputError, SetupError
-from .columns import Layout, cell, needs
-from .reading import NoPostsError, Reading
-from .rows import Batch
+from .columns import RowReader, cell, needs
+from .context import NoPostsError, ReadContext
+from .drafts import Drafts
 from .tables import Header, read_table
 
 
-class Query:
+class SqlQuery:
     def __init__(self, url: str, query: str) -> None:
         try:
             from sqlalchemy import NullPool, create_engine, make_url
@@ -33,10 +33,10 @@ class Query:
             raise InputError(f"{file}: there is no such database. An absolute path takes four slashes: sqlite:////…")
         self._query = query
 
-    def read(self, reading: Reading) -> Iterator[Batch]:
+    def read(self, context: ReadContext) -> Iterator[Drafts]:
         from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-        reading.name, reading.unit = "the query", "row"
+        context.name, context.unit = "the query", "row"
         try:
             with self._engine.connect() as connection:
                 if connection.dialect.name == "sqlite":
@@ -46,12 +46,12 @@ class Query:
                 result = connection.exec_driver_sql(self._query)
                 if not result.returns_rows:
                     raise InputError("--query must be a SELECT.")
-                layout = Layout(list(result.keys()), reading.columns)
-                if "text" not in layout.fields:
-                    raise NoPostsError(f"{reading.name}: {needs(layout.header, layout.missing)}")
+                columns = RowReader(list(result.keys()), context.columns)
+                if "text" not in columns.fields:
+                    raise NoPostsError(f"{context.name}: {needs(columns.header, columns.missing)}")
                 numbers = count(1)
                 batches = ([(next(numbers), [*map(cell, row)]) for row in rows] for rows in result.partitions(1000))
-                yield from read_table(batches, Header(layout, 0), reading)
+                yield from read_table(batches, Header(columns, 0), context)
         except (SQLAlchemyError, UnicodeDecodeError) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
             raise InputError(f"The database could not answer: {cause}") from None

@@ -1,102 +1,195 @@
-"""Tables of posts: finding the header, and reading the rows under it."""
+"""Reads tables of posts: finds the header, and splits CSV and TSV so that a stray quote spoils one row at most."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from .columns import KNOWN, Layout, needs, plain
-from .delimited import Cells, Dialect, readings, split
-from .reading import NOTICE, NoPostsError, Reading
-from .rows import Batch
-from .text import Text
+from .columns import KNOWN, RowReader, needs, plain
+from .context import CUT_OFF, NOTICE, NoPostsError, ReadContext
+from .drafts import Drafts
+from .text import MAX_LINE, TextFile
 
+Cells = list[tuple[int, list[str]]]
+"""Rows, each after its line number."""
+
+HEAD_ROWS = 50
+"""How far down a header may stand."""
+_MAX_RECORD = 1_000_000  # A quote that is still open after so many characters was never meant as one.
 _SENTIMENT140 = re.compile(r"[024]\t\d+\t\w{3} \w{3} \d\d [\d:]{8} \w+ \d{4}\t")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    spaced: bool = False
+
+    def reader(self, lines: Iterable[str], *, strict: bool):
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.spaced, strict=strict)
 
 
 @dataclass(frozen=True)
 class Header:
-    layout: Layout
+    columns: RowReader
     above: int  # The rows before the first post: titles, and the header itself.
 
 
-def find_header(rows: Sequence[list[str]], reading: Reading, *, surely_a_table: bool) -> Header | None:
-    """The first of the rows that names the most of a post's fields, its text among them."""
+def find_header(rows: Sequence[list[str]], context: ReadContext, *, surely_a_table: bool) -> Header | None:
+    """Return the first of the rows that names the most of a post's fields, its text among them."""
     first = next((row for row in rows if any(row)), list[str]())
-    chosen = reading.columns
+    chosen = context.columns
     if chosen and all(name.isdigit() and name not in first for name in chosen.values()):
-        layout = Layout([str(number + 1) for number in range(len(first))], chosen)
-        return Header(layout, 0) if "text" in layout.fields else None
+        columns = RowReader([str(number + 1) for number in range(len(first))], chosen)
+        return Header(columns, 0) if "text" in columns.fields else None
     if len(first) == 6 and _SENTIMENT140.match("\t".join(first)):
-        return Header(Layout(["polarity", "id", "date", "query", "user", "text"], {}), 0)
-    headers = [Header(Layout(row, chosen), index + 1) for index, row in enumerate(rows) if len(row) < 5000]
-    best = max(headers, key=lambda each: (len(each.layout.fields), "text" in each.layout.fields), default=None)
-    if not best or "text" not in best.layout.fields:
+        return Header(RowReader(["polarity", "id", "date", "query", "user", "text"], {}), 0)
+    headers = [Header(RowReader(row, chosen), index + 1) for index, row in enumerate(rows) if len(row) < 5000]
+    best = max(headers, key=lambda each: (len(each.columns.fields), "text" in each.columns.fields), default=None)
+    if not best or "text" not in best.columns.fields:
         return None
-    if len(best.layout.fields) > 1 or best.above == 1 or chosen:
+    if len(best.columns.fields) > 1 or best.above == 1 or chosen:
         return best
     # One word is thin evidence further down: it may be a row whose kind is "tweet", or a sentence's last word.
     *titles, header = (sum(map(bool, row)) for row in rows[: best.above])
     return best if surely_a_table and max(titles) < max(header, 2) else None
 
 
-def no_header(rows: Sequence[list[str]], reading: Reading) -> NoPostsError:
+def no_header(rows: Sequence[list[str]], context: ReadContext) -> NoPostsError:
     widest = max(rows, key=lambda row: sum(map(bool, row)), default=list[str]())
     if not any(widest):
-        return NoPostsError(f"{reading.name} has only empty cells. It needs a header, and a post a row.")
-    return NoPostsError(f"{reading.name}: {needs(widest, Layout(widest, reading.columns).missing)}")
+        return NoPostsError(f"{context.name} has only empty cells. It needs a header, and a post a row.")
+    return NoPostsError(f"{context.name}: {needs(widest, RowReader(widest, context.columns).missing)}")
 
 
-def read_table(batches: Iterable[Cells], header: Header, reading: Reading, delimiter: str = "") -> Iterator[Batch]:
-    layout, above = header.layout, header.above
-    if layout.missing:
-        raise NoPostsError(f"{reading.name}: {needs(layout.header, layout.missing)}")
-    width = len(layout.header)
+def read_table(batches: Iterable[Cells], header: Header, context: ReadContext, delimiter: str = "") -> Iterator[Drafts]:
+    columns, above = header.columns, header.above
+    if columns.missing:
+        raise NoPostsError(f"{context.name}: {needs(columns.header, columns.missing)}")
+    width = len(columns.header)
     empty = True
     for rows in batches:
-        batch: Batch = []
+        batch: Drafts = []
         for line, cells in rows[above:]:
             if not (cells and cells[0].strip()) and not "".join(cells).strip():
                 continue
             if len(cells) < width:
                 cells += [""] * (width - len(cells))
             elif len(cells) > width and delimiter and "".join(cells[width:]).strip():
-                if layout.text_column != layout.header[-1]:
-                    reading.skip(line, "more cells than the header")
+                if columns.text_column != columns.header[-1]:
+                    context.skip(line, "more cells than the header")
                     continue
                 cells[width - 1 :] = [delimiter.join(cells[width - 1 :])]  # Its writer did not quote the text.
-            if cells[-1] == layout.header[-1] and cells[1:] == layout.header[1:] and header.above:
-                reading.skip(line, NOTICE)  # The header again, where two files were joined.
+            if cells[-1] == columns.header[-1] and cells[1:] == columns.header[1:] and header.above:
+                context.skip(line, NOTICE)  # The header again, where two files were joined.
             else:
-                batch.append(layout.row(line, cells))
+                batch.append(columns.draft(line, cells))
         above = max(0, above - len(rows))
         empty = empty and not batch
         yield batch
     if empty:
-        raise NoPostsError(f"{reading.name} has the columns for posts, but no rows to read under them.")
+        raise NoPostsError(f"{context.name} has the columns for posts, but no rows to read under them.")
 
 
-def read_delimited(text: Text, reading: Reading, *, named_as_table: bool) -> Iterator[Batch] | None:
-    """None if the text is not a table."""
-    ways = list(readings(text.head))
-    sure = named_as_table or bool(reading.columns)
-    found = [(header, way) for way, rows in ways if (header := find_header(rows, reading, surely_a_table=sure))]
+def read_delimited(text: TextFile, context: ReadContext, *, named_as_table: bool) -> Iterator[Drafts] | None:
+    """Read CSV or TSV. Return None if the text is not a table."""
+    ways = list(_splittings(text.head))
+    sure = named_as_table or bool(context.columns)
+    found = [(header, way) for way, rows in ways if (header := find_header(rows, context, surely_a_table=sure))]
     if found:
-        header, dialect = max(found, key=lambda each: (len(each[0].layout.fields), len(each[0].layout.header)))
+        header, dialect = max(found, key=lambda each: (len(each[0].columns.fields), len(each[0].columns.header)))
     else:
         dialect, rows = max(ways, key=lambda way: sorted(map(len, way[1]))[len(way[1]) // 2])
         rows = [row for row in rows if row]
-        if named_as_table and not reading.columns and all(len(row) == 1 for row in rows) and rows[0][0].count(" ") > 2:
-            header = Header(Layout(["text"], {}), 0)
+        if named_as_table and not context.columns and all(len(row) == 1 for row in rows) and rows[0][0].count(" ") > 2:
+            header = Header(RowReader(["text"], {}), 0)
         elif sure or _looks_like_a_table(rows, dialect):
-            raise no_header(rows, reading)
+            raise no_header(rows, context)
         else:
             return None
-    return read_table(split(text, dialect, len(header.layout.header), reading), header, reading, dialect.delimiter)
+    return read_table(_split(text, dialect, len(header.columns.header), context), header, context, dialect.delimiter)
 
 
 def _looks_like_a_table(rows: Sequence[list[str]], dialect: Dialect) -> bool:
-    """Sentences have commas too, but not the same number in each, and with a space after them."""
+    """Tell cells from sentences, which have commas too, but not as many in each, and with a space after them."""
     if len(rows) < 2 or len(rows[0]) < 2 or len(rows[0]) != len(rows[1]):
         return False
     even = all(len(row) == len(rows[0]) for row in rows[:-1])
     return any(plain(name) in KNOWN for name in rows[0]) or (even and not dialect.spaced and len(rows[0]) > 2)
+
+
+def _splittings(head: str) -> Iterator[tuple[Dialect, list[list[str]]]]:
+    """Yield the first lines as each delimiter would split them."""
+    lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS))
+    for delimiter in ",\t;|":
+        first = next((line for line in lines if delimiter in line), "").rstrip()
+        dialect = Dialect(delimiter, spaced=not re.search(f"[{delimiter}][^ ]", first) and delimiter in first)
+        yield dialect, list(dialect.reader(lines, strict=False))
+
+
+def _split(text: TextFile, dialect: Dialect, width: int, context: ReadContext) -> Iterator[Cells]:
+    """Yield the rows. `width` is the header's, by which a broken row is known."""
+    rest: list[str] = []
+    number = 1
+    for number, lines in text.lines():
+        number -= len(rest)
+        lines = rest + lines
+        rows, used = _rows(number, lines, dialect, width, context, last=False)
+        rest = lines[used:]
+        number += used
+        yield rows
+    yield _rows(number, rest, dialect, width, context, last=True)[0]
+
+
+def _rows(
+    number: int, lines: list[str], dialect: Dialect, width: int, context: ReadContext, *, last: bool
+) -> tuple[Cells, int]:
+    """Return the rows, and how many lines they took. The other lines start a row whose quote is still open."""
+    rows: Cells = []
+    used = 0
+    unended = bool(lines) and not lines[-1].endswith(("\n", "\r"))
+    while used < len(lines):
+        start = used
+        reader = dialect.reader(map(lines.__getitem__, range(start, len(lines))), strict=True)
+        try:
+            for cells in reader:
+                rows.append((number + used, cells))
+                used = start + reader.line_num
+        except csv.Error as error:
+            if "end of data" in str(error):
+                if not last and sum(map(len, lines[used:])) < _MAX_RECORD:
+                    return rows, used
+                if last and _is_cut(lines[used:], dialect, width):
+                    context.skip(number + used, CUT_OFF)
+                    return rows, len(lines)
+            if cells := _with_stray_quotes(lines[used], dialect, width):
+                rows.append((number + used, cells))
+            else:
+                context.skip(number + used, "quotes that do not match")
+            used += 1
+    if unended and rows and len(rows[-1][1]) < width and any(rows[-1][1]):
+        context.skip(rows.pop()[0], CUT_OFF)
+    return rows, used
+
+
+def _is_cut(lines: list[str], dialect: Dialect, width: int) -> bool:
+    """Say whether a quote that is open at the end was cut. It is a stray one if rows follow, or in unquoted TSV."""
+    if later := list(dialect.reader(lines[1:], strict=False)):
+        return 2 * sum(len(cells) == width for cells in later) < len(later)
+    return dialect.delimiter != "\t" or not lines[0].endswith("\n")
+
+
+def _with_stray_quotes(line: str, dialect: Dialect, width: int) -> list[str] | None:
+    """Split a line whose writer did not double its quotes, if it is clear where its cells end."""
+    if line.count('"') * len(line) > _MAX_RECORD:  # Each quote may cost a pass over the line.
+        return None
+    line = line.rstrip("\r\n")
+    between = re.escape(dialect.delimiter)
+    cell = re.compile(f'(?:^|{between}) ?(?:"(.*?)" *(?={between}|$)|([^{between}]*))')
+    cells = [bare or quoted.replace('\\"', '"').replace('""', '"') for quoted, bare in cell.findall(line)]
+    if len(cells) != width:
+        cells = line.split(dialect.delimiter)
+    return cells if len(cells) == width else None

@@ -1,4 +1,4 @@
-"""From bytes to text and lines, a chunk at a time."""
+"""Turns a file's bytes into text and lines, a chunk at a time."""
 
 import codecs
 import io
@@ -6,26 +6,26 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ...pipeline.errors import InputError
-from ..decoding import whole
-from .reading import CUT_OFF, Reading
+from ..decoding import without_surrogates
+from .context import CUT_OFF, NoPostsError, ReadContext
+from .files import OpenFile
 
 MAX_LINE = 16_000_000
 """The most characters in a line, or in one value of a JSON array. A full page of 500 posts has about two million."""
 
+TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".js", ".geojson"}
+
 _PIECE = 1 << 14  # Python takes room for the worst case and gives the rest back. Larger scraps would litter the heap.
 
 
-class EncodingError(InputError):
-    pass
-
-
-class Text:
+class TextFile:
     """A file's text, to be read once. `head` is its start, to tell the format by."""
 
-    def __init__(self, chunks: Iterator[bytes], reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, opened: OpenFile, context: ReadContext) -> None:
+        self._context = context
+        self._may_be_binary = opened.file.found and not opened.file.suffixes & TEXT_SUFFIXES
         self.cut = False  # The bytes stopped within a character or within a compressed block.
-        self._rest = self._decoded(chunks)
+        self._rest = self._decoded(opened.chunks())
         self.head = ""
         for chunk in self._rest:
             self.head = (self.head + chunk).lstrip("\ufeff")
@@ -34,18 +34,19 @@ class Text:
                 break
         if "\0" in self.head[:4]:
             raise self._wrong_encoding(1)
+        self._may_be_binary = False
 
     def chunks(self) -> Iterator[str]:
         return chain([self.head], self._rest)
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
-        """Lists of the whole lines at hand, with their ends, each after the number of its first line."""
+        """Yield lists of the whole lines at hand, with their ends, each after the number of its first line."""
         number, rest = 1, ""
         for chunk in self.chunks():
             # A "\r" at the very end may be half of a "\r\n".
             end = chunk.rfind("\n") + 1 or chunk.rfind("\r", 0, -1) + 1
             if len(rest) + (chunk.find("\n") if end else len(chunk)) > MAX_LINE:
-                raise too_long(self._reading, number)
+                raise too_long(self._context, number)
             if not end:
                 rest += chunk
                 continue
@@ -57,12 +58,12 @@ class Text:
             yield number, lines
             number += len(lines)
         if self.cut:
-            self._reading.skip(number, CUT_OFF)
+            self._context.skip(number, CUT_OFF)
         elif rest:
             yield number, io.StringIO(rest, newline="").readlines()
 
     def _decoded(self, chunks: Iterator[bytes]) -> Iterator[str]:
-        decoder = codecs.getincrementaldecoder(self._reading.encoding)()
+        decoder = codecs.getincrementaldecoder(self._context.encoding)()
         line = 1
         try:
             for chunk in chunks:
@@ -71,7 +72,7 @@ class Text:
                     pieces.append(decoder.decode(chunk[start : start + _PIECE]))
                     line += pieces[-1].count("\n")
                 text = "".join(pieces)
-                yield text if self._reading.encoding == "utf-8" else whole(text)
+                yield text if self._context.encoding == "utf-8" else without_surrogates(text)
             self.cut = bool(decoder.getstate()[0])
         except EOFError:
             self.cut = True
@@ -79,16 +80,18 @@ class Text:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             raise self._wrong_encoding(line + before.count(b"\n")) from None
 
-    def _wrong_encoding(self, line: int) -> EncodingError:
-        return EncodingError(
-            f"{self._reading.where(line)}: this is not {self._reading.encoding.upper()} text. Name its encoding, as in "
+    def _wrong_encoding(self, line: int) -> InputError:
+        if self._may_be_binary:
+            return NoPostsError(f"{self._context.name} is not text.")
+        return InputError(
+            f"{self._context.where(line)}: this is not {self._context.encoding.upper()} text. Name its encoding, as in "
             "--encoding cp1252 (Excel's CSV in the West) or --encoding utf-16 (its Unicode Text), or save it as UTF-8."
         )
 
 
-def too_long(reading: Reading, line: int) -> InputError:
+def too_long(context: ReadContext, line: int) -> InputError:
     return InputError(
-        f"{reading.where(line)}: a line or a JSON value may have {MAX_LINE:,} characters, and this has more. "
+        f"{context.where(line)}: a line or a JSON value may have {MAX_LINE:,} characters, and this has more. "
         "Write a post a line, or a JSON array of posts."
     )
 

@@ -1,4 +1,4 @@
-"""Times as people and their tools write them."""
+"""Reads times as people and their tools write them."""
 
 import re
 from datetime import date, datetime, timedelta, timezone, tzinfo
@@ -64,7 +64,7 @@ _ABBREVIATIONS = {
 
 
 def read_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
-    """The time, and the name of its zone if the time is not yet in one. Raises ValueError or OverflowError."""
+    """Return the time, and the name of its zone if it is not yet in one. Raises ValueError or OverflowError."""
     if len(text) > 100:
         raise ValueError(text)
     if text[4:5] == "-" and text[13:14] != "." and not text.endswith(("M", "m")):
@@ -77,7 +77,7 @@ def read_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
 
 @lru_cache(maxsize=256)
 def _other_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
-    """Many such times have no seconds, so a large file repeats them."""
+    """Read a time that is not ISO 8601. Many have no seconds, so a large file repeats them."""
     if _NUMBER.fullmatch(text):
         return _from_number(text), ""
     if not (found := _TIME.search(text) or _TIME.search(text := _with_colons(text))):
@@ -92,7 +92,7 @@ def _other_time(text: str, day_first: bool | None) -> tuple[datetime, str]:
 
 
 def day_orders(text: str) -> tuple[bool, ...]:
-    """The values of `day_first` that a date allows: both for 03/04/2021, and none if the order is not in question."""
+    """Return the values of `day_first` that a date allows: both for 03/04/2021, and none if it is not in question."""
     if not (found := _DAY_AND_MONTH.search(text)):
         return ()
     first, second = int(found[1]), int(found[3])
@@ -103,7 +103,7 @@ def day_orders(text: str) -> tuple[bool, ...]:
 
 @lru_cache(maxsize=256)
 def zone_named(name: str) -> tzinfo | None:
-    """Asia/Colombo, +05:30 or PDT. A spreadsheet turns +0530 into 530."""
+    """Return the zone for Asia/Colombo, +05:30 or PDT. A spreadsheet turns +0530 into 530."""
     if name.upper() in _ABBREVIATIONS:
         return timezone(timedelta(hours=_ABBREVIATIONS[name.upper()]))
     try:
@@ -116,7 +116,7 @@ def zone_named(name: str) -> tzinfo | None:
 
 
 def _with_colons(text: str) -> str:
-    """07.55 as 07:55, and 7 PM as 7:00 PM."""
+    """Write 07.55 as 07:55, and 7 PM as 7:00 PM."""
     dotted = _DOTTED_TIME.sub(lambda found: ":".join(filter(None, found.groups())), text)
     return dotted if dotted != text else _WHOLE_HOUR.sub(r"\1:00", text)
 
@@ -135,7 +135,7 @@ def _from_number(text: str) -> datetime:
 
 @lru_cache(maxsize=4096)
 def _day(text: str, day_first: bool | None) -> datetime:
-    """Dates repeat, so the slow and tolerant parser sees each just once."""
+    """Read a date. Dates repeat, so the slow and tolerant parser sees each just once."""
     text = text.replace("·", " ").strip(" ,-|\u00a0\u202f")
     if _NUMBER.fullmatch(text):
         return _from_number(text)
@@ -153,6 +153,6 @@ def _day(text: str, day_first: bool | None) -> datetime:
 
 
 def _refuse_zone(name: str | None, offset: int | None) -> None:
-    """A zone that is still beside the date belongs to a time that was not understood."""
+    """Refuse a zone that is still beside the date, since it belongs to a time that was not understood."""
     if name or offset is not None:
         raise ValueError(name)

@@ -1,4 +1,4 @@
-"""JSON text, split into its values without holding it all: one a line, or arrays and objects in any layout."""
+"""Splits JSON text into its values without holding it all: one a line, or arrays and objects in any layout."""
 
 import json
 import re
@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from .reading import CUT_OFF, Reading
-from .text import MAX_LINE, Text, too_long
+from .context import CUT_OFF, ReadContext
+from .text import MAX_LINE, TextFile, too_long
 
 Values = Iterable[tuple[int, str]]
 """Pieces of JSON, each after its line number."""
@@ -23,16 +23,16 @@ _QUICK = msgspec.json.Decoder(msgspec.Raw)
 
 
 def is_json(head: str) -> bool:
-    """Also when the first lines are something else, such as a recorder's greeting or the end of a cut line."""
+    """Say whether a text is JSON, even after a few other lines, such as a greeting or the end of a cut line."""
     return bool(_START.match(head[:10_000])) or any(map(_OBJECT_LINE.match, head.split("\n", 4)[1:4]))
 
 
-def split(text: Text, reading: Reading) -> Iterator[Values]:
+def split(text: TextFile, context: ReadContext) -> Iterator[Values]:
     if collection := _FEATURES.match(text.head):
-        return Document(text, reading, start=collection.end(), one_array=True).values()
+        return JsonScanner(text, context, start=collection.end(), one_array=True).values()
     if _is_one_a_line(text.head.lstrip()):
         return (enumerate(lines, number) for number, lines in text.lines())
-    return Document(text, reading).values()
+    return JsonScanner(text, context).values()
 
 
 def _is_one_a_line(head: str) -> bool:
@@ -45,11 +45,11 @@ def _is_one_a_line(head: str) -> bool:
         return len(first) == len(head.rstrip()) or not first.endswith(("{", "[", ","))
 
 
-class Document:
-    """The values in a text's outer arrays, or side by side in it."""
+class JsonScanner:
+    """Finds the values in a text's outer arrays, or side by side in it."""
 
-    def __init__(self, text: Text, reading: Reading, *, start: int = 0, one_array: bool = False) -> None:
-        self._text, self._reading, self._one_array = text, reading, one_array
+    def __init__(self, text: TextFile, context: ReadContext, *, start: int = 0, one_array: bool = False) -> None:
+        self._text, self._context, self._one_array = text, context, one_array
         self._chunks = text.chunks()
         self._buffer = next(self._chunks)
         self._at = self._depth = 0
@@ -64,7 +64,7 @@ class Document:
                 break
             more = self._fill()
         if (self._at < len(self._buffer) and not self._one_array) or self._depth > 0 or self._text.cut:
-            self._reading.skip(self._line, CUT_OFF)
+            self._context.skip(self._line, CUT_OFF)
 
     def _at_hand(self, more: bool) -> Iterator[tuple[int, str]]:
         while self._pass_gap():
@@ -81,7 +81,7 @@ class Document:
                     if more:
                         return
                     end, self._depth = len(self._buffer), 0
-                self._reading.skip(self._line, BROKEN)
+                self._context.skip(self._line, BROKEN)
             else:
                 yield self._line, self._buffer[start:end]
             self._move(end)
@@ -94,7 +94,7 @@ class Document:
         return self._at < len(self._buffer) and not (self._one_array and self._depth < 1)
 
     def _guess_end(self) -> int:
-        """Checking a guess is several times quicker than parsing to find the end."""
+        """Guess where the value ends, and check that, which is several times quicker than parsing. 0 if it fails."""
         if start := self._next_start(self._at + 65_536):
             value = self._buffer[self._at : start].rstrip(", \t\r\n")
             try:
@@ -105,7 +105,7 @@ class Document:
         return 0
 
     def _next_start(self, limit: int) -> int:
-        """Where an object opens just as this one does, after another."""
+        """Return where an object opens just as this one does, after another."""
         at = self._at
         if opening := _OPENING.match(self._buffer, at):
             while (at := self._buffer.find(opening[0], at + 1, limit)) > 0:
@@ -118,10 +118,10 @@ class Document:
         self._at = to
 
     def _fill(self) -> bool:
-        """Whether there was more. A long value doubles the buffer, so that it is parsed only a few times."""
+        """Read on, and say whether there was more. A long value doubles the buffer, and so is parsed seldom."""
         rest = self._buffer[self._at :]
         if len(rest) > MAX_LINE:
-            raise too_long(self._reading, self._line)
+            raise too_long(self._context, self._line)
         self._buffer, self._at = rest, 0
         for chunk in self._chunks:
             self._buffer += chunk

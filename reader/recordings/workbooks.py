@@ -1,4 +1,4 @@
-"""Excel workbooks: every sheet that has a column of posts."""
+"""Reads Excel workbooks: every sheet that has a column of posts."""
 
 import re
 import zipfile
@@ -12,11 +12,10 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from ...pipeline.errors import InputError
 from .columns import cell
-from .delimited import HEAD_ROWS, Cells
+from .context import NoPostsError, ReadContext
+from .drafts import Drafts
 from .files import CHUNK, check_expansion
-from .reading import NoPostsError, Reading
-from .rows import Batch
-from .tables import find_header, no_header, read_table
+from .tables import HEAD_ROWS, Cells, find_header, no_header, read_table
 
 MAX_SIZE = 1000 << 20
 """The most bytes in a workbook, unpacked. A sheet is held in memory, with the text of all of them."""
@@ -30,8 +29,8 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
     return "xl/workbook.xml" in archive.namelist()
 
 
-def read_workbook(stream: IO[bytes], archive: zipfile.ZipFile, reading: Reading) -> Iterator[Batch]:
-    name, parts = reading.name, archive.infolist()
+def read_workbook(stream: IO[bytes], archive: zipfile.ZipFile, context: ReadContext) -> Iterator[Drafts]:
+    name, parts = context.name, archive.infolist()
     size = sum(part.file_size for part in parts)
     check_expansion(name, size, sum(part.compress_size for part in parts))
     if size > MAX_SIZE:
@@ -43,18 +42,18 @@ def read_workbook(stream: IO[bytes], archive: zipfile.ZipFile, reading: Reading)
     sheets = 0
     for title, batches in _sheets(stream, name):
         sheets += 1
-        reading.name, reading.unit = f"{name}, sheet {title!r}", "row"
+        context.name, context.unit = f"{name}, sheet {title!r}", "row"
         first = next(batches, Cells())
         head = [cells for _, cells in first[:HEAD_ROWS]]
         try:
-            if not (header := find_header(head, reading, surely_a_table=True)):
-                raise no_header(head, reading)
-            yield from read_table(chain([first], batches), header, reading)
+            if not (header := find_header(head, context, surely_a_table=True)):
+                raise no_header(head, context)
+            yield from read_table(chain([first], batches), header, context)
         except NoPostsError as error:
             others.insert(0 if any(map(any, head)) else len(others), error)
             if any(map(any, head)):
-                reading.skipped["sheet with no posts"] += 1
-    reading.name = name
+                context.skipped["sheet with no posts"] += 1
+    context.name = name
     if others and len(others) == sheets:
         raise others[0]
 

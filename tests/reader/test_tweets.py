@@ -1,17 +1,21 @@
 import json
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
-from roadpulse.reader import tweets
-from roadpulse.reader.tweets import time_of_id
-from tests.recorded import POSTS, page, v2
+from roadpulse.model.posts import Point
+from roadpulse.reader.decoding import decode
+from roadpulse.reader.tweets import TweetPage, time_of_id
+from tests.recorded import X_POSTS as POSTS
+from tests.recorded import page, v2
 
 FIRST, SECOND, LONG = POSTS
 
 
 def posts_in(reply):
-    return tweets.posts_in(json.dumps(reply) if isinstance(reply, dict) else reply)
+    content = json.dumps(reply) if isinstance(reply, dict) else reply
+    return list(decode(content, msgspec.json.Decoder(TweetPage)).posts())
 
 
 def retweet(**more):
@@ -36,7 +40,7 @@ def test_errors_and_empty_pages_have_no_posts(reply):
 
 def test_a_retweet_has_the_whole_text_and_the_first_author():
     reply = {"data": retweet(), "includes": page(POSTS)["includes"] | {"tweets": [v2(LONG)]}}
-    assert posts_in(reply) == [replace(SECOND, author="chathu", text=LONG.text, original_id=LONG.id)]
+    assert posts_in(reply) == [replace(SECOND, author="chathu", poster="bimsara", text=LONG.text, original_id=LONG.id)]
 
 
 def test_a_retweet_whose_original_is_missing_is_still_credited():
@@ -57,7 +61,7 @@ def test_the_new_names_of_search_read_as_the_old_ones():
 
 def test_an_edit_names_its_first_version():
     [post] = posts_in({"data": v2(SECOND) | {"edit_history_tweet_ids": [FIRST.id, SECOND.id]}})
-    assert (post.id, post.original_id) == (SECOND.id, FIRST.id)
+    assert (post.id, post.original_id, post.poster) == (SECOND.id, FIRST.id, None)
 
 
 def test_half_an_emoji_does_not_lose_the_post():
@@ -77,3 +81,33 @@ def test_other_ids_hold_no_time(key):
 def test_what_is_not_a_reply_is_a_value_error(reply):
     with pytest.raises(ValueError, match=r"."):
         posts_in(reply)
+
+
+BOX = {"id": "p1", "geo": {"bbox": [79.8, 6.8, 80.0, 7.0]}}
+CORNERS = [[79.8, 6.8], [79.8, 7.0], [80.0, 7.0], [80.0, 6.8]]
+
+
+@pytest.mark.parametrize(
+    ("tag", "point"),
+    [
+        ({"geo": {"place_id": "p1", "coordinates": {"coordinates": [79.87, 6.91]}}}, Point(6.91, 79.87)),
+        (
+            {"geo": {"coordinates": [6.91, 79.87]}, "coordinates": {"coordinates": ["79.87", "6.91"]}},
+            Point(6.91, 79.87),
+        ),
+        ({"coordinates": {"longitude": 79.87, "latitude": 6.91}}, Point(6.91, 79.87)),
+        ({"geo": {"place_id": "p1"}}, Point(6.9, 79.9, 15_670)),
+        ({"geo": BOX | {"place_id": "flattened"}}, Point(6.9, 79.9, 15_670)),
+        ({"place": {"bounding_box": {"coordinates": [CORNERS]}}}, Point(6.9, 79.9, 15_670)),
+        ({"coordinates": {"coordinates": [0, 0]}}, None),
+        ({"coordinates": {"coordinates": [200, "north"]}, "place": ""}, None),
+        ({"geo": {"place_id": "unknown"}}, None),
+    ],
+)
+def test_a_geotag_or_a_tagged_place_gives_the_point(tag, point):
+    assert posts_in({"data": v2(FIRST) | tag, "includes": {"places": [BOX]}})[0].point == point
+
+
+@pytest.mark.parametrize(("tag", "code"), [("en", "en"), ("in", "id"), ("zh-TW", "zh"), ("und", None), ("qme", None)])
+def test_the_language_is_an_iso_code_or_nothing(tag, code):
+    assert posts_in({"data": v2(FIRST) | {"lang": tag}})[0].language == code

@@ -2,8 +2,8 @@
 
 import threading
 
-from roadpulse.reader.live.clock import DAY, HOUR, Clock
 from roadpulse.reader.live.follow import Live
+from roadpulse.reader.live.source import DAY, HOUR, Clock
 from roadpulse.reader.publisher import Publisher
 from tests.programs import eventually
 

@@ -1,7 +1,7 @@
 import pytest
 
 from roadpulse.model.times import to_ms
-from roadpulse.reader.live.clock import DAY, HOUR, MINUTE, SECOND
+from roadpulse.reader.live.source import DAY, HOUR, MINUTE, SECOND
 from tests.programs import eventually
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.times import to_ms
-from roadpulse.reader.live.clock import HOUR, MINUTE, SECOND
 from roadpulse.reader.live.follow import Live
 from roadpulse.reader.live.settings import BlueskySettings, XSettings
+from roadpulse.reader.live.source import HOUR, MINUTE, SECOND
 from roadpulse.reader.recordings import Recordings
 from tests.programs import eventually
 

@@ -2,7 +2,7 @@ import pytest
 
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.posts import Post
-from roadpulse.reader.live.recorder import Recorder
+from roadpulse.reader.live.state import Recorder
 from tests.recorded import at, read, write
 
 FIRST, SECOND, THIRD = (Post(id=key, text="Jam 🚗\nat the harbour") for key in "123")

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadpulse.model.errors import RoadpulseError
-from roadpulse.reader.live.keywords import Keywords
-from roadpulse.reader.live.settings import BlueskySettings, XSettings
-from roadpulse.reader.live.x.queries import queries
+from roadpulse.reader.live.settings import BlueskySettings, KeywordMatcher, XSettings
+from roadpulse.reader.live.x import queries
 
 
 @pytest.mark.parametrize(
@@ -83,4 +82,4 @@ def test_queries_past_xs_limits_are_refused(wanted, cause):
     ],
 )
 def test_a_keyword_matches_whole_words_in_any_case(keyword, text, found):
-    assert Keywords(BlueskySettings(keywords=["other", keyword]).keyword_groups()).match(text) is found
+    assert KeywordMatcher(BlueskySettings(keywords=["other", keyword]).keyword_groups()).match(text) is found

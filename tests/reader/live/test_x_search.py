@@ -1,6 +1,6 @@
 import pytest
 
-from roadpulse.reader.live.clock import DAY, HOUR, MINUTE, SECOND
+from roadpulse.reader.live.source import DAY, HOUR, MINUTE, SECOND
 from tests.programs import eventually
 from tests.reader.live.rig import MIDNIGHT
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from roadpulse.model.times import to_ms
-from roadpulse.reader.live import feed
-from roadpulse.reader.live.clock import MINUTE, SECOND
+from roadpulse.reader.live import source
+from roadpulse.reader.live.source import MINUTE, SECOND
 from tests.programs import eventually
 
 LONG = "Slow past the market. " * 20 + "Then clear."
@@ -148,7 +148,7 @@ def test_an_older_post_that_the_stream_still_owed_is_found_after_a_restart(x, fo
 
 
 def test_nothing_is_lost_when_x_drops_us_for_a_full_queue(x, follow, clock, monkeypatch):
-    monkeypatch.setattr(feed, "CAPACITY", 5)
+    monkeypatch.setattr(source, "CAPACITY", 5)
     run = follow().connected()
     run.open.clear()
     x.post("0")

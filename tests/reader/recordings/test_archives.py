@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from roadpulse.pipeline.errors import InputError
-from tests.recorded import POSTS, escaped, read, read_and_count, v1, write, x_time
+from tests.recorded import POSTS, escaped, on_x, read, read_and_count, v1, write, x_time
 
 FIRST, SECOND, LONG = POSTS
 
@@ -37,7 +37,7 @@ ARCHIVE = {
     "data/tweets-part10.js": part("tweets", [{"tweet": archived(LONG)}], 10),
     "data/tweets_media/1.jpg": b"\xff\xd8\xff",
 }
-OWN = [replace(post, author="desk") for post in POSTS]
+OWN = [on_x(replace(post, author="desk")) for post in POSTS]
 
 
 @pytest.mark.parametrize("top", ["", "twitter-2022/"])
@@ -59,19 +59,19 @@ def test_the_unpacked_archive_reads_as_the_zip_does(tmp_path):
 def test_the_wrapper_makes_no_difference(tmp_path, wrap):
     entries = [wrap(archived(post)) for post in POSTS[:2]]
     expected = [replace(post, author=None) for post in POSTS[:2]]
-    assert read(write(tmp_path / "tweet.js", part("tweet", entries) + ";\n")) == expected
+    assert read(write(tmp_path / "tweet.js", part("tweet", entries) + ";\n")) == [*map(on_x, expected)]
     assert read(write(tmp_path / "trimmed.json", json.dumps(entries))) == expected
 
 
 def test_the_archive_of_before_2019_is_read(tmp_path):
     content = "Grailbird.data.tweets_2022_06 = \n " + json.dumps([v1(post) for post in POSTS])
-    assert read(write(tmp_path / "2022_06.js", content)) == POSTS
+    assert read(write(tmp_path / "2022_06.js", content)) == [*map(on_x, POSTS)]
 
 
 def test_a_long_reply_keeps_whom_it_answers(tmp_path):
     reply = replace(LONG, text="@amal " + LONG.text, author=None)
     write(tmp_path / "note-tweet.js", part("note_tweet", [note(LONG, LONG.text)]))
-    assert read(write(tmp_path / "tweets.js", part("tweets", [{"tweet": archived(reply)}]))) == [reply]
+    assert read(write(tmp_path / "tweets.js", part("tweets", [{"tweet": archived(reply)}]))) == [on_x(reply)]
 
 
 def test_an_edit_names_its_first_version(tmp_path):

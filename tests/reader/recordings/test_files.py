@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from roadpulse.pipeline.errors import InputError, SetupError
 from roadpulse.reader.recordings import Recordings, files, text
-from tests.recorded import POSTS, ROWS, everything, flat, lines, read, read_and_count, table, v1, write
+from tests.recorded import POSTS, ROWS, X_POSTS, everything, flat, lines, read, read_and_count, table, v1, write
 
 LINES = lines(map(flat, POSTS)).encode()
 
@@ -75,7 +75,7 @@ def test_a_folder_is_read_in_order_and_its_other_files_are_counted(tmp_path, cap
     others = {"README.txt": "About these", "notes.md": "Jams", "map.png": b"\x89PNG", "model.bin": b"\x80\x81"}
     for name, content in (others | {".git/HEAD": "ref", "counts.csv": "road,cars\nA1,5\n"}).items():
         write(tmp_path / name, content)
-    assert read_and_count(tmp_path) == (POSTS, {"file with no posts": 5})
+    assert read_and_count(tmp_path) == (X_POSTS, {"file with no posts": 5})
     assert "counts.csv: found 'road', 'cars'" in caplog.text
 
 

@@ -7,10 +7,25 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
 from roadpulse.model.annotated import AnnotatedPost
-from roadpulse.model.posts import MAX_TEXT, Post
+from roadpulse.model.posts import MAX_TEXT, Point, Post
 from roadpulse.pipeline.errors import InputError
 from roadpulse.reader.recordings import files
-from tests.recorded import POSTS, at, escaped, flat, lines, page, read, read_and_count, v1, v2, write
+from tests.recorded import (
+    POSTS,
+    X_POSTS,
+    at,
+    bare,
+    escaped,
+    flat,
+    lines,
+    on_x,
+    page,
+    read,
+    read_and_count,
+    v1,
+    v2,
+    write,
+)
 
 FIRST, SECOND, LONG = POSTS
 
@@ -77,7 +92,9 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_gives_the_same_posts_whatever_the_file_is_called(tmp_path, monkeypatch, shape, chunk):
     monkeypatch.setattr(files, "CHUNK", chunk)
-    assert read_and_count(write(tmp_path / "posts", SHAPES[shape])) == (POSTS, {})
+    posts, skipped = read_and_count(write(tmp_path / "posts", SHAPES[shape]))
+    assert (bare(posts), skipped) == (POSTS, {})
+    assert (posts == X_POSTS) == any(word in shape for word in ("v1", "v2", "twarc", "snscrape"))
 
 
 @pytest.mark.parametrize(
@@ -90,8 +107,8 @@ def test_every_shape_gives_the_same_posts_whatever_the_file_is_called(tmp_path, 
     ],
 )
 def test_a_cut_retweet_has_the_whole_text_and_the_first_author(tmp_path, retweet):
-    expected = replace(SECOND, author="chathu", text=LONG.text, original_id=LONG.id)
-    assert read(write(tmp_path / "a", lines([retweet]))) == [expected]
+    expected = replace(SECOND, author="chathu", poster="bimsara", text=LONG.text, original_id=LONG.id)
+    assert bare(read(write(tmp_path / "a", lines([retweet])))) == [expected]
 
 
 def test_a_flat_row_that_starts_like_a_retweet_is_left_as_it_is(tmp_path):
@@ -100,8 +117,8 @@ def test_a_flat_row_that_starts_like_a_retweet_is_left_as_it_is(tmp_path):
 
 
 def test_a_post_of_v2_with_no_extra_fields_is_still_unescaped(tmp_path):
-    bare = {"id": FIRST.id, "text": escaped(FIRST.text)}
-    path = write(tmp_path / "a", lines([{"data": [bare]}, bare | {"created_at": v2(FIRST)["created_at"]}]))
+    least = {"id": FIRST.id, "text": escaped(FIRST.text)}
+    path = write(tmp_path / "a", lines([{"data": [least]}, least | {"created_at": v2(FIRST)["created_at"]}]))
     assert read(path) == [replace(FIRST, author=None)] * 2
 
 
@@ -117,19 +134,19 @@ def test_jetstream_lines_are_read(tmp_path):
 def test_notices_are_counted_with_no_message(tmp_path, caplog):
     notices = [{"delete": {"status": {"id": 5}}}, {"limit": {"track": 9}}, {"errors": [{"message": "gone"}]}]
     notices += [{"meta": {"result_count": 0}}, {"data": []}, {"warning": {"message": "falling behind"}}]
-    assert read_and_count(write(tmp_path / "a", lines([*notices, *each(v1)]))) == (POSTS, {"not a post": 6})
+    assert read_and_count(write(tmp_path / "a", lines([*notices, *each(v1)]))) == (X_POSTS, {"not a post": 6})
     assert not caplog.text
 
 
 def test_one_odd_post_does_not_lose_its_page(tmp_path):
     reply = page(POSTS)
     reply["data"].insert(1, {"id": "9", "text": ["?"]})
-    assert read_and_count(write(tmp_path / "a", lines([reply]))) == (POSTS, {"no text": 1})
+    assert read_and_count(write(tmp_path / "a", lines([reply]))) == (X_POSTS, {"no text": 1})
 
 
 @pytest.mark.parametrize(("shape", "line"), [("v1.1 lines", 3), ("v1.1 array", 1), ("v1.1 array, indented", 24)])
 def test_a_cut_file_gives_the_rest_and_names_the_line(tmp_path, caplog, shape, line):
-    assert read_and_count(write(tmp_path / "a.json", SHAPES[shape][:-30])) == (POSTS[:2], {"cut off": 1})
+    assert read_and_count(write(tmp_path / "a.json", SHAPES[shape][:-30])) == (X_POSTS[:2], {"cut off": 1})
     assert f"a.json, line {line}: skipped (cut off)" in caplog.text
 
 
@@ -139,14 +156,14 @@ def test_a_file_cut_within_a_character_is_not_taken_for_another_encoding(tmp_pat
 
 
 @pytest.mark.parametrize("shape", ["v1.1 lines", "v1.1 array", "v1.1 array, indented"])
-@pytest.mark.parametrize("broken", POSTS)
+@pytest.mark.parametrize("broken", X_POSTS)
 def test_a_broken_value_loses_only_itself(tmp_path, shape, broken):
     path = write(tmp_path / "a", SHAPES[shape].replace(f'"{broken.id}"', "oops"))
-    assert read_and_count(path) == ([post for post in POSTS if post != broken], {"broken JSON": 1})
+    assert read_and_count(path) == ([post for post in X_POSTS if post != broken], {"broken JSON": 1})
 
 
 def test_a_file_whose_first_line_is_cut_gives_the_rest(tmp_path):
-    assert read_and_count(write(tmp_path / "a", SHAPES["v1.1 lines"][40:])) == (POSTS[1:], {"broken JSON": 1})
+    assert read_and_count(write(tmp_path / "a", SHAPES["v1.1 lines"][40:])) == (X_POSTS[1:], {"broken JSON": 1})
 
 
 def test_many_bad_rows_get_a_few_messages_and_a_full_count(tmp_path, caplog):
@@ -169,7 +186,7 @@ def test_lone_surrogates_and_nan_do_not_lose_a_post(tmp_path):
 
 def test_column_names_keys_at_any_depth(tmp_path):
     path = write(tmp_path / "a", lines([{"no": 7, "note": {"words": "jam"}, "text": "other"}, v1(FIRST)]))
-    assert read(path, columns={"id": "no", "text": "note.words"}) == [Post(id="7", text="jam"), FIRST]
+    assert read(path, columns={"id": "no", "text": "note.words"}) == [Post(id="7", text="jam"), on_x(FIRST)]
 
 
 @pytest.mark.parametrize(
@@ -197,6 +214,11 @@ OURS = st.builds(
     author=st.none() | st.sampled_from(["NA", "did:plc:a", "null"]),
     text=TEXTS.filter(str.strip),
     original_id=st.none() | st.just("7"),
+    source=st.sampled_from([None, "x", "my_radio"]),
+    poster=st.sampled_from([None, "None"]),
+    url=st.sampled_from([None, "https://example.org/1"]),
+    language=st.sampled_from([None, "si"]),
+    point=st.sampled_from([None, Point(6.9, -79.8), Point(-1.25, 36.8, 12.5)]),
 )
 
 
@@ -205,7 +227,11 @@ OURS = st.builds(
 def test_our_recordings_and_exports_come_back_exactly(tmp_path_factory, posts):
     exported = [AnnotatedPost(**asdict(post), annotations={"mine": {"text": "other"}}) for post in posts]
     features = [
-        {"type": "Feature", "geometry": None, "properties": asdict(post) | {"report": True, "precision_m": 5}}
+        {
+            "type": "Feature",
+            "geometry": None,
+            "properties": asdict(post) | {"lat": 1, "lon": 2} | {"report": True, "precision_m": 5},
+        }
         for post in posts
     ]
     encode = msgspec.json.Encoder()
@@ -215,24 +241,14 @@ def test_our_recordings_and_exports_come_back_exactly(tmp_path_factory, posts):
         assert read_and_count(write(path, content)) == (posts, {})
 
 
-OUR_KEYS = st.fixed_dictionaries(
-    {
-        "id": st.sampled_from([FIRST.id, "7", "0", "", " 7", "7\n", "1.37E+18", "NA", "at://did:plc:a/b/c", 7]),
-        "created_at": st.sampled_from(
-            [f"2022-06-02T01:30:00{end}" for end in ("Z", ".000Z", ".25Z", "+05:30", "")]
-            + ["0001-01-01T00:00:00+01:00"]
-        ),
-        "text": st.sampled_from(["jam &amp; rain\r\n", " "]),
-    },
-    optional={"author": st.sampled_from(["@amal", "", None]), "original_id": st.sampled_from(["5", "0", "NA", None])},
-)
+def test_a_recorded_deletion_comes_back_though_it_has_no_text(tmp_path):
+    gone = Post(id="9", created_at=FIRST.created_at, text="", original_id=FIRST.id, source="x", deletes="post")
+    assert read(write(tmp_path / "a", msgspec.json.Encoder().encode_lines([FIRST, gone]))) == [FIRST, gone]
 
 
-@given(rows=st.lists(OUR_KEYS, max_size=3))
-def test_a_line_with_our_keys_reads_the_same_after_a_line_of_any_other_kind(tmp_path_factory, rows):
-    path = tmp_path_factory.getbasetemp() / "ours"
-    after = (read(write(path, lines([first, *rows])), timezone="UTC") for first in (flat(FIRST), v1(FIRST)))
-    assert next(after) == next(after)
+@pytest.mark.parametrize("app", ["Twitter for iPhone", "web", '<a href="https://example.org">An app</a>'])
+def test_the_app_that_sent_a_tweet_is_not_its_source(tmp_path, app):
+    assert read(write(tmp_path / "a", lines([flat(FIRST) | {"source": app}]))) == [FIRST]
 
 
 @pytest.mark.parametrize("wrap", [lines, lambda rows: json.dumps({"data": rows})])

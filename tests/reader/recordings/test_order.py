@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from roadpulse.model.posts import Post
 from roadpulse.reader.recordings import Recordings
-from tests.recorded import POSTS, ROWS, at, everything, flat, lines, page, read, table, write
+from tests.recorded import POSTS, ROWS, at, bare, everything, flat, lines, page, read, table, write
 
 FIRST, SECOND, LONG = POSTS
 START = at(2022, 6, 2)
@@ -21,10 +21,10 @@ def numbered(minutes):
 def test_pages_newest_first_and_files_that_overlap_give_each_post_once_in_time_order(tmp_path):
     paths = write(tmp_path / "a", lines([page([LONG, SECOND]), page([FIRST])])), write(tmp_path / "b", table(ROWS[:3]))
     recordings = Recordings(paths)
-    assert everything(recordings.in_time_order()) == POSTS
+    assert bare(everything(recordings.in_time_order())) == POSTS
     assert (recordings.count, recordings.span) == (3, (FIRST.created_at, LONG.created_at))
     assert recordings.skipped == {"read twice": 2}
-    assert read(*paths) == [LONG, SECOND, FIRST, FIRST, SECOND]
+    assert bare(read(*paths)) == [LONG, SECOND, FIRST, FIRST, SECOND]
 
 
 def test_of_two_copies_the_one_with_the_whole_text_stays(tmp_path):

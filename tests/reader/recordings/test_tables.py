@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from roadpulse.model.posts import Post
+from roadpulse.model.posts import Point, Post
 from roadpulse.pipeline.errors import InputError
 from roadpulse.reader.recordings import files
 from tests.recorded import POSTS, ROWS, at, escaped, read, read_and_count, real_id, table, write, x_time
@@ -80,7 +80,17 @@ def test_a_marked_retweet_is_credited_and_a_quote_is_not(tmp_path):
     header = ["id", "user_screen_name", "text", "tweet_type", "retweet_or_quote_id", "retweet_or_quote_screen_name"]
     rows = [header, [1, "amal", "jam", "retweet", 7, "chathu"], [2, "amal", "so true", "quote", 7, "chathu"]]
     posts = read(write(tmp_path / "a.csv", table(rows)))
-    assert [(post.author, post.original_id) for post in posts] == [("chathu", "7"), ("amal", None)]
+    assert [(p.author, p.poster, p.original_id) for p in posts] == [("chathu", "amal", "7"), ("amal", None, None)]
+
+
+def test_columns_give_a_posts_platform_link_language_and_point(tmp_path):
+    header = ["id", "text", "Source", "Link", "Lang", "Latitude", "Longitude"]
+    rows = [header, [1, "jam", "Twitter", "https://example.org/1", "pt-BR", "-23,55", "-46,63"]]
+    rows += [[2, "jam", "twitterfeed", "javascript:alert(1)", "NA", "NA", "NA"]]
+    assert read(write(tmp_path / "a.csv", table(rows))) == [
+        Post(id="1", text="jam", source="x", url="https://example.org/1", language="pt", point=Point(-23.55, -46.63)),
+        Post(id="2", text="jam"),
+    ]
 
 
 def test_column_names_other_columns_or_numbers_them(tmp_path):

@@ -19,15 +19,15 @@ NO_TEXT = "no text"
 
 
 class NoPostsError(InputError):
-    """A file holds something else. Among the files of a folder that is no fault."""
+    """A file holds no posts. That is no fault in a folder, nor among other files if it is only `empty`."""
 
-
-class OnlyNoticesError(NoPostsError):
-    """A recording has no posts, such as the last page of a search. Among other files that is no fault."""
+    def __init__(self, message: str, *, empty: bool = False) -> None:
+        super().__init__(message)
+        self.empty = empty  # It is of the right kind, such as the last page of a search.
 
 
 @dataclass
-class Reading:
+class ReadContext:
     columns: Mapping[str, str]
     encoding: str
     zone: tzinfo | None
@@ -42,6 +42,7 @@ class Reading:
         return f"{self.name}, {self.unit} {line}"
 
     def skip(self, line: int, reason: str) -> None:
+        """Count a row that is left out, and name the first few."""
         self.skipped[reason] += 1
         if reason != NOTICE:
             self.warn(reason, f"{self.where(line)}: skipped ({reason}).", MESSAGES)
@@ -54,5 +55,5 @@ class Reading:
 
 
 def excerpt(text: str, size: int = 60) -> str:
-    """Text from a file, made short and safe for a terminal."""
+    """Quote text from a file, short and safe for a terminal."""
     return repr(text if len(text) <= size else text[:size] + "…")

@@ -1,1 +1,0 @@
-"""X's API v2, through tweepy."""
