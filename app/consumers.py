@@ -7,8 +7,7 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
-from ..consumers.cep import open_consumer
-from ..consumers.publisher import CepConsumer
+from ..consumers.cep import CepConsumer, open_consumer
 from ..consumers.search import ENGINES, open_search
 from ..pipeline.components import Consumer
 from ..transport.access import is_loopback, throwaway_login

@@ -73,11 +73,11 @@ class System(ExitStack):
             queue = LocalQueue(stop=self.stop)
             return queue, queue
         # As it is imported, stomp.py asks DNS for this machine's name, which can take seconds.
-        from ..reader.activemq.outlet import BrokerOutlet
+        from ..reader.activemq.producer import BrokerProducer
         from ..reader.activemq.reader import BrokerReader
 
         reader = self.own(BrokerReader(broker, stop=self.stop, patient=patient))
-        return self.own(BrokerOutlet(broker, stop=self.stop, patient=patient)), reader
+        return self.own(BrokerProducer(broker, stop=self.stop, patient=patient)), reader
 
     def open_pipeline(self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None) -> Job:
         """Set up the annotators. Return the job that takes the reader's posts through them to the consumers."""

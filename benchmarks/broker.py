@@ -15,7 +15,7 @@ from _matrix import SCRATCH, Peer, apart, finish, heading, row, spread, timed
 from _posts import posts
 
 from roadpulse.pipeline.cas import Message, Stamp
-from roadpulse.reader.activemq.outlet import BrokerOutlet
+from roadpulse.reader.activemq.producer import BrokerProducer
 from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.reader.queue import BATCH
 from roadpulse.transport.broker.settings import Broker
@@ -30,7 +30,7 @@ def generate(size):
 
 
 def publish(broker, messages):
-    with closing(BrokerOutlet(broker)) as outlet:
+    with closing(BrokerProducer(broker)) as outlet:
         for start in range(0, len(messages), BATCH):
             outlet.send(messages[start : start + BATCH])
 
@@ -97,7 +97,7 @@ def measure(step, url, queue, size):
 
 
 def lone_delays(broker, messages):
-    with closing(BrokerOutlet(broker)) as outlet, closing(BrokerReader(broker)) as reader:
+    with closing(BrokerProducer(broker)) as outlet, closing(BrokerReader(broker)) as reader:
         batches = filter(None, reader.batches())
         for message in messages:
             time.sleep(0.005)

@@ -12,7 +12,7 @@ from _posts import ROADPULSE, recording
 
 from roadpulse.app.flows import open_flow
 from roadpulse.app.settings import AnnotatorSettings, PipelineSettings, Settings
-from roadpulse.consumers.lines import LineWriter
+from roadpulse.consumers.files import LineWriter
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.run import RunStats, run
 from roadpulse.reader.queue import BatchReader

@@ -4,48 +4,38 @@ import codecs
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, BinaryIO, Literal, TypedDict, cast
 
-from msgspec import Struct, json
+from msgspec import json
+
+from ..model.annotated import Spot
 
 Format = Literal["jsonl", "csv", "geojson"]
 Record = dict[str, Any]
 
+_MAIN = {"place": "name", **{name: name for name in ("road", "lat", "lon", "precision_m")}}
+"""The columns for a report's main location, and the fields of `Spot` that they hold."""
+
 REPORTS = (
     *("id", "created_at", "author", "text", "original_id", "report", "planned", "confidence"),
-    *("level", "incident", "direction", "lanes", "place", "road", "lat", "lon", "precision_m", "other_places"),
-    *("annotations", "fields"),
+    *("level", "incident", "direction", "lanes", *_MAIN, "other_places", "annotations", "fields"),
+    *("status", "source", "poster", "url", "language"),
 )
 ALERTS = (
-    "id",
-    "time",
-    "rule",
-    "message",
-    "place",
-    "lat",
-    "lon",
-    "level",
-    "incident",
-    "acknowledged",
-    "posts",
-    "fields",
+    *("id", "time", "rule", "message", "place", "lat", "lon", "level", "incident"),
+    *("acknowledged", "posts", "fields"),
 )
 
 # A spreadsheet would run a cell that starts like this. Apostrophes count, so that a reader can take ours off again.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _SUSPECT = frozenset("'=+-@\t\r")
-
-
-class _Spot(Struct, gc=False):
-    name: str | None = None
-    road: str | None = None
-    lat: float | None = None
-    lon: float | None = None
-    precision_m: int | None = None
+_main_values = attrgetter(*_MAIN.values())
 
 
 def write(output: BinaryIO, lines: Iterable[str], columns: Sequence[str], format: Format) -> None:
-    """`columns` are those of a CSV: REPORTS or ALERTS."""
+    """Write lines of JSON in a format. `columns` are those of a CSV: REPORTS or ALERTS."""
     match format:
         case "jsonl":
             output.writelines(f"{line}\n".encode() for line in lines)
@@ -92,14 +82,12 @@ def _write_geojson(output: BinaryIO, lines: Iterable[str]) -> None:
 
 
 def _records(lines: Iterable[str], keys: Sequence[str]) -> Iterator[tuple[str, Record]]:
-    """Only these keys of each line are built, and a report's main location."""
-    kinds = {**dict.fromkeys(keys, Any), "locations": list[_Spot]}
+    """Yield each line with its values for these keys, and for a report's main location. Others are not decoded."""
+    kinds = {**dict.fromkeys(keys, Any), "locations": list[Spot]}
     decode = json.Decoder(cast(Any, TypedDict)("Wanted", kinds, total=False)).decode
     for line in lines:
         record = cast(Record, decode(line))
         if (spots := record.pop("locations", None)) is not None:
-            main = spots[0] if spots else _Spot()
-            record["place"], record["road"], record["precision_m"] = main.name, main.road, main.precision_m
-            record["lat"], record["lon"] = main.lat, main.lon
+            record |= dict(zip(_MAIN, _main_values(spots[0]) if spots else repeat(None), strict=False))
             record["other_places"] = "; ".join([spot.name for spot in spots[1:]]) or None
         yield line, record

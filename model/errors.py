@@ -15,11 +15,12 @@ RoadpulseError
         BrokerSettingError
         BrokerRefusedError
         ConnectionLostError
-    PortError
-    SetupError, InputError, HaltError     in `roadpulse.pipeline.errors`
-        NoPostsError                      an InputError, in `roadpulse.reader.recordings.context`
+    SetupError, HaltError                 in `roadpulse.pipeline.errors`
+    InputError                            there too
+        NoPostsError                      in `roadpulse.reader.recordings.context`
     SourceError                           in `roadpulse.reader.live.source`
     AppError, EventError, SnapshotError   in `roadpulse.cep`
+    CompileError                          which `roadpulse.cep` turns into the first of those
 """
 
 
@@ -86,7 +87,3 @@ class BrokerRefusedError(BrokerError):
 
 class ConnectionLostError(BrokerError):
     """A session with the broker is over, and another may do better."""
-
-
-class PortError(RoadpulseError):
-    """An address cannot be listened on."""

@@ -38,7 +38,7 @@ def throwaway_login() -> Login:
 
 
 def is_loopback(host: str) -> bool:
-    """Whether only this machine can reach an address. No name is looked up, so "localhost" is the only one."""
+    """Tell whether only this machine can reach an address. Of names, only "localhost" counts."""
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -46,7 +46,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_loopback_header(host: str | None) -> bool:
-    """Whether a Host header names loopback. It does not when a site has pointed its own name at this machine."""
+    """Tell whether a Host header names loopback. It does not when a site points its own name at this machine."""
     try:
         return is_loopback(urlsplit(f"//{host or ''}").hostname or "")
     except ValueError:
@@ -54,7 +54,7 @@ def is_loopback_header(host: str | None) -> bool:
 
 
 def require_login(what: str, host: str, login: object | None) -> None:
-    """Refuses to let `what`, such as "The dashboard", be reached from other machines with no credentials."""
+    """Refuse to let `what`, such as "The dashboard", be reached from other machines with no credentials."""
     if not login and not is_loopback(host):
         raise RoadpulseError(
             f"{what} would be open to anyone who can reach {host or 'this machine'}. "

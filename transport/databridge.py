@@ -9,10 +9,9 @@ from typing import Any
 import msgspec
 
 from ..model.errors import MalformedError
-from .events import checked, find_stream
-from .sections import sections
+from .events import checked, find_stream, sections
 from .stream import Event, Stream
-from .thrift import BOOL, DOUBLE, I32, I64, STRING, Fields, List
+from .thrift import BOOL, DOUBLE, I32, I64, STRING, Fields, ThriftList
 
 TLS_OFFSET = 100
 """The TLS port is the data port plus this."""
@@ -34,17 +33,17 @@ _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"?|'((?:[^'\\]|\\.)*+)'?""", re.DOTALL
 _MAX_DEFINITION = 2**16
 
 
-class _Attribute(msgspec.Struct):
+class _DefinedAttribute(msgspec.Struct):
     name: str
     type: str
 
 
-class Definition(msgspec.Struct, rename="camel", omit_defaults=True):
+class StreamDefinition(msgspec.Struct, rename="camel", omit_defaults=True):
     name: str
     version: str | None = None
-    meta_data: list[_Attribute] | None = None
-    correlation_data: list[_Attribute] | None = None
-    payload_data: list[_Attribute] | None = None
+    meta_data: list[_DefinedAttribute] | None = None
+    correlation_data: list[_DefinedAttribute] | None = None
+    payload_data: list[_DefinedAttribute] | None = None
 
     @property
     def id(self) -> str:
@@ -65,11 +64,11 @@ def encode_definition(stream: Stream) -> str:
     return msgspec.json.encode({"name": stream.name, "version": stream.version, **parts}).decode()
 
 
-def decode_definition(text: str) -> Definition:
+def decode_definition(text: str) -> StreamDefinition:
     if len(text) > _MAX_DEFINITION:
         raise MalformedError(f"A stream definition may hold {_MAX_DEFINITION:,} characters at most.")
     try:
-        definition = msgspec.json.decode(_QUOTED.sub(_double_quoted, text), type=Definition)
+        definition = msgspec.json.decode(_QUOTED.sub(_double_quoted, text), type=StreamDefinition)
     except (msgspec.DecodeError, RecursionError) as error:
         raise MalformedError(f"The stream definition cannot be read: {error}.") from None
     for name, kind in chain.from_iterable(definition.layout):
@@ -79,7 +78,7 @@ def decode_definition(text: str) -> Definition:
 
 
 def _double_quoted(string: re.Match[str]) -> str:
-    """WSO2's own clients write their JSON with single quotes."""
+    """Turn a string in single quotes, as WSO2's own clients write them, into JSON's."""
     if string[1] is None:
         return string[0]
     swaps = {"\\'": "'", '"': '\\"'}
@@ -95,12 +94,12 @@ def encode_bundle(session: str, stream: Stream, events: Sequence[Event]) -> Fiel
         values = list(chain.from_iterable(zip(*mine, strict=True)))
         if kind == STRING:
             values = [_NULL if value is None else value for value in values]
-        bundle[_LISTS[kind]] = List(kind, values)
+        bundle[_LISTS[kind]] = ThriftList(kind, values)
     return bundle
 
 
 def decode_bundle(streams: Mapping[str, Stream], bundle: Fields) -> list[tuple[Stream, list[Event]]]:
-    """Each run of one stream's events, in order."""
+    """Return each run of one stream's events, in order."""
     lists = {kind: _list(bundle, kind) for kind in _LISTS}
     strings, used = lists[STRING], dict.fromkeys(_LISTS, 0)
     runs: list[tuple[Stream, list[Event]]] = []
@@ -129,8 +128,8 @@ def decode_bundle(streams: Mapping[str, Stream], bundle: Fields) -> list[tuple[S
 
 
 def _list(bundle: Fields, kind: int) -> Sequence[Any]:
-    values = bundle.get(_LISTS[kind], List(kind, ()))
-    if not isinstance(values, List) or values.kind != kind:
+    values = bundle.get(_LISTS[kind], ThriftList(kind, ()))
+    if not isinstance(values, ThriftList) or values.kind != kind:
         raise MalformedError(f"Field {_LISTS[kind]} of the bundle has the wrong type.")
     return values.items
 
@@ -141,7 +140,7 @@ def _misfit(stream: Stream) -> MalformedError:
 
 @lru_cache(256)
 def _layout(stream: Stream) -> dict[int, list[int | None]]:
-    """What an event puts in each list, as indexes into the event. None is the stream's id."""
+    """Return what an event puts in each list, as indexes into the event. None is the stream's id."""
     layout: dict[int, list[int | None]] = {STRING: [None], I64: [0]}
     for names in sections(stream).values():
         for index in names.values():

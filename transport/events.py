@@ -1,7 +1,7 @@
-"""What every wire format asks of the events that it carries."""
+"""What the wire formats share: limits, the check of an event's types, and WSO2's three sections."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from math import isfinite
 from typing import Annotated, Any, cast, get_type_hints
@@ -25,10 +25,18 @@ STALL_SECONDS = 30
 _LONG = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 _FINITE = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _TYPES: dict[str, Any] = {"string": str, "int": _LONG, "long": _LONG, "float": _FINITE, "double": _FINITE, "bool": bool}
+_BOOLS = {"true": True, "false": False, "1": True, "0": False}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "int": int,
+    "long": int,
+    "float": float,
+    "double": float,
+    "bool": lambda text: _BOOLS.get(text.strip().lower(), text),
+}
 
 
 def find_stream(streams: Mapping[str, Stream], name: str) -> Stream:
-    """The stream that a sender means. SiddhiQL names have no dots, so `a.b.C:1.0.0` is `a_b_C`, or else `C`."""
+    """Return the stream that a sender means. SiddhiQL has no dots, so `a.b.C:1.0.0` is `a_b_C`, or else `C`."""
     bare = name.partition(":")[0]
     for candidate in (bare, bare.replace(".", "_"), bare.rpartition(".")[2]):
         if stream := streams.get(candidate):
@@ -37,13 +45,13 @@ def find_stream(streams: Mapping[str, Stream], name: str) -> Stream:
 
 
 def arrival() -> int:
-    """The time of an event whose format carries none."""
+    """Return the time of an event whose format carries none."""
     return now_ms()
 
 
 def checked(stream: Stream, rows: Sequence[Sequence[Any]]) -> list[Event]:
-    """The rows as events of the stream, or a `MalformedError` that names the first value of a wrong type."""
-    objects, model = _model(stream)
+    """Return the rows as events of the stream, or raise a `MalformedError` that names the first wrong value."""
+    objects, model = _event_type(stream)
     try:
         events: list[Event] = msgspec.convert([rows], model).events
     except msgspec.ValidationError as error:
@@ -56,7 +64,7 @@ def checked(stream: Stream, rows: Sequence[Sequence[Any]]) -> list[Event]:
     return events
 
 
-def lacks(stream: Stream, number: int, missing: KeyError) -> MalformedError:
+def missing_value(stream: Stream, number: int, missing: KeyError) -> MalformedError:
     return MalformedError(f"Event {number + 1} lacks {missing}, which {stream.name} needs.")
 
 
@@ -68,8 +76,8 @@ def _wrong_value(stream: Stream, number: int, index: int, value: object) -> Malf
 
 
 @lru_cache(256)
-def _model(stream: Stream) -> tuple[list[int], Any]:
-    """The indexes of the values of type `object`, and the type of a list of events."""
+def _event_type(stream: Stream) -> tuple[list[int], Any]:
+    """Return the indexes of the values of type `object`, and the type of a list of events."""
     hints: dict[str, Any] = {name: _TYPES[kind] | None if kind in _TYPES else Any for name, kind in stream.attributes}
     if stream.row:
         numbers: dict[Any, Any] = {int: _LONG, float: _FINITE}
@@ -94,3 +102,52 @@ def _is_plain(value: Any, depth: int) -> bool:
             return isfinite(value)
         case _:
             return True
+
+
+@lru_cache(256)
+def sections(stream: Stream) -> dict[str, dict[str, int]]:
+    """Return WSO2's sections, less the empty ones. Each maps an attribute's name there to its index in an event."""
+    found: dict[str, dict[str, int]] = {"metaData": {}, "correlationData": {}, "payloadData": {}}
+    for index, (name, _) in enumerate(stream.attributes, 1):
+        prefix, _, rest = name.partition("_")
+        if rest and prefix in ("meta", "correlation"):
+            found[f"{prefix}Data"][rest] = index
+        else:
+            found["payloadData"][name] = index
+    return {section: names for section, names in found.items() if names}
+
+
+@lru_cache(256)
+def section_reader(stream: Stream) -> Callable[[int, Mapping[str, Any]], list[Any]]:
+    """Return a function from a time and an event's sections to its row. It raises `KeyError` for what is missing.
+
+    As in WSO2, a number may come as text, and a string that is left out is null. But beside a name that the stream
+    lacks, a missing string is more likely misspelled, and so is an error.
+    """
+    kinds = ["long", *(kind for _, kind in stream.attributes)]
+    layout = [
+        (section, names, frozenset(names), {name for name, index in names.items() if kinds[index] == "string"})
+        for section, names in sections(stream).items()
+    ]
+    order = [0, *(index for _, names, _, _ in layout for index in names.values())]
+    reorder = order != sorted(order) and [order.index(index) for index in sorted(order)]
+    parsers = [(index, _PARSERS[kind]) for index, kind in enumerate(kinds) if index and kind in _PARSERS]
+
+    def read(time: int, event: Mapping[str, Any]) -> list[Any]:
+        row: list[Any] = [time]
+        for section, names, known, strings in layout:
+            given = event[section]
+            if (missing := known.difference(given)) and not (missing <= strings and known.issuperset(given)):
+                raise KeyError(min(missing - strings or missing, key=names.__getitem__))
+            row += map(given.get, names)
+        if reorder:
+            row = [row[index] for index in reorder]
+        for index, parse in parsers:
+            if type(text := row[index]) is str and "_" not in text:  # Python alone reads 1_000 as a number.
+                try:  # noqa: SIM105 (`suppress` would double the time that an event takes)
+                    row[index] = parse(text)
+                except ValueError:
+                    pass  # The check of types names it.
+        return row
+
+    return read

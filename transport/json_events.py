@@ -7,8 +7,7 @@ from typing import Any, cast
 import msgspec
 
 from ..model.errors import MalformedError
-from .events import arrival, checked, lacks
-from .sections import section_reader, sections
+from .events import arrival, checked, missing_value, section_reader, sections
 from .stream import Event, Stream
 
 
@@ -28,7 +27,7 @@ def encode_flat(stream: Stream, events: Sequence[Event]) -> bytes:
 
 
 def decode(stream: Stream, body: bytes) -> list[Event]:
-    """Reads one event or an array of them, in either form. Keys that the stream lacks are passed over."""
+    """Read one event or an array of them, in either form. Keys that the stream lacks are passed over."""
     try:
         parsed = msgspec.json.decode(body.removeprefix(BOM_UTF8))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -45,7 +44,7 @@ def decode(stream: Stream, body: bytes) -> list[Event]:
             fields = cast(dict[str, Any], inner) if isinstance(inner, dict) else item
             rows.append([now, *map(fields.__getitem__, names)] if marks.isdisjoint(fields) else read(now, fields))
     except KeyError as error:
-        raise lacks(stream, len(rows), error) from None
+        raise missing_value(stream, len(rows), error) from None
     except (TypeError, AttributeError):
         raise MalformedError(f"Event {len(rows) + 1}, or a section of it, is not a JSON object.") from None
     return checked(stream, rows)

@@ -11,7 +11,7 @@ from typing import Any
 
 import uvicorn
 
-from ..model.errors import PortError, RoadpulseError
+from ..model.errors import RoadpulseError
 from .tls import Certificate
 
 _DEFAULTS: dict[str, Any] = {
@@ -40,9 +40,9 @@ class Listener:
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """A listening socket whose connections send small replies at once. Port 0 picks a free one."""
+    """Return a listening socket whose connections send small replies at once. Port 0 picks a free one."""
     if not 0 <= port <= 65535:
-        raise PortError(f"{port} is not a port. Choose one from 1 to 65535, or 0 for any free one.")
+        raise RoadpulseError(f"{port} is not a port. Choose one from 1 to 65535, or 0 for any free one.")
     try:
         listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -50,7 +50,7 @@ def bind(host: str, port: int) -> socket.socket:
             errno.EADDRINUSE: "the port is in use. Stop the program that has it (another roadpulse?) or choose another",
             errno.EACCES: "this user may not use that port. Choose one above 1023",
         }.get(error.errno or 0, f"{error.strerror}. Give an address of this machine, such as 127.0.0.1")
-        raise PortError(f"Cannot listen on {host}:{port}: {advice}.") from None
+        raise RoadpulseError(f"Cannot listen on {host}:{port}: {advice}.") from None
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening
 
@@ -64,11 +64,11 @@ def listen(
     certificate: Certificate | None = None,
     **options: Any,
 ) -> Generator[Listener]:
-    """Serves `app` until the block ends. `options` go to uvicorn, which leaves signals alone off the main thread."""
+    """Serve `app` until the block ends. `options` go to uvicorn, which leaves signals alone off the main thread."""
     config = uvicorn.Config(app, **(_DEFAULTS | options))
     config.load()
     config.ssl = certificate.context() if certificate else None
-    server = _Server(config)
+    server = _UvicornServer(config)
     with bind(host, port) as listening:
         listener = Listener("https" if certificate else "http", host, listening.getsockname()[1])
         thread = threading.Thread(target=server.run, args=([listening],), name=listener.url, daemon=True)
@@ -84,7 +84,7 @@ def listen(
             thread.join(5)
 
 
-class _Server(uvicorn.Server):
+class _UvicornServer(uvicorn.Server):
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         with suppress(SystemExit):  # How uvicorn says that an app did not start, after it has logged why.
             super().run(sockets)
@@ -94,7 +94,7 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     def _drop_closing(self) -> None:
-        """Closing waits for the other side, and an idle TLS client or a stalled browser never answers."""
+        """Abort the connections that are closing, since an idle TLS client or a stalled browser never answers."""
         for connection in list(self.server_state.connections):
             if connection.transport.is_closing():
                 connection.transport.abort()

@@ -6,19 +6,19 @@ from xml.sax.saxutils import escape, quoteattr
 
 from ..model.errors import MalformedError
 from . import xml_events
-from .sections import sections
+from .events import sections
 from .stream import Event, Stream
 
 ACTION = "urn:receive"
 
 
-class Version(NamedTuple):
+class SoapVersion(NamedTuple):
     namespace: str
     media_type: str
 
 
-SOAP_11 = Version("http://schemas.xmlsoap.org/soap/envelope/", "text/xml")
-SOAP_12 = Version("http://www.w3.org/2003/05/soap-envelope", "application/soap+xml")
+SOAP_11 = SoapVersion("http://schemas.xmlsoap.org/soap/envelope/", "text/xml")
+SOAP_12 = SoapVersion("http://www.w3.org/2003/05/soap-envelope", "application/soap+xml")
 
 _XSD_TYPES = {"int": "int", "long": "long", "float": "double", "double": "double", "bool": "boolean"}
 
@@ -36,11 +36,11 @@ def decode(stream: Stream, body: bytes) -> list[Event]:
     return xml_events.read(stream, _content(body))
 
 
-def version_of(content_type: str) -> Version:
+def version_of(content_type: str) -> SoapVersion:
     return SOAP_12 if SOAP_12.media_type in content_type.lower() else SOAP_11
 
 
-def encode_fault(version: Version, fault: Fault) -> bytes:
+def encode_fault(version: SoapVersion, fault: Fault) -> bytes:
     reason = escape("".join(char if char.isprintable() else " " for char in fault.reason))
     if version is SOAP_11:
         code = "Client" if fault.senders else "Server"
@@ -65,7 +65,7 @@ def decode_fault(body: bytes) -> Fault | None:
 
 
 def wsdl(stream: Stream, address: str) -> bytes:
-    """WSDL 1.1 for one stream's in-only `receive`, in SOAP 1.1 and 1.2. As in WSO2, events have no namespace."""
+    """Return the WSDL 1.1 of a stream's `receive`, in SOAP 1.1 and 1.2. As in WSO2, events have no namespace."""
     parts = "".join(
         _complex(section, "".join(_leaf(name, stream.attributes[index - 1].type) for name, index in names.items()))
         for section, names in sections(stream).items()
@@ -110,7 +110,7 @@ def _leaf(name: str, kind: str) -> str:
     return f'\n        <xs:element name={quoteattr(name)} type="xs:{xsd_type}" nillable="true"{optional}/>'
 
 
-def _envelope(version: Version, content: bytes) -> bytes:
+def _envelope(version: SoapVersion, content: bytes) -> bytes:
     start = f'<?xml version="1.0" encoding="UTF-8"?><soap:Envelope xmlns:soap="{version.namespace}"><soap:Body>'
     return b"".join((start.encode(), content, b"</soap:Body></soap:Envelope>"))
 

@@ -34,5 +34,5 @@ class EventSink(Protocol):
         ...
 
     def accept(self, stream: str, events: Sequence[Event]) -> None:
-        """Returns once all of the events are on disk, or raises `UnavailableError` and keeps none."""
+        """Return once all of the events are on disk, or raise `UnavailableError` and keep none."""
         ...

@@ -22,27 +22,27 @@ _CODES = {BOOL: "?", BYTE: "b", DOUBLE: "d", I16: "h", I32: "i", I64: "q"}
 _SIZE = struct.Struct(">I")
 
 
-class List(NamedTuple):
+class ThriftList(NamedTuple):
     kind: int
     items: Sequence[Any]
 
 
 Fields = dict[int, Any]
-"""A struct, by field id. What is written may hold a str, a bool, an int (as i32), a `List` or another struct."""
+"""A struct, by field id. What is written may hold a str, a bool, an int (as i32), a `ThriftList` or another struct."""
 
 
-class Message(NamedTuple):
+class ThriftMessage(NamedTuple):
     name: str
     kind: int
     seq: int
     fields: Fields
 
-    def failure(self, code: int, reason: str) -> "Message":
-        """The reply that a client raises as TApplicationException."""
-        return Message(self.name, EXCEPTION, self.seq, {1: reason, 2: code})
+    def failure(self, code: int, reason: str) -> "ThriftMessage":
+        """Return the reply that a client raises as TApplicationException."""
+        return ThriftMessage(self.name, EXCEPTION, self.seq, {1: reason, 2: code})
 
 
-def encode(message: Message) -> bytes:
+def encode(message: ThriftMessage) -> bytes:
     parts = [_VERSION, bytes((0, message.kind))]
     _write(parts, message.name)
     _write(parts, message.seq)
@@ -50,20 +50,20 @@ def encode(message: Message) -> bytes:
     return b"".join(parts)
 
 
-def _write(parts: list[bytes], value: str | int | List | Fields) -> None:
+def _write(parts: list[bytes], value: str | int | ThriftList | Fields) -> None:
     match value:
         case str():
             _write_strings(parts, [value])
         case int():
             parts.append(struct.pack(">?" if isinstance(value, bool) else ">i", value))
-        case List(kind, items):
+        case ThriftList(kind, items):
             parts.append(struct.pack(">bi", kind, len(items)))
             if kind == STRING:
                 _write_strings(parts, items)
             else:
                 parts.append(struct.pack(f">{len(items)}{_CODES[kind]}", *items))
         case dict():
-            kinds: dict[object, int] = {str: STRING, bool: BOOL, int: I32, List: LIST, dict: STRUCT}
+            kinds: dict[object, int] = {str: STRING, bool: BOOL, int: I32, ThriftList: LIST, dict: STRUCT}
             for number, inner in value.items():
                 parts.append(struct.pack(">bh", kinds[inner.__class__], number))
                 _write(parts, inner)
@@ -76,23 +76,23 @@ def _write_strings(parts: list[bytes], strings: Sequence[str]) -> None:
         parts += size(len(data)), data
 
 
-class Reader:
+class ThriftReader:
     """Reads one message with `read`, which gives fewer bytes than it is asked for only at the end of input."""
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
-        self.heading = Message("", CALL, 0, {})
+        self.heading = ThriftMessage("", CALL, 0, {})
         """What is known of the message, to which a refusal can be addressed."""
         self._read = read
         self._bytes_left = MAX_BYTES
         self._values_left = MAX_VALUES
 
-    def message(self) -> Message:
-        """Raises `EOFError` if the input ends first. After a `MalformedError` the input has no known place."""
+    def message(self) -> ThriftMessage:
+        """Read the message, or raise `EOFError`. After a `MalformedError` no more of the input can be read."""
         start = self._take(4)
         if not start.startswith(_VERSION):
             raise MalformedError("This is not Thrift's strict binary protocol with no framing.")
         name, seq = self._value(STRING, 0), self._value(I32, 0)
-        self.heading = Message(name[:100], start[3], seq, {})
+        self.heading = ThriftMessage(name[:100], start[3], seq, {})
         return self.heading._replace(fields=self._value(STRUCT, 0))
 
     def _value(self, kind: int, depth: int) -> Any:
@@ -111,7 +111,7 @@ class Reader:
             return fields
         if kind in (LIST, SET):
             inner = self._take(1)[0]
-            return List(inner, self._items(inner, self._count(), depth + 1))
+            return ThriftList(inner, self._items(inner, self._count(), depth + 1))
         if kind == MAP:
             key, inner = self._take(2)
             return [(self._value(key, depth + 1), self._value(inner, depth + 1)) for _ in range(self._count())]
@@ -125,7 +125,7 @@ class Reader:
         return [self._value(kind, depth) for _ in range(count)]
 
     def _strings(self, count: int) -> list[str]:
-        """`_take`, written out: most of the time that a bundle takes is spent here."""
+        """Read strings. It has `_take` written out, since most of a bundle's time is spent here."""
         read, unpack = self._read, _SIZE.unpack
         left = self._bytes_left - 4 * count
         strings: list[str] = []

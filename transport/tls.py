@@ -36,7 +36,7 @@ class Certificate:
 
 
 def client_context(ca_file: Path | str | None) -> ssl.SSLContext:
-    """Trusts the certificates in `ca_file` or, with none, those that the system trusts."""
+    """Return a context that trusts the certificates in `ca_file` or, with none, those that the system trusts."""
     try:
         return ssl.create_default_context(cafile=ca_file)
     except OSError as error:
@@ -44,13 +44,13 @@ def client_context(ca_file: Path | str | None) -> ssl.SSLContext:
 
 
 def cut_off(connection: socket.socket, how: int = socket.SHUT_RDWR) -> None:
-    """Ends a connection beneath its TLS, if it has any, which wakes a thread that is reading it."""
+    """End a connection beneath its TLS, if it has any, which wakes a thread that is reading it."""
     with suppress(OSError):
         socket.socket.shutdown(connection, how)
 
 
 def self_signed(folder: Path) -> Certificate:
-    """The folder's certificate for loopback, made on first use. A client trusts it by taking it as its `ca_file`."""
+    """Return the folder's certificate for loopback, made on first use. A client takes it as its `ca_file`."""
     certificate = Certificate(folder / "cert.pem", folder / "key.pem")
     if not certificate.cert_file.exists():
         try:
@@ -69,7 +69,7 @@ def throwaway_certificate() -> Generator[Certificate]:
 
 
 def _write_once(path: Path, content: bytes) -> None:
-    """Whole, and for this user alone. Of several processes that start together, the first wins."""
+    """Write a file whole, for this user alone. Of several processes that start together, the first wins."""
     with NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
         draft.write(content)
         draft.flush()

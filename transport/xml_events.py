@@ -6,8 +6,7 @@ from typing import Any, NoReturn, cast
 from lxml import etree
 
 from ..model.errors import MalformedError
-from .events import arrival, checked, lacks
-from .sections import section_reader, sections
+from .events import arrival, checked, missing_value, section_reader, sections
 from .stream import Event, Stream
 
 Element = etree._Element  # pyright: ignore[reportPrivateUsage]
@@ -17,7 +16,7 @@ _MAX_NAMESPACE = 256  # It is copied into the name of every element that it cove
 
 
 def encode(stream: Stream, events: Sequence[Event]) -> bytes:
-    """Strings must hold only characters that XML allows. A null string is left out, which is how WSO2 reads one."""
+    """Write events whose strings hold only what XML allows. A null string is left out, as WSO2 expects."""
     layout = [
         (f"<{section}>", [_tags(stream, name, index) for name, index in names.items()], f"</{section}>")
         for section, names in sections(stream).items()
@@ -47,7 +46,7 @@ def decode(stream: Stream, body: bytes) -> list[Event]:
 
 
 def parse(body: bytes) -> Element:
-    """The root of a document that has no DTD, and so no entities. libxml2 refuses more than 256 levels."""
+    """Return a document's root. A DTD, and so entities, are refused, and libxml2 refuses more than 256 levels."""
     parser = etree.XMLPullParser(
         ["start-ns"], resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
     )
@@ -64,7 +63,7 @@ def parse(body: bytes) -> Element:
 
 
 def read(stream: Stream, root: Element) -> list[Event]:
-    """The events of `<events>`, of an element that wraps it, or of a lone `<event>`. Namespaces are passed over."""
+    """Read `<events>`, an element that wraps it, or a lone `<event>`. Namespaces are passed over."""
     holder = [root] if _name(root) == "event" else root if _name(root) == "events" else root.find("{*}events")
     if holder is None:
         raise MalformedError(f"Expected <events>, not <{_name(root)[:100]}>.")
@@ -80,7 +79,7 @@ def read(stream: Stream, root: Element) -> list[Event]:
                 raise MalformedError(f"Event {len(rows) + 1} has a section twice. Give each event its own <event>.")
             rows.append(read_row(now, found))
     except KeyError as error:
-        raise lacks(stream, len(rows), error) from None
+        raise missing_value(stream, len(rows), error) from None
     return checked(stream, rows)
 
 

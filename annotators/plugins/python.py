@@ -3,13 +3,14 @@
 import asyncio
 import inspect
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...pipeline.cas import Cas
 from ...pipeline.components import Annotator
@@ -17,6 +18,8 @@ from ...pipeline.errors import SetupError
 
 GROUP = "roadpulse.annotators"
 """The group of entry points under which a package offers annotators."""
+
+_NOT_WORDS = re.compile(r"https?://\S+|[@#]\w+")
 
 
 class FunctionAnnotator:
@@ -78,9 +81,23 @@ class _SpacyAnnotator:
         pass
 
 
+class LanguageDetector:
+    """The `language` annotator. It gives an ISO 639 code, or None if in doubt, as it often is for a few words."""
+
+    def __init__(self, confidence: float = 0.5) -> None:
+        from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+        self._confidence = confidence
+        self._identifier = cast(Any, LanguageIdentifier).from_model_file(MODEL_FILE, norm_probs=True)
+
+    def __call__(self, text: str) -> str | None:
+        code, confidence = self._identifier.classify(_NOT_WORDS.sub("", text))
+        return code if confidence >= self._confidence else None
+
+
 def installed() -> dict[str, str]:
     """Return the import path of each annotator that needs no table, by its name."""
-    return {"language": f"{__package__}.language:LanguageDetector"} | {
+    return {"language": f"{__name__}:LanguageDetector"} | {
         point.name: f"{point.module}:{point.attr}" for point in entry_points(group=GROUP)
     }
 

@@ -12,7 +12,7 @@ from ...transport import databridge
 from ...transport.access import Login
 from ...transport.events import find_stream
 from ...transport.stream import EventSink
-from ...transport.thrift import CALL, INTERNAL_ERROR, PROTOCOL_ERROR, REPLY, UNKNOWN_METHOD, Fields, Message
+from ...transport.thrift import CALL, INTERNAL_ERROR, PROTOCOL_ERROR, REPLY, UNKNOWN_METHOD, Fields, ThriftMessage
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ SESSION_SECONDS = 30 * 60
 MAX_SESSIONS = 1000
 
 
-class Sessions:
+class ThriftSessions:
     """Who is logged in. A session ends when it has been idle too long, or is the idlest of too many."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
@@ -52,18 +52,20 @@ class Sessions:
 
 
 class Databridge:
-    def __init__(self, inlet: EventSink, login: Login | None) -> None:
-        self._inlet = inlet
-        self._login = login
-        self._sessions = Sessions()
+    """Answers calls, and hands the events that they bring to `sink`."""
 
-    def answer(self, call: Message, *, secure: bool) -> Message:
+    def __init__(self, sink: EventSink, login: Login | None) -> None:
+        self._sink = sink
+        self._login = login
+        self._sessions = ThriftSessions()
+
+    def answer(self, call: ThriftMessage, *, secure: bool) -> ThriftMessage:
         known = call.name in databridge.SESSION_EXPIRED or (secure and call.name in ("connect", "disconnect"))
         if not known or call.kind != CALL:
             advice = "Log in over TLS, at the data port plus 100."
             return call.failure(UNKNOWN_METHOD, f"This port has no call {call.name!r}. {advice}")
         try:
-            return Message(call.name, REPLY, call.seq, self._result(call.name, call.fields))
+            return ThriftMessage(call.name, REPLY, call.seq, self._result(call.name, call.fields))
         except UnavailableError as error:
             return call.failure(INTERNAL_ERROR, str(error))
         except MalformedError as error:
@@ -73,7 +75,7 @@ class Databridge:
             return call.failure(INTERNAL_ERROR, "The receiver failed. Its log says why.")
 
     def _result(self, name: str, arguments: Fields) -> Fields:
-        """Field 0 is what a call returns. Any other is an exception that databridge.thrift declares for it."""
+        """Make a call. Field 0 of the result is what it returns, and any other an exception of databridge.thrift."""
         if name == "publish":
             arguments = _argument(arguments, 1, dict[int, Any])
         first = _argument(arguments, 1, str)
@@ -101,8 +103,8 @@ class Databridge:
 
     def _publish(self, bundle: Fields) -> Fields:
         try:
-            for stream, events in databridge.decode_bundle(self._inlet.streams, bundle):
-                self._inlet.accept(stream.name, events)
+            for stream, events in databridge.decode_bundle(self._sink.streams, bundle):
+                self._sink.accept(stream.name, events)
         except UnavailableError:
             raise
         except RoadpulseError as error:
@@ -112,7 +114,7 @@ class Databridge:
     def _define(self, text: str) -> Fields:
         try:
             theirs = databridge.decode_definition(text)
-            ours = databridge.encode_definition(find_stream(self._inlet.streams, theirs.name))
+            ours = databridge.encode_definition(find_stream(self._sink.streams, theirs.name))
         except MalformedError as error:
             return _thrown(3 if isinstance(error, UnknownStreamError) else 2, error)
         if theirs.layout != databridge.decode_definition(ours).layout:
@@ -121,10 +123,10 @@ class Databridge:
 
     def _find(self, name: str, version: str) -> Fields:
         try:
-            find_stream(self._inlet.streams, name)
+            find_stream(self._sink.streams, name)
         except UnknownStreamError as error:
             return _thrown(1, error)
-        return {0: databridge.Definition(name, version).id}
+        return {0: databridge.StreamDefinition(name, version).id}
 
 
 def _thrown(field: int, reason: object) -> Fields:
@@ -132,7 +134,7 @@ def _thrown(field: int, reason: object) -> Fields:
 
 
 def _argument(arguments: Fields, number: int, kind: type[T]) -> T:
-    """An argument of a call. Thrift leaves out one that is null, which stands here as empty."""
+    """Return an argument of a call. Thrift leaves out one that is null, which stands here as empty."""
     empty = kind()
     value = arguments.get(number, empty)
     if not isinstance(value, type(empty)):

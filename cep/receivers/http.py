@@ -41,25 +41,25 @@ _REFUSAL_HEADERS = {
 
 @contextmanager
 def http_receiver(
-    inlet: EventSink,
+    sink: EventSink,
     host: str = "127.0.0.1",
     port: int = 9763,
     *,
     login: Login | None = None,
     certificate: Certificate | None = None,
 ) -> Generator[Listener]:
-    """Takes JSON and XML at /endpoints/<stream> and SOAP at /services/<stream>, until the block ends."""
+    """Take JSON and XML at /endpoints/<stream> and SOAP at /services/<stream>, until the block ends."""
     require_login("The HTTP and SOAP receiver", host, login)
-    app = _Receiver(inlet, login)
+    app = _HttpReceiver(sink, login)
     with listen(app, host, port, certificate=certificate, lifespan="off", ws="none", timeout_keep_alive=300) as at:
         yield at
 
 
-class _Receiver:
-    def __init__(self, inlet: EventSink, login: Login | None) -> None:
-        self._inlet = inlet
+class _HttpReceiver:
+    def __init__(self, sink: EventSink, login: Login | None) -> None:
+        self._sink = sink
         self._login = login
-        self._turns = asyncio.Semaphore(MAX_REQUESTS)
+        self._slots = asyncio.Semaphore(MAX_REQUESTS)
         self._decoding = threading.Lock()  # A parsed body is many times its size, so only one exists at a time.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -83,19 +83,19 @@ class _Receiver:
         service = _SOAP_PATH.fullmatch(request.scope["path"])
         if not (path := service or _HTTP_PATH.fullmatch(request.scope["path"])):
             raise HTTPException(404, "Post events to /endpoints/<stream>, or SOAP to /services/<stream>.")
-        stream = find_stream(self._inlet.streams, path[1])
+        stream = find_stream(self._sink.streams, path[1])
         if service and request.method == "GET":
             address = f"{request.base_url}services/{stream.name}/receive"
             return Response(soap.wsdl(stream, address), media_type="text/xml")
         if request.method != "POST":
             raise HTTPException(405, "Send events with POST.")
-        async with self._turns:
+        async with self._slots:
             body = await _body(request)
             # Clients label their bodies carelessly (curl calls everything a form), and the first byte tells.
             decode = (
                 soap.decode if service else xml_events.decode if _LOOKS_LIKE_XML.match(body) else json_events.decode
             )
-            await run_in_threadpool(self._take, decode, stream, body)
+            await run_in_threadpool(self._store, decode, stream, body)
         return Response(status_code=202 if service else 200)
 
     def _admit(self, headers: Headers) -> None:
@@ -105,11 +105,11 @@ class _Receiver:
         if self._login and not self._login.matches_header(headers.get("authorization")):
             raise HTTPException(401, "Wrong user name or password.")
 
-    def _take(self, decode: Callable[[Stream, bytes], list[Event]], stream: Stream, body: bytes) -> None:
+    def _store(self, decode: Callable[[Stream, bytes], list[Event]], stream: Stream, body: bytes) -> None:
         with self._decoding:
             events = decode(stream, body)
         if events:
-            self._inlet.accept(stream.name, events)
+            self._sink.accept(stream.name, events)
 
 
 async def _body(request: Request) -> bytes:

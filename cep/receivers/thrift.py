@@ -8,7 +8,7 @@ import time
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 
-from ...model.errors import MalformedError, PortError
+from ...model.errors import MalformedError, RoadpulseError
 from ...transport import thrift
 from ...transport.access import Login, require_login
 from ...transport.databridge import TLS_OFFSET
@@ -26,11 +26,11 @@ _LINGER_SECONDS = 2
 
 @contextmanager
 def thrift_receiver(
-    inlet: EventSink, host: str = "127.0.0.1", port: int = 7611, *, login: Login | None = None, certificate: Certificate
+    sink: EventSink, host: str = "127.0.0.1", port: int = 7611, *, login: Login | None = None, certificate: Certificate
 ) -> Generator[Listener]:
-    """Takes Databridge calls on `port`, and over TLS on `port` + 100, until the block ends."""
+    """Take Databridge calls on `port`, and over TLS on `port` + 100, until the block ends."""
     require_login("The Thrift receiver", host, login)
-    server = _Server(Databridge(inlet, login), certificate.context())
+    server = _ThriftServer(Databridge(sink, login), certificate.context())
     plain, secure = _bind_pair(host, port)
     waker, woken = socket.socketpair()
     with plain, secure, woken:
@@ -49,14 +49,14 @@ def _bind_pair(host: str, port: int) -> tuple[socket.socket, socket.socket]:
         plain = bind(host, port)
         try:
             return plain, bind(host, plain.getsockname()[1] + TLS_OFFSET)
-        except PortError as error:
+        except RoadpulseError as error:
             plain.close()
             if (tries_left := tries_left - 1) < 0:
-                raise PortError(f"{error} Thrift needs its data port, and that port plus {TLS_OFFSET}.") from None
+                raise RoadpulseError(f"{error} Thrift needs its data port, and that port plus {TLS_OFFSET}.") from None
 
 
-class _Server:
-    """A thread for each connection, since only reading a message tells where it ends."""
+class _ThriftServer:
+    """Gives a thread to each connection, since only reading a message tells where it ends."""
 
     def __init__(self, databridge: Databridge, tls: ssl.SSLContext) -> None:
         self._databridge = databridge
@@ -99,13 +99,13 @@ class _Server:
                     connection.settimeout(SESSION_SECONDS)
                     calls.peek(1)
                     connection.settimeout(STALL_SECONDS)
-                    if not self._answer(connection, thrift.Reader(calls.read)):
+                    if not self._answer(connection, thrift.ThriftReader(calls.read)):
                         return _linger(connection)
             finally:
                 self._last_good.pop(connection, None)
 
-    def _answer(self, connection: socket.socket, reader: thrift.Reader) -> bool:
-        """Answers one call, and tells whether another can follow."""
+    def _answer(self, connection: socket.socket, reader: thrift.ThriftReader) -> bool:
+        """Answer one call, and tell whether another can follow."""
         try:
             call = reader.message()
         except MalformedError as error:
@@ -119,7 +119,7 @@ class _Server:
 
 
 def _linger(connection: socket.socket) -> None:
-    """Discards what is still coming. Closing on unread bytes resets the connection, and the refusal is lost."""
+    """Discard what is still coming. Closing on unread bytes resets the connection, and the refusal is lost."""
     cut_off(connection, socket.SHUT_WR)
     deadline = time.monotonic() + _LINGER_SECONDS
     connection.settimeout(_LINGER_SECONDS)

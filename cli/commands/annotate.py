@@ -7,7 +7,7 @@ import click
 
 from ...app.settings import Settings
 from ...app.system import System
-from ...consumers.lines import LineWriter
+from ...consumers.files import CasFolder, LineWriter
 from ...pipeline.components import Consumer
 from ...reader.queue import BatchReader
 from ..main import INTERRUPTED
@@ -52,6 +52,4 @@ def _writer(format: Format, folder: Path | None, output: BinaryIO) -> Consumer:
         if folder:
             raise click.UsageError("--output is for --format xmi or cas-json. For JSON Lines, write > FILE.")
         return LineWriter(output)
-    from ...consumers.cases import CasFolder, CasLines
-
-    return CasFolder(folder, format) if folder else CasLines(output, format)
+    return CasFolder(folder, format) if folder else LineWriter(output, format)

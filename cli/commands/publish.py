@@ -7,7 +7,7 @@ import click
 
 from ...app.settings import Settings
 from ...app.system import System
-from ...reader.activemq.outlet import BrokerOutlet
+from ...reader.activemq.producer import BrokerProducer
 from ...reader.live.follow import Live
 from ...reader.publisher import Publisher
 from ...reader.replay import Replay
@@ -34,7 +34,7 @@ def publish(inputs: Inputs, speed: float | None, record: Path | None, settings: 
             source = inputs.open(system.timezone)
         else:
             source = Live(settings.x, settings.bluesky, state=settings.cursors, record=record)
-        publisher = Publisher(system.own(BrokerOutlet(settings.broker or Broker(), stop=system.stop)))
+        publisher = Publisher(system.own(BrokerProducer(settings.broker or Broker(), stop=system.stop)))
         if isinstance(source, Live):
             with system.running(partial(source.run, publisher, system.stop)):
                 wait(system.stop)

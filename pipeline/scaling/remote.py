@@ -11,7 +11,7 @@ from itertools import count
 from ...model.errors import BrokerError, StoppedError
 from ...model.times import now_ms
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.session import Delivery, Outgoing
+from ...transport.broker.session import Incoming, Outgoing
 from ...transport.broker.settings import Broker
 from ...transport.health import Health
 from ..cas import Cas
@@ -171,7 +171,7 @@ class AnnotatorService:
     def close(self) -> None:
         self.connection.close()
 
-    def _answer(self, request: Delivery) -> None:
+    def _answer(self, request: Incoming) -> None:
         reply = wire.describe(self._flow) if request.body == DESCRIBE else wire.answer(self._flow, request.body)
         headers = {name: request.headers.get(name, "") for name in ("caller", "correlation-id")}
         headers["persistent"] = "false"

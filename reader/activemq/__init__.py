@@ -1,1 +1,1 @@
-"""Posts through ActiveMQ: the publisher's outlet, the collection reader, and the dead letters."""
+"""Posts through ActiveMQ: the producer, the collection reader, and the dead letters."""

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...model.errors import BrokerError
 from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.session import Delivery, Outgoing
+from ...transport.broker.session import Incoming, Outgoing
 from ...transport.broker.settings import Broker
 from .message import ID, message_id, to_text
 
@@ -31,8 +31,8 @@ class DeadLetter(Struct):
     body: str
 
 
-def bury(broker: Broker, delivery: Delivery, cas: Cas) -> Outgoing:
-    """The body stays as it came. The stamp does not, since its number has had its event."""
+def to_dead_letter(broker: Broker, delivery: Incoming, cas: Cas) -> Outgoing:
+    """Make the dead letter of a message. It keeps the body, but not the stamp, whose number has had its event."""
     headers = {
         ID: _one_line(cas.post.id or message_id(delivery.headers)),
         REASON: _one_line(cas.failure or ""),
@@ -42,7 +42,7 @@ def bury(broker: Broker, delivery: Delivery, cas: Cas) -> Outgoing:
 
 
 def letters(broker: Broker) -> Iterator[DeadLetter]:
-    """Oldest first. They stay on the queue."""
+    """Yield the dead letters, oldest first. They stay on the queue."""
     for delivery in _browse(broker):
         try:
             body = to_text(delivery.body)
@@ -52,7 +52,7 @@ def letters(broker: Broker) -> Iterator[DeadLetter]:
 
 
 def remove(broker: Broker, ids: Collection[str] | None, *, retry: bool) -> list[str]:
-    """Takes those letters off the queue, or all with None, and with `retry` sends them again. Returns their ids.
+    """Take those letters off the queue, or all with None, and with `retry` send them again. Return their ids.
 
     A selector sees only the head of a long queue. So each letter is taken, and the others go round to the back.
     """
@@ -72,9 +72,11 @@ def remove(broker: Broker, ids: Collection[str] | None, *, retry: bool) -> list[
 
 
 def _take(broker: Broker, head: set[str], ids: Collection[str] | None, retry: bool) -> Iterator[str]:
-    with Connection(broker, [Subscription(broker.dead_letters, ack="client", prefetch=100)], patient=False) as link:
+    with Connection(
+        broker, [Subscription(broker.dead_letters, ack="client", prefetch=100)], patient=False
+    ) as connection:
         while head:
-            came = _next(link)
+            came = _next(connection)
             batch = list(takewhile(lambda delivery: delivery.headers["message-id"] in head, came))
             head.difference_update(delivery.headers["message-id"] for delivery in batch)
             sending: list[Outgoing] = []
@@ -87,46 +89,46 @@ def _take(broker: Broker, head: set[str], ids: Collection[str] | None, retry: bo
                 yield headers[ID]
                 if retry:
                     sending.append(Outgoing(broker.destination, delivery.body, headers))
-            if batch and not link.ack(batch[-1], sending=sending):
-                raise _interrupted(link)
+            if batch and not connection.ack(batch[-1], sending=sending):
+                raise _interrupted(connection)
             if head and len(batch) < len(came):
                 raise BrokerError("Something else is reading the dead letters. None is lost: run this again.")
 
 
-def _browse(broker: Broker) -> Iterator[Delivery]:
+def _browse(broker: Broker) -> Iterator[Incoming]:
     subscription = Subscription(broker.dead_letters, ack="auto", headers={"browser": "true"})
-    with Connection(broker, [subscription], patient=False) as link:
+    with Connection(broker, [subscription], patient=False) as connection:
         session = None
         while True:
-            for delivery in _next(link):
+            for delivery in _next(connection):
                 session = session or delivery.session
                 if delivery.session is not session:
-                    raise _interrupted(link)
+                    raise _interrupted(connection)
                 if delivery.headers.get("browser") == "end":
                     return
                 yield delivery
 
 
-def _next(link: Connection) -> list[Delivery]:
+def _next(connection: Connection) -> list[Incoming]:
     deadline = time.monotonic() + QUIET
-    while not (batch := link.receive(100, 0.1)):
+    while not (batch := connection.receive(100, 0.1)):
         if time.monotonic() > deadline:
-            raise _interrupted(link)
+            raise _interrupted(connection)
     return batch
 
 
-def _interrupted(link: Connection) -> BrokerError:
-    return BrokerError(f"The broker stopped answering. No letter is lost: run this again. {link.health}".strip())
+def _interrupted(connection: Connection) -> BrokerError:
+    return BrokerError(f"The broker stopped answering. No letter is lost: run this again. {connection.health}".strip())
 
 
 def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _kept(delivery: Delivery, *names: str) -> dict[str, str]:
+def _kept(delivery: Incoming, *names: str) -> dict[str, str]:
     return {name: delivery.headers[name] for name in names if name in delivery.headers}
 
 
 def _one_line(text: str) -> str:
-    """A NUL would end the frame, and the broker refuses a header of 10 kB."""
+    """Make a text fit for a header: a NUL would end the frame, and the broker refuses 10 kB."""
     return "".join(letter if letter.isprintable() else " " for letter in text[:1000]).strip() or "?"

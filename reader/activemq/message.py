@@ -26,7 +26,7 @@ _decode = msgspec.json.Decoder(Post).decode
 
 
 def to_body(post: Post) -> bytes:
-    """Emoji are escaped, since ActiveMQ 5's Java clients fail on a text message that has them in real UTF-8."""
+    """Return a post as JSON. Emoji are escaped, since ActiveMQ 5's Java clients fail on them in real UTF-8."""
     body = msgspec.json.encode(post)
     return body if body.isascii() else _FOUR_BYTES.sub(lambda found: json.dumps(found[0].decode())[1:-1].encode(), body)
 
@@ -36,7 +36,7 @@ def to_headers(stamp: Stamp | None) -> dict[str, str]:
 
 
 def to_cas(headers: Headers, body: bytes) -> Cas:
-    """Never raises: a message that cannot be read gives a CAS that says why."""
+    """Read a message. One that cannot be read gives a CAS that says why, and raises nothing."""
     stamp = None
     try:
         if STAMP in headers:
@@ -53,7 +53,7 @@ def message_id(headers: Headers) -> str:
 
 
 def to_text(body: bytes) -> str:
-    """Java's clients write a NUL in two bytes, and an emoji as two surrogates, and the broker passes that on."""
+    """Decode UTF-8, or Java's variant of it, which has a NUL in two bytes and an emoji as two surrogates."""
     halves = body.replace(b"\xc0\x80", b"\0").decode("utf-8", "surrogatepass")
     return halves.encode("utf-16", "surrogatepass").decode("utf-16")
 
@@ -70,7 +70,7 @@ def _post(headers: Headers, body: bytes) -> Post:
     try:
         post = _decode(body)
     except (ValueError, msgspec.DecodeError):
-        post = _unusual(headers, body.removeprefix(codecs.BOM_UTF8))
+        post = _loose_post(headers, body.removeprefix(codecs.BOM_UTF8))
     if len(post.text) > MAX_TEXT:
         raise ValueError(f"its text has {len(post.text):,} characters, and the limit is {MAX_TEXT:,}")
     created = post.created_at or _sent(headers)
@@ -81,7 +81,7 @@ def _post(headers: Headers, body: bytes) -> Post:
     return msgspec.structs.replace(post, id=post.id or message_id(headers), created_at=created.astimezone(UTC))
 
 
-def _unusual(headers: Headers, body: bytes) -> Post:
+def _loose_post(headers: Headers, body: bytes) -> Post:
     try:
         text = to_text(body)
     except UnicodeError:
@@ -94,6 +94,6 @@ def _unusual(headers: Headers, body: bytes) -> Post:
 
 
 def _sent(headers: Headers) -> datetime:
-    """A JMS sender may switch timestamps off, which makes them 0."""
+    """Return when a message was sent, or now: a JMS sender may switch timestamps off, which makes them 0."""
     header = headers.get("timestamp", "")
     return from_ms(int(header) if re.fullmatch(r"[1-9][0-9]{0,13}", header) else now_ms())

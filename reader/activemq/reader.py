@@ -3,8 +3,9 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -12,12 +13,11 @@ from platformdirs import user_state_path
 from ...model.errors import BrokerError
 from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.session import Delivery
+from ...transport.broker.session import Incoming
 from ...transport.broker.settings import Broker
 from ...transport.health import Health
 from ..queue import BATCH, IDLE
-from .attempts import ALONE, FATAL, Attempts
-from .dead_letters import bury
+from .dead_letters import to_dead_letter
 from .message import to_cas
 
 PAGE = 200
@@ -28,9 +28,53 @@ DRAIN = 10.0
 
 _SILENCE = 2.0  # Seconds after which that queue counts as empty. A busy broker pauses between pages.
 
+ALONE = 2
+"""Deaths after which a message is handled with no other, so that its neighbours are cleared."""
+
+FATAL = 5
+"""Deaths after which it is set aside."""
+
+
+class Attempts:
+    """Counts how often a message has been with a worker that died, which the broker does not.
+
+    Each redelivered message in hand has a file, a byte longer each time, and only a death leaves it behind.
+    Where the folder cannot be written, messages are simply tried for ever.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: set[str] = set()
+
+    def deaths(self, message: str) -> int:
+        try:
+            return self._path(message).stat().st_size
+        except OSError:
+            return 0
+
+    def begin(self, message: str) -> None:
+        if message not in self._open:
+            self._open.add(message)
+            with suppress(OSError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                with self._path(message).open("ab") as file:
+                    file.write(b"|")
+
+    def end(self, messages: Iterable[str]) -> None:
+        for message in self._open.intersection(messages) if self._open else ():
+            self._open.discard(message)
+            with suppress(OSError):
+                self._path(message).unlink()
+
+    def close(self) -> None:
+        self.end(list(self._open))
+
+    def _path(self, message: str) -> Path:
+        return self._folder / sha256(message.encode()).hexdigest()[:32]
+
 
 class BrokerReader:
-    """`attempts` is the folder in which the workers of one machine count the messages that they died with."""
+    """Reads posts from a queue or topic. The workers of one machine count their deaths in the folder `attempts`."""
 
     name = "reader"
 
@@ -41,8 +85,8 @@ class BrokerReader:
         self._stop = stop or threading.Event()
         self._attempts = Attempts(attempts or user_state_path("roadpulse") / "attempts")
         self._connection = subscribe(broker, 2 * BATCH, stop, patient=patient)
-        self._in_hand: deque[list[Delivery]] = deque()
-        self._last: Delivery | None = None  # The newest that is not acknowledged.
+        self._unacknowledged: deque[list[Incoming]] = deque()
+        self._last: Incoming | None = None  # The newest that is not acknowledged.
         self._closed = False
 
     @property
@@ -50,28 +94,28 @@ class BrokerReader:
         return self._connection.health
 
     def batches(self) -> Iterator[list[Cas]]:
-        """Ends when it is stopped or closed."""
+        """Yield posts as they come, until it is stopped or closed."""
         while not self._ending:
             # Half of what the broker has sent, so that it sends more while the other half is worked on.
-            sent = self._connection.backlog + sum(map(len, self._in_hand.copy()))
+            sent = self._connection.backlog + sum(map(len, self._unacknowledged.copy()))
             deliveries = self._connection.receive(min(BATCH, max(PAGE, sent) // 2), IDLE * 0.9)
             if deliveries:
                 self._last = deliveries[-1]
             if any(self._deaths(delivery) >= ALONE for delivery in deliveries):
                 yield from self._one_by_one(deliveries)
             else:
-                yield self._hand_on(deliveries)
+                yield self._to_batch(deliveries)
 
     def acknowledge(self, batch: Sequence[Cas]) -> None:
         if not batch:
             return
-        deliveries = self._in_hand[0]
+        deliveries = self._unacknowledged[0]
         failed = [(delivery, cas) for delivery, cas in zip(deliveries, batch, strict=True) if cas.failure]
         # A replay's failures are in its store, and its queue is gone before anyone could retry them.
-        letters = [] if self._broker.is_replay else [bury(self._broker, *failure) for failure in failed]
+        letters = [] if self._broker.is_replay else [to_dead_letter(self._broker, *failure) for failure in failed]
         self._connection.ack(deliveries[-1], sending=letters)
         self._attempts.end(delivery.headers["message-id"] for delivery in deliveries)
-        self._in_hand.popleft()
+        self._unacknowledged.popleft()
         if self._last is deliveries[-1]:
             self._last = None
 
@@ -89,10 +133,10 @@ class BrokerReader:
     def _ending(self) -> bool:
         return self._closed or self._stop.is_set()
 
-    def _deaths(self, delivery: Delivery) -> int:
+    def _deaths(self, delivery: Incoming) -> int:
         return self._attempts.deaths(delivery.headers["message-id"]) if "redelivered" in delivery.headers else 0
 
-    def _hand_on(self, deliveries: list[Delivery]) -> list[Cas]:
+    def _to_batch(self, deliveries: list[Incoming]) -> list[Cas]:
         batch = [to_cas(delivery.headers, delivery.body) for delivery in deliveries]
         for delivery, cas in zip(deliveries, batch, strict=True):
             if "redelivered" in delivery.headers:
@@ -100,19 +144,19 @@ class BrokerReader:
                     cas.failure = f"Its worker died each time, {FATAL + 1} times over."
                 self._attempts.begin(delivery.headers["message-id"])
         if deliveries:
-            self._in_hand.append(deliveries)
+            self._unacknowledged.append(deliveries)
         return batch
 
-    def _one_by_one(self, deliveries: list[Delivery]) -> Iterator[list[Cas]]:
+    def _one_by_one(self, deliveries: list[Incoming]) -> Iterator[list[Cas]]:
         for delivery in deliveries:
             yield from self._until_acknowledged()
             if self._ending:
                 return
-            yield self._hand_on([delivery])
+            yield self._to_batch([delivery])
         yield from self._until_acknowledged()
 
     def _until_acknowledged(self) -> Iterator[list[Cas]]:
-        while self._in_hand and not self._ending:
+        while self._unacknowledged and not self._ending:
             yield []
             time.sleep(0.002)
 

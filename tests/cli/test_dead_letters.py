@@ -53,7 +53,7 @@ def test_which_letters_must_be_clear(args):
 
 
 def test_a_missing_broker_is_one_message(monkeypatch):
-    monkeypatch.setattr(stomp_connection, "PATIENCE", 0)
+    monkeypatch.setattr(stomp_connection, "FIRST_CONNECT_SECONDS", 0)
     result = run("list", "--broker", f"stomp://127.0.0.1:{free_port()}")
     assert result.exit_code == 1
     [line] = result.stderr.splitlines()

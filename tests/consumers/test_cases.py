@@ -4,7 +4,7 @@ import json
 import cassis
 import pytest
 
-from roadpulse.consumers.cases import CasFolder
+from roadpulse.consumers.files import CasFolder
 from roadpulse.model.posts import Post
 from roadpulse.pipeline import uima
 from roadpulse.pipeline.cas import Cas, to_annotated_post

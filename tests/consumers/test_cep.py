@@ -18,7 +18,7 @@ from thriftpy2.thrift import TProcessor
 from roadpulse.app.consumers import connect_via
 from roadpulse.cep.receivers.http import http_receiver
 from roadpulse.cep.receivers.thrift import thrift_receiver
-from roadpulse.consumers import publisher
+from roadpulse.consumers import cep
 from roadpulse.consumers.cep import open_consumer
 from roadpulse.model.envelopes import ReportEvent
 from roadpulse.model.errors import RoadpulseError, StoppedError, UnavailableError
@@ -28,6 +28,7 @@ from roadpulse.transport.access import Login
 from roadpulse.transport.listener import bind, listen
 from roadpulse.transport.tls import throwaway_certificate
 from tests.programs import eventually
+from tests.stand_ins.webhook import Webhook
 from tests.transport.samples import LOGIN, NOON_MS, NOTE, Inbox, jam, seeded
 
 every_format = pytest.mark.parametrize("format", ["json", "xml", "siddhi", "soap", "thrift"])
@@ -146,7 +147,7 @@ def test_a_restart_between_batches_is_no_news(receiver, sender, caplog):
 @every_transport
 def test_after_a_stop_it_sends_what_it_can_and_waits_for_nothing(receiver, sender, monkeypatch):
     inbox, stop, release = Inbox(), threading.Event(), threading.Event()
-    monkeypatch.setattr(publisher, "_GRACE_SECONDS", 60)
+    monkeypatch.setattr(cep, "_GRACE_SECONDS", 60)
     stop.set()
     with receiver(inbox) as listener, sender(listener.url, stop=stop) as consumer:
         consumer.consume([jam(0)])
@@ -154,7 +155,7 @@ def test_after_a_stop_it_sends_what_it_can_and_waits_for_nothing(receiver, sende
         with pytest.raises(StoppedError, match="disk is full"):
             consumer.consume([jam(1)])
         inbox.accept = lambda *_: release.wait(30)
-        monkeypatch.setattr(publisher, "_GRACE_SECONDS", 0)
+        monkeypatch.setattr(cep, "_GRACE_SECONDS", 0)
         with pytest.raises(StoppedError, match="not acknowledged"):
             consumer.consume([jam(2)])
         release.set()
@@ -174,6 +175,18 @@ def test_a_mistake_says_what_to_do(receiver, sender):
         for options, advice in mistakes:
             with sender(listener.url, **options) as consumer, pytest.raises(RoadpulseError, match=advice):
                 consumer.consume([jam()])
+
+
+def test_a_key_in_the_url_reaches_the_receiver_and_no_log(caplog):
+    caplog.set_level("DEBUG")
+    with (
+        Webhook(replies=[(503, b"")] * 2) as hook,
+        closing(open_consumer(f"http://127.0.0.1:{hook.port}/in?key=s3cret", login=LOGIN)) as consumer,
+    ):
+        consumer.consume([jam()])
+    assert [request.path for request in hook.requests] == ["/in?key=s3cret"] * 3
+    assert "is not taking events" in caplog.text
+    assert "s3cret" not in caplog.text and LOGIN.header not in caplog.text
 
 
 def test_a_certificate_for_another_host_is_refused(certificate):

@@ -15,11 +15,11 @@ from tests.transport.samples import SPEED, seeded
 
 
 def to_thrift(stream, events):
-    return thrift.encode(thrift.Message("publish", thrift.CALL, 1, databridge.encode_bundle("s", stream, events)))
+    return thrift.encode(thrift.ThriftMessage("publish", thrift.CALL, 1, databridge.encode_bundle("s", stream, events)))
 
 
 def from_thrift(stream, body):
-    runs = databridge.decode_bundle({stream.name: stream}, thrift.Reader(BytesIO(body).read).message().fields)
+    runs = databridge.decode_bundle({stream.name: stream}, thrift.ThriftReader(BytesIO(body).read).message().fields)
     return [event for _, events in runs for event in events]
 
 

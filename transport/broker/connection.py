@@ -9,25 +9,24 @@ from typing import Literal, Self
 
 from ...model.errors import BrokerError, BrokerRefusedError, ConnectionLostError, StoppedError
 from ..health import Health, Outage, doubling
-from .session import Delivery, Headers, Outgoing, Session, Waiting, within
+from .session import POLL, Headers, Incoming, Outgoing, Session, Waiting, within
 from .settings import Broker, Host
-from .socket import POLL
 
 LONGEST_PAUSE = 2.0
 """Seconds between rounds of the hosts, once the broker has been away for a while."""
 
-PATIENCE = 3.0
-"""Seconds for which a connection that is not patient tries to reach the broker for the first time."""
+FIRST_CONNECT_SECONDS = 3.0
+"""How long a connection that is not `patient` tries to reach the broker for the first time."""
 
 GRACE = 1.0
 """Seconds that the broker still gets to answer after `stop` is set."""
 
-STALL = 10.0
+STALL_SECONDS = 10.0
 """Seconds after which an unconfirmed send counts as a problem."""
 
 
 class Subscription:
-    """With ack "client", to acknowledge a message is to acknowledge all that came before it too."""
+    """A queue or topic to read. With ack "client", to acknowledge a message covers all that came before it too."""
 
     def __init__(
         self,
@@ -42,7 +41,7 @@ class Subscription:
 
 
 class Connection:
-    """It connects in the background, and any thread may use it.
+    """Sends to a broker and receives from it, for any thread. It connects in the background.
 
     A wrong login or certificate is raised by the next call. So is a broker that was never reached, unless `patient`.
     It logs each outage once, unless `quiet`.
@@ -72,8 +71,8 @@ class Connection:
         self._outage = Outage()
         self._changed = threading.Condition()
         self._closed = threading.Event()
-        self._deliveries: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
-        threading.Thread(target=self._keep, name="broker", daemon=True).start()
+        self._deliveries: queue.SimpleQueue[Incoming] = queue.SimpleQueue()
+        threading.Thread(target=self._stay_connected, name="broker", daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -87,7 +86,7 @@ class Connection:
         return self._deliveries.qsize()
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Whether it is connected and subscribed within that time. Raises `StoppedError` if it is stopped first."""
+        """Wait until it is connected and subscribed. Return False if time runs out, or raise `StoppedError`."""
         deadline = None if seconds is None else time.monotonic() + seconds
         with self._changed:
             while not self._session or self._session.ended.is_set():
@@ -101,24 +100,24 @@ class Connection:
         return True
 
     def send(self, messages: Sequence[Outgoing]) -> None:
-        """Returns once the broker has them all, or raises `StoppedError`. After a lost session they may come twice."""
+        """Return once the broker has them all, or raise `StoppedError`. After a lost session they may come twice."""
         while self.wait():
             if self._session and self._commit(self._session, messages, ()):
                 return
 
-    def receive(self, most: int, seconds: float) -> list[Delivery]:
-        """What has come, as soon as anything has. Empty if nothing does in that time."""
+    def receive(self, most: int, seconds: float) -> list[Incoming]:
+        """Return what has come, as soon as anything has, or nothing after that time."""
         if self._failure:
             raise self._failure
-        found: list[Delivery] = []
+        found: list[Incoming] = []
         with suppress(queue.Empty):
             found.append(self._deliveries.get(timeout=seconds))
             while len(found) < most:
                 found.append(self._deliveries.get_nowait())
         return [delivery for delivery in found if not delivery.session.ended.is_set()]
 
-    def ack(self, delivery: Delivery, *, sending: Sequence[Outgoing] = ()) -> bool:
-        """Acknowledges and sends, both or neither. False if its session is lost, so that it may come again."""
+    def ack(self, delivery: Incoming, *, sending: Sequence[Outgoing] = ()) -> bool:
+        """Acknowledge and send, both or neither. Return False if the session is lost, so that it may come again."""
         session = delivery.session
         with suppress(StoppedError):
             if sending:
@@ -138,13 +137,13 @@ class Connection:
     def _stopping(self) -> bool:
         return self._stop.is_set() or self._closed.is_set()
 
-    def _commit(self, session: Session, messages: Sequence[Outgoing], acks: Sequence[Delivery]) -> bool:
+    def _commit(self, session: Session, messages: Sequence[Outgoing], acks: Sequence[Incoming]) -> bool:
         try:
             session.commit(messages, acks, self._waiting())
         except ConnectionLostError:
             return False
         if not self.health.ok and not session.ended.is_set():
-            self._recover(session)
+            self._note_recovery(session)
         return True
 
     def _waiting(self) -> Waiting:
@@ -154,12 +153,14 @@ class Connection:
             waited = time.monotonic() - start
             if waited > GRACE and self._stopping:
                 raise StoppedError("Stopped before the broker answered.")
-            if waited > STALL:
-                self._complain(f"The broker at {self._broker.url} takes no messages. Its disk or memory may be full.")
+            if waited > STALL_SECONDS:
+                self._note_problem(
+                    f"The broker at {self._broker.url} takes no messages. Its disk or memory may be full."
+                )
 
         return waiting
 
-    def _keep(self) -> None:
+    def _stay_connected(self) -> None:
         start, pauses = time.monotonic(), doubling(POLL, LONGEST_PAUSE)
         while not self._stopping:
             errors: dict[Host, BrokerError] = {}
@@ -191,9 +192,9 @@ class Connection:
         return session
 
     def _hold(self, session: Session) -> float:
-        """Keeps the session alive until it ends. Returns how long that was."""
+        """Keep the session alive until it ends. Return how long that was."""
         start = time.monotonic()
-        self._recover(session)
+        self._note_recovery(session)
         with self._changed:
             self._session = session
             self._changed.notify_all()
@@ -208,8 +209,8 @@ class Connection:
         if refusals and (not self._session or len(refusals) == len(errors)):
             self._failure = refusals[0]
         elif self._session or self._patient:
-            self._complain(f"The broker is away: {causes}. Trying again until it is back.")
-        elif elapsed > PATIENCE:
+            self._note_problem(f"The broker is away: {causes}. Trying again until it is back.")
+        elif elapsed > FIRST_CONNECT_SECONDS:
             self._failure = BrokerError(
                 f"No broker answers at {causes}. Check the URL, or start a local one with `roadpulse broker`."
             )
@@ -217,11 +218,11 @@ class Connection:
             self.health = Health(str(self._failure))
         return self._failure is not None
 
-    def _complain(self, problem: str) -> None:
+    def _note_problem(self, problem: str) -> None:
         self.health = Health(problem)
         if not self._quiet:
             self._outage.note(problem)
 
-    def _recover(self, session: Session) -> None:
+    def _note_recovery(self, session: Session) -> None:
         self.health = Health()
         self._outage.end(f"The broker at {session.host} is back.")

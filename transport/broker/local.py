@@ -44,7 +44,7 @@ log4j.appender.out.layout.ConversionPattern=%d %p %m%n
 
 
 class LocalBroker:
-    """It listens on loopback. `more` is XML for the broker element, and `uris` are further connectors."""
+    """Runs ActiveMQ on loopback. `more` is XML for the broker element, and `uris` are further connectors."""
 
     def __init__(self, folder: Path, port: int, *, more: str = "", uris: Sequence[str] = ()) -> None:
         self.folder = folder.absolute()
@@ -56,7 +56,7 @@ class LocalBroker:
         self._configuration = _CONFIGURATION.format(replays=REPLAYS, more=more, connectors=connectors)
 
     def start(self, launcher: Sequence[str] = ()) -> None:
-        """Returns once it answers a login, which is some time after its port opens."""
+        """Start it, and return once it answers a login, which is some time after its port opens."""
         command = _command()
         try:
             socket.create_server(("127.0.0.1", self.port)).close()
@@ -82,7 +82,7 @@ class LocalBroker:
         return self.process.wait() if self.process else None
 
     def stop(self) -> None:
-        """Lets it close its journal first."""
+        """End it, and let it close its journal first."""
         if self.process:
             self.process.terminate()
             try:

@@ -1,19 +1,26 @@
 """One STOMP 1.2 session with one host, from its login until it is lost."""
 
 import re
+import selectors
+import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
 from msgspec import Struct
 from stomp.protocol import Protocol12
+from stomp.transport import BaseTransport
+from stomp.utils import convert_frame  # pyright: ignore[reportUnknownVariableType]
 
 from ...model.errors import BrokerError, BrokerRefusedError, ConnectionLostError, StoppedError
 from .settings import PASSWORD, Host
-from .socket import POLL, Socket
+
+POLL = 0.1
+"""Seconds between looks at whether a wait is still wanted."""
 
 CONNECT_TIMEOUT = 5.0
 HEARTBEAT = 5.0
@@ -22,6 +29,8 @@ HEARTBEAT = 5.0
 SILENCE = 6
 
 _DENIED = re.compile(r"password|not authori[sz]ed|authenticat|access.refused|SecurityException", re.IGNORECASE)
+_QUICKACK: int | None = getattr(socket, "TCP_QUICKACK", None)
+_NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 Headers = Mapping[str, str]
 Waiting = Callable[[], None]
@@ -36,7 +45,9 @@ class Outgoing(Struct, gc=False):
     headers: Headers = {}
 
 
-class Delivery(Struct):
+class Incoming(Struct):
+    """A message that the broker has delivered."""
+
     headers: Headers
     body: bytes
     session: "Session"  # The only one in which it can be acknowledged.
@@ -51,7 +62,7 @@ class Session:
         login: tuple[str | None, str | None],
         vhost: str | None,
         tls: ssl.SSLContext | None,
-        deliver: Callable[[Delivery], None],
+        deliver: Callable[[Incoming], None],
     ) -> None:
         self.host = host
         self._user, self._password = login
@@ -61,7 +72,7 @@ class Session:
         self._numbers = count()
         self._awaited: dict[str, threading.Event] = {}
         try:
-            self._socket = Socket(host, tls, CONNECT_TIMEOUT, self._on_frame)
+            self._socket = _StompSocket(host, tls, CONNECT_TIMEOUT, self._on_frame)
         except ssl.SSLCertVerificationError as error:
             raise BrokerRefusedError(
                 f"The certificate of the broker at {host} cannot be trusted ({error.verify_message.rstrip('.')}). "
@@ -89,7 +100,9 @@ class Session:
     def subscribe(self, destination: str, headers: Headers, waiting: Waiting) -> None:
         self._ask(lambda n: self._stomp.subscribe(destination, n, headers["ack"], headers, receipt=n), waiting)
 
-    def commit(self, messages: Iterable[Outgoing], acks: Sequence[Delivery], waiting: Waiting) -> None:
+    def commit(self, messages: Iterable[Outgoing], acks: Sequence[Incoming], waiting: Waiting) -> None:
+        """Send and acknowledge in one transaction, and return once the broker confirms it."""
+
         def write(number: str) -> None:
             self._stomp.begin(number)
             for message in messages:
@@ -104,12 +117,12 @@ class Session:
 
         self._ask(write, waiting)
 
-    def ack(self, delivery: Delivery, waiting: Waiting) -> None:
-        """With no receipt, for which the broker would sync its disk once a message. A lost ack only causes a repeat."""
+    def ack(self, delivery: Incoming, waiting: Waiting) -> None:
+        """Acknowledge with no receipt, which would cost a sync of the disk. A lost ack only causes a repeat."""
         self._write(lambda: self._stomp.ack(delivery.headers["ack"]), waiting)
 
     def keep_alive(self) -> None:
-        """Sends heart-beats until the session ends."""
+        """Send heart-beats until the session ends."""
         while not self.ended.wait(HEARTBEAT):
             if time.monotonic() - self._socket.heard > HEARTBEAT * SILENCE:
                 self.end(ConnectionLostError("it has fallen silent"))
@@ -120,7 +133,7 @@ class Session:
                     self._writing.release()
 
     def log_out(self, waiting: Waiting) -> None:
-        """Returns once the broker has dealt with all that was sent before."""
+        """Return once the broker has dealt with all that was sent before."""
         self._ask(lambda number: self._stomp.send_frame("DISCONNECT", {"receipt": number}), waiting)
 
     def end(self, error: BrokerError | None = None) -> None:
@@ -156,7 +169,7 @@ class Session:
 
     def _on_frame(self, frame: Any) -> None:
         if frame.cmd == "MESSAGE":
-            self._deliver(Delivery(frame.headers, frame.body, self))
+            self._deliver(Incoming(frame.headers, frame.body, self))
         elif frame.cmd == "ERROR":
             self.end(self._explain(frame.headers.get("message", "an error")))
         elif not self._error and (answered := self._awaited.get(frame.headers.get("receipt-id", frame.cmd))):
@@ -175,6 +188,7 @@ class Session:
 
 
 def within(seconds: float) -> Waiting:
+    """Return a `Waiting` that gives up after that time."""
     deadline = time.monotonic() + seconds
 
     def waiting() -> None:
@@ -182,3 +196,72 @@ def within(seconds: float) -> Waiting:
             raise ConnectionLostError("no answer came; is that its STOMP port?")
 
     return waiting
+
+
+class _StompSocket(BaseTransport):
+    """The socket under stomp.py's protocol. Frames gather until `flush`, and those that arrive go to `on_frame`.
+
+    stomp.py's own writes each frame apart with Nagle's delay on, hides why a certificate failed, spins when a TLS peer
+    closes, and logs the password at DEBUG. This one takes its place, at the point that stomp.py leaves for that.
+    """
+
+    def __init__(self, host: Host, tls: ssl.SSLContext | None, timeout: float, on_frame: Callable[[Any], None]) -> None:
+        super().__init__(auto_decode=False)  # pyright: ignore[reportUnknownMemberType]
+        plain = socket.create_connection(host, timeout)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = tls.wrap_socket(plain, server_hostname=host.name) if tls else plain
+        self._socket.setblocking(False)
+        self._in_use = threading.Lock()  # OpenSSL cannot read on one thread while it writes on another.
+        self._unsent: list[bytes] = []
+        self._on_frame = on_frame
+        self.current_host_and_port = host
+        self.vhost: str | None = None
+        self.heard = time.monotonic()
+        self.closed = threading.Event()
+
+    def transmit(self, frame: Any) -> None:
+        self._unsent += convert_frame(frame)
+
+    def flush(self, waiting: Callable[[], None]) -> None:
+        """Send what has gathered, or else a heart-beat. While the peer takes nothing it calls `waiting`."""
+        data = memoryview(b"".join(self._unsent) or b"\n")
+        self._unsent.clear()
+        while data and not self.closed.is_set():
+            try:
+                with self._in_use:
+                    data = data[self._socket.send(data) :]
+            except _NOT_YET:
+                self._wait(selectors.EVENT_WRITE)
+                waiting()
+            except OSError:
+                self.closed.wait(POLL)  # The broker's last words may say why.
+                self.cleanup()
+
+    def receive(self) -> bytes:  # pyright: ignore[reportIncompatibleMethodOverride]
+        while not self.closed.is_set():
+            try:
+                with self._in_use:
+                    data = self._socket.recv(2**16)
+                    if _QUICKACK:  # ActiveMQ leaves Nagle on, so its next frame would wait 40 ms for our ACK.
+                        self._socket.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
+            except _NOT_YET:
+                self._wait(selectors.EVENT_READ)
+            else:
+                self.heard = time.monotonic()
+                return data
+        return b""
+
+    def process_frame(self, f: Any, frame_str: bytes) -> None:
+        self._on_frame(f)
+
+    def cleanup(self) -> None:
+        self.closed.set()
+        with self._in_use:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+            self._socket.close()
+
+    def _wait(self, event: int) -> None:
+        with suppress(OSError, ValueError), selectors.DefaultSelector() as selector:  # It may have just been closed.
+            selector.register(self._socket, event)
+            selector.select(POLL)

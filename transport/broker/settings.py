@@ -71,7 +71,7 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True):
         return f"/queue/DLQ.{name}.{self.subscription}" if self.is_topic else f"/queue/DLQ.{name}"
 
     def for_replay(self) -> "Broker":
-        """The same broker with a new queue, which its reader empties when it closes."""
+        """Return the same broker with a new queue, which its reader empties when it closes."""
         return structs.replace(self, destination=f"/queue/{REPLAYS}{secrets.token_hex(6)}")
 
     def password(self) -> str | None:

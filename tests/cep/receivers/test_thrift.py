@@ -11,7 +11,7 @@ import thriftpy2
 from thrift.Thrift import TApplicationException
 from thriftpy2.rpc import client_context as thriftpy_client
 
-from roadpulse.cep.receivers.databridge import MAX_SESSIONS, SESSION_SECONDS, Sessions
+from roadpulse.cep.receivers.databridge import MAX_SESSIONS, SESSION_SECONDS, ThriftSessions
 from roadpulse.cep.receivers.thrift import MAX_CONNECTIONS, thrift_receiver
 from roadpulse.model.errors import RoadpulseError, UnavailableError
 from roadpulse.transport.events import MAX_BYTES
@@ -99,7 +99,7 @@ def test_every_call_needs_a_session(cep):
 
 def test_a_session_ends_when_idle_or_crowded_out():
     now = [0]
-    sessions = Sessions(lambda: now[0])
+    sessions = ThriftSessions(lambda: now[0])
     busy, idle = sessions.open(), sessions.open()
     for now[0] in (SESSION_SECONDS - 1, SESSION_SECONDS + 1):
         assert sessions.use(busy)

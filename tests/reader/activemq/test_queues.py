@@ -10,10 +10,9 @@ import pytest
 from roadpulse.model.posts import Post
 from roadpulse.model.times import from_ms
 from roadpulse.pipeline.cas import Message, Stamp
-from roadpulse.reader.activemq.attempts import FATAL
 from roadpulse.reader.activemq.dead_letters import SHOWN, letters, remove
-from roadpulse.reader.activemq.outlet import BrokerOutlet
-from roadpulse.reader.activemq.reader import PAGE, BrokerReader
+from roadpulse.reader.activemq.producer import BrokerProducer
+from roadpulse.reader.activemq.reader import FATAL, PAGE, BrokerReader
 from roadpulse.reader.queue import BATCH
 from roadpulse.transport.broker.connection import Connection
 from roadpulse.transport.broker.session import Outgoing
@@ -45,8 +44,8 @@ def messages(numbers):
 
 
 def publish(broker, count):
-    with closing(BrokerOutlet(broker)) as outlet:
-        outlet.send(messages(range(count)))
+    with closing(BrokerProducer(broker)) as producer:
+        producer.send(messages(range(count)))
 
 
 def send_raw(broker, *bodies):
@@ -86,8 +85,8 @@ def test_a_burst_comes_whole_in_order_and_in_batches(broker, reading):
 
 def test_a_lone_post_needs_no_company_and_has_its_receipt_only_once_it_is_queued(broker, reading):
     queued = []
-    with closing(BrokerOutlet(broker)) as outlet:
-        outlet.send(messages([0]), lambda: queued.append(len(browse(broker))))
+    with closing(BrokerProducer(broker)) as producer:
+        producer.send(messages([0]), lambda: queued.append(len(browse(broker))))
     assert queued == [1]
     with reading(broker) as reader:
         assert len(flat(take(reader, 1))) == 1
@@ -231,12 +230,12 @@ def test_a_replay_that_is_cut_short_leaves_nothing(broker, reading):
 
 def test_with_no_broker_stop_ends_both_ends_and_there_is_no_receipt(reading):
     broker, stop, receipts = Broker(f"stomp://127.0.0.1:{free_port()}"), threading.Event(), []
-    with reading(broker, stop=stop) as reader, closing(BrokerOutlet(broker, stop=stop)) as outlet:
+    with reading(broker, stop=stop) as reader, closing(BrokerProducer(broker, stop=stop)) as producer:
         batches = reader.batches()
         assert next(batches) == []
-        assert not reader.health.ok and not outlet.health.ok
+        assert not reader.health.ok and not producer.health.ok
         stop.set()
-        outlet.send(messages([0]), lambda: receipts.append(1))
+        producer.send(messages([0]), lambda: receipts.append(1))
         assert list(batches) == receipts == []
 
 
@@ -244,24 +243,24 @@ def test_killing_the_broker_loses_nothing(stock, reading, caplog):
     caplog.set_level(logging.INFO, "roadpulse")
     total, kills, seen, stop = 6000, [1000, 3500], set(), threading.Event()
 
-    def publish_all(outlet):
+    def publish_all(producer):
         for start in range(0, total, 50):
             eventually(lambda start=start: stop.is_set() or start < len(seen) + 1000)
-            outlet.send(messages(range(start, start + 50)))
+            producer.send(messages(range(start, start + 50)))
 
     with ThreadPoolExecutor() as pool:
         broker = stock.broker()
-        with reading(broker) as reader, closing(BrokerOutlet(broker, stop=stop)) as outlet:
-            publishing = pool.submit(publish_all, outlet)
+        with reading(broker) as reader, closing(BrokerProducer(broker, stop=stop)) as producer:
+            publishing = pool.submit(publish_all, producer)
             try:
                 while len(seen) < total:
                     [batch] = take(reader, 1, acknowledge=False)
                     if kills and len(seen) > kills[0]:
                         del kills[0]
                         stock.kill()
-                        eventually(lambda: not reader.health.ok and not outlet.health.ok)
+                        eventually(lambda: not reader.health.ok and not producer.health.ok)
                         stock.start()
-                        eventually(lambda: reader.health.ok and outlet.health.ok)
+                        eventually(lambda: reader.health.ok and producer.health.ok)
                     else:
                         seen.update(cas.stamp.seq for cas in batch)
                     reader.acknowledge(batch)  # After a kill it must not count, or these posts would never be seen.

@@ -105,7 +105,7 @@ def test_closed_and_silent_hosts_are_passed_over(broker, silent_port, monkeypatc
 @pytest.mark.parametrize("cause", ["refused", "no answer came"])
 def test_a_one_off_command_does_not_wait_for_a_broker_that_was_never_there(cause, silent_port, monkeypatch):
     monkeypatch.setattr(stomp_session, "CONNECT_TIMEOUT", 0.3)
-    monkeypatch.setattr(stomp_connection, "PATIENCE", 0.2)
+    monkeypatch.setattr(stomp_connection, "FIRST_CONNECT_SECONDS", 0.2)
     broker = Broker(f"stomp://127.0.0.1:{free_port() if cause == 'refused' else silent_port}")
     with (
         Connection(broker, patient=False) as connection,

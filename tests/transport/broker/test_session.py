@@ -109,7 +109,7 @@ def test_a_certificate_for_another_host_is_refused(mq):
 
 
 def test_tls_to_a_plain_port_is_an_error_and_so_is_the_reverse(mq, monkeypatch):
-    monkeypatch.setattr(stomp_connection, "PATIENCE", 0)
+    monkeypatch.setattr(stomp_connection, "FIRST_CONNECT_SECONDS", 0)
     monkeypatch.setattr("roadpulse.transport.broker.session.CONNECT_TIMEOUT", 1)
     with pytest.raises(BrokerError, match="TLS port"):
         send_one(mq.broker(url=mq.url.replace("stomp", "stomp+ssl")), patient=False)
@@ -131,7 +131,7 @@ def test_a_killed_broker_is_noticed_through_tls(mq):
 
 
 def test_a_full_broker_confirms_nothing_and_that_is_a_problem(tmp_path, monkeypatch):
-    monkeypatch.setattr(stomp_connection, "STALL", 0.5)
+    monkeypatch.setattr(stomp_connection, "STALL_SECONDS", 0.5)
     stop = threading.Event()
     with (
         ActiveMQ(tmp_path, more=FULL) as full,

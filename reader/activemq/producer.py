@@ -22,7 +22,7 @@ REPLAY_LIFE = 7 * 24 * 3600
 """Seconds after which the broker drops what a killed replay left behind."""
 
 
-class BrokerOutlet:
+class BrokerProducer:
     def __init__(self, broker: Broker, *, stop: threading.Event | None = None, patient: bool = True) -> None:
         self._broker = broker
         self._stop = stop
