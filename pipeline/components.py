@@ -29,7 +29,7 @@ class CollectionReader(Component, Protocol):
         ...
 
 
-class Step(Component, Protocol):
+class FlowStep(Component, Protocol):
     """Anything that adds to a CAS, and says what it builds on."""
 
     @property
@@ -41,7 +41,7 @@ class Step(Component, Protocol):
     def gives(self) -> Collection[str]: ...
 
 
-class Annotator(Step, Protocol):
+class Annotator(FlowStep, Protocol):
     """Annotates in the thread that calls it."""
 
     def process(self, batch: Sequence[Cas]) -> None:
@@ -54,7 +54,7 @@ class AnnotatedBatch(NamedTuple):
     seconds: dict[str, float]  # By annotator, not counting the wait for its turn.
 
 
-class Executor(Step, Protocol):
+class Executor(FlowStep, Protocol):
     """Annotates in the background: in threads, in other processes or on a cluster."""
 
     @property

@@ -9,7 +9,7 @@ from typing import cast
 from ..transport.health import Health, health_of
 from .cas import Cas
 from .chain import Chain
-from .components import AnnotatedBatch, Annotator, Consumer, Step
+from .components import AnnotatedBatch, Annotator, Consumer, FlowStep
 from .errors import SetupError
 from .pool import Pool, in_thread
 
@@ -60,7 +60,7 @@ class Flow:
                 stack.callback(pool.close)
 
 
-def check_needs(component: Step | Consumer, given: Iterable[str], steps: Iterable[Step] = ()) -> None:
+def check_needs(component: FlowStep | Consumer, given: Iterable[str], steps: Iterable[FlowStep] = ()) -> None:
     """Refuse a component that needs more than is `given`, and name the one of `steps` that would give it."""
     for need in sorted(set(component.needs).difference(given)):
         giver = next((step.name for step in steps if need in step.gives), None)
