@@ -14,7 +14,7 @@ import stomp
 from _matrix import SCRATCH, Peer, apart, finish, heading, row, spread, timed
 from _posts import posts
 
-from roadpulse.pipeline.cas import Message, Stamp
+from roadpulse.pipeline.cas import Cas, Stamp
 from roadpulse.reader.activemq.producer import BrokerProducer
 from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.reader.queue import BATCH
@@ -26,7 +26,7 @@ PATIENCE = 120  # Seconds, after which a post that has not come is lost.
 
 
 def generate(size):
-    return [Message(post, Stamp("run", number)) for number, post in enumerate(posts(size))]
+    return [Cas(post, Stamp("run", number)) for number, post in enumerate(posts(size))]
 
 
 def publish(broker, messages):

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model.annotated import AnnotatedPost
@@ -90,20 +89,6 @@ class SearchConsumer(Sender[_IndexEntry]):
             self.publish(entries)
 
 
-class _BulkFailure(Struct):
-    type: str = ""
-    reason: str | None = None
-
-
-class _BulkItem(Struct):
-    status: int
-    error: _BulkFailure | None = None
-
-
-class _BulkReply(Struct):
-    items: list[dict[str, _BulkItem]]
-
-
 class _BulkClient:
     """Talks to the bulk API. `send` removes from its list what was taken, so that a retry sends only the rest."""
 
@@ -131,20 +116,20 @@ class _BulkClient:
         body = b"".join(map(self._action, entries))
         reply = self._expect(*self._request("POST", "_bulk?filter_path=items.*.status,items.*.error", body))
         try:
-            items = [item["index"] for item in msgspec.json.decode(reply, type=_BulkReply).items]
-            outcomes = list(zip(entries, items, strict=True))
-        except (ValueError, KeyError):
+            items = [item["index"] for item in msgspec.json.decode(reply)["items"]]
+            outcomes = [(entry, item["status"], item.get("error")) for entry, item in zip(entries, items, strict=True)]
+        except (ValueError, KeyError, TypeError):
             raise RoadpulseError(f"{self.url} does not answer as a search engine does. Check the URL.") from None
         entries.clear()
         busy = ""
-        for entry, item in outcomes:
-            if not item.error or item.status == 409:  # An earlier form of the same report is there.
+        for entry, status, error in outcomes:
+            if not error or status == 409:  # An earlier form of the same report is there.
                 continue
-            reason = f"{item.error.type}: {item.error.reason}"[:300]
-            if is_transient(item.status) or item.error.type in ("cluster_block_exception", "index_closed_exception"):
+            reason = f"{error.get('type')}: {error.get('reason')}"[:300]
+            if is_transient(status) or error.get("type") in ("cluster_block_exception", "index_closed_exception"):
                 entries.append(entry)
                 busy = reason
-            elif item.status == 400 and not entry.refused:
+            elif status == 400 and not entry.refused:
                 entries.append(self._set_aside(entry, reason))
             else:
                 raise RoadpulseError(f"{self.url} refused a report ({reason}). Check the user's rights to the index.")

@@ -21,13 +21,6 @@ class Stamp(Struct, frozen=True, gc=False):
     sent: int = 0  # The publisher's wall clock in milliseconds, or 0 in a replay.
 
 
-class Message(Struct, frozen=True, gc=False):
-    """A post on its way from a publisher to a collection reader."""
-
-    post: Post
-    stamp: Stamp | None = None
-
-
 class Cas(Struct):
     """A post, and all that annotators have found in it so far."""
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 
 from ..model.posts import Post
-from ..pipeline.cas import Message, Stamp
+from ..pipeline.cas import Cas, Stamp
 from .queue import Producer, Receipt
 
 
@@ -21,6 +21,6 @@ class Publisher:
     def publish(self, posts: Sequence[Post], *, sent: int = 0, receipt: Receipt | None = None) -> None:
         """Number the posts and send them. `sent` is the wall clock in milliseconds, which a replay leaves out."""
         with self._lock:
-            messages = [Message(post, Stamp(self.run, seq, sent)) for seq, post in enumerate(posts, self.count)]
+            messages = [Cas(post, Stamp(self.run, seq, sent)) for seq, post in enumerate(posts, self.count)]
             self._producer.send(messages, receipt)
             self.count += len(messages)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from ..model.posts import Post
-from ..pipeline.cas import Cas, Message
+from ..pipeline.cas import Cas
 
 BATCH = 500
 """The most posts that a collection reader hands on at once."""
@@ -21,7 +21,7 @@ Receipt = Callable[[], None]
 class Producer(Protocol):
     """The publisher's end of a queue."""
 
-    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
+    def send(self, messages: Sequence[Cas], receipt: Receipt | None = None) -> None:
         """Put messages on the queue, waiting while it is full or away."""
         ...
 
@@ -34,12 +34,12 @@ class LocalQueue:
     def __init__(self, capacity: int = 4 * BATCH, stop: threading.Event | None = None) -> None:
         self._capacity = capacity
         self._changed = threading.Condition()
-        self._waiting: deque[Message] = deque()
+        self._waiting: deque[Cas] = deque()
         self._receipts: deque[tuple[int, Receipt]] = deque()
         self._sent = self._acknowledged = 0
         self._closed = stop or threading.Event()
 
-    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
+    def send(self, messages: Sequence[Cas], receipt: Receipt | None = None) -> None:
         with self._changed:
             while len(self._waiting) >= self._capacity and not self._closed.is_set():
                 self._changed.wait(IDLE)
@@ -59,7 +59,7 @@ class LocalQueue:
                 self._changed.wait_for(lambda: self._closed.is_set() or self._waiting, IDLE)
                 messages = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
                 self._changed.notify_all()
-            yield [Cas(message.post, message.stamp) for message in messages]
+            yield messages
 
     def acknowledge(self, batch: Sequence[Cas]) -> None:
         with self._changed:

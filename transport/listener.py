@@ -1,10 +1,13 @@
-"""Listening on a port, and serving an ASGI app there from a background thread."""
+"""Listening on a port, and serving there from the background: an ASGI app, or a protocol over plain sockets."""
 
 import asyncio
 import errno
+import selectors
 import socket
+import ssl
 import threading
-from collections.abc import Callable, Generator
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +15,7 @@ from typing import Any
 import uvicorn
 
 from ..model.errors import RoadpulseError
-from .tls import Certificate
+from .tls import Certificate, cut_off
 
 _DEFAULTS: dict[str, Any] = {
     "http": "h11",  # It bounds a request's headers.
@@ -24,6 +27,7 @@ _DEFAULTS: dict[str, Any] = {
     "proxy_headers": False,
     "timeout_graceful_shutdown": 1,
 }
+_CLOSE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -98,3 +102,60 @@ class _UvicornServer(uvicorn.Server):
         for connection in list(self.server_state.connections):
             if connection.transport.is_closing():
                 connection.transport.abort()
+
+
+@contextmanager
+def serve_sockets(
+    ports: Mapping[socket.socket, ssl.SSLContext | None], converse: Callable[[socket.socket], Iterator[None]], most: int
+) -> Generator[None]:
+    """Give each connection to these listening sockets a thread, until the block ends.
+
+    `converse` answers a connection's calls, and yields after each good one. One connection more than `most` closes the
+    one that has gone longest without a good call, and strangers first.
+    """
+    last_good: dict[socket.socket, float] = {}
+    threads: list[threading.Thread] = []
+    waker, woken = socket.socketpair()
+
+    def serve(connection: socket.socket) -> None:
+        try:
+            with suppress(OSError, EOFError), connection:
+                for _ in converse(connection):
+                    last_good[connection] = time.monotonic()
+        finally:
+            last_good.pop(connection, None)
+
+    def admit(connection: socket.socket, tls: ssl.SSLContext | None) -> None:
+        if len(others := last_good.copy()) >= most:
+            last_good.pop(idlest := min(others, key=others.__getitem__), None)
+            cut_off(idlest)
+        connection.setblocking(True)
+        if tls:
+            connection = tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+        last_good[connection] = 0
+        thread = threading.Thread(target=serve, args=[connection], daemon=True)
+        threads[:] = [*filter(threading.Thread.is_alive, threads), thread]
+        thread.start()
+
+    def accept() -> None:
+        with selectors.DefaultSelector() as selector:
+            for listening in (*ports, woken):
+                listening.setblocking(False)
+                selector.register(listening, selectors.EVENT_READ, listening)
+            while woken not in (ready := [key.data for key, _ in selector.select()]):
+                for listening in ready:
+                    with suppress(OSError):
+                        admit(listening.accept()[0], ports[listening])
+
+    (accepting := threading.Thread(target=accept, daemon=True)).start()
+    try:
+        yield
+    finally:
+        waker.close()
+        accepting.join()
+        woken.close()
+        for connection in last_good.copy():
+            cut_off(connection)
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        for thread in threads:
+            thread.join(deadline - time.monotonic())

@@ -70,7 +70,7 @@ class Plugin:
         self, inner: Annotator, fields: Mapping[str, str] | None = None, threshold: ErrorThreshold | None = None
     ) -> None:
         self.name, self.needs, self.gives = inner.name, inner.needs, {inner.name, *inner.gives}
-        self._inner, self._threshold = inner, threshold
+        self._inner, self._threshold, self.close = inner, threshold, inner.close
         self._paths = {name: [key for key in path.split(".") if key] for name, path in (fields or {}).items()}
 
     @property
@@ -94,9 +94,6 @@ class Plugin:
                     cas.failure = None
             elif threshold:
                 threshold.succeeded()
-
-    def close(self) -> None:
-        self._inner.close()
 
     def _normalise(self, cas: Cas, mark: int) -> None:
         """Check the findings, and make them what they would be after a journey to another process."""

@@ -5,7 +5,7 @@ import inspect
 import pkgutil
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import entry_points
@@ -28,7 +28,7 @@ class FunctionAnnotator:
     needs = gives = ()
 
     def __init__(self, name: str, function: Callable[[str], object], close: Callable[[], None] | None = None) -> None:
-        self.name, self._function, self._close = name, function, close
+        self.name, self._function, self.close = name, function, close or (lambda: None)
 
     def process(self, batch: Sequence[Cas]) -> None:
         for cas in batch:
@@ -36,10 +36,6 @@ class FunctionAnnotator:
                 cas.results[self.name] = self._function(cas.text)
             except (Exception, SystemExit, asyncio.CancelledError) as error:
                 cas.set_aside(self.name, error)
-
-    def close(self) -> None:
-        if self._close:
-            self._close()
 
 
 class _ObjectAnnotator:
@@ -51,34 +47,27 @@ class _ObjectAnnotator:
         self.name = name
         self.needs, self.gives = _names(inner, "needs"), _names(inner, "gives")
         self._inner = inner
+        self.close: Callable[[], None] = getattr(inner, "close", lambda: None)
 
     def process(self, batch: Sequence[Cas]) -> None:
         if (results := self._inner.process(batch)) is not None:
             for cas, result in zip(batch, results, strict=True):
                 cas.results[self.name] = result
 
-    def close(self) -> None:
-        if hasattr(self._inner, "close"):
-            self._inner.close()
 
+class _SpacyPipeline:
+    """Gives spaCy's `Doc.to_json` for each post, with each entity's text in place of the whole post's."""
 
-class _SpacyAnnotator:
-    """Wraps a spaCy pipeline. Its result is `Doc.to_json`, with each entity's text in place of the whole post's."""
+    def __init__(self, nlp: Any) -> None:
+        self._nlp = nlp
 
-    needs = gives = ()
-
-    def __init__(self, name: str, nlp: Any) -> None:
-        self.name, self._nlp = name, nlp
-
-    def process(self, batch: Sequence[Cas]) -> None:
-        for cas, doc in zip(batch, self._nlp.pipe(cas.text for cas in batch), strict=True):
-            result = cas.results[self.name] = doc.to_json()
+    def process(self, batch: Sequence[Cas]) -> Iterator[dict[str, Any]]:
+        for doc in self._nlp.pipe(cas.text for cas in batch):
+            result = doc.to_json()
             text = result.pop("text")
             for entity in result.get("ents", ()):
                 entity["text"] = text[entity["start"] : entity["end"]]
-
-    def close(self) -> None:
-        pass
+            yield result
 
 
 class LanguageDetector:
@@ -129,7 +118,7 @@ def load_spacy(name: str, model: str, options: Mapping[str, Any], folder: Path) 
 
     saved = folder / Path(model).expanduser()
     try:
-        return _SpacyAnnotator(name, spacy.load(saved if saved.is_dir() else model, **options))
+        return _ObjectAnnotator(name, _SpacyPipeline(spacy.load(saved if saved.is_dir() else model, **options)))
     except Exception as error:
         raise SetupError(f"{name}: spaCy cannot load {model}. {error}") from error
 
@@ -138,7 +127,7 @@ def _wrapped(name: str, path: str, found: Any, options: Mapping[str, Any]) -> An
     if options and (hasattr(found, "pipe_names") or hasattr(found, "process")):
         raise SetupError(f"{name}: {path} is made already, so it takes no options. Name its class.")
     if hasattr(found, "pipe_names"):
-        return _SpacyAnnotator(name, found)
+        return _ObjectAnnotator(name, _SpacyPipeline(found))
     if hasattr(found, "process"):
         return _ObjectAnnotator(name, found)
     if callable(found):

@@ -3,9 +3,9 @@
 import secrets
 import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Collection, Sequence
+from concurrent.futures import Future, wait
 from itertools import count
 
 from ...model.errors import BrokerError, StoppedError
@@ -36,12 +36,6 @@ def reply_topic(name: str) -> str:
     return f"/topic/roadpulse.annotator.{name}.replies"
 
 
-@dataclass
-class _Call:
-    replies: dict[str, bytes] = field(default_factory=dict[str, bytes])
-    heard: float = 0.0  # When the queue last moved ahead of it.
-
-
 class RemoteAnnotator:
     """Calls a service, from any thread. Each post is a message of its own, so the service's copies share a batch."""
 
@@ -49,8 +43,8 @@ class RemoteAnnotator:
         self.name, self._timeout, self._retries = name, timeout, retries
         self._caller = secrets.token_hex(8)
         self._numbers = count()
-        self._calls: dict[int, _Call] = {}
-        self._changed = threading.Condition()
+        self._awaited: dict[str, Future[bytes]] = {}  # By correlation id.
+        self._answers = deque[tuple[int, float]](maxlen=1000)  # The call and the time of each of the latest.
         self._closed = False
         ours = Subscription(reply_topic(name), ack="auto", headers={"selector": f"caller = '{self._caller}'"})
         self._connection = Connection(broker, [ours], patient=False)
@@ -80,11 +74,7 @@ class RemoteAnnotator:
                 return
 
     def close(self) -> None:
-        with self._changed:
-            if self._closed:
-                return
-            self._closed = True
-            self._changed.notify_all()
+        self._closed = True
         self._connection.close()
 
     def _merge_reply(self, cas: Cas, reply: bytes | None) -> None:
@@ -101,54 +91,43 @@ class RemoteAnnotator:
 
         The time limit starts again with each answer to this call or an earlier one, as a queue is no fault.
         """
-        with self._changed:
-            call = self._calls[number := next(self._numbers)] = _Call()
-        tickets = [f"{number}.{index}" for index in range(len(bodies))]
+        call = next(self._numbers)
         expires = now_ms() + round(1000 * (len(bodies) * self._timeout + _CLOCK_SLACK))
         headers = {"caller": self._caller, "persistent": "false", "expires": str(expires)}
-        asked = {
-            ticket: Outgoing(request_queue(self.name), body, headers | {"correlation-id": ticket})
-            for ticket, body in zip(tickets, bodies, strict=True)
-        }
+        asked: dict[Future[bytes], Outgoing] = {}
+        for index, body in enumerate(bodies):
+            reply = self._awaited[ticket := f"{call}.{index}"] = Future[bytes]()
+            asked[reply] = Outgoing(request_queue(self.name), body, headers | {"correlation-id": ticket})
         try:
             while True:
-                self._connection.send([message for ticket, message in asked.items() if ticket not in call.replies])
-                if self._wait(call, len(asked)):
-                    break
+                self._connection.send([message for reply, message in asked.items() if not reply.done()])
+                if self._wait(call, asked):
+                    return [reply.result() if reply.done() else None for reply in asked]
         except (BrokerError, StoppedError) as error:
             raise HaltError(f"{self.name}: {error}") from error
         finally:
-            with self._changed:
-                del self._calls[number]
-        return [call.replies.get(ticket) for ticket in tickets]
+            for message in asked.values():
+                self._awaited.pop(message.headers["correlation-id"], None)
 
-    def _wait(self, call: _Call, count: int) -> bool:
+    def _wait(self, call: int, replies: Collection[Future[bytes]]) -> bool:
         """Wait for the replies. Return False if the broker goes away first, since a restart loses the requests."""
-        with self._changed:
-            call.heard = time.monotonic()
-            while len(call.replies) < count and (left := call.heard + self._timeout - time.monotonic()) > 0:
-                if self._closed:
-                    raise HaltError(f"{self.name} is closed.")
-                if not self._connection.health.ok:
-                    return False
-                self._changed.wait(min(left, _POLL_SECONDS))
+        heard = time.monotonic()
+        while wait(replies, _POLL_SECONDS).not_done:
+            heard = max([heard, *(when for answered, when in self._answers.copy() if answered <= call)])
+            if time.monotonic() > heard + self._timeout:
+                break
+            if self._closed or not self._connection.health.ok:
+                return False
         return True
 
     def _listen(self) -> None:
         while not self._closed:
-            for delivery in self._connection.receive(1000, _POLL_SECONDS):
-                ticket = delivery.headers.get("correlation-id", "")
-                if (number := ticket.partition(".")[0]).isdecimal():
-                    self._note_reply(int(number), ticket, delivery.body)
-
-    def _note_reply(self, answered: int, ticket: str, reply: bytes) -> None:
-        with self._changed:
-            for number, call in self._calls.items():
-                if number >= answered:
-                    call.heard = time.monotonic()
-            if call := self._calls.get(answered):
-                call.replies[ticket] = reply
-                self._changed.notify_all()
+            for message in self._connection.receive(1000, _POLL_SECONDS):
+                ticket = message.headers.get("correlation-id", "")
+                if (answered := ticket.partition(".")[0]).isdecimal():
+                    self._answers.append((int(answered), time.monotonic()))
+                if reply := self._awaited.pop(ticket, None):
+                    reply.set_result(message.body)
 
 
 class AnnotatorService:

@@ -1,10 +1,9 @@
 """An annotator behind MessagePack-RPC, with the calls that RaSC's services have: `analyze` and `analyzeArray`."""
 
 import socket
-import socketserver
-import threading
-from collections.abc import Callable, Generator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, cast
 
 import msgpack
@@ -12,6 +11,7 @@ import msgspec
 
 from ...model.errors import RoadpulseError
 from ...model.posts import MAX_TEXT, Post
+from ...transport.listener import bind, serve_sockets
 from ..cas import Cas, to_annotated_post
 from ..components import Executor
 
@@ -29,36 +29,11 @@ _Unpacker: Callable[..., Any] = cast(Any, msgpack).Unpacker
 @contextmanager
 def rpc_server(name: str, flow: Executor, port: int) -> Generator[int]:
     """Serve a flow, and yield the port. A call returns the result of `name`, or else a whole line of `annotate`."""
-    room = threading.Semaphore(MAX_CLIENTS)
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self) -> None:
-            if room.acquire(blocking=False):
-                try:
-                    with suppress(OSError):
-                        _serve_client(self.request, name, flow)
-                finally:
-                    room.release()
-
-    try:
-        server = _RpcServer((HOST, port), Handler)
-    except OSError as error:
-        raise RoadpulseError(f"Port {port} cannot be used ({error.strerror}). Choose another.") from error
-    with server:
-        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
+    with bind(HOST, port) as listening, serve_sockets({listening: None}, partial(_converse, name, flow), MAX_CLIENTS):
+        yield listening.getsockname()[1]
 
 
-class _RpcServer(socketserver.ThreadingTCPServer):
-    daemon_threads = allow_reuse_address = True
-    request_queue_size = MAX_CLIENTS
-
-
-def _serve_client(client: socket.socket, name: str, flow: Executor) -> None:
-    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+def _converse(name: str, flow: Executor, client: socket.socket) -> Iterator[None]:
     unpacker = _Unpacker(max_buffer_size=MAX_BYTES, max_array_len=MAX_TEXTS, max_map_len=0)
     received = start = 0
     try:
@@ -69,6 +44,7 @@ def _serve_client(client: socket.socket, name: str, flow: Executor) -> None:
             for message in unpacker:
                 start = unpacker.tell()
                 client.sendall(_respond(message, name, flow))
+                yield
     except (ValueError, msgpack.UnpackException) as error:
         limits = f"A call has at most {MAX_TEXTS:,} texts and {MAX_BYTES:,} bytes."
         client.sendall(_response(0, f"That is no MessagePack-RPC call: {error or 'it is malformed'}. {limits}"))

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ...model.errors import BrokerRefusedError, StoppedError
 from ...model.times import now_ms
-from ...pipeline.cas import Message
+from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection
 from ...transport.broker.session import Outgoing
 from ...transport.broker.settings import Broker
@@ -34,7 +34,7 @@ class BrokerProducer:
     def health(self) -> Health:
         return self._connection.health
 
-    def send(self, messages: Sequence[Message], receipt: Receipt | None = None) -> None:
+    def send(self, messages: Sequence[Cas], receipt: Receipt | None = None) -> None:
         """If it is stopped first it gives no receipt, and sends nothing more, so that the run has no gap."""
         if self._stopped:
             return
@@ -52,7 +52,7 @@ class BrokerProducer:
     def close(self) -> None:
         self._connection.close()
 
-    def _transactions(self, messages: Sequence[Message]) -> Iterator[list[Outgoing]]:
+    def _transactions(self, messages: Sequence[Cas]) -> Iterator[list[Outgoing]]:
         life = {"expires": str(now_ms() + 1000 * REPLAY_LIFE)} if self._broker.is_replay else {}
         transaction: list[Outgoing] = []
         size = 0

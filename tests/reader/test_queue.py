@@ -1,11 +1,11 @@
 import threading
 
 from roadpulse.model.posts import Post
-from roadpulse.pipeline.cas import Message
+from roadpulse.pipeline.cas import Cas
 from roadpulse.reader.queue import LocalQueue
 from tests.programs import eventually
 
-MESSAGE = Message(Post(id="1", text="Jam"))
+MESSAGE = Cas(Post(id="1", text="Jam"))
 
 
 def test_a_receipt_comes_only_when_the_consumers_have_the_posts():

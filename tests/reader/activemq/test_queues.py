@@ -9,7 +9,7 @@ import pytest
 
 from roadpulse.model.posts import Post
 from roadpulse.model.times import from_ms
-from roadpulse.pipeline.cas import Message, Stamp
+from roadpulse.pipeline.cas import Cas, Stamp
 from roadpulse.reader.activemq.dead_letters import SHOWN, letters, remove
 from roadpulse.reader.activemq.producer import BrokerProducer
 from roadpulse.reader.activemq.reader import FATAL, PAGE, BrokerReader
@@ -38,9 +38,7 @@ def reading(tmp_path):
 
 
 def messages(numbers):
-    return [
-        Message(Post(id=f"p{n}", created_at=from_ms(n), text=f"<&\0🚗 _null {n}"), Stamp("run", n)) for n in numbers
-    ]
+    return [Cas(Post(id=f"p{n}", created_at=from_ms(n), text=f"<&\0🚗 _null {n}"), Stamp("run", n)) for n in numbers]
 
 
 def publish(broker, count):
@@ -78,7 +76,7 @@ def test_a_burst_comes_whole_in_order_and_in_batches(broker, reading):
     publish(broker, 3000)
     with reading(broker) as reader:
         batches = take(reader, 3000)
-    assert [Message(cas.post, cas.stamp) for cas in flat(batches)] == messages(range(3000))
+    assert [Cas(cas.post, cas.stamp) for cas in flat(batches)] == messages(range(3000))
     assert 10 < max(map(len, batches)) <= BATCH
     assert browse(broker) == []
 
