@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .app.library import PostAnnotator, load, replay
+    from .model.alerts import Alert
     from .model.annotated import AnnotatedPost
     from .model.errors import RoadpulseError
     from .model.posts import Post
-    from .store.alerts import Alert
 
 __all__ = ["Alert", "AnnotatedPost", "Post", "PostAnnotator", "RoadpulseError", "load", "replay"]
 

@@ -11,13 +11,13 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 from msgspec.structs import replace
 
+from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
 from ..model.posts import MAX_TEXT, Post
 from ..pipeline.cas import Cas, to_annotated_post
 from ..pipeline.components import AnnotatedBatch
 from ..reader.recordings import Recordings
 from ..reader.replay import Replay
-from ..store.alerts import Alert
 from . import settings
 from .flows import open_region, open_workers
 from .playback import Playback
@@ -78,7 +78,7 @@ def replay(
     store: str | Path | None = None,
     rules: str | Path | None = None,
     broker: str | None = None,
-    via: Literal["http", "soap", "thrift"] = "http",
+    via: Literal["direct", "http", "soap", "thrift"] = "direct",
     to: Sequence[str] = (),
     speed: float = math.inf,
     columns: Mapping[str, str] | None = None,

@@ -6,11 +6,11 @@ from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..desk.desk import Changes
+from ..desk.processor import Changes
+from ..model.alerts import Alert
 from ..reader.publisher import Publisher
 from ..reader.recordings import Recordings
 from ..reader.replay import Replay
-from ..store.alerts import Alert
 from ..transport.broker.settings import Broker
 from .settings import with_options
 from .system import System
@@ -58,6 +58,6 @@ class Playback:
         return (
             self.pace.finished
             and self.system.stats.read >= self.pace.posts
-            and self.desk.has_had(self._publisher.run, self._publisher.count)
+            and self.desk.has_processed(self._publisher.run, self._publisher.count)
             and (self.system.notifier is None or self.system.notifier.caught_up())
         )

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
-from ..desk.contract import STORED, derived
+from ..desk.contract import REPORT_ATTRIBUTES
 from ..pipeline.errors import SetupError
 from ..reader.live.settings import BlueskySettings, XSettings
 from ..transport.access import Login
@@ -201,7 +201,7 @@ def names_in(flow: Stages) -> Iterator[str]:
 
 
 def _check_annotators(annotators: Mapping[str, AnnotatorSettings]) -> None:
-    taken = dict.fromkeys([*STORED, *derived(())], "the Report stream")
+    taken = dict.fromkeys(REPORT_ATTRIBUTES, "the Report stream")
     for name, table in annotators.items():
         if not re.fullmatch(r"[\w-]+", name, re.ASCII):
             raise ValueError(f"The annotator's name {name!r} must be letters, digits and hyphens")

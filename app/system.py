@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 from msgspec.structs import replace
 
 from ..cep import AppError
+from ..consumers.direct import DirectConsumer
 from ..desk import rulebook
 from ..desk.desk import Desk
 from ..desk.notifications import Notifier, Target
@@ -92,6 +93,8 @@ class System(ExitStack):
 
     def connect(self, desk: Desk, via: str) -> Consumer:
         """Open the consumer that takes this process's results to its own desk."""
+        if via == "direct":
+            return DirectConsumer(desk.submit, self.stop)
         return self.enter_context(connect_via(via, desk, stop=self.stop))
 
     def open_desk(self, *, live: bool) -> Desk:

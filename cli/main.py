@@ -1,6 +1,7 @@
 """The `roadpulse` command. Each subcommand is imported only when it is used, so that `--help` is instant."""
 
 import ctypes
+import gc
 import logging
 import signal
 import sys
@@ -80,6 +81,7 @@ class StderrHandler(logging.Handler):
 def main() -> None:
     """People's traffic posts in, a live map and alerts out. Try `roadpulse demo`."""
     _use_one_heap()
+    gc.set_threshold(100_000)  # By default the collector walks each batch's objects several times.
     _allow_many_sockets()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it too closes what is open.
     log = logging.getLogger("roadpulse")

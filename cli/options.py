@@ -61,7 +61,10 @@ speed_option = click.option(
     "--speed", type=NumberOr(float, "max", math.inf), help="How many times faster than it happened."
 )
 via_option = click.option(
-    "--via", type=click.Choice(["http", "soap", "thrift"]), default="http", help="How events reach the CEP."
+    "--via",
+    type=click.Choice(["direct", "http", "soap", "thrift"]),
+    default="direct",
+    help="How results reach the rules.",
 )
 record_option = click.option("--record", type=FILE, help="Add each live post to this file, for `replay`.")
 

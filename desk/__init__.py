@@ -1,1 +1,4 @@
-"""The traffic desk: it puts reports in order, runs the rules, and keeps conditions and alerts."""
+"""The desk: the part of roadpulse that does a traffic desk's job.
+
+It takes annotated posts in order, drops duplicates, runs the rules, and announces alerts. `desk.py` is the way in.
+"""

@@ -1,35 +1,28 @@
-"""Decides what each delivery is to the rules: new, a repeat, or too late. It also keeps their clock."""
+"""Decides what each message is to the desk: new, a duplicate, or too late. It also moves the clock."""
 
 from collections.abc import Mapping
 
 import msgspec
+from msgspec.structs import replace
 
-from ..pipeline.report_stream import REPORT
-from ..store import inbox, log, posts
-from ..store.database import Db, Store
+from ..model.annotated import AnnotatedPost
+from ..model.envelopes import Envelope
+from ..model.posts import account_name, split_credit
+from ..model.times import LAST_TIME, from_ms
+from ..store import corrections, inbox, log, posts
+from ..store.database import Store
 from ..store.inbox import Delivery
-from ..store.log import Entry
-from ..store.posts import Post
-from .limits import LAST_TIME
-from .messages import Message, by_post, message
-from .repeats import SAME_WORDS_WITHIN, Seen
+from ..store.log import Entry, EventRecord
+from ..store.posts import Identity, LastWord, PostRecord
+from ..store.sql import Db
+from ..store.state import Progress
+from .duplicates import SAME_WORDS_WITHIN, SeenPosts, fingerprint
 
-
-class Progress(msgspec.Struct):
-    """How far the desk has come, over all of a store's runs."""
-
-    clock: int = 0
-    posts: int = 0
-    reports: int = 0
-    failed: int = 0
-    repeats: int = 0
-    late: int = 0
-    missed: int = 0  # Messages that were given up on.
-    alerts: int = 0
+_decode = msgspec.json.Decoder(AnnotatedPost).decode
 
 
 class Admission:
-    """One transaction's worth of deliveries, by arrival. `posts` and `entries` are what is new in them.
+    """One transaction's worth of deliveries, by arrival.
 
     It writes nothing until `save`, so that receivers need not wait while it and the rules work.
     """
@@ -37,92 +30,94 @@ class Admission:
     def __init__(
         self, store: Store, deliveries: Mapping[int, Delivery], progress: Progress, *, live: bool, lateness: int
     ) -> None:
-        self.posts: dict[int, Post] = {}
-        self.entries: list[Entry] = []
-        self._deliveries = deliveries
-        self._progress = progress
-        self._lateness = lateness
-        self._failed: list[Post] = []
+        self.counted: list[Entry] = []
+        """What the rules are to be fed."""
+        self.shown: list[AnnotatedPost] = []
+        """The new posts of authors who are not muted."""
+        self._deliveries, self._progress, self._lateness = deliveries, progress, lateness
+        self._entries: list[Entry] = []
+        self._failed: list[PostRecord] = []
 
-        latest = [delivery.received if live else LAST_TIME for delivery in deliveries.values()]
-        parts = [
-            [message(events, until) for events in by_post(delivery.events)] if delivery.stream == REPORT.name else []
-            for delivery, until in zip(deliveries.values(), latest, strict=True)
-        ]
-        arrived = [each.post for part in parts for each in part if each.post]
-        places = {event.place for part in parts for each in part for event in each.events if event.place}
+        latest = {arrival: each.received if live else LAST_TIME for arrival, each in deliveries.items()}
+        opened = {
+            arrival: [_open(envelope, latest[arrival]) for envelope in each.messages]
+            for arrival, each in deliveries.items()
+            if each.stream == inbox.POSTS
+        }
+        new = [pair for pairs in opened.values() for pair in pairs if pair[1].id]
         with store.borrow() as db:
-            self._seen = Seen(posts.lookalikes(db, arrived, SAME_WORDS_WITHIN))
-            self._reported = posts.last_reported(db, places)
-            self._key = posts.end(db)
-        for delivery, until, part in zip(deliveries.values(), latest, parts, strict=True):
-            if delivery.stream == REPORT.name:
-                self._admit_posts(part)
+            self._seen = SeenPosts(posts.lookalikes(db, [identity for _, identity in new], SAME_WORDS_WITHIN))
+            self._last_words = posts.last_words(db, {spot.id for record, _ in new for spot in record.post.locations})
+            self._key, self._muted = posts.end(db), set(corrections.muted(db))
+        for arrival, delivery in deliveries.items():
+            if arrival in opened:
+                for record, identity in opened[arrival]:
+                    self._admit_post(record, identity)
             else:
-                self._admit_events(delivery, until)
+                self._admit_events(delivery, latest[arrival])
 
-    def save(self, db: Db, position: int) -> None:
-        """`position` is where the log ends."""
+    def save(self, db: Db) -> None:
+        """Move the deliveries from the inbox to the log."""
         inbox.remove(db, self._deliveries)
-        missed = inbox.pass_over(db, (delivery.stretch for delivery in self._deliveries.values()))
+        missed = inbox.advance(db, (delivery.numbers for delivery in self._deliveries.values()))
         self._progress.missed = min(self._progress.missed + missed, 2**62)
         self._progress.failed += posts.set_aside(db, self._failed)
-        posts.add(db, self.posts, position)
-        posts.note_reported(db, self._reported)
-        log.append(db, position, self.entries)
+        log.append(db, self._entries)
+        posts.save_last_words(db, self._last_words)
 
     def _admit_events(self, delivery: Delivery, latest: int) -> None:
         progress = self._progress
-        for time, values in delivery.events:
+        for time, attributes in delivery.messages:
             progress.clock = max(progress.clock, time := min(time, latest))
             late = progress.clock - time > self._lateness
             progress.late += late
-            self.entries.append(Entry(progress.clock, delivery.stream, values, late=late))
+            self._entries.append(record := EventRecord(self._key, progress.clock, late, delivery.stream, attributes))
+            if not late:
+                self.counted.append(record)
 
-    def _admit_posts(self, messages: list[Message]) -> None:
-        progress, seen = self._progress, self._seen
-        for each in messages:
-            if each.time > progress.clock:
-                progress.clock = each.time
-            if (post := each.post) is None:
-                continue
-            if post in seen:
-                progress.repeats += 1
-            elif post.kind == "failed":
-                self._failed.append(post)
+    def _admit_post(self, record: PostRecord, identity: Identity) -> None:
+        progress, kind = self._progress, record.post.kind
+        record.entered = progress.clock = max(progress.clock, record.time)
+        if kind == "tick":
+            return
+        if identity in self._seen:
+            progress.repeats += 1
+        elif kind == "failed":
+            self._failed.append(record)
+        else:
+            self._seen.add(identity)
+            record.key = self._key = self._key + 1
+            self._entries.append(record)
+            progress.posts += 1
+            if kind == "report":
+                self._note_report(record)
+            if record.account not in self._muted:
+                self.shown.append(record.post)
+                if kind != "other" and not record.late:
+                    self.counted.append(record)
+
+    def _note_report(self, record: PostRecord) -> None:
+        record.late = record.entered - record.time > self._lateness
+        self._progress.reports += 1
+        self._progress.late += record.late
+        for spot in record.post.locations:
+            if (last := self._last_words.get(spot.id)) and record.time < last.time:
+                record.outdated = [*record.outdated, spot.id]
             else:
-                seen.add(post)
-                self._key += 1
-                self.posts[self._key] = post
-                progress.posts += 1
-                if post.kind == "report":
-                    self._enter(each, post)
+                self._last_words[spot.id] = LastWord(record.time, spot.level)
 
-    def _enter(self, report: Message, post: Post) -> None:
-        progress, time, main = self._progress, post.time, True
-        late = progress.clock - time > self._lateness
-        progress.reports += 1
-        progress.late += late
-        for event in report.events:
-            place = event.place or None
-            outdated = place is not None and time < self._reported.get(place, 0)
-            if place and not outdated:
-                self._reported[place] = time
-            values = {
-                "post_id": post.id,
-                "original_id": post.original_id,
-                "author": post.author,
-                "posted": time,
-                "place": place,
-                "road": event.road,
-                "lat": place and event.lat,
-                "lon": place and event.lon,
-                "precision_m": place and event.precision_m,
-                "level": event.level,
-                "incident": event.incident,
-                "main": main,
-                "outdated": outdated,
-            }
-            values = report.fields | values if report.fields else values
-            self.entries.append(Entry(progress.clock, REPORT.name, values, self._key, late))
-            main = False
+
+def _open(envelope: Envelope, latest: int) -> tuple[PostRecord, Identity]:
+    """Return the post in an envelope, credited to whoever first wrote its words, and dated no later than `latest`."""
+    time = max(0, min(envelope.posted, envelope.sent or latest, latest))
+    try:
+        post = _decode(envelope.line)
+    except msgspec.ValidationError as error:  # A user's annotator gave a value of a wrong type.
+        said = msgspec.json.decode(envelope.line)
+        post = AnnotatedPost(id=str(said["id"]), text=str(said["text"]), error=f"Its result cannot be read: {error}")
+    credited, words = split_credit(post.text)
+    if credited or not post.created_at:
+        post = replace(post, author=credited or post.author, created_at=post.created_at or from_ms(time))
+    account, mark = post.author and account_name(post.author), fingerprint(post.author, words or post.id)
+    identity = Identity(post.source, post.id, post.original_id, account, envelope.posted, mark)
+    return PostRecord(0, account, mark, envelope.posted, time, 0, False, (), post), identity

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model.annotated import LEVEL_NAMES
-from .limits import LAST_TIME
+from ..model.times import LAST_TIME
 
 _HOUR = 3_600_000
 _MOST_PEOPLE = 2**53
@@ -15,7 +15,7 @@ _FREE = ("clear", "light")
 
 
 class Condition(Struct, kw_only=True, gc=False):
-    """Never changed once on the board. Times are milliseconds on the rules' clock, or 0 for what it lacks."""
+    """What the map shows at a place. Times are milliseconds on the rules' clock, or 0 for what it lacks."""
 
     place: str
     road: str | None
@@ -33,7 +33,7 @@ class Condition(Struct, kw_only=True, gc=False):
     posts: list[str]  # Oldest first.
 
     def at(self, time: int) -> "Condition | None":
-        """What is left of it by then."""
+        """Return what is left of it by then."""
         left = self if time < self.level_until else replace(self, level=None, level_since=0, level_until=0)
         left = left if time < left.incident_until else replace(left, incident=None, incident_since=0, incident_until=0)
         return left if left.level or left.incident else None
@@ -44,13 +44,15 @@ class Condition(Struct, kw_only=True, gc=False):
 
 
 class Board:
+    """The conditions of all places. It never changes one in place, so watchers may keep them."""
+
     def __init__(self, conditions: Iterable[Condition] = ()) -> None:
         self.conditions = {condition.place: condition for condition in conditions}
         self._changed: dict[str, None] = {}
         self._next_change = 0
 
     def note(self, time: int, row: Mapping[str, Any]) -> None:
-        """What the row leaves unstated stays as it was, except that a clear road has no incident."""
+        """Take a row of `Condition`. What it leaves unstated stays, except that a clear road has no incident."""
         place, lat, lon = row["place"], row["lat"], row["lon"]
         level, incident = LEVEL_NAMES.get(row.get("level", 0)), row.get("incident")
         if place is None or lat is None or lon is None or not (level or incident):
@@ -92,7 +94,7 @@ class Board:
         self._next_change = min(self._next_change, now.next_change)
 
     def changes(self, now: int) -> dict[str, Condition | None]:
-        """The places that have changed since the last call. None is one that has faded."""
+        """Return the places that have changed since the last call. None is one that has faded."""
         if now >= self._next_change:
             for place in [place for place, condition in self.conditions.items() if now >= condition.next_change]:
                 self._changed[place] = None
@@ -109,6 +111,6 @@ def _end(time: int, lasts: int | None) -> int:
 
 
 def post_ids(selected: Any) -> list[str]:
-    """A rule may select one id, or a list of them."""
+    """Return the ids that a rule selected, which may be one or a list."""
     ids = cast(list[Any], selected) if isinstance(selected, list) else [selected]
     return [*{str(post): None for post in ids if post is not None}]

@@ -1,14 +1,13 @@
 """What the desk gives the rules, and what it needs back from them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from operator import itemgetter
 from typing import Any
 
+from ..model.annotated import LEVEL_NUMBERS
 from ..model.errors import RulesError
-from ..pipeline.report_stream import REPORT
-from ..transport.stream import Stream, Type
-
-Values = Mapping[str, Any]
-
+from ..store.posts import PostRecord
+from ..transport.stream import Attribute, Event, Stream, Type
 
 _WHOLE: tuple[Type, ...] = ("int", "long")
 _REAL: tuple[Type, ...] = ("double", "float")
@@ -18,17 +17,23 @@ _FLAG: tuple[Type, ...] = ("bool",)
 _SPOT = {"place": _TEXT, "road": _TEXT, "lat": _REAL, "lon": _REAL, "precision_m": _REAL}
 _STATE = {"level": _WHOLE, "incident": _TEXT}
 
-STORED = {
-    **dict.fromkeys(("post_id", "original_id", "author"), _TEXT),
+REPORT_ATTRIBUTES = {
+    **dict.fromkeys(("post_id", "original_id", "source", "author", "direction", "incident", "incident_words"), _TEXT),
+    "trusted": _FLAG,
     "posted": ("long",),
+    "main": _FLAG,
+    "level": _WHOLE,
+    "level_words": _TEXT,
+    "spot": _TEXT,
     **_SPOT,
-    **_STATE,
-    **dict.fromkeys(("main", "outdated"), _FLAG),
+    "place_words": _TEXT,
+    "outdated": _FLAG,
 }
-"""The attributes of `Report` that the log holds for every event."""
+"""What the desk can fill in when rules define the stream `Report`, in the order in which `report_events` does."""
 
+_PYTHON_TYPES = {"string": str, "int": int, "long": int, "float": float, "double": float, "bool": bool}
 _TYPES: dict[str, Mapping[str, tuple[str, ...]]] = {
-    REPORT.name: {**STORED, "trusted": _FLAG, **dict.fromkeys(("level_words", "incident_words", "place_words"), _TEXT)},
+    "Report": REPORT_ATTRIBUTES,
     "Condition": {**_SPOT, **_STATE, **dict.fromkeys(("people", "level_lasts", "incident_lasts"), _WHOLE)},
     "Alert": {"rule": _TEXT, "message": _TEXT, **_SPOT, **_STATE},
 }
@@ -44,15 +49,17 @@ _INCIDENT_WORDS = {
     "event": "An event",
     "signal": "A signal fault",
     "closure": "A closure",
+    "other": "An incident",
 }
 
 
 def role(stream: str) -> str:
-    """Every stream whose name ends in `Alert` carries alerts, so each rule can select what it likes."""
+    """Return what a stream is to the desk. Any name that ends in `Alert` carries alerts."""
     return "Alert" if stream.endswith("Alert") else stream
 
 
 def check(streams: Mapping[str, Stream]) -> None:
+    """Raise `RulesError` unless an app's streams fit the desk."""
     if not _NEEDED.keys() & map(role, streams):
         raise RulesError("The desk would show nothing. Insert into Condition, or a stream whose name ends in Alert.")
     for name, stream in streams.items():
@@ -64,21 +71,43 @@ def check(streams: Mapping[str, Stream]) -> None:
                 raise RulesError(f"{name}.{attribute} is {types[attribute]}, and must be {' or '.join(allowed)}.")
 
 
-def derived(trusted: Collection[str]) -> dict[str, Callable[[Values], Any]]:
-    """The attributes of `Report` that are worked out from the stored ones."""
-    accounts = {name.lstrip("@").lower() for name in trusted}
-    return {
-        "trusted": lambda report: report["author"] in accounts,
-        "level_words": lambda report: _LEVEL_WORDS[int(report["level"])],
-        "incident_words": lambda report: _INCIDENT_WORDS.get(report["incident"], report["incident"]),
-        "place_words": _place_words,
-    }
+def report_events(stream: Stream, trusted: Collection[str]) -> Callable[[PostRecord], list[Event]]:
+    """Return a function that gives a report as events of this stream: one for each location, or one with no place."""
+    own = [attribute for attribute in stream.attributes if attribute.name not in REPORT_ATTRIBUTES]
+    names = ["", *REPORT_ATTRIBUTES, *(attribute.name for attribute in own)]
+    choose = itemgetter(0, *(names.index(attribute.name) for attribute in stream.attributes))
+    accounts = frozenset(trusted)
+
+    def events(record: PostRecord) -> list[Event]:
+        post, found = record.post, list[Event]()
+        head = (
+            *(record.entered, post.id, post.original_id, post.source, record.account, post.direction, post.incident),
+            *(_INCIDENT_WORDS.get(post.incident or ""), record.account in accounts, record.time),
+        )
+        fields = pick(post.fields, own) if own else ()
+        for s in post.locations:
+            level, where = LEVEL_NUMBERS[s.level], (s.id, s.name, s.road, s.lat, s.lon, float(s.precision_m))
+            words, outdated = place_words(s.name, s.road), s.id in record.outdated
+            found.append(choose((*head, not found, level, _LEVEL_WORDS[level], *where, words, outdated, *fields)))
+        level = LEVEL_NUMBERS[post.level]
+        return found or [choose((*head, True, level, _LEVEL_WORDS[level], *[None] * 7, False, *fields))]
+
+    return events
 
 
-def _place_words(report: Values) -> str | None:
-    place, road = report["place"], report["road"]
-    if place is None:
-        return None
+def pick(values: Mapping[str, Any], attributes: Iterable[Attribute]) -> list[Any]:
+    """Return stored values as these attributes. One that is missing or of another type is null."""
+    picked: list[Any] = []
+    for name, declared in attributes:
+        value, kind = values.get(name), _PYTHON_TYPES.get(declared)
+        if kind is float and type(value) is int and abs(value) < 2**63:
+            value = float(value)
+        picked.append(value if kind is None or type(value) is kind else None)
+    return picked
+
+
+def place_words(place: str, road: str | None) -> str:
+    """Return a place as it stands in a sentence: "at Borella", "on Galle Road", "between Fort and Pettah"."""
     if road and place.startswith(road):
         return f"on {place}"
     return f"between {place.replace(' – ', ' and ')}" if " – " in place else f"at {place}"

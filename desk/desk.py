@@ -1,54 +1,38 @@
-"""The desk: receivers put events in its inbox, and its thread takes them through the rules, in order."""
+"""The desk's thread, and what other threads may ask of it."""
 
-import gc
-import logging
 import threading
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from typing import NamedTuple, Self
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Self
 
-from msgspec.structs import replace
-
-from ..cep.errors import SnapshotError
-from ..model.errors import RulesFailedError, UnavailableError
+from ..model.alerts import Alert
+from ..model.envelopes import Envelope, from_events
+from ..model.errors import UnavailableError
+from ..model.times import now_ms
 from ..pipeline.report_stream import REPORT
-from ..store import alerts, checkpoints, corrections, erasure, inbox, log, posts, state
-from ..store.alerts import Alert
-from ..store.database import Store
-from ..store.inbox import Delivery
-from ..store.turn import Turn
-from ..transport.events import arrival, find_stream
+from ..store import alerts, erasure, forgetting, inbox
+from ..store.database import FairLock, Store
+from ..store.inbox import Delivery, SeqRange
+from ..store.state import Progress
+from ..transport.events import find_stream
 from ..transport.health import Health
 from ..transport.stream import Event, Stream
-from . import recovery, upkeep
-from .admission import Admission, Progress
-from .conditions import Condition
-from .deliveries import deliveries
-from .order import Order
+from . import backtest, maintenance, rulebook
+from .processor import Changes, Processor, Timing
 from .rules import Rules
 
-RECENT = 100
-"""How many posts and alerts a new watcher is given."""
-
-_STEP = 2000  # Events in one transaction.
-_IDLE_CHECKPOINT = 1000  # Events that are worth one when there is time: corrections start from them.
-_IDLE = 1.0
-
-
-class Changes(NamedTuple):
-    clock: int
-    posts: Sequence[str]  # Lines of `annotate` as JSON, oldest first.
-    conditions: Mapping[str, Condition | None]  # None is one that has faded.
-    alerts: Sequence[Alert]
-    whole: bool = False  # Not news, but all that there is: it replaces what the watcher had.
-
+_IDLE_SECONDS = 1.0
 
 Watcher = Callable[[Changes], None]
 
 
 class Desk:
-    """An `EventSink`. It works from when it is entered until it is left, and `stop` is set if it cannot go on."""
+    """Turns received posts and events into alerts, in order. Use it as a context manager.
+
+    Any thread may call it. It sets `stop` if it cannot go on, and raises the cause when it is left.
+    """
 
     def __init__(
         self,
@@ -61,37 +45,20 @@ class Desk:
         keep_days: float | None = None,
         stop: threading.Event | None = None,
     ) -> None:
-        self.store = store
-        self.rules = rules
-        self.live = live
-        self.progress = Progress()
-        self.seconds = 0.0
-        """How long the desk has worked."""
-        self.health = Health()
-        """Why the running rules are `careful`."""
-        self.editing = threading.RLock()
-        """Held by an operator's change, for as long as no other may come between."""
-        self._lateness = round(lateness_seconds * 1000)
-        self._gap_seconds = gap_seconds
-        self._stop = stop or threading.Event()
-        self._watchers: list[Watcher] = []
-        self._turn = Turn()
-        self._wake = threading.Event()
-        self._closing = threading.Event()
-        jobs = {"desk": self._work, "upkeep": lambda: upkeep.keep_up(store, self._closing, keep_days if live else None)}
-        self._threads = [threading.Thread(None, self._run, name, [job], daemon=True) for name, job in jobs.items()]
-        self._failure: BaseException | None = None
-        self._ahead_of_store = False
-        self._checkpoint_gap = 0
-        self._unattended_lag: int | None = None
         store.claim()
-        if live:
-            recovery.set_back(store, arrival(), self._lateness)
-        self._load()
+        self.store = store
+        self.live = live
+        self._processor = Processor(store, rules, Timing(live, round(lateness_seconds * 1000), gap_seconds))
+        self._lock = FairLock()  # Held by whoever uses the processor or the watchers.
+        self._watchers: list[Watcher] = []
+        self._wake, self._closing, self._stop = threading.Event(), threading.Event(), stop or threading.Event()
+        upkeep = partial(maintenance.run, store, self._closing, keep_days if live else None)
+        self._threads = [
+            threading.Thread(None, self._guard, "desk", [job], daemon=True) for job in (self._work, upkeep)
+        ]
+        self._failure: BaseException | None = None
 
     def __enter__(self) -> Self:
-        # By default the collector takes a step's objects for long-lived, and costs a fifth of the desk's time.
-        gc.set_threshold(max(gc.get_threshold()[0], 50 * _STEP))
         self._wake.set()
         for thread in self._threads:
             thread.start()
@@ -104,65 +71,113 @@ class Desk:
             thread.join()
         if self._failure:
             raise self._failure
-        self._checkpoint_gap = 0
-        self._checkpoint(after=1)
+        self._processor.checkpoint("closing")
         erasure.finish(self.store)
+
+    @property
+    def rules(self) -> Rules:
+        return self._processor.rules
+
+    @property
+    def progress(self) -> Progress:
+        return self._processor.progress
+
+    @property
+    def health(self) -> Health:
+        return self._processor.health
+
+    @property
+    def seconds(self) -> float:
+        """How long the desk has worked."""
+        return self._processor.seconds
+
+    @property
+    def waiting(self) -> int:
+        """How many deliveries stand behind a gap in their publisher's numbers."""
+        with self._lock:
+            return self._processor.order.waiting
 
     @property
     def streams(self) -> Mapping[str, Stream]:
         return {**self.rules.inputs, REPORT.name: REPORT}
 
-    @property
-    def waiting(self) -> int:
-        """How many deliveries stand behind a gap in their publisher's numbers."""
-        with self._turn:
-            return self._order.waiting
+    def submit(self, envelopes: Sequence[Envelope]) -> None:
+        """Take annotated posts from this process. Return once they are on disk."""
+        self._receive(list(inbox.deliveries(envelopes, now_ms())))
 
     def accept(self, stream: str, events: Sequence[Event]) -> None:
-        rows = inbox.rows(deliveries(find_stream(self.streams, stream), events, arrival()))
-        with self.store.write() as db:
-            inbox.put(db, rows)
-        self._wake.set()
+        """Take events from a receiver. Return once they are on disk."""
+        found = find_stream(self.streams, stream)
+        if found is REPORT:
+            self.submit(list(from_events(events)))
+        elif events:
+            names = [attribute.name for attribute in found.attributes]
+            named = [(time, dict(zip(names, values, strict=True))) for time, *values in events]
+            self._receive([Delivery(SeqRange(), named[0][0], now_ms(), found.name, named)])
 
     def watch(self, watcher: Watcher) -> None:
-        """It is called now with the whole state, then on the desk's thread after each commit. It must be quick."""
-        with self._turn:
+        """Call a watcher now with the whole state, and then with each change. It must be quick."""
+        with self._lock:
             watcher(self.now())
             self._watchers.append(watcher)
 
-    def has_had(self, run: str, messages: int) -> bool:
-        """Whether the rules have had this many messages of a publisher's run, and the watchers their news."""
-        with self._turn, self.store.read() as db:
+    def now(self) -> Changes:
+        """Return the whole state."""
+        with self._lock:
+            return self._processor.state()
+
+    def has_processed(self, run: str, messages: int) -> bool:
+        """Tell whether the rules have had this many messages of a publisher's run, and the watchers their news."""
+        with self._lock, self.store.read() as db:
             return inbox.expected(db).get(run, 0) >= messages
 
     def settle(self) -> None:
-        """Returns once the rules have had every accepted event whose turn has come."""
+        """Return once the rules have had every accepted message whose turn has come."""
         while not self._stop.is_set() and self._step():
             pass
 
-    def now(self) -> Changes:
-        """The whole state."""
-        with self._turn, self.store.read() as db:
-            recent = posts.latest(db, RECENT), dict(self.rules.board.conditions), alerts.latest(db, RECENT)
-            return Changes(self.progress.clock, *recent, whole=True)
+    def correct(self, correction: Callable[..., Sequence[int]], *arguments: object) -> Sequence[int]:
+        """Make one of `store.corrections`, and return its posts' keys. The rules go on as if it had always held."""
+        with self._lock:
+            keys = self._processor.correct(lambda db: correction(db, *arguments))
+            self._tell(self.now())
+        return keys
 
-    @contextmanager
-    def paused(self) -> Generator[None]:
-        """For changing the store under the desk, which goes on accepting. Watchers then get the whole state."""
-        with self.editing, self._turn:
-            yield
-            with self.store.read() as db:
-                self._hidden = corrections.hidden(db)
+    def acknowledge(self, alert_id: str, acknowledged: bool = True) -> Alert:
+        with self._lock:
+            with self.store.write() as db:
+                alert = alerts.acknowledge(db, alert_id, acknowledged)
+            self._tell(self.now())
+        return alert
+
+    def forget(self, *, post_id: str | None = None, author: str | None = None) -> int:
+        """Delete a post or an author from the store and from the rules' memory. Return how many posts went."""
+        with self._lock:
+            try:
+                count = forgetting.forget(self.store, post_id=post_id, author=author)
+            finally:
+                self._processor.reload()
+                self._tell(self.now())
+        erasure.scrub(self.store, alone=False)
+        return count
+
+    def apply_rules(self, text: str) -> None:
+        """Replace the running rules. Another process fills their windows first, so costly ones never get here."""
+        reloads = self._processor.reloads
+        checkpoint = backtest.prepare(self.store, text, self.rules.trusted)
+        with self._lock:
+            with self.store.write() as db:
+                # A correction that came meanwhile is not in the checkpoint.
+                rulebook.save_applied(db, text, checkpoint if reloads == self._processor.reloads else None)
+            self._processor.reload(text)
             self._tell(self.now())
 
-    def rebuild(self, text: str | None = None) -> None:
-        """While paused: makes the rules anew, from this text if any, and brings them up to the log."""
-        if text is not None:
-            self.health = Health()
-        self.rules = Rules(self.rules.text if text is None else text, self.rules.trusted, careful=not self.health.ok)
-        self._load()
+    def _receive(self, deliveries: Sequence[Delivery]) -> None:
+        with self.store.write() as db:
+            inbox.put(db, deliveries)
+        self._wake.set()
 
-    def _run(self, job: Callable[[], None]) -> None:
+    def _guard(self, job: Callable[[], None]) -> None:
         try:
             job()
         except BaseException as error:
@@ -171,103 +186,22 @@ class Desk:
 
     def _work(self) -> None:
         while not self._closing.is_set():
-            if not self._wake.wait(_IDLE):
-                self._checkpoint(after=_IDLE_CHECKPOINT)
+            if not self._wake.wait(_IDLE_SECONDS):
+                with self._lock:
+                    self._processor.checkpoint("idle")
             self._wake.clear()
             while not self._closing.is_set() and self._step():
                 pass
 
     def _step(self) -> bool:
-        """One transaction. Tells whether there may be more to do."""
-        with self._turn:
-            if self._ahead_of_store:
-                self.rebuild()
-            started = time.thread_time()
-            with suppress(UnavailableError):  # The store has said why.
-                try:
-                    self._take_turn()
-                except RulesFailedError as error:
-                    self._take_care(error)
-                    return True
-                self._checkpoint(after=recovery.EVERY - 2 * _STEP)
-                self.seconds += time.thread_time() - started
-                return bool(self._order.ready)
-        time.sleep(_IDLE)
+        """Process one transaction's worth. Return whether there may be more to do."""
+        with self._lock, suppress(UnavailableError):  # The store has said why.
+            if changes := self._processor.step():
+                self._tell(changes)
+            return self._processor.has_more
+        time.sleep(_IDLE_SECONDS)
         return True
-
-    def _take_turn(self) -> None:
-        taken = self._take()
-        if not taken and self._unattended_lag is None:
-            return
-        self._ahead_of_store = True  # Until the commit. If that fails, everything is loaded again.
-        progress = replace(self.progress)
-        admission = Admission(self.store, taken, progress, live=self.live, lateness=self._lateness)
-        if taken:
-            # With no publisher to send ticks, time runs on here from the last event.
-            unattended = self.live and not next(reversed(taken.values())).stretch.run
-            self._unattended_lag = max(0, arrival() - progress.clock) if unattended else None
-        elif self._unattended_lag is not None:
-            progress.clock = max(progress.clock, arrival() - self._unattended_lag)
-
-        self.rules.feed(self._hidden.without(admission.entries))
-        self.rules.advance(progress.clock)
-        raised = self.rules.take_alerts()
-        with self.store.write(durable=False) as db:
-            admission.save(db, self._position)
-            raised = alerts.add(db, raised)
-            progress.alerts += len(raised)
-            state.save(db, "progress", progress)
-        self._ahead_of_store = False
-        self._position += len(admission.entries)
-        self.progress = progress
-        lines = [post.line for post in admission.posts.values() if post.author not in self._hidden.authors]
-        self._tell(Changes(progress.clock, lines, self.rules.board.changes(progress.clock), raised))
-
-    def _take_care(self, error: RulesFailedError) -> None:
-        """The event is acknowledged, and would stop every restart too. So the rules start again, and get past it."""
-        self.health = Health(f"{error} Such an event is stored, but may miss its alerts until the rules are mended.")
-        logging.getLogger(__name__).error("%s", self.health)
-        self.rebuild()
-
-    def _take(self) -> dict[int, Delivery]:
-        now, room = time.monotonic(), _STEP
-        taken: dict[int, Delivery] = {}
-        with self.store.borrow() as db:
-            for number, stretch in inbox.arrivals(db, after=self._arrival):
-                self._order.add(number, stretch, now)
-                self._arrival = number
-            if self.live:
-                self._order.skip_gaps(now, self._gap_seconds)
-            while self._order.ready and room > 0:
-                number = self._order.ready.popleft()
-                taken[number] = inbox.get(db, number)
-                room -= len(taken[number].events)
-        return taken
-
-    def _checkpoint(self, after: int) -> None:
-        """Takes one if this many events have entered since the last."""
-        with self._turn, suppress(UnavailableError, SnapshotError):  # The desk can go on without one.
-            if self._position - self._checkpointed >= max(after, self._checkpoint_gap) and not self._ahead_of_store:
-                self._checkpointed = self._position
-                snapshot = recovery.snapshot(self.rules)
-                with self.store.write(durable=False) as db:
-                    checkpoints.add(db, self._position, self.progress.clock, snapshot)
-                self._checkpoint_gap = recovery.gap_after(snapshot)
 
     def _tell(self, changes: Changes) -> None:
         for watcher in self._watchers:
             watcher(changes)
-
-    def _load(self) -> None:
-        self._ahead_of_store = True
-        with self.store.read() as db:
-            self.progress = state.load(db, "progress", Progress) or Progress()
-            self._order = Order(inbox.expected(db))
-            self._arrival = 0
-            self._position, self._hidden = log.end(db), corrections.hidden(db)
-            try:
-                self._checkpointed = recovery.catch_up(db, self.rules, self.progress.clock)
-            except RulesFailedError as error:
-                self._take_care(error)
-        self._ahead_of_store = False
-        self._wake.set()

@@ -7,14 +7,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from msgspec import json
-
 from ..model.errors import UnavailableError
-from ..store import state
-from ..store.alerts import Alert
-from ..store.database import Db, Store
+from ..store import alerts, state
+from ..store.database import Store
+from ..store.sql import last_key
 from ..transport.health import Health, Outage, doubling, health_of
-from .desk import Changes, Desk
+from .desk import Desk
+from .processor import Changes
 from .services import SECONDS, Send
 
 log = logging.getLogger(__name__)
@@ -29,9 +28,9 @@ class Target(NamedTuple):
 
 
 class Notifier:
-    """Make it before the desk starts. A target gets the alerts raised while it is listed, in order.
+    """Sends each target the alerts that are raised while it is listed, in order. Make it before the desk starts.
 
-    So a desk that sends nothing needs one too, with no targets, or a later run would send that desk's alerts.
+    A desk that sends nothing needs one too, with no targets, or a later run would send that desk's alerts.
     """
 
     def __init__(self, desk: Desk, targets: Mapping[str, Target]) -> None:
@@ -56,12 +55,12 @@ class Notifier:
         return health_of(*self._outages.values())
 
     def caught_up(self) -> bool:
-        """Whether every target has had every stored alert."""
+        """Tell whether every target has had every stored alert."""
         with self._store.read() as db:
-            return not any(_after(db, number, 1) for number in self._bookmarks.values())
+            return not any(alerts.after(db, number, 1) for number in self._bookmarks.values())
 
     def close(self) -> None:
-        """Lets the messages on their way arrive, so that the next run does not repeat them. It sends the rest."""
+        """Stop once the messages on their way have arrived. The next run sends the rest."""
         self._closing.set()
         self._wake()
         for thread in self._threads:
@@ -93,7 +92,7 @@ class Notifier:
 
     def _send_some(self, name: str, target: Target) -> bool:
         with self._store.read() as db:
-            waiting = _after(db, self._bookmarks[name], 100)
+            waiting = alerts.after(db, self._bookmarks[name], 100)
         for number, alert in waiting:
             if self._closing.is_set():
                 break
@@ -112,7 +111,7 @@ class Notifier:
 def _open_bookmarks(store: Store, names: Mapping[str, object]) -> dict[str, int]:
     with store.read() as db:
         before = state.load(db, _BOOKMARKS, dict[str, int]) or {}
-        last: int = db.execute("SELECT coalesce(max(rowid), 0) FROM alerts").fetchone()[0]
+        last = last_key(db, "alerts")
     for name, number in before.items():
         if name not in names and number < last:
             log.warning("This run does not notify %s, so the alerts that waited for it will not be sent.", name)
@@ -121,8 +120,3 @@ def _open_bookmarks(store: Store, names: Mapping[str, object]) -> dict[str, int]
         with store.write() as db:
             state.save(db, _BOOKMARKS, bookmarks)
     return bookmarks
-
-
-def _after(db: Db, number: int, most: int) -> list[tuple[int, Alert]]:
-    rows = db.execute("SELECT rowid, alert FROM alerts WHERE rowid > ? ORDER BY rowid LIMIT ?", (number, most))
-    return [(number, json.decode(alert, type=Alert)) for number, alert in rows]

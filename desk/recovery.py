@@ -1,76 +1,65 @@
-"""Brings rules to where the store's log left off. A checkpoint spares feeding them all of it."""
+"""Feeds rules the store's log: to bring them up to date after a restart, or to see the map as it once was."""
 
 import logging
-import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice, takewhile
 
-import msgspec
 from msgspec.structs import replace
 
-from ..cep.errors import SnapshotError
+from ..model.alerts import Alert
 from ..model.errors import RoadpulseError
 from ..model.times import from_ms
-from ..store import checkpoints, corrections, log, posts, state
-from ..store.database import Db, Store
-from ..store.log import Entry
-from .admission import Progress
-from .limits import LAST_TIME
-from .rules import Rules, Snapshot
+from ..store import log, state
+from ..store.database import Store
+from ..store.log import Position
+from ..store.sql import Db
+from .conditions import Condition
+from .rules import Rules
 
-EVERY = 12_000
-"""The most events before the first checkpoint, so rules that have none are fed at least this many."""
+MOST_REPLAYED = 12_000
+"""The most log entries between checkpoints. Rules that have no checkpoint are fed at least this many."""
 
-
-_HOUR = 3_600_000
-_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
-_UNITS = {"": 1, "sec": 1000, "min": 60_000, "hour": _HOUR} | {unit: days * 24 * _HOUR for unit, days in _DAYS.items()}
-_SPAN = re.compile(rf"\b(\d{{1,12}})l?\s*({'|'.join(reversed(_UNITS))})", re.IGNORECASE | re.ASCII)
+_BATCH = 1000
+_MOST_FOR_THE_PAST = 5_000  # So that a slider can be dragged through a flood.
 
 
-class _Checkpoint(msgspec.Struct):
-    trusted: list[str]
-    snapshot: Snapshot
+def recent(db: Db, rules: Rules, clock: int) -> Position:
+    """Return the position from which entries may still count for something."""
+    return min(log.before(db, clock - rules.lookback), log.back(log.end(db), MOST_REPLAYED))
 
 
-def snapshot(rules: Rules) -> bytes:
-    try:
-        return msgspec.msgpack.encode(_Checkpoint(rules.trusted, rules.snapshot()))
-    except RecursionError as error:
-        raise SnapshotError("The rules hold a value that is nested too deeply to be saved.") from error
+def replay(db: Db, rules: Rules, start: Position, until: int) -> Iterator[tuple[int, list[Alert]]]:
+    """Feed rules the log up to a time. After each batch, yield the time reached and the alerts raised."""
+    entries = takewhile(lambda entry: entry.entered <= until, log.read(db, start))
+    while batch := list(islice(entries, _BATCH)):
+        rules.feed(batch)
+        rules.board.changes(batch[-1].entered)
+        yield batch[-1].entered, rules.take_alerts()
+    if until:
+        rules.advance(until)
+    rules.board.changes(until)
+    yield until, rules.take_alerts()
 
 
-def gap_after(snapshot: bytes) -> int:
-    """The fewest events before the next checkpoint: enough to pay for a large one, and few enough for a restart."""
-    return min(len(snapshot) // 100, 200_000)
-
-
-def memory(rules: Rules) -> int:
-    """How far back their windows are taken to reach: twice the longest span in their text, as one may feed another."""
-    spans = (int(number) * _UNITS[unit.lower()] for number, unit in _SPAN.findall(rules.text))
-    return min(2 * max([_HOUR, *spans]), LAST_TIME)
-
-
-def recent(db: Db, rules: Rules, clock: int) -> int:
-    """The position from which events may still count for something."""
-    return max(0, min(log.before(db, clock - memory(rules)), log.end(db) - EVERY))
-
-
-def heeded(db: Db, after: int, clock: int) -> Iterator[list[Entry]]:
-    """The log as operators have corrected it, in batches, less what a clock that was set back has left ahead of it."""
-    batches = map(corrections.hidden(db).without, log.read(db, after))
-    return filter(None, ([entry for entry in entries if entry.time <= clock] for entries in batches))
+def catch_up(db: Db, rules: Rules, clock: int) -> Position:
+    """Bring new rules to the end of the log, and return where they started. The alerts of that past are dropped."""
+    start = _restore(db, rules) or recent(db, rules, clock)
+    for _ in replay(db, rules, start, clock):
+        pass
+    return start
 
 
 def set_back(store: Store, now: int, tolerance: int) -> None:
-    """A replay of future posts leaves the clock ahead, where every live post would be late. No post is changed."""
+    """Turn back a clock that a replay of future posts has left ahead, where every live post would be late."""
     with store.read() as db:
-        progress = state.load(db, "progress", Progress)
-    if progress and progress.clock > now + tolerance:
+        progress = state.progress(db)
+    if progress.clock > now + tolerance:
         with store.write() as db:
             state.save(db, "progress", replace(progress, clock=now))
-            checkpoints.drop_later_than(db, now)
-            posts.unreport_later_than(db, now)
+            state.drop_checkpoints(db)
+            log.set_back(db, now)
         logging.getLogger(__name__).warning(
             "This store has posts dated up to %s, which the rules now leave out. If that is not in the future, "
             "check this machine's clock.",
@@ -78,26 +67,29 @@ def set_back(store: Store, now: int, tolerance: int) -> None:
         )
 
 
-def catch_up(db: Db, rules: Rules, clock: int) -> int:
-    """Returns the position that it started from. The alerts of the past are dropped: they have had their time."""
-    start = _restore(db, rules)
-    start = recent(db, rules, clock) if start is None else start
-    for entries in heeded(db, start, clock):
-        rules.feed(entries)
-        rules.take_alerts()
-        rules.board.changes(entries[-1].time)
-    if clock:
-        rules.advance(clock)
-    rules.take_alerts()
-    rules.board.changes(clock)
-    return start
+class PastConditions:
+    """Works out the map at a past time, by feeding a copy of the rules the hours before it. For any thread."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._rules: Rules | None = None
+
+    def at(self, time: int, running: Rules) -> dict[str, Condition]:
+        with self._lock, self._store.read() as db:
+            if not self._rules or self._rules.text != running.text:  # Compiling takes longer than all the rest.
+                self._rules = Rules(running.text, running.trusted, safe_mode=True)
+                self._blank = self._rules.snapshot()
+            self._rules.restore(self._blank)
+            start = max(log.before(db, time - running.lookback), log.back(log.before(db, time), _MOST_FOR_THE_PAST))
+            for _ in replay(db, self._rules, start, time):
+                pass
+            return dict(self._rules.board.conditions)
 
 
-def _restore(db: Db, rules: Rules) -> int | None:
-    for position, data in checkpoints.newest_first(db):
-        with suppress(msgspec.DecodeError, RoadpulseError):  # It was made by other rules, or by another release.
-            saved = msgspec.msgpack.decode(data, type=_Checkpoint)
-            if saved.trusted == rules.trusted:
-                rules.restore(saved.snapshot)
-                return position
+def _restore(db: Db, rules: Rules) -> Position | None:
+    for position, snapshot in state.checkpoints(db):
+        with suppress(RoadpulseError):  # It was made by other rules, or by another release.
+            rules.restore(snapshot)
+            return position
     return None

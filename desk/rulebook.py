@@ -6,15 +6,15 @@ from typing import Literal
 from msgspec import Struct
 
 from ..model.errors import RoadpulseError
-from ..store import checkpoints, state
+from ..store import state
 from ..store.database import Store
-from . import trial
-from .desk import Desk
+from ..store.log import Position
+from ..store.sql import Db
 from .rules import DEFAULT_RULES, Rules
 
 log = logging.getLogger(__name__)
 
-Source = Literal["default", "file", "applied"]
+RulesOrigin = Literal["default", "file", "applied"]
 
 
 class _Book(Struct):
@@ -23,9 +23,10 @@ class _Book(Struct):
 
 
 def at_start(store: Store, configured: Rules, *, from_file: bool) -> Rules:
-    """The rules to run."""
+    """Return the rules to run: the configured ones, or those that were applied since."""
     store.claim()
-    book = _load(store)
+    with store.read() as db:
+        book = _load(db)
     if from_file and configured.text != book.file:
         if book.applied is not None:
             kept = store.path.with_name(f"{store.path.name}-replaced.siddhi")
@@ -45,27 +46,21 @@ def at_start(store: Store, configured: Rules, *, from_file: bool) -> Rules:
         raise RoadpulseError(f"The applied rules no longer work. Name a new file in --rules. {error}") from error
 
 
-def source(desk: Desk) -> Source:
-    text = desk.rules.text
-    return "default" if text == DEFAULT_RULES else "applied" if text == _load(desk.store).applied else "file"
+def origin(db: Db, text: str) -> RulesOrigin:
+    """Tell where the running rules came from."""
+    return "default" if text == DEFAULT_RULES else "applied" if text == _load(db).applied else "file"
 
 
-def apply(desk: Desk, text: str) -> None:
-    """Their windows are filled from the log in another process, so rules that are too costly never reach the desk."""
-    Rules(text)
-    with desk.editing:
-        position, clock, snapshot = trial.prepare(desk.store, text, desk.rules.trusted)
-        with desk.paused():
-            book = _load(desk.store)
-            # The default rules are not kept, so that a later release can improve them.
-            book.applied = None if text == DEFAULT_RULES and book.file is None else text
-            with desk.store.write() as db:
-                state.save(db, "rules", book)
-                checkpoints.drop(db)
-                checkpoints.add(db, position, clock, snapshot)
-            desk.rebuild(text)
+def save_applied(db: Db, text: str, checkpoint: tuple[Position, bytes] | None) -> None:
+    """Keep rules that an operator has applied, with their memory in place of the last rules'."""
+    book = _load(db)
+    # The default rules are not kept, so that a later release can improve them.
+    book.applied = None if text == DEFAULT_RULES and book.file is None else text
+    state.save(db, "rules", book)
+    state.drop_checkpoints(db)
+    if checkpoint:
+        state.add_checkpoint(db, *checkpoint)
 
 
-def _load(store: Store) -> _Book:
-    with store.read() as db:
-        return state.load(db, "rules", _Book) or _Book()
+def _load(db: Db) -> _Book:
+    return state.load(db, "rules", _Book) or _Book()

@@ -1,77 +1,100 @@
-"""A SiddhiQL app at work: log entries in, conditions and alerts out. No I/O, so a test or a trial can run one."""
+"""A SiddhiQL app at work: log entries in, conditions and alerts out. It does no I/O, so a test can run one."""
 
 from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, msgpack
 
 from ..cep import App
+from ..cep.errors import SnapshotError
+from ..model.alerts import Alert
 from ..model.annotated import LEVEL_NAMES
+from ..model.envelopes import is_shallow
 from ..model.errors import RulesFailedError
-from ..model.times import from_ms
-from ..pipeline.report_stream import REPORT
-from ..store.alerts import Alert
+from ..model.posts import account_name
+from ..model.times import LAST_TIME, from_ms
 from ..store.log import Entry
-from ..transport.stream import Attribute, Event, Stream
+from ..store.posts import PostRecord
+from ..transport.stream import Event
 from . import contract
 from .conditions import Board, Condition, post_ids
-from .contract import Values
-from .limits import is_shallow, packs
 
 DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
 
-_PYTHON_TYPES = {"string": str, "int": int, "long": int, "float": float, "double": float, "bool": bool}
+_LEAST_LOOKBACK = 3 * 3_600_000
 
 
-class Snapshot(Struct):
+class _Memory(Struct):
+    trusted: list[str]
     engine: bytes
     conditions: list[Condition]
 
 
 class Rules:
-    """`careful` rules take one event at a time, which is slower. If they fail on one, they go on with the next."""
+    """Compiled rules and their memory.
 
-    def __init__(self, text: str = DEFAULT_RULES, trusted: Collection[str] = (), *, careful: bool = False) -> None:
+    In `safe_mode` they take one event at a time, which is slower. If they fail on one, they go on with the next.
+    """
+
+    def __init__(self, text: str = DEFAULT_RULES, trusted: Collection[str] = (), *, safe_mode: bool = False) -> None:
         self.text = text
-        self.careful = careful
-        self.trusted = sorted(trusted)
+        self.safe_mode = safe_mode
+        self.trusted = sorted(map(account_name, trusted))
         self.board = Board()
-        self._app = App(text)
+        self._app = app = App(text)
         self._alerts: list[Alert] = []
-        contract.check(self._app.streams)
-        made = {name: stream for name, stream in self._app.streams.items() if name not in self._app.inputs}
+        contract.check(app.streams)
+        self.inputs = app.inputs
+        self.lookback = min(max(app.lookback, _LEAST_LOOKBACK), LAST_TIME)
+        """How far back they may look, in milliseconds."""
+        made = {name: stream for name, stream in app.streams.items() if name not in app.inputs}
         self._columns = {name: [attribute.name for attribute in stream.attributes] for name, stream in made.items()}
-        self._app.subscribe_merged([name for name in made if contract.role(name) == "Alert"], self._raise_alerts)
+        app.subscribe_merged([name for name in made if contract.role(name) == "Alert"], self._raise_alerts)
         if "Condition" in made:
-            self._app.subscribe("Condition", self._note_conditions)
-        self.inputs = {name: self._app.streams[name] for name in self._app.inputs}
-        self._getters = {name: self._getters_for(stream) for name, stream in self.inputs.items()}
+            app.subscribe("Condition", self._note_conditions)
+        self._reports = contract.report_events(app.inputs["Report"], self.trusted) if "Report" in app.inputs else None
 
     def feed(self, entries: Iterable[Entry]) -> None:
-        for stream, run in groupby((entry for entry in entries if not entry.late), attrgetter("stream")):
-            if getters := self._getters.get(stream):
-                times, _, rows, *_ = zip(*run, strict=True)
-                events = list(zip(times, *(map(get, rows) for get in getters), strict=True))
-                for some in ([event] for event in events) if self.careful else [events]:
-                    self._attempt(self._app.send, stream, some)
+        """Send posts and events to the streams that these rules define."""
+        for stream, run in groupby(entries, lambda entry: "Report" if isinstance(entry, PostRecord) else entry.stream):
+            events = [event for entry in run for event in self._events(entry)]
+            for some in ([event] for event in events) if self.safe_mode else filter(None, [events]):
+                self._attempt(self._app.send, stream, some)
 
     def advance(self, time: int) -> None:
         self._attempt(self._app.advance, time)
 
     def take_alerts(self) -> list[Alert]:
+        """Return the alerts that were raised since the last call."""
         alerts, self._alerts = self._alerts, []
         return alerts
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self._app.snapshot(), list(self.board.conditions.values()))
+    def snapshot(self) -> bytes:
+        try:
+            return msgpack.encode(_Memory(self.trusted, self._app.snapshot(), list(self.board.conditions.values())))
+        except RecursionError as error:
+            raise SnapshotError("The rules hold a value that is nested too deeply to be saved.") from error
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self._app.restore(snapshot.engine)
-        self.board = Board(snapshot.conditions)
+    def restore(self, snapshot: bytes) -> None:
+        """Take up the memory of the same rules, or raise `SnapshotError` and change nothing."""
+        try:
+            memory = msgpack.decode(snapshot, type=_Memory)
+        except DecodeError as error:
+            raise SnapshotError("The snapshot is from another release.") from error
+        if memory.trusted != self.trusted:
+            raise SnapshotError("The snapshot was taken with other trusted accounts.")
+        self._app.restore(memory.engine)
+        self.board = Board(memory.conditions)
+
+    def _events(self, entry: Entry) -> list[Event]:
+        if isinstance(entry, PostRecord):
+            return self._reports(entry) if self._reports and entry.post.kind == "report" else []
+        stream = self.inputs.get(entry.stream)
+        return [(entry.entered, *contract.pick(entry.attributes, stream.attributes))] if stream else []
 
     def _attempt(self, work: Callable[..., None], *values: object) -> None:
         try:
@@ -79,14 +102,8 @@ class Rules:
         except MemoryError:
             raise
         except Exception as error:
-            if not self.careful:
+            if not self.safe_mode:
                 raise RulesFailedError(f"The rules failed on an event: {str(error).rstrip('.')}.") from error
-
-    def _getters_for(self, stream: Stream) -> list[Callable[[Values], Any]]:
-        known: dict[str, Callable[[Values], Any]] = {}
-        if stream.name == REPORT.name:
-            known = {name: itemgetter(name) for name in contract.STORED} | contract.derived(self.trusted)
-        return [known.get(attribute.name) or _checked_getter(attribute) for attribute in stream.attributes]
 
     def _note_conditions(self, events: list[Event]) -> None:
         names = self._columns["Condition"]
@@ -102,6 +119,7 @@ def _alert(stream: str, time: int, row: dict[str, Any]) -> Alert:
     rule = row.pop("rule", None) or stream.removesuffix("Alert").lower() or "alert"
     key, place, message = row.pop("key", None), row.pop("place", None), row.pop("message") or ""
     key = (place or message) if key is None else str(key)
+    lat, lon = row.pop("lat", None), row.pop("lon", None)
     return Alert(
         id=blake2b(repr((rule, key, time)).encode(), digest_size=8).hexdigest(),
         time=from_ms(time),
@@ -109,23 +127,17 @@ def _alert(stream: str, time: int, row: dict[str, Any]) -> Alert:
         key=key,
         message=message,
         place=place,
-        lat=row.pop("lat", None),
-        lon=row.pop("lon", None),
+        lat=lat if lat is None or isfinite(lat) else None,
+        lon=lon if lon is None or isfinite(lon) else None,
         level=LEVEL_NAMES.get(row.pop("level", 0)),
         incident=row.pop("incident", None),
         posts=post_ids(row.pop("posts", None)),
-        fields={name: value if is_shallow(value) and packs(value) else None for name, value in row.items()},
+        fields={name: value if _is_storable(value) else None for name, value in row.items()},
     )
 
 
-def _checked_getter(attribute: Attribute) -> Callable[[Values], Any]:
-    """For a value that was stored with no regard to these rules. One that is missing or of another type is null."""
-    name, kind = attribute.name, _PYTHON_TYPES.get(attribute.type)
-
-    def get(values: Values) -> Any:
-        value = values.get(name)
-        if kind is float and type(value) is int:
-            return float(value)
-        return value if kind is None or type(value) is kind else None
-
-    return get
+def _is_storable(value: Any) -> bool:
+    try:
+        return is_shallow(value) and bool(msgpack.encode(value))
+    except OverflowError:  # An integer of over 64 bits.
+        return False

@@ -2,22 +2,17 @@
 
 import logging
 import re
-import urllib.request
-from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import partial
-from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import quote, unquote_to_bytes, urlsplit
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from msgspec import json
 
+from ..model.alerts import Alert
 from ..model.errors import RoadpulseError, UnavailableError
-from ..store.alerts import Alert
 
 SECONDS = 10
 """How long a webhook has to answer."""
@@ -35,44 +30,42 @@ _sending = ContextVar("sending", default=False)
 
 
 def service(name: str, url: str, *, timezone: str = "UTC", replay: bool = False) -> Send:
+    """Return a function that sends an alert to this URL."""
+    for logger in ("httpx", "httpcore.http11", "urllib3.connectionpool"):  # They quote URLs.
+        logging.getLogger(logger).addFilter(_is_public)
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or parts.hostname in _CHAT_HOSTS:
             return _through_apprise(url, ZoneInfo(timezone), "Replayed alert" if replay else "Traffic alert")
         if parts.hostname and parts.hostname.encode("idna") and parts.port != 0 and not _CONTROLS.search(url):
-            login, _, host = parts.netloc.rpartition("@")
-            headers = {"Authorization": f"Basic {b64encode(unquote_to_bytes(login)).decode()}"} if login else {}
-            return partial(_post, quote(parts._replace(netloc=host).geturl(), safe="%/:?#[]@!$&'()*+,;="), headers)
+            return _to_webhook(url)
     raise RoadpulseError(
         f"The URL for notifications to {name} cannot be used. Write a webhook's as https://…, and others as apprise "
         "does: slack://A/B/C, tgram://BOT_TOKEN/CHAT_ID, or mailtos://USER:PASSWORD@HOST?to=ADDRESS."
     )
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        """A redirected POST arrives as an empty GET, which would count as delivered."""
+def _to_webhook(url: str) -> Send:
+    import httpx  # Like apprise, it is slow to import, and most runs notify nobody.
 
+    client = httpx.Client(timeout=SECONDS, headers={"Content-Type": "application/json", "User-Agent": "roadpulse"})
 
-_opener = urllib.request.build_opener(_NoRedirects)  # Unlike httpx and requests, it logs no URL.
+    def send(alert: Alert) -> None:
+        _sending.set(True)
+        try:
+            reply = client.post(url, content=json.encode(alert), headers={"Idempotency-Key": alert.id})
+        except httpx.HTTPError as error:
+            raise UnavailableError(str(error) if isinstance(error, httpx.ConnectError) else "no answer") from None
+        if not reply.is_success:  # A redirect too: it would arrive as an empty GET.
+            raise UnavailableError(f"it answered {reply.status_code}")
 
-
-def _post(url: str, login: dict[str, str], alert: Alert) -> None:
-    headers = {"Content-Type": "application/json", "Idempotency-Key": alert.id, "User-Agent": "roadpulse", **login}
-    try:
-        _opener.open(urllib.request.Request(url, json.encode(alert), headers), timeout=SECONDS).close()
-    except HTTPError as error:
-        error.close()
-        raise UnavailableError(f"it answered {error.code}") from None
-    except (OSError, HTTPException, ValueError) as error:
-        raise UnavailableError(getattr(getattr(error, "reason", error), "strerror", None) or "no answer") from None
+    return send
 
 
 def _through_apprise(url: str, zone: ZoneInfo, heading: str) -> Send:
     import apprise
 
-    logging.getLogger("apprise").disabled = True  # It quotes URLs, as urllib3 does beneath it.
-    logging.getLogger("urllib3.connectionpool").addFilter(_is_public)
+    logging.getLogger("apprise").disabled = True  # It quotes URLs too.
     services: Any = apprise.Apprise(asset=apprise.AppriseAsset(app_id="roadpulse", async_mode=False))
     if not services.add(url):
         raise ValueError

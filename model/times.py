@@ -6,6 +6,9 @@ from time import time_ns
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
+LAST_TIME = 253_370_764_800_000
+"""The year 9999, after which a time has no date."""
+
 
 def to_ms(time: datetime) -> int:
     return (time - _EPOCH) // _MILLISECOND

@@ -2,37 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import Any
 
 from msgspec import Struct, json
 
+from ..model.alerts import Alert
+from ..model.errors import NotFoundError
 from ..model.times import to_ms
-from .bulk import EACH, insert, listed, select
-from .database import Db
-from .paging import Count, Cursor, commonest
+from .sql import EACH, Count, Cursor, Db, commonest, insert, last_key, listed, select
 
 FACETS = ("rule", "place", "level", "incident")
 
-
-class Alert(Struct, kw_only=True, gc=False):
-    id: str  # Made from the rule, the key and the time, so the same in every run.
-    time: datetime
-    rule: str
-    key: str
-    message: str
-    place: str | None = None
-    lat: float | None = None
-    lon: float | None = None
-    level: str | None = None
-    incident: str | None = None
-    posts: list[str] = []  # The ids of the posts behind it.
-    fields: dict[str, Any] = {}  # Whatever else the rule selected.
-    acknowledged: bool = False
+_COLUMNS = "key id time rule subject message place lat lon level incident posts fields acknowledged"
 
 
 class AlertFilter(Struct, kw_only=True, frozen=True):
-    """An alert must meet every part that is given, with any one of its values. `until` is exclusive."""
+    """Chooses alerts. One must meet every part that is given, with any one of its values. `until` is exclusive."""
 
     rules: Sequence[str] = ()
     places: Sequence[str] = ()
@@ -51,34 +35,47 @@ _decode = json.Decoder(Alert).decode
 
 
 def add(db: Db, alerts: Sequence[Alert]) -> list[Alert]:
-    """Returns those that were not there yet."""
-    if not alerts:
-        return []
-    (last,) = db.execute("SELECT coalesce(max(key), 0) FROM alerts").fetchone()
-    rows = [
-        (None, to_ms(a.time), a.id, a.rule, a.place, a.level, a.incident, False, json.encode(a).decode())
-        for a in alerts
-    ]
-    if insert(db, "IGNORE INTO alerts", rows) == len(rows):
+    """Store alerts, and return those that were not there yet."""
+    last = last_key(db, "alerts") if alerts else 0
+    if write(db, [(None, alert) for alert in alerts]) == len(alerts):
         return list(alerts)
-    first = {alert.id: alert for alert in reversed(alerts)}
-    return [first[name] for _, name in sorted(select(db, "key, id", "FROM alerts WHERE key > ?", last))]
+    return [alert for _, alert in after(db, last, len(alerts))]
+
+
+def write(db: Db, alerts: Sequence[tuple[int | None, Alert]]) -> int:
+    """Store alerts under these keys, or the next free ones. Return how many were not there yet."""
+    rows = [
+        (
+            *(key, a.id, to_ms(a.time), a.rule, a.key, a.message, a.place, a.lat, a.lon, a.level, a.incident),
+            *(listed(a.posts), json.encode(a.fields).decode(), +a.acknowledged),
+        )
+        for key, a in alerts
+    ]
+    return insert(db, "IGNORE INTO alerts", _COLUMNS, rows)
+
+
+def after(db: Db, key: int, limit: int) -> list[tuple[int, Alert]]:
+    """Return the alerts that were stored after this key, each with its own."""
+    rows = db.execute("SELECT key, alert FROM alerts WHERE key > ? ORDER BY key LIMIT ?", (key, limit))
+    return [(key, _decode(alert)) for key, alert in rows]
 
 
 def latest(db: Db, limit: int) -> list[Alert]:
-    """Oldest first."""
-    rows = select(db, "key, alert", "FROM (SELECT key, alert FROM alerts ORDER BY key DESC LIMIT ?)", limit)
+    """Return the last alerts to be stored, oldest first."""
+    rows = select(db, "key, alert || ''", "FROM (SELECT key, alert FROM alerts ORDER BY key DESC LIMIT ?)", limit)
     return [_decode(alert) for _, alert in sorted(rows)]
 
 
-def by_id(db: Db, name: str) -> Alert | None:
-    query = "SELECT alert FROM alerts WHERE key = (SELECT key FROM alerts WHERE id = ? ORDER BY time DESC)"
-    return next((_decode(alert) for (alert,) in db.execute(query, (name,))), None)
+def acknowledge(db: Db, alert_id: str, acknowledged: bool) -> Alert:
+    """Mark an alert as seen or unseen, and return it."""
+    if not (row := db.execute("SELECT key FROM alerts WHERE id = ? ORDER BY time DESC", (alert_id,)).fetchone()):
+        raise NotFoundError("The store has no alert with that id.")
+    db.execute("UPDATE alerts SET acknowledged = ? WHERE key = ?", (acknowledged, row[0]))
+    return after(db, row[0] - 1, 1)[0][1]
 
 
-def update(db: Db, alert: Alert) -> None:
-    row = alert.acknowledged, json.encode(alert).decode(), to_ms(alert.time), alert.id
-    db.execute("UPDATE alerts SET acknowledged = ?, alert = ? WHERE time = ? AND id = ?", row)
+def set_posts(db: Db, alert: Alert, posts: Sequence[str]) -> None:
+    db.execute("UPDATE alerts SET posts = ? WHERE time = ? AND id = ?", (listed(posts), to_ms(alert.time), alert.id))
 
 
 def remove(db: Db, alert: Alert) -> None:
@@ -86,7 +83,7 @@ def remove(db: Db, alert: Alert) -> None:
 
 
 def lines(db: Db, wanted: AlertFilter) -> Iterator[str]:
-    """As JSON, oldest first, streaming."""
+    """Yield the matching alerts as JSON, oldest first."""
     where, values = _where(wanted)
     return (alert for (alert,) in db.execute(f"SELECT alert FROM alerts {where} ORDER BY time, key", values))
 
@@ -96,12 +93,12 @@ def each(db: Db, wanted: AlertFilter) -> Iterator[Alert]:
 
 
 def page(db: Db, wanted: AlertFilter, limit: int, after: Cursor | None = None) -> tuple[list[Alert], Cursor | None]:
-    """Newest first, and where the next page starts."""
+    """Return a page of alerts, newest first, and where the next page starts."""
     where, values = _where(wanted)
     if after:
         where, values = f"{where} AND time <= ? AND (time, key) < (?, ?)", [*values, after.time, *after]
     query = f"SELECT time, key, alert FROM alerts {where} ORDER BY time DESC, key DESC LIMIT ?"
-    rows = sorted(select(db, "time, key, alert", f"FROM ({query})", *values, limit + 1), reverse=True)
+    rows = sorted(select(db, "time, key, alert || ''", f"FROM ({query})", *values, limit + 1), reverse=True)
     return [_decode(row[2]) for row in rows[:limit]], Cursor(*rows[limit - 1][:2]) if 0 < limit < len(rows) else None
 
 
@@ -111,7 +108,7 @@ def count(db: Db, wanted: AlertFilter) -> int:
 
 
 def counts(db: Db, wanted: AlertFilter) -> dict[str, Counter[str]]:
-    """How many alerts have each value of each facet, leaving out that facet's own filter."""
+    """Count the alerts that have each value of each facet, leaving out that facet's own filter."""
     # One pass that lists the values is several times as quick as a GROUP BY for each, which sorts.
     lists: list[str] = []
     values: list[object] = []

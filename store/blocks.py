@@ -3,21 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from msgspec import Struct, json, msgpack
 from numpy.typing import NDArray
 
-from ..model.annotated import LEVEL_NUMBERS, IncidentKind, Level
-from .bulk import EACH, listed
-from .database import Db
+from ..model.annotated import INCIDENT_KINDS, LEVEL_NUMBERS
+from .sql import EACH, Db, listed, select
 
 Array = NDArray[Any]
 
 SIZE = 2048
 KINDS = ("report", "planned", "other", "dismissed")
-INCIDENTS: tuple[str | None, ...] = (None, *get_args(IncidentKind))
+INCIDENTS: tuple[str | None, ...] = (None, *INCIDENT_KINDS)
 
 POST = np.dtype(
     [("key", "<i8"), ("time", "<i8"), ("kind", "u1"), ("level", "u1"), ("incident", "u1"), ("author", "<i4")]
@@ -33,23 +32,8 @@ class Block(Struct):
     names: list[str | None]
 
 
-class _Spot(Struct, gc=False):
-    name: str
-    level: Level | None
-
-
-class _Line(Struct, gc=False):
-    level: Level | None
-    incident: str | None
-    locations: list[_Spot]
-    unknown_places: list[str]
-
-
-_decode = json.Decoder(list[tuple[int, int, str, str | None, _Line]]).decode
-
-
 def numbering() -> defaultdict[str | None, int]:
-    """Gives each new name the next number. None is 0."""
+    """Return a dict that gives each new name the next number. None is 0."""
     return defaultdict(count(1).__next__, {None: 0})
 
 
@@ -62,19 +46,19 @@ def editions(db: Db) -> dict[int, int]:
 
 
 def get(db: Db, number: int) -> Block:
-    """One that is not kept yet is made from its posts."""
+    """Return a block. One that is not kept yet is made from its posts."""
     kept = db.execute("SELECT columns FROM blocks WHERE number = ? AND columns NOT NULL", (number,)).fetchone()
     return msgpack.decode(kept[0], type=Block) if kept else _make(db, number)
 
 
 def unkept(db: Db, last_key: int) -> list[int]:
-    """The blocks that are full, and not kept."""
+    """Return the numbers of the blocks that are full, and not kept."""
     (kept,) = db.execute("SELECT json_group_array(number) FROM blocks WHERE length(columns)").fetchone()
     return sorted(set(range((last_key + 1) // SIZE)) - set(json.decode(kept)))
 
 
 def keep(db: Db, number: int, edition: int, block: Block) -> None:
-    """It does nothing if the block's posts have changed since that edition."""
+    """Store a block, unless its posts have changed since that edition."""
     db.execute(
         "INSERT INTO blocks VALUES (?1, ?2, ?3) ON CONFLICT (number) DO UPDATE SET columns = ?3 WHERE edition = ?2",
         (number, edition, msgpack.encode(block)),
@@ -90,20 +74,19 @@ def outdate(db: Db, keys: Iterable[int]) -> None:
 
 
 def _make(db: Db, number: int) -> Block:
-    each = """printf('[%d,%d,"%s",%s,%s]', key, time, kind, json_quote(author), line)"""
-    query = f"SELECT CAST(group_concat({each}) AS BLOB) FROM posts WHERE key BETWEEN ? AND ?"
-    (found,) = db.execute(query, (number * SIZE, (number + 1) * SIZE - 1)).fetchone()
-    authors, names = numbering(), numbering()
-    posts: list[tuple[int, ...]] = []
+    keys = number * SIZE, (number + 1) * SIZE - 1
+    columns = "key, time, kind, level, incident, account, json(iif(moved, NULL, unknown_places))"
+    found = sorted(select(db, columns, "FROM posts WHERE key BETWEEN ? AND ?", *keys))
+    located = "FROM posts JOIN locations ON post = key AND locations.moved = posts.moved WHERE key BETWEEN ? AND ?"
+    authors, names, rows = numbering(), numbering(), {post[0]: row for row, post in enumerate(found)}
+    posts = [
+        (key, time, KINDS.index(kind), LEVEL_NUMBERS[level], INCIDENTS.index(incident), authors[account or None])
+        for key, time, kind, level, incident, account, _ in found
+    ]
     places: dict[tuple[int, int], int] = {}
-    unknown: dict[tuple[int, int], int] = {}
-    for row, (key, time, kind, author, line) in enumerate(sorted(_decode(b"[%b]" % (found or b"")))):
-        level, incident = LEVEL_NUMBERS[line.level], INCIDENTS.index(line.incident)
-        posts.append((key, time, KINDS.index(kind), level, incident, authors[author or None]))
-        for spot in line.locations:
-            places.setdefault((row, names[spot.name]), LEVEL_NUMBERS[spot.level])
-        for text in line.unknown_places:
-            unknown[row, names[plain(text)]] = 0
+    for key, _, name, level in sorted(select(db, "key, rank, name, locations.level", located, *keys)):
+        places.setdefault((rows[key], names[name]), LEVEL_NUMBERS[level])
+    unknown = {(row, names[plain(text)]): 0 for row, post in enumerate(found) for text in post[-1] or ()}
     return Block(np.array(posts, POST).tobytes(), _packed(places), _packed(unknown), list(authors), list(names))
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from ..model.times import from_ms, to_ms
 from . import blocks, corrections, posts
 from .blocks import KINDS, MENTION, POST, SIZE, Array, Block
-from .database import Db, Store
+from .database import Store
+from .sql import Db
 
 HOUR = 3_600_000
 DAY = 24 * HOUR
@@ -20,7 +21,7 @@ _Arrays = dict[str, Array]
 
 
 class Names:
-    """Numbers for strings. It only grows, so it can be read while it does."""
+    """Gives each string a number. It only grows, so it can be read while it does."""
 
     def __init__(self) -> None:
         self._numbers = blocks.numbering()
@@ -64,7 +65,7 @@ class Columns:
     names: Names
 
     def rows_of(self, keys: Array) -> Array:
-        """A mask."""
+        """Return a mask of the rows that have these keys."""
         wanted = np.zeros(max(keys.max(initial=0), self.key.max(initial=0)) + 1, bool)
         wanted[keys] = True
         return wanted.take(self.key)
@@ -80,24 +81,25 @@ class _Part:
 
 
 class Catalog:
+    """Keeps the columns up to date with the store, for any thread."""
+
     def __init__(self, store: Store, zone: tzinfo) -> None:
         self._store = store
         self._zone = zone
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._authors, self._names = Names(), Names()
         self._parts: dict[int, _Part] = {}
         self._columns: Columns | None = None
 
     def columns(self) -> Columns:
-        """As the store is now. Only the blocks that have changed are read."""
-        with self._turn, self._store.read() as db:
+        """Return the columns as the store is now. Only the blocks that have changed are read."""
+        with self._lock, self._store.read() as db:
             if self._refresh(db) or not self._columns:
                 self._columns = self._joined()
-            columns, hidden = self._columns, corrections.hidden(db)
-        if not (hidden.keys or hidden.authors):
+            columns, keys, muted = self._columns, corrections.dismissed(db), corrections.muted(db)
+        if not (keys or muted):
             return columns
-        dismissed = columns.rows_of(np.array(list(hidden.keys), np.int64))
-        dismissed |= among(columns.author, columns.authors.find(hidden.authors))
+        dismissed = columns.rows_of(np.array(keys, np.int64)) | among(columns.author, columns.authors.find(muted))
         return replace(columns, kind=np.where(dismissed, np.uint8(KINDS.index("dismissed")), columns.kind))
 
     def _refresh(self, db: Db) -> bool:
@@ -138,7 +140,7 @@ def among(column: Array, values: Iterable[int]) -> Array:
 
 
 def local(times: Array, zone: tzinfo) -> Array:
-    """Times as a clock in that zone shows them. The zone is asked twice a day, and for each time when it changes."""
+    """Shift times to what a clock in that zone shows. The zone is asked twice a day, except on days when it changes."""
 
     def offsets(times: Array) -> Array:
         shown = (to_ms(from_ms(time).astimezone(zone).replace(tzinfo=UTC)) for time in times.tolist())
@@ -157,7 +159,7 @@ def _split(data: bytes, kind: np.dtype[np.void]) -> _Arrays:
 
 
 def _join(pieces: list[_Arrays]) -> _Arrays:
-    """The pieces become views of the whole, so that each value is in memory once."""
+    """Join arrays by name. The pieces become views of the whole, so that each value is in memory once."""
     whole: _Arrays = {}
     for name in pieces[0]:
         whole[name], end = np.concatenate([piece[name] for piece in pieces]), 0

@@ -1,79 +1,53 @@
-"""What operators have put right: reports dismissed or moved, and authors muted."""
+"""What operators put right: reports dismissed or moved, and accounts muted. Each returns the keys of the posts."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
-
-from msgspec import json
 from msgspec.structs import replace
 
-from ..model.annotated import LEVEL_NUMBERS, AnnotatedPost, Spot
-from . import log
-from .database import Db
-from .log import Entry
+from ..model.annotated import Spot
+from ..model.errors import NotFoundError, RoadpulseError
+from ..model.posts import account_name
+from . import blocks, posts
+from .sql import Db
 
 
-class Hidden(NamedTuple):
-    """What the rules are not fed. It stays in the log, so that the correction can be undone."""
-
-    keys: frozenset[int]
-    authors: frozenset[str]
-
-    def without(self, entries: list[Entry]) -> list[Entry]:
-        keys, authors = self
-        if not (keys or authors):
-            return entries
-        return [e for e in entries if e.post is None or not (e.post in keys or e.values["author"] in authors)]
+def dismiss(db: Db, post_id: str, dismissed: bool = True) -> list[int]:
+    """Take a post off the map and out of searches, or put it back."""
+    key = _key_of(db, post_id)
+    db.execute("UPDATE posts SET dismissed = ? WHERE key = ?", (dismissed, key))
+    return [key]
 
 
-class Stored(NamedTuple):
-    key: int
-    kind: str
-    position: int
-    line: str
+def move(db: Db, post_id: str, spot: Spot | None) -> list[int]:
+    """Give a report one location in place of all of its own, with the main one's level. None undoes that."""
+    key = _key_of(db, post_id)
+    post = posts.records(db, "key = ?", key)[0].post
+    if post.kind == "other":
+        raise RoadpulseError("That post is not a report, so it has no place on the map.")
+    if spot:
+        level = (post.locations[0].level if post.locations else None) or post.level
+        posts.add_locations(db, [(key, 0, False, replace(spot, level=level))], moved=True)
+    db.execute("UPDATE posts SET moved = ? WHERE key = ?", (spot is not None, key))
+    blocks.outdate(db, [key])
+    return [key]
 
 
-def hidden(db: Db) -> Hidden:
-    return Hidden(frozenset(_column(db, "SELECT key FROM dismissed")), frozenset(muted(db)))
+def mute(db: Db, author: str, muted: bool = True) -> list[int]:
+    """Count an account's posts as dismissed, the earlier ones too, or undo that."""
+    if not (account := account_name(author)):
+        raise RoadpulseError("Name the author.")
+    db.execute("INSERT OR IGNORE INTO muted VALUES (?)" if muted else "DELETE FROM muted WHERE account = ?", (account,))
+    return [key for (key,) in db.execute("SELECT key FROM posts WHERE account = ?", (account,))]
 
 
 def muted(db: Db) -> list[str]:
-    return list(_column(db, "SELECT author FROM muted ORDER BY author"))
+    return [account for (account,) in db.execute("SELECT account FROM muted ORDER BY account")]
 
 
-def mute(db: Db, author: str, muted: bool) -> None:
-    db.execute("INSERT OR IGNORE INTO muted VALUES (?)" if muted else "DELETE FROM muted WHERE author = ?", (author,))
+def dismissed(db: Db) -> list[int]:
+    return [key for (key,) in db.execute("SELECT key FROM posts WHERE dismissed")]
 
 
-def find(db: Db, post_id: str) -> Stored | None:
-    """Of several with one id, the last to come."""
-    row = db.execute(
-        "SELECT key, kind, position, line FROM posts WHERE id = ? ORDER BY key DESC", (post_id,)
-    ).fetchone()
-    return row and Stored(*row)
-
-
-def dismiss(db: Db, key: int, dismissed: bool) -> None:
-    db.execute(
-        "INSERT OR IGNORE INTO dismissed VALUES (?)" if dismissed else "DELETE FROM dismissed WHERE key = ?", (key,)
-    )
-
-
-def move(db: Db, post: Stored, spot: Spot) -> None:
-    """The spot takes the place of all the post's locations, with the level of the main one."""
-    line = json.decode(post.line, type=AnnotatedPost)
-    spot.level = (line.locations[0].level if line.locations else None) or line.level
-    line = replace(line, locations=[spot], unknown_places=[])
-    moved = json.encode(line).decode().removesuffix("}") + ',"moved":true}'
-    db.execute("UPDATE posts SET line = ? WHERE key = ?", (moved, post.key))
-    where = {"place": spot.name, "road": spot.road, "lat": spot.lat, "lon": spot.lon, "outdated": False}
-    where |= {"precision_m": float(spot.precision_m), "level": LEVEL_NUMBERS[spot.level]}
-
-    def change(entries: list[Entry]) -> list[Entry]:
-        kept = (entry for entry in entries if entry.post != post.key or entry.values["main"])
-        return [entry._replace(values=entry.values | where) if entry.post == post.key else entry for entry in kept]
-
-    log.rewrite(db, [post.position], change)
-
-
-def _column(db: Db, query: str) -> Iterable[Any]:
-    return (value for (value,) in db.execute(query))
+def _key_of(db: Db, post_id: str) -> int:
+    """Return a post's key. Of several with one id, it is the last to come."""
+    if not (keys := posts.keys_of(db, [post_id])):
+        raise NotFoundError("The store has no post with that id.")
+    return keys[-1]

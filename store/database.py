@@ -1,73 +1,108 @@
 """The store's file: opening it, its format's version, and transactions."""
 
+import logging
 import sqlite3
+import threading
 from collections.abc import Generator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
 
 from ..model.errors import StoreError, StoreInUseError, UnavailableError
 from ..transport.health import Health, Outage
-from .turn import Turn
+from .migration import migrate
+from .sql import Db
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION = int.from_bytes(b"rpls")
-_PATIENCE = 2.0  # Seconds to wait for another program's lock before saying so.
+_BUSY_SECONDS = 2.0  # How long to wait for another program's lock before saying so.
+_SCHEMA = Path(__file__).with_name("schema.sql")
 
-Db = sqlite3.Connection
+log = logging.getLogger(__name__)
+
+
+class FairLock:
+    """A re-entrant lock that threads get in turn. A plain one is taken again by a loop before a waiter has woken."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._next = threading.Lock()
+        self._holder: int | None = None
+        self._depth = 0
+
+    def __enter__(self) -> None:
+        if self._holder != threading.get_ident():
+            with self._next:
+                self._lock.acquire()
+            self._holder = threading.get_ident()
+        self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._holder = None
+            self._lock.release()
 
 
 class Store:
-    """One writer at a time, and any number of readers, from any thread."""
+    """An open store. It takes one writer at a time and any number of readers, from any thread.
 
-    def __init__(self, path: Path, *, create: bool = True) -> None:
+    A store of an older format is migrated. With `mode="read"` a temporary copy is, and the file stays as it was.
+    """
+
+    def __init__(self, path: Path, mode: Literal["create", "write", "read"] = "create") -> None:
         self.path = path
         self._outage = Outage()
         self._locked = False
-        self._turn = Turn()
-        self._claim: Db | None = None
-        if create:
+        self._lock = FairLock()
+        self._claimed = False
+        self._opened = ExitStack()
+        if mode == "create":
             path.parent.mkdir(parents=True, exist_ok=True)
         elif not path.exists():
             raise StoreError(f"There is no store at {path}. Name the one that you ran with in --store.")
-        try:
-            self._writer = self._connect()
-            self._prepare(create)
-        except sqlite3.Error as error:
-            raise StoreError(f"{path} cannot be opened as a store: {error}.") from error
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            try:
+                self._open(mode)
+            except sqlite3.Error as error:
+                raise StoreError(f"{path} cannot be opened as a store: {error}.") from error
+            on_failure.pop_all()
 
     @property
     def health(self) -> Health:
         return self._outage.health
 
     def claim(self) -> None:
-        """Keeps a second desk off this store until it is closed, or this process dies."""
-        if self._claim and self._claim.in_transaction:
-            return
-        self._claim = sqlite3.connect(f"{self.path.resolve()}-lock", timeout=_PATIENCE, check_same_thread=False)
-        try:
-            self._claim.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            raise StoreInUseError(
-                f"Another roadpulse is using {self.path}. Stop it, or name another --store."
-            ) from error
+        """Keep a second desk off this store until it is closed, or this process dies."""
+        if not self._claimed:
+            lock = sqlite3.connect(f"{self.path.resolve()}-lock", timeout=_BUSY_SECONDS, check_same_thread=False)
+            try:
+                self._opened.enter_context(closing(lock)).executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                raise StoreInUseError(
+                    f"Another roadpulse is using {self.path}. Stop it, or name another --store."
+                ) from error
+            self._claimed = True
 
     @contextmanager
     def read(self) -> Generator[Db]:
-        """A view that later writes do not change."""
+        """Open a view that later writes do not change."""
         with closing(self._connect()) as db:
             db.executescript("PRAGMA query_only = ON; BEGIN")
             yield db
 
     @contextmanager
     def borrow(self) -> Generator[Db]:
-        """The writer's connection, whose cache is warm, outside any transaction. Writers wait meanwhile."""
-        with self._turn:
+        """Lend the writer's connection, whose cache is warm, outside any transaction. Writers wait meanwhile."""
+        with self._lock:
             yield self._writer
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Generator[Db]:
-        """All or nothing. A write that is not `durable` outlives the process, but maybe not a power cut."""
-        with self._turn:
+        """Run a transaction. One that is not `durable` outlives the process, but maybe not a power cut."""
+        with self._lock:
             changes = self._writer.total_changes
             try:
                 self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
@@ -85,30 +120,52 @@ class Store:
                 self._outage.end(f"The store {self.path} can be written again.")
 
     def empty_journal(self) -> bool:
-        """Moves the write-ahead log into the file. It fails at once, and says so, if a reader still needs it."""
-        with self._turn, closing(self._connect()) as db:
+        """Move the write-ahead log into the file. Return False at once if a reader still needs it."""
+        with self._lock, closing(self._connect()) as db:
             db.execute("PRAGMA busy_timeout = 50")
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
-        with self._turn:
-            self._writer.close()
-        if self._claim:
-            self._claim.close()
+        with self._lock:
+            self._opened.close()
 
     def _connect(self) -> Db:
-        return sqlite3.connect(self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
-    def _prepare(self, create: bool) -> None:
-        db = self._writer
-        if create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-            db.executescript(f"""
-                PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
-                BEGIN; PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; {schema} COMMIT""")
+    def _open(self, mode: str) -> None:
+        db = self._writer = self._opened.enter_context(closing(self._connect()))
+        if mode == "create" and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            db.executescript(f"""PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
+                BEGIN; PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT};
+                {_SCHEMA.read_text(encoding="utf-8")} COMMIT""")
         application, version = db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
         if application != _APPLICATION:
             raise StoreError(f"{self.path} is not a roadpulse store. Name another file in --store.")
         if version > FORMAT:
             raise StoreError(f"{self.path} has format {version}, and this roadpulse reads up to {FORMAT}. Upgrade it.")
+        if version < FORMAT and mode == "read":
+            log.info("%s has format %d. Reading a converted copy, and leaving it as it is.", self.path, version)
+            self.path = Path(self._opened.enter_context(TemporaryDirectory(prefix="roadpulse-")), self.path.name)
+            with closing(self._connect()) as copy:
+                db.backup(copy)
+            return self._open("write")
         db.executescript("PRAGMA cache_size = -64000; PRAGMA wal_autocheckpoint = 4000; PRAGMA secure_delete = ON")
+        if version < FORMAT:
+            self._migrate(db)
+        return None
+
+    def _migrate(self, db: Db) -> None:
+        self.claim()  # An older roadpulse may be running on it.
+        log.info("Converting %s to format %d. That is safe to interrupt.", self.path, FORMAT)
+        try:
+            db.execute("BEGIN IMMEDIATE")
+            with db:
+                if db.execute("PRAGMA user_version").fetchone()[0] < FORMAT:  # Or another process has just done it.
+                    migrate(db, _SCHEMA.read_text(encoding="utf-8"))
+                    db.execute(f"PRAGMA user_version = {FORMAT}")
+        except sqlite3.OperationalError as error:
+            raise StoreError(
+                f"{self.path} was not converted, and is as it was: {error}. "
+                "That needs free space of three times its size."
+            ) from error
+        self.empty_journal()

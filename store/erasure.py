@@ -7,54 +7,49 @@ from collections.abc import Iterator, Sequence
 
 from ..model.errors import UnavailableError
 from . import blocks, log, state, words
-from .bulk import EACH, listed
-from .database import Db, Store
+from .database import Store
+from .sql import EACH, listed
 
-_POSTS = 500
-_LOG_ROWS = 10
+_STEP = 500  # Rows in one transaction.
 _SCRAPS = "scraps"
 _SMALL = 50_000_000  # Bytes that can be written anew while receivers wait.
-_PATIENCE = 40  # Seconds to wait for readers. The longest is a trial of rules.
+_READER_SECONDS = 40  # How long to wait for readers. The longest is a backtest.
 
 
-def erase(store: Store, doomed: Sequence[tuple[int, int]]) -> Iterator[None]:
-    """Takes each post's key and position, in order. It yields after each transaction."""
-    start = 0
-    while start < len(doomed):
-        positions: set[int] = set()
-        keys: set[int] = set()
-        for key, position in doomed[start : start + _POSTS]:
-            if len(positions) == _LOG_ROWS and position not in positions:
-                break
-            keys.add(key)
-            positions.add(position)
+def erase(store: Store, keys: Sequence[int]) -> Iterator[None]:
+    """Delete posts by their keys. It yields after each transaction."""
+    for start in range(0, len(keys), _STEP):
+        some = keys[start : start + _STEP]
         with store.write(durable=False) as db:
-            _erase(db, keys, positions)
-        start += len(keys)
+            words.remove(db, listed(some))
+            blocks.outdate(db, some)
+            db.execute(f"DELETE FROM locations WHERE post IN {EACH}", (listed(some),))
+            db.execute(f"DELETE FROM posts WHERE key IN {EACH}", (listed(some),))
         yield
 
 
 def expire(store: Store, before: int) -> Iterator[None]:
-    """Deletes all that is older than a time. It yields after each transaction."""
-    for table, column, step in [
-        ("checkpoints", "time", 1),
-        ("log", "time", _LOG_ROWS),
-        ("alerts", "time", _POSTS),
-        ("failures", "created", _POSTS),
-    ]:
-        old = f"SELECT rowid FROM {table} WHERE {column} < ? LIMIT {step}"
-        deleted = step
-        while deleted == step:
-            with store.write(durable=False) as db:
-                deleted = db.execute(f"DELETE FROM {table} WHERE rowid IN ({old})", (before,)).rowcount
-            yield
+    """Delete all that is older than a time. It yields after each transaction."""
     with store.read() as db:
-        doomed = db.execute("SELECT key, position FROM posts WHERE time < ? ORDER BY key", (before,)).fetchall()
-    yield from erase(store, doomed)
+        position = log.before(db, before)
+        keys = [key for (key,) in db.execute("SELECT key FROM posts WHERE time < ? ORDER BY key", (before,))]
+    for table, old, values in [
+        ("checkpoints", "post <= ? AND event <= ?", position),
+        ("events", "key <= ?", [position.event]),
+        ("alerts", "time < ?", [before]),
+        ("failures", "created < ?", [before]),
+    ]:
+        deleted = _STEP
+        while deleted == _STEP:
+            with store.write(durable=False) as db:
+                some = f"SELECT rowid FROM {table} WHERE {old} LIMIT {_STEP}"
+                deleted = db.execute(f"DELETE FROM {table} WHERE rowid IN ({some})", values).rowcount
+            yield
+    yield from erase(store, keys)
 
 
 def scrub(store: Store, *, alone: bool) -> None:
-    """Clears what deleting leaves behind: words in the index, copies in the journal, and scraps within pages.
+    """Clear what deleting leaves behind: words in the index, copies in the journal, and scraps within pages.
 
     Only writing the file anew clears the scraps. Unless we are `alone`, a large file has to wait for `finish`.
     """
@@ -68,7 +63,7 @@ def scrub(store: Store, *, alone: bool) -> None:
 
 
 def finish(store: Store) -> None:
-    """For when nothing else waits for the store."""
+    """Clear the scraps that `scrub` had to leave. Call it when nothing else waits for the store."""
     with store.read() as db:
         has_scraps = state.load(db, _SCRAPS, bool)
     if has_scraps:
@@ -86,7 +81,7 @@ def _write_anew(store: Store) -> None:
 
 
 def _empty_journal(store: Store) -> None:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _READER_SECONDS
     while not store.empty_journal():
         if time.monotonic() > deadline:
             raise UnavailableError(
@@ -94,12 +89,3 @@ def _empty_journal(store: Store) -> None:
                 "Close it, and ask again."
             )
         time.sleep(0.1)
-
-
-def _erase(db: Db, keys: set[int], positions: set[int]) -> None:
-    each = listed(keys)
-    words.remove(db, each)
-    blocks.outdate(db, keys)
-    log.rewrite(db, positions, lambda entries: [entry for entry in entries if entry.post not in keys])
-    db.execute(f"DELETE FROM dismissed WHERE key IN {EACH}", (each,))
-    db.execute(f"DELETE FROM posts WHERE key IN {EACH}", (each,))

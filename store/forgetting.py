@@ -1,47 +1,49 @@
 """Finding and deleting all that the store has of a post or of an author."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
 
 from msgspec import json
-from msgspec.structs import replace
 
-from ..model.envelopes import ReportEvent
+from ..model.alerts import Alert
+from ..model.annotated import AnnotatedPost
+from ..model.envelopes import to_line
 from ..model.errors import RoadpulseError
-from . import alerts, checkpoints, erasure, inbox, posts
-from .alerts import Alert, AlertFilter
+from ..model.posts import Post, account_name, split_credit
+from . import alerts, erasure, inbox, state
+from .alerts import AlertFilter
 from .database import Store
 
 _ALERTS = 500  # In one transaction.
 
 
 def forget(store: Store, *, post_id: str | None = None, author: str | None = None) -> int:
-    """Returns how many posts went. The desk must be paused or absent, and `erasure.scrub` must follow.
+    """Delete a post or an author's posts, and return how many went. No desk may be at work, and `scrub` must follow.
 
     A post's id also finds a retweet or an edit that stands for it. Cut short, it can be run again.
     """
-    post_id, author = post_id or None, posts.handle(author or "") or None
+    post_id, author = post_id or None, account_name(author or "") or None
     if bool(post_id) == bool(author):
         raise RoadpulseError("Give either a post's id or an author.")
     with store.read() as db:
-        query = "SELECT key, position, id, time FROM posts WHERE id = ?1 OR original_id = ?1 ORDER BY key"
-        by_author = "SELECT key, position, id, time FROM posts WHERE author = ? ORDER BY key"
-        found = (db.execute(by_author, (author,)) if author else db.execute(query, (post_id,))).fetchall()
+        test = "account = ?1" if author else "id = ?1 OR original_id = ?1"
+        found = db.execute(
+            f"SELECT key, id, time FROM posts WHERE {test} ORDER BY key", (author or post_id,)
+        ).fetchall()
     if found:
+        keys, ids, times = zip(*found, strict=True)
         with store.write() as db:
-            checkpoints.drop(db, after=found[0][1])
-        _clear_alerts(store, {row[2] for row in found}, author, since=min(row[3] for row in found))
-        for _ in erasure.erase(store, [row[:2] for row in found]):
+            state.drop_checkpoints(db, with_post=keys[0])
+        _clear_alerts(store, set(ids), author, since=min(times))
+        for _ in erasure.erase(store, keys):
             pass
     with store.write() as db:
-        failed = db.execute("DELETE FROM failures WHERE id = ? OR author = ?", (post_id, author)).rowcount
-        db.execute("DELETE FROM muted WHERE author = ?", (author,))
+        failed = db.execute("DELETE FROM failures WHERE id = ? OR account = ?", (post_id, author)).rowcount
+        db.execute("DELETE FROM muted WHERE account = ?", (author,))
     return len(found) + failed + _clear_inbox(store, post_id, author)
 
 
 def _clear_alerts(store: Store, ids: set[str], author: str | None, since: int) -> None:
-    """An alert stays, less these posts, if it rests on others too and neither quotes their ids nor their author."""
+    """Take these posts out of alerts. One goes whole if it rests on them alone, or quotes their ids or author."""
     names = re.compile(rf"(?<!\w){re.escape(author)}(?!\w)", re.IGNORECASE) if author else None
 
     def quotes(alert: Alert) -> bool:
@@ -58,27 +60,23 @@ def _clear_alerts(store: Store, ids: set[str], author: str | None, since: int) -
         with store.write(durable=False) as db:
             for alert in touched[start : start + _ALERTS]:
                 if (others := [post for post in alert.posts if post not in ids]) and not quotes(alert):
-                    alerts.update(db, replace(alert, posts=others))
+                    alerts.set_posts(db, alert, others)
                 else:
                     alerts.remove(db, alert)
 
 
 def _clear_inbox(store: Store, post_id: str | None, author: str | None) -> int:
-    """A waiting post turns into a tick, which keeps its place in its publisher's order."""
-
-    def doomed(event: ReportEvent) -> bool:
-        return (event.author or "").lower() == author if author else post_id in (event.post_id, event.original_id)
-
-    def tick(event: ReportEvent) -> Sequence[Any]:
-        return ReportEvent(*event[:4], "tick", "", None, None, event.posted, None, None, 0.0, 0.0, 0.0, 0, None, "")
-
+    """Turn the waiting posts into ticks, which keep their place in their publisher's order. Return how many."""
     gone: set[str] = set()
     with store.read() as db:
-        for arrival, _ in inbox.arrivals(db, after=0):
-            delivery = inbox.get(db, arrival)
-            events = list(map(ReportEvent._make, delivery.events)) if delivery.stream == "Report" else []
-            if ids := {event.post_id for event in events if doomed(event)}:
-                gone |= ids
-                with store.write() as writer:
-                    inbox.rewrite(writer, arrival, [tick(event) if doomed(event) else event for event in events])
+        for arrival, delivery in inbox.arrivals(db, after=0):
+            envelopes = inbox.messages(db, arrival) if delivery.stream == inbox.POSTS else ()
+            for envelope in envelopes:
+                post = json.decode(envelope.line, type=Post)
+                credited = account_name(split_credit(post.text)[0] or post.author or "")
+                if credited == author if author else post_id in (post.id, post.original_id):
+                    gone.add(post.id)
+                    envelope.line = to_line(AnnotatedPost(id="", text=""))
+                    with store.write() as writer:
+                        inbox.rewrite(writer, arrival, envelopes)
     return len(gone)

@@ -1,71 +1,96 @@
-"""The log: the events for the rules, in the order first used. A position is a count of events."""
+"""The log: the stored posts and events, read back in the order in which they entered the rules."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import heapq
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
-from .bulk import last_key
-from .database import Db
+from . import posts
+from .posts import PostRecord
+from .sql import Db, insert, last_key
 
 _BATCH = 1000
 
 
-class Entry(NamedTuple):
-    time: int  # The rules' clock when it entered.
+class Position(NamedTuple):
+    """A point in the log: the keys of the last post and the last event before it."""
+
+    post: int = 0
+    event: int = 0
+
+    @property
+    def entries(self) -> int:
+        return self.post + self.event
+
+
+class EventRecord(Struct, gc=False):
+    """An event of a stream that the rules define, as it is stored."""
+
+    after_post: int
+    entered: int
+    late: bool
     stream: str
-    values: dict[str, Any]  # By attribute, so that rules which define the stream another way can still read it.
-    post: int | None = None  # Its key, for an event of the Report stream.
-    late: bool = False  # Kept, but too old for the rules.
+    attributes: dict[str, Any]
 
 
-_decode = msgpack.Decoder(list[Entry]).decode
+Entry = PostRecord | EventRecord
 
 
-def append(db: Db, position: int, entries: Sequence[Entry]) -> None:
-    """`position` is where the log ends."""
-    if entries:
-        row = position + len(entries), entries[-1].time, msgpack.encode(entries)
-        db.execute("INSERT INTO log VALUES (?, ?, ?)", row)
+def append(db: Db, entries: Sequence[Entry]) -> None:
+    posts.add(db, [entry for entry in entries if isinstance(entry, PostRecord)])
+    events = [entry for entry in entries if isinstance(entry, EventRecord)]
+    rows = [(e.after_post, e.entered, int(e.late), e.stream, msgpack.encode(e.attributes)) for e in events]
+    insert(db, "FAIL INTO events", "after_post entered late stream attributes", rows)
 
 
-def end(db: Db) -> int:
-    return last_key(db, "log")
+def end(db: Db) -> Position:
+    return Position(last_key(db, "posts"), last_key(db, "events"))
 
 
-def before(db: Db, time: int) -> int:
-    """The last position that has nothing from this time on before it."""
-    query = "SELECT position FROM log WHERE time < ? ORDER BY time DESC, position DESC LIMIT 1"
-    return next((position for (position,) in db.execute(query, (time,))), 0)
+def before(db: Db, time: int) -> Position:
+    """Return the last position earlier than `time`."""
+
+    def last_in(table: str) -> int:
+        def has_reached(key: int) -> bool:
+            row = db.execute(f"SELECT entered FROM {table} WHERE key > ? ORDER BY key LIMIT 1", (key,)).fetchone()
+            return row is None or row[0] >= time
+
+        return bisect_left(range(last_key(db, table)), True, key=has_reached)  # The clock only grows with the key.
+
+    return Position(last_in("posts"), last_in("events"))
 
 
-def row_end(db: Db, after: int) -> int:
-    """The position of the row that follows this one, or 0."""
-    return db.execute("SELECT coalesce(min(position), 0) FROM log WHERE position > ?", (after,)).fetchone()[0]
+def back(position: Position, entries: int) -> Position:
+    """Return the position that has this many posts and this many events after it."""
+    return Position(max(0, position.post - entries), max(0, position.event - entries))
 
 
-def rows(db: Db, after: int) -> Iterator[tuple[int, list[Entry]]]:
-    """Each row that ends after a position, with its own."""
-    for position, entries in db.execute("SELECT position, entries FROM log WHERE position > ? ORDER BY 1", (after,)):
-        yield position, _decode(entries)
+def first_time(db: Db) -> int | None:
+    firsts = (db.execute(f"SELECT entered FROM {table} ORDER BY key").fetchone() for table in ("posts", "events"))
+    return min((row[0] for row in firsts if row), default=None)
 
 
-def read(db: Db, after: int = 0) -> Iterator[list[Entry]]:
-    """The same entries, in batches of a good size."""
-    batch: list[Entry] = []
-    for _, entries in rows(db, after):
-        batch += entries
-        if len(batch) >= _BATCH:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+def read(db: Db, after: Position) -> Iterator[Entry]:
+    """Yield what the rules are fed after a position. That leaves out what was late, dismissed or muted."""
+
+    def reports() -> Iterator[Entry]:
+        for start in range(after.post, last_key(db, "posts"), _BATCH):
+            yield from posts.records(db, f"key > ? AND key <= ? AND {posts.COUNTED}", start, start + _BATCH)
+
+    def order(entry: Entry) -> tuple[int, int]:
+        return (entry.key, 0) if isinstance(entry, PostRecord) else (entry.after_post, 1)
+
+    query = "SELECT after_post, entered, stream, attributes FROM events WHERE key > ? AND NOT late ORDER BY key"
+    rows = db.execute(query, (after.event,))
+    events = (EventRecord(post, time, False, stream, msgpack.decode(data)) for post, time, stream, data in rows)
+    return heapq.merge(reports(), events, key=order)
 
 
-def rewrite(db: Db, positions: Iterable[int], change: Callable[[list[Entry]], list[Entry]]) -> None:
-    """Changes the row that follows each of these positions."""
-    for after in set(positions):
-        query = "SELECT position, entries FROM log WHERE position > ? ORDER BY 1 LIMIT 1"
-        for position, entries in db.execute(query, (after,)).fetchall():
-            changed = msgpack.encode(change(_decode(entries)))
-            db.execute("UPDATE log SET entries = ? WHERE position = ?", (changed, position))
+def set_back(db: Db, time: int) -> None:
+    """Turn the clock of the log back. What entered after `time` counts as late from now on."""
+    position = before(db, time + 1)
+    for table, key in zip(("posts", "events"), position, strict=True):
+        db.execute(f"UPDATE {table} SET entered = ?, late = 1 WHERE key > ?", (time, key))
+    db.execute("DELETE FROM spots WHERE time > ?", (time,))

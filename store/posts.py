@@ -1,19 +1,28 @@
-"""Stored posts, each as its line of `annotate`."""
+"""Stored posts and their locations. They are written as columns, and read through the view `lines`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import cast
+from typing import Any, NamedTuple, cast
 
 from msgspec import Raw, Struct, json
 
-from ..model.annotated import AnnotatedPost
-from .bulk import EACH, insert, last_key, listed, select
-from .database import Db
+from ..model.annotated import AnnotatedPost, Level, Spot
+from ..model.times import from_ms
+from .sql import EACH, Db, as_json, insert, last_key, listed, select
+
+SHOWN = "NOT dismissed AND (account IS NULL OR account NOT IN muted)"
+"""The test for a post that no operator has hidden."""
+
+COUNTED = f"kind != 'other' AND NOT late AND {SHOWN}"
+"""The test for a post that the desk acts on."""
 
 _STEP = 24  # As in the index posts_by_fingerprint.
+_COLUMNS = """key kind account fingerprint created time entered late id created_at author text original_id source poster
+    url language point report confidence status level incident direction lanes places unknown_places cues annotations
+    fields"""
 
 
-class StoredLine(AnnotatedPost, kw_only=True, frozen=True):
+class StoredPost(AnnotatedPost, kw_only=True, frozen=True):
     """A line of `annotate`, with what operators have done to it. Each of the last three is there only when true."""
 
     moved: bool = False
@@ -21,51 +30,90 @@ class StoredLine(AnnotatedPost, kw_only=True, frozen=True):
     muted: bool = False
 
 
-def stored(line: str) -> StoredLine:
-    """A line that is JSON already, for a field of an answer."""
-    return cast(StoredLine, Raw(line))
+class PostRecord(Struct, array_like=True, gc=False):
+    """An annotated post, with what the desk decided as it came. The table `posts` explains the fields."""
+
+    key: int
+    account: str | None
+    fingerprint: int
+    created: int
+    time: int
+    entered: int
+    late: int
+    outdated: Sequence[str]  # The ids of its spots on which a newer report had come first.
+    post: AnnotatedPost
 
 
-class Identity(Struct, gc=False):
-    """What tells a post from a repeat of it."""
+class Identity(NamedTuple):
+    """What tells a post from a duplicate of it."""
 
+    source: str | None
     id: str
     original_id: str | None
+    account: str | None
     created: int
     fingerprint: int
 
 
-class Post(Identity, gc=False):
+class LastWord(NamedTuple):
+    """The latest report on a spot."""
+
     time: int
-    kind: str
-    author: str | None
-    line: str
+    level: Level | None
+
+
+_decode_records = json.Decoder(list[PostRecord]).decode
+
+
+def stored(line: str) -> StoredPost:
+    """Wrap a line that is JSON already, so that it can be a field of an answer."""
+    return cast(StoredPost, Raw(line))
 
 
 def end(db: Db) -> int:
-    """The last key that was given out."""
+    """Return the last key that was given out."""
     return last_key(db, "posts")
 
 
-def add(db: Db, posts: Mapping[int, Post], position: int) -> None:
-    rows = [
-        (key, p.id, p.original_id, p.created, p.fingerprint, p.time, p.kind, p.author, position, p.line)
-        for key, p in posts.items()
-    ]
-    insert(db, "FAIL INTO posts", rows)
+def add(db: Db, records: Sequence[PostRecord]) -> None:
+    insert(db, "FAIL INTO posts", _COLUMNS, list(map(_row, records)))
+    add_locations(
+        db, [(r.key, rank, s.id in r.outdated, s) for r in records for rank, s in enumerate(r.post.locations)]
+    )
     if db.execute("SELECT 1 FROM failures").fetchone():
-        db.execute(f"DELETE FROM failures WHERE id IN {EACH}", (listed(post.id for post in posts.values()),))
+        db.execute(f"DELETE FROM failures WHERE id IN {EACH}", (listed(record.post.id for record in records),))
 
 
-def set_aside(db: Db, posts: Sequence[Post]) -> int:
-    """Returns how many of these failures are new."""
-    return insert(db, "IGNORE INTO failures", [(post.id, post.created, post.author, post.line) for post in posts])
+def add_locations(db: Db, locations: Iterable[tuple[int, int, bool, Spot]], *, moved: bool = False) -> None:
+    """Store locations, each given as its post's key, its rank, whether it is outdated, and its spot."""
+    rows = [
+        (key, +moved, rank, +outdated, s.id, s.name, s.lat, s.lon, s.precision_m, s.level, s.road, as_json(s.shape))
+        for key, rank, outdated, s in locations
+    ]
+    insert(
+        db, "REPLACE INTO locations", "post moved rank outdated spot name lat lon precision_m level road shape", rows
+    )
 
 
-def lookalikes(db: Db, posts: Sequence[Identity], within: int) -> list[Identity]:
-    """The stored posts that share an id with one of these, or its fingerprint at about its time."""
+def set_aside(db: Db, records: Sequence[PostRecord]) -> int:
+    """Store posts that an annotator failed on, and return how many of them are new."""
+    rows = [(record.post.id, record.created, record.account, as_json(record.post)) for record in records]
+    return insert(db, "IGNORE INTO failures", "id created account line", rows)
+
+
+def records(db: Db, where: str, *parameters: object) -> list[PostRecord]:
+    """Return the posts that meet a test in SQL, as corrected, in the order in which they came."""
+    query = f"""SELECT json_group_array(json_array(key, account, fingerprint, created, time, entered, late,
+            (SELECT json_group_array(spot) FROM locations WHERE post = key AND moved = posts.moved AND outdated),
+            json((SELECT line FROM lines WHERE lines.key = posts.key))))
+        FROM posts WHERE {where}"""
+    return sorted(_decode_records(db.execute(query, parameters).fetchone()[0]), key=lambda record: record.key)
+
+
+def lookalikes(db: Db, new: Sequence[Identity], within: int) -> list[Identity]:
+    """Return the stored posts that share an id with one of these, or its fingerprint at about its time."""
     prints: defaultdict[int, list[int]] = defaultdict(list)
-    for post in posts:
+    for post in new:
         prints[early := (post.created - within) >> _STEP].append(post.fingerprint)
         if (late := (post.created + within) >> _STEP) != early:
             prints[late].append(post.fingerprint)
@@ -74,51 +122,50 @@ def lookalikes(db: Db, posts: Sequence[Identity], within: int) -> list[Identity]
         UNION ALL SELECT posts.key FROM json_each(?1) AS wanted CROSS JOIN posts ON original_id = wanted.value
         UNION ALL SELECT posts.key FROM json_each(?2) AS step, json_each(step.value) AS wanted
             CROSS JOIN posts ON created >> {_STEP} = step.key + 0 AND fingerprint = wanted.value)"""
-    ids = listed([post.original_id or post.id for post in posts])
-    rows = select(db, "id, original_id, created, fingerprint", source, ids, json.encode(prints).decode())
-    return [Identity(*row) for row in rows]
+    ids = listed([post.id for post in new] + [post.original_id for post in new if post.original_id])
+    return list(map(Identity._make, select(db, ",".join(Identity._fields), source, ids, json.encode(prints).decode())))
 
 
-def latest(db: Db, limit: int) -> list[str]:
-    """The last lines to come from authors who are not muted, oldest first."""
-    source = "FROM (SELECT key, line FROM lines WHERE author IS NULL OR author NOT IN muted ORDER BY key DESC LIMIT ?)"
-    return [line for _, line in sorted(select(db, "key, line", source, limit))]
+def latest(db: Db, limit: int) -> list[StoredPost]:
+    """Return the last posts to come from authors who are not muted, oldest first."""
+    query = "SELECT key FROM posts WHERE account IS NULL OR account NOT IN muted ORDER BY key DESC LIMIT ?"
+    keys = sorted(key for (key,) in select(db, "key", f"FROM ({query})", limit))
+    return [json.decode(line, type=StoredPost) for line in by_key(db, keys)]
 
 
 def by_id(db: Db, ids: Iterable[str]) -> dict[str, str]:
-    """The lines of these posts. Of several with one id, the last to come."""
-    rows = select(db, "key, id, line", f"FROM lines WHERE id IN {EACH}", listed(ids))
+    """Return the lines of these posts. Of several with one id, it is the last to come."""
+    rows = select(db, "key, id, line || ''", f"FROM lines WHERE id IN {EACH}", listed(ids))
     return {name: line for _, name, line in sorted(rows)}
 
 
 def by_key(db: Db, keys: Sequence[int]) -> list[str]:
-    """The lines of those that are still there, in this order."""
-    found = dict(select(db, "key, line", f"FROM lines WHERE key IN {EACH}", listed(keys)))
-    return [found[key] for key in keys if key in found]
-
-
-def in_bulk(db: Db, keys: Sequence[int]) -> list[str]:
-    """As `by_key`, and several times as quick, but only where no other thread wants the GIL."""
-    query = "SELECT line FROM json_each(?) AS wanted CROSS JOIN lines ON lines.key = wanted.value"
-    return [line for (line,) in db.execute(query, (listed(keys),))]
+    """Return the lines of those posts that are still there, in this order."""
+    query = """SELECT group_concat(line, char(10))
+        FROM json_each(?) AS wanted CROSS JOIN lines ON lines.key = wanted.value"""
+    (lines,) = db.execute(query, (listed(keys),)).fetchone()
+    return lines.split("\n") if lines else []
 
 
 def keys_of(db: Db, ids: Iterable[str]) -> list[int]:
     return [key for (key,) in db.execute(f"SELECT key FROM posts WHERE id IN {EACH} ORDER BY key", (listed(ids),))]
 
 
-def handle(author: str) -> str:
-    """An author's name as it is stored."""
-    return author.strip().removeprefix("@").lower()
+def last_words(db: Db, spots: Iterable[str]) -> dict[str, LastWord]:
+    rows = select(db, "id, time, level", f"FROM spots WHERE id IN {EACH}", listed(spots))
+    return {spot: LastWord(time, level) for spot, time, level in rows}
 
 
-def last_reported(db: Db, places: Iterable[str]) -> dict[str, int]:
-    return dict(select(db, "name, time", f"FROM places WHERE name IN {EACH}", listed(places)))
+def save_last_words(db: Db, words: Mapping[str, LastWord]) -> None:
+    insert(db, "REPLACE INTO spots", "id time level", [(spot, *word) for spot, word in words.items()])
 
 
-def note_reported(db: Db, times: Mapping[str, int]) -> None:
-    insert(db, "REPLACE INTO places", list(times.items()))
-
-
-def unreport_later_than(db: Db, time: int) -> None:
-    db.execute("DELETE FROM places WHERE time > ?", (time,))
+def _row(r: PostRecord) -> tuple[Any, ...]:
+    p = r.post
+    created_at = json.encode(p.created_at or from_ms(r.time))[1:-1].decode()
+    return (
+        *(r.key, p.kind, r.account, r.fingerprint, r.created, r.time, r.entered, +r.late),
+        *(p.id, created_at, p.author, p.text, p.original_id, p.source, p.poster, p.url, p.language, as_json(p.point)),
+        *(+p.report, p.confidence, p.status, p.level, p.incident, p.direction, p.lanes),
+        *map(as_json, (p.places, p.unknown_places, p.cues, p.annotations, p.fields)),
+    )

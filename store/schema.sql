@@ -1,91 +1,156 @@
--- Times are milliseconds since 1970. Blobs are MessagePack.
+-- Format 2. Times are milliseconds since 1970, and blobs are MessagePack.
 
--- What receivers have acknowledged and the desk has not yet taken: a row for each unbroken stretch of messages.
+-- What receivers have acknowledged and the desk has not yet taken: a row for each unbroken range of sequence numbers.
 CREATE TABLE inbox (
     arrival INTEGER PRIMARY KEY AUTOINCREMENT,
     run TEXT NOT NULL,  -- '' when the messages have no stamp
     first INTEGER NOT NULL,
     last INTEGER NOT NULL,
+    time INTEGER NOT NULL,  -- the sender's clock at the first message
     received INTEGER NOT NULL,
     stream TEXT NOT NULL,
-    events BLOB NOT NULL
+    messages BLOB NOT NULL
 );
 
--- The number that each publisher's run is expected to bring next.
+-- The sequence number that each publisher's run is expected to bring next.
 CREATE TABLE runs (run TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
 
--- Each post once, without its repeats, retweets and edits.
+-- Each post once, without its duplicates. The columns from `id` on are the keys of a line of `annotate`.
 CREATE TABLE posts (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL,
-    original_id TEXT,
-    created INTEGER NOT NULL,  -- as the post states it
-    fingerprint INTEGER NOT NULL,  -- of the author and the words
-    time INTEGER NOT NULL,  -- created, but never in the future
     kind TEXT NOT NULL,  -- report, planned or other
-    author TEXT,  -- in lower case
-    position INTEGER NOT NULL,  -- where the log ended when it came, so its events are in the next row there
-    line TEXT NOT NULL  -- its line of `annotate`
+    account TEXT,  -- the author, in the form in which accounts are compared
+    fingerprint INTEGER NOT NULL,  -- of the author and the words
+    created INTEGER NOT NULL,  -- as the post states it
+    time INTEGER NOT NULL,  -- created, but never in the future
+    entered INTEGER NOT NULL,  -- the desk's clock when it came
+    late INTEGER NOT NULL,  -- too old for the rules when it came
+    id TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    author TEXT,
+    text TEXT NOT NULL,
+    original_id TEXT,
+    source TEXT,
+    poster TEXT,
+    url TEXT,
+    language TEXT,
+    point TEXT,  -- JSON
+    report INTEGER NOT NULL,
+    confidence REAL,
+    status TEXT,
+    level TEXT,
+    incident TEXT,
+    direction TEXT,
+    lanes TEXT,
+    places TEXT,  -- JSON, or null when empty, as are the next four
+    unknown_places TEXT,
+    cues TEXT,
+    annotations TEXT,
+    fields TEXT,
+    dismissed INTEGER NOT NULL DEFAULT 0,
+    moved INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX posts_by_id ON posts (id);
 CREATE INDEX posts_by_original ON posts (original_id) WHERE original_id IS NOT NULL;
 -- Time comes first, in steps of 4.7 hours, so that new posts touch few pages of this index.
 CREATE INDEX posts_by_fingerprint ON posts (created >> 24, fingerprint);
+CREATE INDEX posts_dismissed ON posts (key) WHERE dismissed;
 
-CREATE TABLE dismissed (key INTEGER PRIMARY KEY);
-CREATE TABLE muted (author TEXT PRIMARY KEY) WITHOUT ROWID;
+-- Where a post's conditions are. Only the rows whose `moved` is the post's count, so a move can be undone.
+CREATE TABLE locations (
+    post INTEGER NOT NULL,
+    moved INTEGER NOT NULL,
+    rank INTEGER NOT NULL,  -- 0 for the main one
+    outdated INTEGER NOT NULL,  -- a newer report on the spot had come first
+    spot TEXT NOT NULL,
+    name TEXT NOT NULL,
+    lat REAL NOT NULL,
+    lon REAL NOT NULL,
+    precision_m INTEGER NOT NULL,
+    level TEXT,
+    road TEXT,
+    shape TEXT,  -- JSON
+    PRIMARY KEY (post, moved, rank)
+) WITHOUT ROWID;
 
--- Lines as users see them.
-CREATE VIEW lines AS SELECT key, id, author, CASE
-    WHEN author IN muted THEN substr(line, 1, length(line) - 1) || ',"dismissed":true,"muted":true}'
-    WHEN key IN dismissed THEN substr(line, 1, length(line) - 1) || ',"dismissed":true}'
-    ELSE line END AS line
-FROM posts;
+CREATE TABLE muted (account TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- Each post as a line of `annotate`, with its corrections. A patch leaves out the keys whose values are null.
+CREATE VIEW lines AS SELECT key, id, account AS author, json_patch(
+    json_object(
+        'id', id, 'created_at', created_at, 'author', author, 'text', text, 'original_id', original_id,
+        'source', source, 'poster', poster, 'url', url, 'language', language, 'point', json(point), 'deletes', NULL,
+        'report', json(iif(report, 'true', 'false')), 'confidence', confidence,
+        'planned', json(iif(kind = 'planned', 'true', 'false')), 'status', status,
+        'level', level, 'incident', incident, 'direction', direction, 'lanes', lanes,
+        'places', json(coalesce(places, '[]')),
+        'locations', (
+            SELECT json_group_array(json_patch(
+                json_object('name', name, 'lat', json(quote(lat)), 'lon', json(quote(lon)), 'precision_m', precision_m, 'level', level),
+                json_object('road', road, 'shape', json(shape), 'id', spot)))
+            FROM locations WHERE post = key AND moved = posts.moved),
+        'unknown_places', json(iif(moved, '[]', coalesce(unknown_places, '[]'))), 'cues', json(coalesce(cues, '[]')),
+        'annotations', json(coalesce(annotations, '{}')), 'fields', json(coalesce(fields, '{}')), 'error', NULL),
+    json_object(
+        'moved', json(iif(moved, 'true', NULL)), 'dismissed', json(iif(dismissed OR account IN muted, 'true', NULL)),
+        'muted', json(iif(account IN muted, 'true', NULL)))
+) AS line FROM posts;
 
 -- Posts that were set aside, until they come again and succeed.
-CREATE TABLE failures (id TEXT NOT NULL, created INTEGER NOT NULL, author TEXT, line TEXT NOT NULL, UNIQUE (id, created));
+CREATE TABLE failures (id TEXT NOT NULL, created INTEGER NOT NULL, account TEXT, line TEXT NOT NULL, UNIQUE (id, created));
 
--- When each place was last reported on.
-CREATE TABLE places (name TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
+-- The latest report on each spot.
+CREATE TABLE spots (id TEXT PRIMARY KEY, time INTEGER NOT NULL, level TEXT) WITHOUT ROWID;
 
--- The events for the rules, in the order first used: a row for those that entered together.
--- Fed again, they bring the rules back to where they were.
-CREATE TABLE log (
-    position INTEGER PRIMARY KEY AUTOINCREMENT,  -- how many events had entered, these included
-    time INTEGER NOT NULL,  -- of the last of them
-    entries BLOB NOT NULL
+-- Events of the streams that users' rules define. With the posts they are the log, from which the rules are rebuilt.
+CREATE TABLE events (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    after_post INTEGER NOT NULL,  -- the key of the last post before it
+    entered INTEGER NOT NULL,
+    late INTEGER NOT NULL,
+    stream TEXT NOT NULL,
+    attributes BLOB NOT NULL  -- by name, so that rules which define the stream another way can still read them
 );
-CREATE INDEX log_by_time ON log (time);
 
 CREATE TABLE alerts (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
-    time INTEGER NOT NULL,
     id TEXT NOT NULL,
+    time INTEGER NOT NULL,
     rule TEXT NOT NULL,
+    subject TEXT NOT NULL,  -- the alert's `key`
+    message TEXT NOT NULL,
     place TEXT,
+    lat REAL,
+    lon REAL,
     level TEXT,
     incident TEXT,
+    posts TEXT NOT NULL,  -- JSON, as is the next
+    fields TEXT NOT NULL,
     acknowledged INTEGER NOT NULL,
-    alert TEXT NOT NULL,
+    alert TEXT AS (json_object(
+        'id', id,
+        'time', strftime('%Y-%m-%dT%H:%M:%S', time / 1000, 'unixepoch') || iif(time % 1000, printf('.%03d000Z', time % 1000), 'Z'),
+        'rule', rule, 'key', subject, 'message', message, 'place', place,
+        'lat', json(lower(quote(lat))), 'lon', json(lower(quote(lon))), 'level', level, 'incident', incident,
+        'posts', json(posts), 'fields', json(fields), 'acknowledged', json(iif(acknowledged, 'true', 'false')))),
     UNIQUE (time, id)  -- An id is made from the time, so this is as strict as the id alone, and grows at its end.
 );
 
--- The clock, the counts, rules that were applied, and how far `words` has come.
+-- Small values by name: the clock and the counts, applied rules, bookmarks, and how far `words` has come.
 CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 
 
 -- What follows is derived from the tables above.
 
 -- The rules' memory at some positions of the log.
-CREATE TABLE checkpoints (position INTEGER PRIMARY KEY, time INTEGER NOT NULL, snapshot BLOB NOT NULL);
+CREATE TABLE checkpoints (post INTEGER NOT NULL, event INTEGER NOT NULL, snapshot BLOB NOT NULL, PRIMARY KEY (post, event));
 
 -- What searches filter and count, for each 2,048 keys. A change to their posts makes a new edition.
 CREATE TABLE blocks (number INTEGER PRIMARY KEY, edition INTEGER NOT NULL DEFAULT 0, columns BLOB);
 
--- SQLite's JSON ends at a NUL. Sinhala is typed both with and without joiners, and an emoji's selector is a mark.
-CREATE VIEW texts AS SELECT key, replace(replace(replace(
-    json_extract(replace(line, '\u0000', '\u0020'), '$.text'), char(8204), ''), char(8205), ''), char(65039), ' '
-) AS text FROM posts;
+-- Sinhala is typed both with and without joiners, and an emoji's selector is a mark.
+CREATE VIEW texts AS
+SELECT key, replace(replace(replace(text, char(8204), ''), char(8205), ''), char(65039), ' ') AS text FROM posts;
 
 -- Marks count as letters, since the vowels of Sinhala and Tamil are marks.
 CREATE VIRTUAL TABLE words USING fts5(

@@ -10,18 +10,19 @@ import numpy as np
 from msgspec import Struct
 
 from ..model.annotated import LEVEL_NAMES
+from ..model.posts import account_name
 from . import posts, words
 from .blocks import INCIDENTS, KINDS, Array
 from .catalog import Catalog, Columns, Names, among
 from .database import Store
-from .paging import SHOWN, Count, Cursor, commonest
+from .sql import FACET_VALUES, Count, Cursor, commonest
 
 _LEVELS = tuple(LEVEL_NAMES.values())
 _CHUNK = 2000
 
 
 class Filter(Struct, kw_only=True, frozen=True):
-    """A post must meet every part that is given, with any one of its values. `until` is exclusive."""
+    """Chooses posts. One must meet every part that is given, with any one of its values. `until` is exclusive."""
 
     words: str = ""
     places: Sequence[str] = ()
@@ -45,7 +46,7 @@ class Found(NamedTuple):
 
 
 class Search:
-    """For any thread. It keeps about 35 bytes a post in memory."""
+    """Searches a store, from any thread. It keeps about 35 bytes a post in memory."""
 
     def __init__(self, store: Store, zone: str | tzinfo = "UTC") -> None:
         self.store = store
@@ -65,21 +66,19 @@ class Search:
         return Found(total, self.read(columns, page), cursor, *counted)
 
     def lines(self, wanted: Filter) -> Iterator[str]:
-        """Oldest first, streaming. For an export, which has the process to itself."""
+        """Yield the lines of all matching posts, oldest first."""
         columns, masks = self._match(wanted)
         rows = np.flatnonzero(_all(masks))
         rows = rows[np.argsort(columns.time[rows], kind="stable")]
         for start in range(0, len(rows), _CHUNK):
-            with self.store.read() as db:
-                found = posts.in_bulk(db, columns.key[rows[start : start + _CHUNK]].tolist())
-            yield from found
+            yield from self.read(columns, rows[start : start + _CHUNK])
 
     def read(self, columns: Columns, rows: Array) -> list[str]:
         with self.store.read() as db:
             return posts.by_key(db, columns.key[rows].tolist())
 
     def _match(self, wanted: Filter) -> tuple[Columns, dict[str, Array]]:
-        """A mask for each part of the filter."""
+        """Return a mask for each part of the filter."""
         columns = self.columns()
         masks = {"kind": among(columns.kind, _numbers(KINDS, wanted.kinds))}
         if wanted.words.strip():
@@ -101,7 +100,7 @@ class Search:
         if wanted.incidents:
             masks["incident"] = among(columns.incident, _numbers(INCIDENTS, wanted.incidents))
         if wanted.authors:
-            masks["author"] = among(columns.author, columns.authors.find(map(posts.handle, wanted.authors)))
+            masks["author"] = among(columns.author, columns.authors.find(map(account_name, wanted.authors)))
         if wanted.hours:
             masks["hour"] = np.isin(np.arange(168) % 24, wanted.hours).take(columns.slot)
         if wanted.weekdays:
@@ -117,7 +116,7 @@ def newest(columns: Columns, rows: Array, limit: int) -> Array:
 
 
 def _count(columns: Columns, masks: dict[str, Array], wanted: Filter) -> tuple[dict[str, list[Count]], list[list[int]]]:
-    """Each facet is counted without its own filter, so that its other values can still be chosen."""
+    """Count the facets' values, each without its own filter, so that its other values can still be chosen."""
 
     def fixed(facet: str, column: Array, names: Sequence[str | None], chosen: Sequence[str]) -> list[Count]:
         counts = np.bincount(column.compress(_all(masks, facet)), minlength=len(names)).tolist()
@@ -130,7 +129,7 @@ def _count(columns: Columns, masks: dict[str, Array], wanted: Filter) -> tuple[d
         "place": _named(places, columns.names, wanted.places),
         "level": fixed("level", columns.level, _LEVELS, wanted.levels),
         "incident": fixed("incident", columns.incident, INCIDENTS, wanted.incidents),
-        "author": _named(authors, columns.authors, [posts.handle(author) for author in wanted.authors]),
+        "author": _named(authors, columns.authors, [account_name(author) for author in wanted.authors]),
         "hour": _in_order(heat[sorted(set(wanted.weekdays)) or slice(None)].sum(axis=0)),
         "weekday": _in_order(heat[:, sorted(set(wanted.hours)) or slice(None)].sum(axis=1)),
     }, heat.tolist()
@@ -141,7 +140,7 @@ def _named(column: Array, names: Names, chosen: Sequence[str]) -> list[Count]:
     counts = np.bincount(column, minlength=len(names))
     counts[0] = 0
     used = np.flatnonzero(counts)
-    top = used[np.argsort(-counts[used], kind="stable")[:SHOWN]].tolist()
+    top = used[np.argsort(-counts[used], kind="stable")[:FACET_VALUES]].tolist()
     return commonest({names[number]: int(counts[number]) for number in [*top, *known]}, chosen)
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, json
 from ..model.annotated import LEVEL_NAMES, Level
 from .blocks import KINDS, Array
 from .catalog import DAY, HOUR, among, local
-from .posts import StoredLine, stored
+from .posts import StoredPost, stored
 from .search import Search, newest
 
 Trend = Literal["worsening", "steady", "easing"]
@@ -50,7 +50,7 @@ class Place(Struct):
     history: list[Hour]
     usual: list[UsualHour]
     days: int
-    reports: list[StoredLine]  # Newest first.
+    reports: list[StoredPost]  # Newest first.
 
 
 def timeline(search: Search, since: int | None, until: int | None, buckets: int) -> Timeline:
@@ -66,13 +66,13 @@ def timeline(search: Search, since: int | None, until: int | None, buckets: int)
 
 
 def place(search: Search, name: str, at: int) -> Place | None:
-    """A place as it was known at a time. None if no post has ever named it."""
+    """Describe a place as it was known at a time. Return None if no post has ever named it."""
     columns = search.columns()
     named = among(columns.places.name, columns.names.find([name]))
     rows, levels = columns.places.row[named], columns.places.level[named]
     if not (last := search.read(columns, rows[-1:])):
         return None
-    spot = next(spot for spot in json.decode(last[0], type=StoredLine).locations if spot.name == name)
+    spot = next(spot for spot in json.decode(last[0], type=StoredPost).locations if spot.name == name)
     counted = (columns.kind[rows] == _REPORT) & (columns.time[rows] <= at)
     rows, levels = rows[counted], levels[counted]
     times, authors = columns.time[rows], columns.author[rows]
@@ -97,7 +97,7 @@ def place(search: Search, name: str, at: int) -> Place | None:
 
 
 def unknown_places(search: Search) -> Iterator[tuple[str, int, int]]:
-    """Commonest first: the name in lower case, how many posts have it, and the key of the last of them."""
+    """Yield each unknown name in lower case, how many posts have it, and the last one's key, commonest first."""
     columns = search.columns()
     counted = among(columns.kind[columns.unknown.row], [_REPORT, KINDS.index("planned")])
     names, rows = columns.unknown.name[counted], columns.unknown.row[counted]
@@ -109,7 +109,7 @@ def unknown_places(search: Search) -> Iterator[tuple[str, int, int]]:
 
 
 def _by_hour(hours: Array, levels: Array) -> list[tuple[int, Level | None]]:
-    """For each of 24 hours, the number of reports and the mean of the levels that they state."""
+    """Return, for each of 24 hours, the number of reports and the mean of the levels that they state."""
     counts, stated, sums = (np.bincount(hours, weights, 24).tolist() for weights in (None, levels > 0, levels))
     return [
         (count, LEVEL_NAMES[int(total / some + 0.5) if some else 0])
@@ -118,7 +118,7 @@ def _by_hour(hours: Array, levels: Array) -> list[tuple[int, Level | None]]:
 
 
 def _trend(levels: Array) -> Trend | None:
-    """The last level against the three before it."""
+    """Compare the last level with the three before it."""
     if len(levels) < 2:
         return None
     change = float(levels[-1]) - float(levels[-4:-1].mean())
@@ -126,6 +126,6 @@ def _trend(levels: Array) -> Trend | None:
 
 
 def _people(authors: Array) -> int:
-    """A post with no author is taken to be from someone else, as the default rules take it."""
+    """Count different people. Each post with no author is taken to be from someone else."""
     counts = np.bincount(authors, minlength=1)
     return int(counts[0] + np.count_nonzero(counts[1:]))

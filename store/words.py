@@ -7,8 +7,8 @@ import numpy as np
 from ..model.errors import RoadpulseError
 from . import posts, state
 from .blocks import Array
-from .bulk import EACH
-from .database import Db, Store
+from .database import Store
+from .sql import EACH, Db
 
 MOST_WORDS = 32
 
@@ -19,7 +19,7 @@ _AS_INDEXED = str.maketrans({"\0": " ", "\u200c": "", "\u200d": "", "\ufe0f": " 
 
 
 def behind(db: Db) -> int:
-    """How many posts are not indexed yet."""
+    """Return how many posts are not indexed yet."""
     return posts.end(db) - _end(db)
 
 
@@ -39,7 +39,7 @@ def catch_up(store: Store) -> None:
 
 
 def matching(db: Db, text: str) -> Array:
-    """The keys of the posts that have all the words. Quotation marks make a phrase, and nothing else is syntax."""
+    """Return the keys of the posts that have all the words. Quotation marks make a phrase; nothing else is syntax."""
     terms = dict.fromkeys(phrase or word for phrase, word in _TERM.findall(text.translate(_AS_INDEXED)))
     if sum(len(re.findall(r"(?:[^\W_]|[\u0300-\u1cff])+", term)) for term in terms) > MOST_WORDS:
         raise RoadpulseError(f"Search for at most {MOST_WORDS} words.")
@@ -49,7 +49,7 @@ def matching(db: Db, text: str) -> Array:
 
 
 def remove(db: Db, keys: str) -> None:
-    """Takes `listed` keys, before their posts are deleted."""
+    """Take posts out of the index by their `listed` keys. Call it before they are deleted."""
     db.execute(
         f"INSERT INTO words (words, rowid, text) SELECT 'delete', * FROM texts WHERE key IN {EACH} AND key <= ?",
         (keys, _end(db)),
@@ -57,7 +57,7 @@ def remove(db: Db, keys: str) -> None:
 
 
 def compact(store: Store) -> None:
-    """A removed word stays in the index, marked as deleted, until all its segments are merged into one."""
+    """Merge the index into one segment. Until then a removed word stays in it, marked as deleted."""
     pages = -_PAGES  # A negative number starts such a merge, and a positive one goes on with it.
     while True:
         with store.write(durable=False) as db:

@@ -7,7 +7,7 @@ from contextlib import closing
 
 def stored(path):
     """Its posts and its alerts, each in the order in which they came."""
-    queries = "SELECT line FROM posts ORDER BY key", "SELECT alert FROM alerts ORDER BY rowid"
+    queries = "SELECT line FROM lines ORDER BY key", "SELECT alert FROM alerts ORDER BY rowid"
     return tuple([json.loads(text) for text in _column(path, query)] for query in queries)
 
 

@@ -12,8 +12,9 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from ..desk.conditions import Condition
-from ..desk.desk import RECENT, Changes
-from ..store.alerts import Alert
+from ..desk.processor import RECENT, Changes
+from ..model.alerts import Alert
+from ..model.annotated import AnnotatedPost
 
 BACKLOG = 200
 """How many messages a client may fall behind before it is dropped."""
@@ -30,7 +31,7 @@ class Digest:
     def _start(self, whole: bool) -> None:
         self.whole = whole
         self.clock = 0
-        self.posts: deque[str] = deque(maxlen=RECENT)
+        self.posts: deque[AnnotatedPost] = deque(maxlen=RECENT)
         self.conditions: dict[str, Condition | None] = {}
         self.alerts: dict[str, Alert] = {}
 
@@ -62,7 +63,7 @@ def to_message(changes: Changes, number: int = 0) -> str:
             "conditions": [condition for condition in changes.conditions.values() if condition],
             "faded": [place for place, condition in changes.conditions.items() if not condition],
             "alerts": changes.alerts,
-            "posts": [msgspec.Raw(line) for line in changes.posts],
+            "posts": list(changes.posts),
         }
     ).decode()
 

@@ -26,5 +26,5 @@ def demo(speed: float | None, settings: Settings) -> None:
     with System(Settings(region="colombo", store=settings.store, desk=desk, web=settings.web)) as system:
         recordings = Recordings([str(SAMPLE)], timezone=system.timezone)
         store = settings.store if given("store") else None
-        playback = Playback(system, recordings, Replay(speed or 60), via="http", store=store)
+        playback = Playback(system, recordings, Replay(speed or 60), via="direct", store=store)
         play(playback, source="An invented morning", invented=True)

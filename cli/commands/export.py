@@ -51,7 +51,7 @@ def export(
     if search if alerts else rule:
         raise click.UsageError("--rule goes with --alerts, and --search without it.")
     start, end = _span(since, until, settings) if since or until else (None, None)
-    with closing(Store(settings.store, create=False)) as store:
+    with closing(Store(settings.store, "read")) as store:
         if alerts:
             chosen = AlertFilter(rules=rule, places=place, levels=level, incidents=incident, since=start, until=end)
             with store.read() as db:

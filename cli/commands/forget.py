@@ -23,7 +23,7 @@ def forget(post: str | None, author: str | None, settings: Settings) -> None:
     """
     if bool(post) == bool(author):
         raise click.UsageError("Give either --post or --author.")
-    with closing(Store(settings.store, create=False)) as store:
+    with closing(Store(settings.store, "write")) as store:
         try:
             store.claim()
         except StoreInUseError as error:

@@ -1,10 +1,10 @@
-import json
 import random
 
 import pytest
 
-from roadpulse.desk import corrections, recovery
+from roadpulse.desk import recovery
 from roadpulse.model.annotated import Spot
+from roadpulse.store import corrections
 from roadpulse.store.search import Filter, Search
 from tests.events import PLACES, said, stamped
 
@@ -40,10 +40,10 @@ def test_after_corrections_the_rules_go_on_as_if_it_had_always_been_so(desk_on, 
         heard.send(*stamped(posts[90:100], run=""))
         heard.alerts.clear()
         for post in "n70", "n95", "n96":
-            corrections.dismiss(heard.desk, post)
-        corrections.dismiss(heard.desk, "n96", False)
-        corrections.move(heard.desk, "n99", Spot("Kandy", *PLACES["Kandy"][:2], 300, None))
-        corrections.mute(heard.desk, "@Driver1")
+            heard.desk.correct(corrections.dismiss, post)
+        heard.desk.correct(corrections.dismiss, "n96", False)
+        heard.desk.correct(corrections.move, "n99", Spot("Kandy", *PLACES["Kandy"][:2], 300, None))
+        heard.desk.correct(corrections.mute, "@Driver1")
         assert heard.alerts == []
         if not restart:
             heard.send(*stamped(posts[100:], run=""))
@@ -57,20 +57,22 @@ def test_after_corrections_the_rules_go_on_as_if_it_had_always_been_so(desk_on, 
 def test_the_map_follows_a_dismissal_and_its_undoing_at_once(desk_on):
     with desk_on() as heard:
         heard.send(*stamped([said(0, "a", "heavy", "Borella", id="1"), said(1, "b", "clear", "Borella", id="2")]))
-        assert json.loads(corrections.dismiss(heard.desk, "2"))["dismissed"]
+        heard.desk.correct(corrections.dismiss, "2")
+        assert heard.desk.now().posts[1].dismissed
         assert heard.conditions["Borella"].level == "heavy"
-        corrections.dismiss(heard.desk, "1")
+        heard.desk.correct(corrections.dismiss, "1")
         assert heard.conditions == {}
-        assert "dismissed" not in json.loads(corrections.dismiss(heard.desk, "2", False))
+        heard.desk.correct(corrections.dismiss, "2", False)
+        assert not heard.desk.now().posts[1].dismissed
         assert heard.conditions["Borella"].level == "clear"
 
 
 def test_a_muted_authors_posts_are_kept_and_count_once_unmuted(desk_on):
     with desk_on() as heard:
-        corrections.mute(heard.desk, "a")
+        heard.desk.correct(corrections.mute, "a")
         heard.send(*stamped([said(0, "A", "heavy", "Borella"), said(1, "b", "heavy", "Borella")]))
         assert (len(heard.posts), len(heard.desk.now().posts), heard.conditions["Borella"].people) == (1, 1, 1)
-        corrections.mute(heard.desk, "a", False)
+        heard.desk.correct(corrections.mute, "a", False)
         assert (len(heard.desk.now().posts), heard.conditions["Borella"].people, heard.alerts) == (2, 2, [])
 
 
@@ -78,17 +80,20 @@ def test_a_report_that_had_no_place_or_several_can_be_moved(desk_on):
     with desk_on() as heard:
         heard.send(*stamped([said(0, "a", "heavy", id="1"), said(1, "b", "heavy", ["Borella", "Kandy"], id="2")]))
         for post in "12":
-            corrections.move(heard.desk, post, Spot("Fort", 6.93, 79.84, 100, None))
+            heard.desk.correct(corrections.move, post, Spot("Fort", 6.93, 79.84, 100, None))
         assert {place: now.posts for place, now in heard.conditions.items()} == {"Fort": ["1", "2"]}
         assert Search(heard.desk.store).find(Filter(places=["Fort"])).total == 2
         assert heard.alerts == []
+        heard.desk.correct(corrections.move, "2", None)
+        assert {*heard.conditions} == {"Fort", "Borella", "Kandy"}
 
 
 def test_a_running_total_outlives_a_correction_on_a_long_log(desk_on, monkeypatch):
-    monkeypatch.setattr(recovery, "EVERY", 5)
+    monkeypatch.setattr(recovery, "MOST_REPLAYED", 5)
     messages = stamped([said(1000 * n, "a", "heavy", id=str(n)) for n in range(21)])
+    with desk_on(rules=COUNT) as heard:  # It leaves a checkpoint.
+        heard.send(*messages[:12])
     with desk_on(rules=COUNT) as heard:
-        for message in messages[:20]:
-            heard.send(message)
-        corrections.dismiss(heard.desk, "19")
+        heard.send(*messages[12:20])
+        heard.desk.correct(corrections.dismiss, "19")
         assert heard.send(messages[20]).alerts[-1].message == "20"

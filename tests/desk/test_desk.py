@@ -1,4 +1,3 @@
-import json
 import random
 import sqlite3
 import time
@@ -6,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.desk.rules import Rules
+from roadpulse.desk.rules import DEFAULT_RULES, Rules
 from roadpulse.model.errors import RulesError, UnavailableError
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.cas import Cas
@@ -76,6 +75,7 @@ def test_the_same_recording_in_a_new_run_doubles_nothing(desk_on):
         ({"minute": 5, "author": "a", "text": "Jam, edited", "original_id": "1"}, True),
         ({"minute": 30, "author": "b", "text": "RT @A: Jam"}, True),
         ({"minute": 5, "author": "c", "text": "RT @b: MT @a  jam"}, True),
+        ({"minute": 5, "author": "b", "text": "Another", "original_id": "1"}, False),
         ({"minute": 31, "author": "a", "text": "Jam"}, False),
         ({"minute": 5, "author": "b", "text": "Jam"}, False),
         ({"minute": 5, "author": "a", "id": "1", "text": "Row 1 of another file"}, False),
@@ -89,11 +89,18 @@ def test_repeats_retweets_and_edits_are_one_report(desk_on, second, is_repeat, t
     assert len(heard.posts) == 2 - is_repeat
 
 
+@pytest.mark.parametrize(("source", "posts"), [("x", 1), ("mastodon", 2)])
+def test_ids_belong_to_their_source(desk_on, source, posts):
+    first, second = said(0, "a", "heavy", id="42", source="x"), said(1, "a", "heavy", original_id="42", source=source)
+    with desk_on() as heard:
+        assert len(heard.play(first).play(second).posts) == posts
+
+
 def test_a_retweet_that_comes_first_is_credited_to_its_author_and_stands_for_the_original(desk_on):
     posts = [said(0, "b", "heavy", text="RT @a: Jam…", original_id="1"), said(1, "a", "heavy", id="1", text="Jam here")]
     with desk_on() as heard:
         heard.send(*stamped(posts))
-    assert [json.loads(line)["author"] for line in heard.posts] == ["a"]
+    assert [post.author for post in heard.posts] == ["a"]
 
 
 def test_a_post_that_failed_counts_when_it_comes_again(desk_on):
@@ -172,7 +179,7 @@ def test_another_programs_reports_need_no_details(desk_on):
     with desk_on() as heard:
         heard.send(*([event._replace(details="") for event in events] for events in messages))
     assert echoed(heard) == ["Heavy traffic at Borella, reported by 2 people."]
-    assert [len(json.loads(line)["locations"]) for line in heard.posts] == [2, 1]
+    assert [len(post.locations) for post in heard.posts] == [2, 1]
 
 
 def test_rules_can_use_an_annotators_fields(desk_on):
@@ -193,7 +200,7 @@ def test_details_that_are_too_deep_or_too_large_stop_neither_the_desk_nor_a_sear
     with desk_on(rules=ECHO) as heard:
         assert len(heard.send(*messages).alerts) == Search(heard.desk.store).find(Filter()).total == len(values)
         assert Search(heard.desk.store).find(Filter(words="report")).total > 2
-    assert [list(json.loads(line)["fields"]) for line in heard.posts[:3]] == [["odd"], ["odd"], []]
+    assert [list(post.fields) for post in heard.posts[:3]] == [["odd"], ["odd"], []]
 
 
 def test_a_locked_store_acknowledges_nothing_and_says_so(desk_on, tmp_path):
@@ -210,13 +217,14 @@ def test_a_locked_store_acknowledges_nothing_and_says_so(desk_on, tmp_path):
 
 def test_a_full_disk_loses_nothing_that_was_acknowledged(desk_on):
     messages = stamped(busy_morning(2))
-    with desk_on("calm.db") as calm:
+    wordy = f"{DEFAULT_RULES} from Report select post_id as key, '{'words ' * 400}' as message insert into LongAlert;"
+    with desk_on("calm.db", wordy) as calm:
         calm.send(*messages)
-    with desk_on() as heard:
+    with desk_on(rules=wordy) as heard:
         store = heard.desk.store
         with store.write() as db:
             (pages,) = db.execute("PRAGMA page_count").fetchone()
-            db.execute(f"PRAGMA max_page_count = {pages + 20}")  # Room in the inbox, but not for all that comes of it.
+            db.execute(f"PRAGMA max_page_count = {pages + 30}")  # Room in the inbox, but not for all that comes of it.
         heard.desk.accept("Report", [event for events in messages[:200] for event in events])
         eventually(lambda: "full" in str(store.health))
         with store.write() as db:

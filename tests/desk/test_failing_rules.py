@@ -8,11 +8,10 @@ from contextlib import closing
 import httpx
 import pytest
 
-from roadpulse.desk import rulebook, trial
-from roadpulse.desk.limits import LAST_TIME
-from roadpulse.desk.past import Past
+from roadpulse.desk import backtest
+from roadpulse.desk.recovery import PastConditions
+from roadpulse.model.times import LAST_TIME
 from roadpulse.store import alerts
-from roadpulse.store.search import Search
 from tests.programs import Running, eventually
 
 COUNTING = """define stream Loop (cars long);
@@ -31,14 +30,14 @@ def test_an_event_that_the_rules_fail_on_costs_no_other_its_alert_even_after_a_r
     with desk_on(rules=ENDLESS_AT_13) as heard:
         assert send(heard, 1, 13, 2, 13, 3) == [("1", 1), ("2", 13), ("3", 2), ("4", 13), ("5", 3)]
         assert "without end" in str(heard.desk.health)
-        assert len(Past(heard.desk, Search(heard.desk.store)).at(START + 9).alerts) == 5
-        assert "without end" in trial.run(heard.desk.store, ENDLESS_AT_13, []).stopped
+        assert PastConditions(heard.desk.store).at(START + 9, heard.desk.rules) == {}
+        assert "without end" in backtest.run(heard.desk.store, ENDLESS_AT_13, []).stopped
     with closing(sqlite3.connect(tmp_path / "store.db")) as db, db:
         db.execute("DELETE FROM checkpoints")
     with desk_on(rules=ENDLESS_AT_13) as heard:
         assert send(heard, 4) == [("6", 4)]
-        rulebook.apply(heard.desk, COUNTING)
-        assert (heard.desk.health.ok, heard.desk.rules.careful) == (True, False)
+        heard.desk.apply_rules(COUNTING)
+        assert (heard.desk.health.ok, heard.desk.rules.safe_mode) == (True, False)
 
 
 def test_a_server_whose_rules_fail_goes_on_and_says_so(tmp_path):
@@ -58,7 +57,7 @@ def test_a_number_past_64_bits_is_null_in_an_alert_and_in_a_trial(desk_on):
     rules = "define stream Loop (cars long); from Loop select 'm' as message, cars * cars as cars insert into Alert;"
     with desk_on(rules=rules) as heard:
         assert send(heard, 3, 2**40) == [("m", 9), ("m", None)]
-        assert trial.run(heard.desk.store, rules, []).alerts == heard.alerts
+        assert backtest.run(heard.desk.store, rules, []).alerts == heard.alerts
 
 
 def test_a_list_that_the_rules_nest_without_end_stops_neither_alerts_nor_the_desk(desk_on):
@@ -86,5 +85,5 @@ def test_a_condition_with_wild_numbers_is_kept_in_bounds_or_left_off_the_map(des
 
 
 def test_the_server_can_be_imported_where_there_are_no_resource_limits():
-    code = "import sys, signal; sys.modules['resource'] = None; del signal.SIGALRM; import roadpulse.desk.rulebook"
+    code = "import sys, signal; sys.modules['resource'] = None; del signal.SIGALRM; import roadpulse.desk.desk"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -16,8 +16,8 @@ from roadpulse.desk.desk import Desk
 from roadpulse.desk.notifications import Notifier, Target
 from roadpulse.desk.rules import Rules
 from roadpulse.desk.services import service
+from roadpulse.model.alerts import Alert
 from roadpulse.model.errors import RoadpulseError, UnavailableError
-from roadpulse.store.alerts import Alert
 from roadpulse.store.database import Store
 from tests.events import at, said
 from tests.posts import recording

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.desk import rulebook, trial
+from roadpulse.desk import backtest, rulebook
 from roadpulse.desk.rules import DEFAULT_RULES, Rules
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.times import to_ms
@@ -35,8 +35,8 @@ def reports(*minutes):
 def test_a_trial_of_the_running_rules_gives_the_alerts_that_they_raised(desk_on):
     with desk_on() as heard:
         heard.send(*reports(0, 1, 500, 501, 1000, 1001))
-        whole = trial.run(heard.desk.store, DEFAULT_RULES, [])
-        part = trial.run(heard.desk.store, DEFAULT_RULES, [], to_ms(at(501)), to_ms(at(1001)))
+        whole = backtest.run(heard.desk.store, DEFAULT_RULES, [])
+        part = backtest.run(heard.desk.store, DEFAULT_RULES, [], to_ms(at(501)), to_ms(at(1001)))
     assert (whole.alerts, whole.by_rule, whole.complete) == (heard.alerts, {"jam": 3}, True)
     assert part.alerts == heard.alerts[1:2]
 
@@ -45,15 +45,15 @@ def test_a_trial_of_the_running_rules_gives_the_alerts_that_they_raised(desk_on)
     ("rules", "limit", "cause"), [(GREEDY, 20, "memory"), (SLOW, 1, "seconds|memory")], ids=["big", "slow"]
 )
 def test_costly_rules_are_stopped_and_never_applied(desk_on, monkeypatch, rules, limit, cause):
-    monkeypatch.setattr(trial, "SECONDS", limit)
-    monkeypatch.setattr(trial, "MEMORY", 300_000_000)
+    monkeypatch.setattr(backtest, "SECONDS", limit)
+    monkeypatch.setattr(backtest, "MEMORY", 300_000_000)
     with desk_on() as heard:
         heard.send(*reports(0))
-        outcome = trial.run(heard.desk.store, rules, [])
+        outcome = backtest.run(heard.desk.store, rules, [])
         assert not outcome.complete
         assert "stopped" in outcome.stopped
         with pytest.raises(RoadpulseError, match=cause):
-            rulebook.apply(heard.desk, rules)
+            heard.desk.apply_rules(rules)
         assert [alert.rule for alert in heard.send(*reports(1)).alerts] == ["jam"]
 
 
@@ -61,18 +61,18 @@ def test_a_trial_counts_an_alert_once_as_the_store_does(desk_on):
     rules = "define stream Report (place string); from Report select place as message insert into Alert;"
     with desk_on(rules=rules) as heard:
         heard.send(*reports(0, 0, 1))
-        assert trial.run(heard.desk.store, rules, []).total == len(heard.alerts) == 2
+        assert backtest.run(heard.desk.store, rules, []).total == len(heard.alerts) == 2
 
 
 def test_rules_that_never_end_are_refused_even_with_no_history(desk_on):
     with desk_on() as heard, pytest.raises(RoadpulseError, match=r"without end|loop"):
-        rulebook.apply(heard.desk, ENDLESS)
+        heard.desk.apply_rules(ENDLESS)
 
 
 def test_applied_rules_start_with_full_windows_and_raise_nothing_for_the_past(desk_on):
     with desk_on() as heard:
         heard.send(*reports(0, 20, 21)).alerts.clear()
-        rulebook.apply(heard.desk, PACE)
+        heard.desk.apply_rules(PACE)
         assert (heard.alerts, heard.conditions) == ([], {})
         heard.send(*reports(22))
         heard.desk.accept("Loop", [(to_ms(at(23)), 7)])
@@ -85,11 +85,15 @@ def test_the_last_change_wins_between_applied_rules_and_a_file(desk_on, tmp_path
         with closing(Store(tmp_path / "store.db")) as store:
             return rulebook.at_start(store, Rules(file or DEFAULT_RULES), from_file=bool(file)).text
 
+    def origin(desk):
+        with desk.store.read() as db:
+            return rulebook.origin(db, desk.rules.text)
+
     first, second = f"{DEFAULT_RULES}-- 1", f"{DEFAULT_RULES}-- 2"
     assert at_start(first) == first
     with desk_on(rules=first) as heard:
-        assert rulebook.source(heard.desk) == "file"
-        rulebook.apply(heard.desk, PACE)
-        assert rulebook.source(heard.desk) == "applied"
+        assert origin(heard.desk) == "file"
+        heard.desk.apply_rules(PACE)
+        assert origin(heard.desk) == "applied"
     assert [at_start(None), at_start(first), at_start(second), at_start(None)] == [PACE, PACE, second, DEFAULT_RULES]
     assert (tmp_path / "store.db-replaced.siddhi").read_text() == PACE

@@ -61,7 +61,9 @@ def test_no_traffic_is_not_a_jam(morning):
 
 
 def test_an_announcement_raises_nothing(morning):
-    heard = morning(*(said(0, who, "heavy", "Borella", incident="closure", planned=True) for who in ("police", "b")))
+    heard = morning(
+        *(said(0, who, "heavy", "Borella", incident="closure", status="planned") for who in ("police", "b"))
+    )
     assert (heard.alerts, heard.conditions, len(heard.posts)) == ([], {}, 2)
 
 

@@ -32,7 +32,7 @@ def test_other_files_are_refused_and_left_as_they_are(tmp_path):
 
 def test_reading_creates_no_store(tmp_path):
     with pytest.raises(StoreError, match="There is no store"):
-        Store(tmp_path / "s.db", create=False)
+        Store(tmp_path / "s.db", "read")
     assert not list(tmp_path.iterdir())
 
 

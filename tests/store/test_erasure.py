@@ -4,12 +4,11 @@ import time
 
 import pytest
 
-from roadpulse.desk import corrections
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.rules import DEFAULT_RULES, Rules
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.pipeline.cas import Cas
-from roadpulse.store import blocks, erasure, log
+from roadpulse.store import blocks, corrections, erasure, log
 from roadpulse.store.database import Store
 from roadpulse.store.search import Filter, Search
 from tests import stores
@@ -50,11 +49,11 @@ def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path,
             search.find(Filter(words="jam"))
     with Desk(store, Rules(QUOTING), live=False) as desk:
         heard = Heard(desk).send(*messages[-2:])
-        corrections.dismiss(desk, "zqid47")
+        desk.correct(corrections.dismiss, "zqid47")
         assert traces(tmp_path) == TRACES
         others = [alert for alert in stores.stored(store.path)[1] if "zq" not in json.dumps(alert)]
 
-        assert corrections.forget(desk, author="@zqauthor") == count // 50 + 1 + 2
+        assert desk.forget(author="@zqauthor") == count // 50 + 1 + 2
         assert set(traces(tmp_path)) <= (set() if small else {b"zqid"})  # Scraps of an index, until the desk stops.
         assert "zq" not in repr(desk.now())
         assert [alert for alert in stores.stored(store.path)[1] if alert in others] == others != []
@@ -69,7 +68,7 @@ def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path,
 
 def test_an_empty_name_forgets_nothing(tmp_path):
     with open_desk(tmp_path) as desk, pytest.raises(RoadpulseError, match="Give either"):
-        corrections.forget(desk, author="@")
+        desk.forget(author="@")
 
 
 def test_the_command_forgets_a_post_or_says_how_to_ask_the_server(tmp_path):
@@ -98,6 +97,6 @@ def test_only_a_live_desk_with_a_retention_deletes_what_is_old(tmp_path, keep_da
         time.sleep(0.6)  # Time enough to delete what it should not.
         assert Search(store).find(Filter(words="report")).total == kept
     with store.read() as db:
-        assert sum(map(len, log.read(db))) == kept
+        assert len(list(log.read(db, log.Position()))) == min(kept, 4)  # One came late.
     assert len(stores.stored(store.path)[1]) == kept // 2
     store.close()

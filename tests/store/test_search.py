@@ -6,11 +6,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from roadpulse.desk import corrections
-from roadpulse.model.annotated import LEVELS
+from roadpulse.model.annotated import LEVELS, Spot
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.times import to_ms
-from roadpulse.store import blocks, posts, words
+from roadpulse.store import blocks, corrections, posts, words
 from roadpulse.store.search import Filter, Search
 from tests.events import PLACES, at, said
 from tests.programs import eventually
@@ -71,10 +70,10 @@ def stored(tmp_path_factory):
             tell(desk, *part)
             search.find(Filter(words="jam"))
         report = next(cas for cas in cases if len(cas.annotations) > 2)
-        corrections.move(desk, report.post.id, corrections.Spot("Fort", 6.93, 79.84, 100, None))
-        corrections.dismiss(desk, "n2100")
-        corrections.mute(desk, "driver1")
-        corrections.forget(desk, author="driver2")
+        desk.correct(corrections.move, report.post.id, Spot("Fort", 6.93, 79.84, 100, None))
+        desk.correct(corrections.dismiss, "n2100")
+        desk.correct(corrections.mute, "driver1")
+        desk.forget(author="driver2")
 
         def all_kept():
             with desk.store.read() as db:

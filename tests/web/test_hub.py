@@ -7,8 +7,8 @@ from starlette.applications import Starlette
 from starlette.routing import WebSocketRoute
 from websockets.sync.client import connect
 
-from roadpulse.desk.desk import RECENT, Changes
-from roadpulse.store.alerts import Alert
+from roadpulse.desk.processor import RECENT, Changes
+from roadpulse.model.alerts import Alert
 from roadpulse.transport.listener import listen
 from roadpulse.web import hub
 from roadpulse.web.hub import Digest

@@ -1,5 +1,6 @@
 """Dismissing and moving reports, acknowledging alerts, muting authors, and forgetting."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Struct
@@ -7,15 +8,14 @@ from pydantic import Field
 
 from ...annotators.locator import Locator
 from ...annotators.region import Region, names
-from ...desk import corrections
+from ...model.alerts import Alert
 from ...model.annotated import Spot
 from ...model.errors import RoadpulseError
 from ...model.posts import Post
 from ...pipeline.annotations import Place
 from ...pipeline.cas import Cas, to_annotated_post
-from ...store.alerts import Alert
-from ...store.corrections import muted
-from ...store.posts import StoredLine, stored
+from ...store import corrections, posts
+from ...store.posts import StoredPost, stored
 from ..site import Site
 from .places import region_of
 from .routes import RequestBody, Routes
@@ -61,31 +61,35 @@ class Forgotten(Struct):
 def add_to(routes: Routes, site: Site) -> None:
     desk = site.desk
 
-    def dismiss_report(given: DismissRequest) -> StoredLine:
-        """Takes it off the map and out of searches and exports, or puts it back."""
-        return stored(corrections.dismiss(desk, given.id, given.dismissed))
+    def corrected(keys: Sequence[int]) -> StoredPost:
+        with desk.store.read() as db:
+            return stored(posts.by_key(db, keys)[0])
 
-    def move_report(given: MoveRequest) -> StoredLine:
+    def dismiss_report(given: DismissRequest) -> StoredPost:
+        """Takes it off the map and out of searches and exports, or puts it back."""
+        return corrected(desk.correct(corrections.dismiss, given.id, given.dismissed))
+
+    def move_report(given: MoveRequest) -> StoredPost:
         """Gives it one location in place of those that it had."""
-        return stored(corrections.move(desk, given.id, _spot(site, given)))
+        return corrected(desk.correct(corrections.move, given.id, _spot(site, given)))
 
     def acknowledge_alert(given: AcknowledgeRequest) -> Alert:
         """Marks it as seen, on every open page."""
-        return corrections.acknowledge(desk, given.id, given.acknowledged)
+        return desk.acknowledge(given.id, given.acknowledged)
 
     def list_muted() -> list[str]:
         """The muted authors, in lower case."""
         with desk.store.read() as db:
-            return muted(db)
+            return corrections.muted(db)
 
     def mute_author(given: MuteRequest) -> list[str]:
         """A muted author's posts, past and future, are stored and count as dismissed. Returns all who are muted."""
-        corrections.mute(desk, given.author, given.muted)
+        desk.correct(corrections.mute, given.author, given.muted)
         return list_muted()
 
     def forget(given: ForgetRequest) -> Forgotten:
         """Deletes a post, or an author's posts, from the store and from the rules' memory. It cannot be undone."""
-        return Forgotten(corrections.forget(desk, post_id=given.id, author=given.author))
+        return Forgotten(desk.forget(post_id=given.id, author=given.author))
 
     routes.add("POST", "/reports/dismiss", "Corrections", dismiss_report)
     routes.add("POST", "/reports/move", "Corrections", move_report)

@@ -6,12 +6,14 @@ from fastapi import Query, Response
 from msgspec import Struct
 
 from ...desk.conditions import Condition
-from ...desk.past import Past
+from ...desk.processor import RECENT, Changes
+from ...desk.recovery import PastConditions
+from ...model.alerts import Alert
 from ...model.errors import NotFoundError
-from ...store import trends
-from ...store.alerts import Alert
-from ...store.posts import StoredLine
-from ...store.search import Search
+from ...store import alerts, trends
+from ...store.alerts import AlertFilter
+from ...store.posts import StoredPost, stored
+from ...store.search import Filter, Search
 from ...store.trends import Place, Timeline
 from ..hub import to_message
 from ..site import Site
@@ -27,11 +29,11 @@ class PastSnapshot(Struct):
     conditions: list[Condition]
     faded: list[str]
     alerts: list[Alert]
-    posts: list[StoredLine]
+    posts: list[StoredPost]
 
 
 def add_to(routes: Routes, site: Site, search: Search) -> None:
-    past = Past(site.desk, search)
+    past = PastConditions(site.desk.store)
 
     def time_of(at: str | None) -> int:
         time = parse_time(at, site.timezone)
@@ -51,7 +53,13 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
 
     def look_back(at: At = None) -> Response:
         """The conditions that today's rules give for a past time, and the last 100 posts and alerts before it."""
-        return Response(to_message(past.at(time_of(at))), media_type="application/json")
+        time = min(time_of(at), site.desk.progress.clock)
+        with site.desk.store.read() as db:
+            raised, _ = alerts.page(db, AlertFilter(until=time + 1), RECENT)
+        found = search.find(Filter(kinds=("report", "planned", "other"), until=time + 1), RECENT)
+        posts = [stored(line) for line in reversed(found.lines)]
+        then = Changes(time, posts, past.at(time, site.desk.rules), raised[::-1], whole=True)
+        return Response(to_message(then), media_type="application/json")
 
     routes.add("GET", "/place", "History", describe_place)
     routes.add("GET", "/timeline", "History", count_over_time)

@@ -10,7 +10,7 @@ from ...annotators.region import Region, append_alias, names
 from ...model.annotated import AnnotatedPost
 from ...model.errors import RoadpulseError, UnavailableError
 from ...store import blocks, posts, trends
-from ...store.posts import StoredLine, stored
+from ...store.posts import StoredPost, stored
 from ...store.search import Search
 from ..site import Site
 from .routes import RequestBody, Routes
@@ -26,7 +26,7 @@ class KnownPlace(Struct):
 class UnknownName(Struct):
     text: str
     count: int
-    example: StoredLine
+    example: StoredPost
 
 
 class NewAlias(RequestBody):

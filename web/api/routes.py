@@ -12,9 +12,8 @@ import msgspec
 from fastapi import FastAPI, Query, Response
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from ...desk.limits import LAST_TIME
 from ...model.errors import RoadpulseError
-from ...model.times import to_ms
+from ...model.times import LAST_TIME, to_ms
 
 _REFERENCE = "#/components/schemas/{name}"
 _ABOUT = """Times in answers are milliseconds since 1970, except inside a report or an alert. A refusal has the status

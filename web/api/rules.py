@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 from pydantic import Field
 
 from ...cep import AppError
-from ...desk import rulebook, trial
+from ...desk import backtest, rulebook
 from ...desk.rules import DEFAULT_RULES, Rules
 from ...model.errors import RulesError
 from ...store import alerts
@@ -27,7 +27,7 @@ class TrialRequest(RulesText):
 class RunningRules(Struct):
     text: str
     default: str
-    source: rulebook.Source
+    source: rulebook.RulesOrigin
 
 
 class RulesFault(Struct):
@@ -42,7 +42,7 @@ class RulesCheck(Struct):
     error: RulesFault | None
 
 
-class TrialResult(trial.Outcome, kw_only=True):
+class TrialResult(backtest.BacktestResult, kw_only=True):
     """`stored_by_rule` counts the alerts that were in fact raised between `since` and `until`, the span covered."""
 
     stored_by_rule: dict[str, int]
@@ -53,7 +53,8 @@ def add_to(routes: Routes, site: Site) -> None:
 
     def read_rules() -> RunningRules:
         """The SiddhiQL that is running, where it came from, and the default rules."""
-        return RunningRules(desk.rules.text, DEFAULT_RULES, rulebook.source(desk))
+        with desk.store.read() as db:
+            return RunningRules(desk.rules.text, DEFAULT_RULES, rulebook.origin(db, desk.rules.text))
 
     def check_rules(given: RulesText) -> RulesCheck:
         """The first mistake, if there is one."""
@@ -68,14 +69,14 @@ def add_to(routes: Routes, site: Site) -> None:
     def try_rules(given: TrialRequest) -> TrialResult:
         """Runs them over the stored history, and changes nothing. It gives counts and the last 100 alerts."""
         since, until = (None if time is None else str(time) for time in (given.since, given.until))
-        outcome = trial.run(desk.store, given.text, desk.rules.trusted, *parse_span(since, until, site.timezone))
+        outcome = backtest.run(desk.store, given.text, desk.rules.trusted, *parse_span(since, until, site.timezone))
         with desk.store.read() as db:
             raised = alerts.counts(db, AlertFilter(since=outcome.since, until=outcome.until))["rule"]
         return TrialResult(**structs.asdict(outcome), stored_by_rule=dict(raised))
 
     def apply_rules(given: RulesText) -> RunningRules:
         """They take over at once, with their windows filled from the store, and raise nothing for the past."""
-        rulebook.apply(desk, given.text)
+        desk.apply_rules(given.text)
         return read_rules()
 
     routes.add("GET", "/rules", "Rules", read_rules)

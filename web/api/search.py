@@ -7,12 +7,13 @@ from fastapi import Depends, Query
 from msgspec import Struct
 from pydantic import Field
 
+from ...model.alerts import Alert
 from ...model.annotated import IncidentKind, Level
 from ...store import alerts
-from ...store.alerts import Alert, AlertFilter
-from ...store.paging import Count, Cursor
-from ...store.posts import StoredLine, stored
+from ...store.alerts import AlertFilter
+from ...store.posts import StoredPost, stored
 from ...store.search import Filter, Search
+from ...store.sql import Count, Cursor
 from ..site import Site
 from .routes import Routes, Since, Until, parse_span
 
@@ -35,7 +36,7 @@ class ReportPage(Struct):
     """`heat` has a row for each weekday from Monday, and a column for each hour, in the region's zone."""
 
     total: int
-    reports: list[StoredLine]
+    reports: list[StoredPost]
     next: str | None
     facets: dict[str, list[Count]] | None
     heat: list[list[int]] | None

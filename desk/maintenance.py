@@ -6,17 +6,17 @@ import time
 from contextlib import suppress
 
 from ..model.errors import UnavailableError
+from ..model.times import now_ms
 from ..store import blocks, erasure, posts, words
 from ..store.database import Store
-from ..transport.events import arrival
 
 _LAG = 30_000  # Posts that may wait while the desk is busy. A search indexes them in about a quarter of a second.
 _REST = 0.25
 _EXPIRE_EVERY = 3600
 
 
-def keep_up(store: Store, closing: threading.Event, keep_days: float | None) -> None:
-    """Runs until `closing` is set."""
+def run(store: Store, closing: threading.Event, keep_days: float | None) -> None:
+    """Index and delete until `closing` is set."""
     seen, expired = 0, -math.inf
     while not closing.wait(_REST):
         with suppress(UnavailableError):  # The store has said why.
@@ -27,14 +27,14 @@ def keep_up(store: Store, closing: threading.Event, keep_days: float | None) -> 
                 with store.borrow() as db:
                     busy = busy or posts.end(db) > end
             if keep_days and time.monotonic() - expired > _EXPIRE_EVERY:
-                for _ in erasure.expire(store, arrival() - round(keep_days * 86_400_000)):
+                for _ in erasure.expire(store, now_ms() - round(keep_days * 86_400_000)):
                     if closing.is_set():
                         return
                 expired = time.monotonic()
 
 
 def _index_some(store: Store, lag: int) -> bool:
-    """Tells whether there was anything to do."""
+    """Index a little of what lags. Return whether there was anything to do."""
     with store.borrow() as db:
         behind, unkept = words.behind(db), blocks.unkept(db, posts.end(db) - lag)
     if behind > lag:

@@ -1,0 +1,158 @@
+"""Runs rules over the stored history in a process of their own, with limits on its time and memory.
+
+Run as a program, this module reads a job from standard input, and writes the answer to standard output.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter, deque
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from msgspec import Struct, msgpack
+
+from ..model.alerts import Alert
+from ..model.annotated import AnnotatedPost, Spot
+from ..model.errors import RoadpulseError, UnavailableError
+from ..model.times import to_ms
+from ..store import log, state
+from ..store.database import Store
+from ..store.log import Position
+from ..store.posts import PostRecord
+from ..store.sql import Db
+from . import recovery
+from .rules import Rules
+
+SECONDS = 25.0
+MEMORY = 1_000_000_000
+_SHOWN = 100
+_GRACE_SECONDS = 10  # For the process to start and to answer.
+
+_one_at_a_time = threading.Lock()
+
+
+class BacktestResult(Struct, kw_only=True):
+    """The alerts that rules would have raised. `stopped` says why, if `since` and `until` cover less than was asked."""
+
+    total: int = 0
+    by_rule: dict[str, int] = {}
+    alerts: list[Alert] = []
+    complete: bool = False
+    stopped: str | None = None
+    since: int = 0
+    until: int = 0
+
+
+class _Job(Struct):
+    store: str
+    text: str
+    trusted: Sequence[str]
+    seconds: float
+    memory: int
+    span: tuple[int | None, int | None] | None  # None asks for a checkpoint, and not for alerts.
+    result: BacktestResult
+    checkpoint: tuple[Position, bytes] | None = None
+
+
+def run(
+    store: Store, text: str, trusted: Sequence[str], since: int | None = None, until: int | None = None
+) -> BacktestResult:
+    """Count the alerts that these rules would have raised, and return the last of them."""
+    if not _one_at_a_time.acquire(blocking=False):
+        raise UnavailableError("Other rules are being tried. Try again when that has ended.")
+    try:
+        return _ask(store, text, trusted, (since, until)).result
+    finally:
+        _one_at_a_time.release()
+
+
+def prepare(store: Store, text: str, trusted: Sequence[str]) -> tuple[Position, bytes] | None:
+    """Return a checkpoint of these rules at the end of the log, or raise if they are too costly to run."""
+    done = _ask(store, text, trusted, None)
+    if done.result.stopped:
+        raise RoadpulseError(f"The rules were not applied. {done.result.stopped}")
+    return done.checkpoint
+
+
+def _ask(store: Store, text: str, trusted: Sequence[str], span: tuple[int | None, int | None] | None) -> _Job:
+    Rules(text)  # A mistake is raised here, with its line.
+    job = msgpack.encode(_Job(str(store.path), text, trusted, SECONDS, MEMORY, span, BacktestResult()))
+    with suppress(subprocess.SubprocessError):
+        command = [sys.executable, "-P", "-m", __name__]
+        done = subprocess.run(command, input=job, capture_output=True, timeout=SECONDS + _GRACE_SECONDS, check=True)
+        return msgpack.decode(done.stdout, type=_Job)
+    raise RoadpulseError("The rules took too much time or memory, and were ended. Make their windows or joins smaller.")
+
+
+def _count_alerts(
+    db: Db, rules: Rules, clock: int, span: tuple[int | None, int | None], result: BacktestResult
+) -> None:
+    """Fill in the result as the rules go, so that it holds what was covered if they are stopped."""
+    result.since = result.until = since = max(span[0] or 0, log.first_time(db) or clock)
+    until = clock if span[1] is None else min(span[1] - 1, clock)
+    counts, last, known = Counter[str](), deque[Alert](maxlen=_SHOWN), set[str]()
+    for time, raised in recovery.replay(db, rules, log.before(db, since - rules.lookback), until):
+        # The store keeps one alert for a rule, a key and a time, which is what an id is made from.
+        new = {alert.id: alert for alert in reversed(raised) if to_ms(alert.time) >= since and alert.id not in known}
+        known = {alert.id for alert in raised} or known
+        counts.update(alert.rule for alert in new.values())
+        last.extend(alert for alert in raised if new.get(alert.id) is alert)
+        result.total, result.by_rule, result.alerts = counts.total(), dict(counts), list(last)
+        result.until = max(since, time + 1)
+    result.complete = True
+
+
+def _checkpoint(db: Db, rules: Rules, clock: int) -> tuple[Position, bytes]:
+    recovery.catch_up(db, rules, clock)
+    checkpoint = log.end(db), rules.snapshot()
+    # Queries that feed each other without end would cost the desk its alerts, and an empty log does not show them.
+    crash = AnnotatedPost(id="1", text="", report=True, incident="accident", locations=[Spot("", 0, 0, 1, "heavy")])
+    rules.feed([PostRecord(0, None, 0, clock, clock, clock, False, (), crash)])
+    return checkpoint
+
+
+def _limit(job: _Job) -> None:
+    """Limit this process's time and memory. Windows cannot, so there the server ends it when its time is up."""
+
+    def out_of_time(*_: object) -> None:
+        raise KeyboardInterrupt  # The engine turns any other exception within a function into null.
+
+    if sys.platform != "win32":
+        import resource
+
+        os.nice(10)
+        seconds = round(job.seconds) + _GRACE_SECONDS
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))  # Should the server die.
+        with suppress(ValueError):  # macOS has no such limit.
+            resource.setrlimit(resource.RLIMIT_AS, (job.memory, job.memory))
+        signal.signal(signal.SIGALRM, out_of_time)
+        signal.setitimer(signal.ITIMER_REAL, job.seconds)
+
+
+def _main() -> None:
+    job = msgpack.decode(sys.stdin.buffer.read(), type=_Job)
+    _limit(job)
+    try:
+        with closing(Store(Path(job.store), "read")) as store, store.read() as db:
+            clock = state.progress(db).clock
+            if job.span:
+                _count_alerts(db, Rules(job.text, job.trusted), clock, job.span, job.result)
+            else:
+                job.checkpoint = _checkpoint(db, Rules(job.text, job.trusted), clock)
+    except RoadpulseError as error:
+        job.result.stopped = str(error)
+    except KeyboardInterrupt:
+        job.result.stopped = f"They were stopped after {job.seconds:g} seconds."
+    except MemoryError:
+        job.result.stopped = "They were stopped when they had used up their memory."
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    sys.stdout.buffer.write(msgpack.encode(job))
+
+
+if __name__ == "__main__":
+    _main()
