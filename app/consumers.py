@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
+from ..consumers import ENGINES
 from ..consumers.cep import CepConsumer, open_consumer
-from ..consumers.search import ENGINES, open_search
 from ..pipeline.components import Consumer
 from ..transport.access import is_loopback, throwaway_login
 from ..transport.stream import EventSink
@@ -37,6 +37,8 @@ def consumer_for(wanted: ConsumerSettings, stop: threading.Event) -> Consumer:
     """Open the consumer that a [[consumers]] table describes."""
     url, ca_file = wanted.url, wanted.ca_file
     if url.startswith(ENGINES):
+        from ..consumers.search import open_search  # httpx is slow to import.
+
         return open_search(url, login=wanted.login(), ca_file=ca_file, stop=stop)
     if ca_file is None and url.startswith("thrift") and is_loopback(urlsplit(url).hostname or ""):
         ca_file = own_certificate().cert_file

@@ -19,7 +19,6 @@ from ..transport.access import Login
 from ..transport.health import Health, Outage, doubling
 from ..transport.stream import Event, Stream
 from ..transport.tls import client_context
-from .clients import FORMATS, HttpClient, ThriftClient
 
 T = TypeVar("T")
 
@@ -136,6 +135,8 @@ def open_consumer(
     Over HTTP, `format` is "json" (WSO2's, the default), "xml", "siddhi" (flat JSON) or "soap".
     With another `stream`, its events go through `publish`.
     """
+    from .clients import FORMATS, HttpClient, ThriftClient  # httpx and lxml are slow to import.
+
     parts = _split(url)
     kind = parts.scheme.removesuffix("s")
     formats = {"http": [*FORMATS], "soap": ["soap"], "thrift": ["thrift"]}[kind]

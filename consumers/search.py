@@ -21,12 +21,11 @@ from ..pipeline.cas import Cas, to_annotated_post
 from ..pipeline.errors import SetupError
 from ..transport.access import Login
 from ..transport.tls import client_context
+from . import ENGINES
 from .cep import Sender
 from .clients import JSON, HttpConnection, is_transient, summary
 
 log = logging.getLogger(__name__)
-
-ENGINES = ("opensearch", "elasticsearch")
 
 _FACET = {"type": "keyword", "ignore_above": 512}
 MAPPING = {
