@@ -26,7 +26,3 @@ if not TYPE_CHECKING:  # Or a type checker would take any name for one of ours.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'app.library')}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})

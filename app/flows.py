@@ -42,10 +42,8 @@ def open_region(settings: Settings) -> Region | None:
 def open_flow(settings: Settings, region: Region | None, *, alone: bool = False) -> Flow:
     """Set up the annotators in this process. A flow that is served `alone` leaves its callers to check its needs."""
     with ExitStack() as opened:
-        pools = {
-            name: opened.enter_context(closing(open_step(name, settings, region)))
-            for name in names_in(_stages(settings))
-        }
+        names = names_in(_stages(settings))
+        pools = {name: opened.enter_context(closing(open_step(name, settings, region))) for name in names}
         flow = _flow_of(settings, pools, [need for pool in pools.values() for need in pool.needs] if alone else ())
         opened.pop_all()
     return flow
@@ -73,19 +71,19 @@ def open_cluster(settings: Settings, region: Region | None, address: str) -> Exe
         "models": settings.pipeline.models,
     }
     files = {name: path.read_bytes() for name, path in paths.items() if path and (path.is_file() or name == "models")}
-    pipeline = replace(settings.pipeline, folder=_folder(settings).absolute())
+    pipeline = replace(settings.pipeline, folder=settings.pipeline.folder.absolute())
     # Ray hands a worker one batch at a time, so a pool there would stand idle.
     annotators = {name: replace(table, pool=1, start=1) for name, table in settings.annotators.items()}
     needed = Settings(region=settings.region, pipeline=pipeline, annotators=annotators)
     return Cluster(address, partial(_on_node, needed, files))
 
 
-class OnDemand:
+class OnDemand(ExitStack):
     """Annotates single texts for the API, with annotators of its own that are set up when first asked for."""
 
     def __init__(self, settings: Settings, region: Region | None) -> None:
-        self._settings = settings
-        self._region = region
+        super().__init__()
+        self._settings, self._region = settings, region
         self._pools: dict[str, Pool] = {}
         self._lock = threading.Lock()
 
@@ -99,13 +97,9 @@ class OnDemand:
         with self._lock:
             for name in chosen:
                 if name not in self._pools:
-                    self._pools[name] = open_step(name, self._settings, self._region)
+                    self._pools[name] = self.enter_context(closing(open_step(name, self._settings, self._region)))
         flow = _flow_of(self._settings, {name: self._pools[name] for name in chosen})
         return to_annotated_post(flow.process([Cas(Post(id="1", created_at=datetime.now(UTC), text=text))]).batch[0])
-
-    def close(self) -> None:
-        for pool in list(self._pools.values()):
-            pool.close()
 
 
 def freeze_heap() -> None:
@@ -119,15 +113,11 @@ def freeze_heap() -> None:
 
 def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
     """Set up a pool of the annotator that has this name in the flow."""
-    table = settings.annotators.get(name, AnnotatorSettings())
+    table = _table(name, settings)
     if name == TRAFFIC and not table.broker:
         from ..annotators.traffic import traffic
 
-        others = (
-            settings.annotators.get(other, AnnotatorSettings())
-            for other in names_in(_stages(settings))
-            if other != name
-        )
+        others = [_table(other, settings) for other in names_in(_stages(settings)) if other != name]
         doc = any(not other.given("spacy", "command", "broker") for other in others)  # Only Python code can see it.
         return Pool(lambda: Chain(name, traffic(region, settings.pipeline.models, doc=doc)))
     make, threshold = _factory(name, table, settings), _threshold(name, table)
@@ -137,14 +127,14 @@ def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
 
 def broker_of(name: str, settings: Settings) -> Broker | None:
     """Return the broker through which this annotator is called, if any."""
-    broker = settings.annotators.get(name, AnnotatorSettings()).broker
+    broker = _table(name, settings).broker
     if isinstance(broker, Broker) and broker.ca_file:
-        return replace(broker, ca_file=str(_folder(settings) / Path(broker.ca_file).expanduser()))
+        return replace(broker, ca_file=str(settings.pipeline.folder / Path(broker.ca_file).expanduser()))
     return Broker(broker) if isinstance(broker, str) else broker
 
 
 def _factory(name: str, table: AnnotatorSettings, settings: Settings) -> Callable[[], Annotator]:
-    folder, options, limits = _folder(settings), table.options or {}, table.given("timeout", "retries")
+    folder, options, limits = settings.pipeline.folder, table.options or {}, table.given("timeout", "retries")
     if broker := broker_of(name, settings):
         from ..pipeline.scaling.remote import RemoteAnnotator
 
@@ -173,8 +163,8 @@ def _threshold(name: str, table: AnnotatorSettings) -> ErrorThreshold | None:
     return ErrorThreshold(name, table.max_errors or (1 if action == "skip" else _MAX_ERRORS), action)
 
 
-def _folder(settings: Settings) -> Path:
-    return settings.pipeline.folder or Path()
+def _table(name: str, settings: Settings) -> AnnotatorSettings:
+    return settings.annotators.get(name, AnnotatorSettings())
 
 
 def _stages(settings: Settings) -> Stages:

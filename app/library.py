@@ -1,13 +1,13 @@
 """The Python interface: `roadpulse.load` and `roadpulse.replay`. docs/python.md shows how to use them."""
 
 import math
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from msgspec.structs import replace
 
@@ -21,6 +21,7 @@ from ..reader.replay import Replay
 from . import settings
 from .flows import open_region, open_workers
 from .playback import Playback
+from .settings import READING_OPTIONS
 from .system import System
 
 
@@ -34,11 +35,28 @@ class Options(TypedDict, total=False):
     workers: int | Literal["auto"] | None
 
 
-class PostAnnotator:
-    """Reads posts: call it with one, or `pipe` many through it. Any thread may use it."""
+class ReplayOptions(Options, total=False):
+    store: str | Path | None
+    rules: str | Path | None
+    broker: str | None
+    columns: Mapping[str, str] | None
+    encoding: str
+    timezone: str | None
+    day_first: bool | None
+    sql: str | None
+    query: str | None
+
+
+class PostAnnotator(ExitStack):
+    """Reads posts: call it with one, or `pipe` many through it. Any thread may use it.
+
+    `close()`, or the end of a `with` block, stops its threads and any workers and programs that it has started.
+    """
 
     def __init__(self, wanted: settings.Settings) -> None:
-        self._flow = open_workers(wanted, open_region(wanted))
+        super().__init__()
+        self.region = open_region(wanted)
+        self._flow = self.enter_context(closing(open_workers(wanted, self.region)))
 
     def __call__(self, post: str | Post) -> AnnotatedPost:
         return next(self.pipe([post]))
@@ -55,16 +73,6 @@ class PostAnnotator:
             if not batch or len(ahead) >= self._flow.width:
                 yield from map(to_annotated_post, ahead.popleft().result().batch)
 
-    def close(self) -> None:
-        """Stop its threads, and any workers and programs that it has started."""
-        self._flow.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
 
 def load(**options: Unpack[Options]) -> PostAnnotator:
     """Load the annotators and the region, as `roadpulse annotate` does, but in this process unless given `workers`."""
@@ -75,38 +83,21 @@ def load(**options: Unpack[Options]) -> PostAnnotator:
 def replay(
     files: str | Path | Iterable[str | Path] = (),
     *,
-    store: str | Path | None = None,
-    rules: str | Path | None = None,
-    broker: str | None = None,
     via: Literal["direct", "http", "soap", "thrift"] = "direct",
     to: Sequence[str] = (),
     speed: float = math.inf,
-    columns: Mapping[str, str] | None = None,
-    encoding: str = "utf-8",
-    timezone: str | None = None,
-    day_first: bool | None = None,
-    sql: str | None = None,
-    query: str | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[ReplayOptions],
 ) -> Iterator[Alert]:
     """Run recorded posts through the whole pipeline, and yield the alerts, as `roadpulse replay --no-serve` does.
 
     It starts at the first `next`, and stops when the posts end or the iterator is closed. It notifies no one.
     """
-    wanted = replace(_settings_from(**options, store=store, rules=rules, broker=broker), notify=())
-    with System(wanted) as system:
-        recordings = Recordings(
-            [files] if isinstance(files, str | os.PathLike) else list(files),
-            timezone=timezone,
-            default_timezone=system.timezone,
-            columns=columns,
-            encoding=encoding,
-            day_first=day_first,
-            sql=sql,
-            query=query,
-        )
-        kept, through = wanted.store if store else None, wanted.broker if broker else None
-        playback = Playback(system, recordings, Replay(speed), via=via, store=kept, broker=through, to=to)
+    overrides: dict[str, Any] = dict(options)
+    reading = {name: overrides.pop(name) for name in READING_OPTIONS if name in options}
+    paths = [files] if isinstance(files, str | Path) else list(files)
+    with System(replace(_settings_from(**overrides), notify=())) as system:
+        recordings = Recordings(paths, default_timezone=system.timezone, **reading)
+        playback = Playback(system, recordings, Replay(speed), overrides, via=via, to=to)
         alerts = deque[Alert]()
         playback.on_alerts(alerts.extend)
         with system.running(*playback.jobs):

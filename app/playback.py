@@ -1,6 +1,6 @@
 """A recording on its way through the whole pipeline, for `replay`, `demo` and `roadpulse.replay`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -11,7 +11,6 @@ from ..model.alerts import Alert
 from ..reader.publisher import Publisher
 from ..reader.recordings import Recordings
 from ..reader.replay import Replay
-from ..transport.broker.settings import Broker
 from .settings import with_options
 from .system import System
 
@@ -19,7 +18,7 @@ from .system import System
 class Playback:
     """Wires a recording to a desk. Nothing moves until `jobs` are run.
 
-    It uses only the `store` and the `broker` that it is given, since those in the settings belong to a live desk.
+    It uses the store and the broker only if they are among the `options` given, or it would disturb a live desk.
     """
 
     def __init__(
@@ -27,14 +26,14 @@ class Playback:
         system: System,
         recordings: Recordings,
         pace: Replay,
-        *,
-        via: str,
-        store: Path | None = None,
-        broker: Broker | None = None,
+        options: Mapping[str, object],
+        via: str = "direct",
         to: Sequence[str] = (),
     ) -> None:
-        store = store or Path(system.enter_context(TemporaryDirectory(prefix="roadpulse-")), "replay.db")
-        system.settings = with_options(system.settings, store=store)
+        if not options.get("store"):
+            folder = system.enter_context(TemporaryDirectory(prefix="roadpulse-"))
+            system.settings = with_options(system.settings, store=Path(folder, "replay.db"))
+        broker = system.settings.broker if options.get("broker") else None
         self.system, self.recordings, self.pace = system, recordings, pace
         self.desk = system.open_desk(live=False)
         batches = recordings.in_time_order()

@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 from urllib.parse import urlsplit
@@ -37,6 +37,9 @@ OPTIONS = {
     "broker": "broker.url",
 }
 """The setting that each option overrides, on the command line and in Python."""
+
+READING_OPTIONS = "columns", "encoding", "timezone", "day_first", "sql", "query"
+"""The options that say how to read a recording. They have no setting."""
 
 Stages = tuple[str | tuple[str, ...], ...]
 _Port = Annotated[int, Meta(ge=0, le=65535)]
@@ -147,7 +150,7 @@ class PipelineSettings(_Table, kw_only=True, frozen=True):
     workers: _Copies | Literal["auto"] | None = None
     batch: _Copies | None = None
     models: Path | None = None
-    folder: Path | None = None  # Where modules are looked for and programs run: that of roadpulse.toml.
+    folder: Path = Path()  # Where modules are looked for and programs run: that of roadpulse.toml.
 
     def __post_init__(self) -> None:
         if self.flow is not None and not (self.flow and all(self.flow)):
@@ -200,19 +203,6 @@ def names_in(flow: Stages) -> Iterator[str]:
         yield from [stage] if isinstance(stage, str) else stage
 
 
-def _check_annotators(annotators: Mapping[str, AnnotatorSettings]) -> None:
-    taken = dict.fromkeys(REPORT_ATTRIBUTES, "the Report stream")
-    for name, table in annotators.items():
-        if not re.fullmatch(r"[\w-]+", name, re.ASCII):
-            raise ValueError(f"The annotator's name {name!r} must be letters, digits and hyphens")
-        if name == TRAFFIC and (table.given("python", "spacy", "command", "options") or not table.broker):
-            raise ValueError(f"{TRAFFIC} is the built-in chain, and has a table only to be called through a broker")
-        for attribute in table.fields:
-            if attribute in taken:
-                raise ValueError(f"{name} cannot have the field {attribute}, since {taken[attribute]} has it")
-            taken[attribute] = name
-
-
 class Settings(_Table, kw_only=True, frozen=True):
     """The whole file."""
 
@@ -231,7 +221,16 @@ class Settings(_Table, kw_only=True, frozen=True):
     web: WebSettings = field(default_factory=WebSettings)
 
     def __post_init__(self) -> None:
-        _check_annotators(self.annotators)
+        taken = dict.fromkeys(REPORT_ATTRIBUTES, "the Report stream")
+        for name, table in self.annotators.items():
+            if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+                raise ValueError(f"The annotator's name {name!r} must be letters, digits and hyphens")
+            if name == TRAFFIC and (table.given("python", "spacy", "command", "options") or not table.broker):
+                raise ValueError(f"{TRAFFIC} is the built-in chain, and has a table only to be called through a broker")
+            for attribute in table.fields:
+                if attribute in taken:
+                    raise ValueError(f"{name} cannot have the field {attribute}, since {taken[attribute]} has it")
+                taken[attribute] = name
 
     @property
     def cursors(self) -> Path:
@@ -259,10 +258,8 @@ def load(path: Path | None) -> Settings:
     if settings.region and (file := beside(Path, settings.region)).is_file():
         settings = replace(settings, region=str(file))
     if settings.broker and settings.broker.ca_file:
-        broker = replace(settings.broker, ca_file=str(beside(Path, settings.broker.ca_file)))
-        settings = replace(settings, broker=broker)
-    pipeline = replace(settings.pipeline, folder=settings.pipeline.folder or path.parent)
-    return replace(settings, pipeline=pipeline)
+        settings = _replaced(settings, "broker.ca_file", beside(Path, settings.broker.ca_file))
+    return settings if "folder" in tables.get("pipeline", ()) else _replaced(settings, "pipeline.folder", path.parent)
 
 
 _OPTIONAL_TABLES: dict[str, Struct] = {"broker": Broker(), "receivers": ReceiverSettings()}

@@ -12,8 +12,7 @@ import click
 
 from ..model.errors import RoadpulseError
 
-INTERRUPTED = 130
-
+_INTERRUPTED = 130
 _M_ARENA_MAX = -8
 _OPEN_FILES = 10_240  # The most that macOS allows.
 
@@ -61,7 +60,7 @@ class LazyCommands(click.Group):
         except RoadpulseError as error:
             raise click.ClickException(str(error)) from error
         except KeyboardInterrupt:
-            sys.exit(INTERRUPTED)
+            sys.exit(_INTERRUPTED)
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of its output, such as `head`, has had enough.
         except OSError as error:
@@ -69,11 +68,16 @@ class LazyCommands(click.Group):
             raise click.ClickException(cause) from error
 
 
+def say(message: str) -> None:
+    """Print a message, on standard error."""
+    click.echo(message, err=True)
+
+
 class StderrHandler(logging.Handler):
     """Writes to standard error as it is at the time, which lets a progress bar keep messages above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        say(self.format(record))
 
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from ..app.settings import load, with_options
+from ..app.settings import READING_OPTIONS, load, with_options
 from ..reader.recordings import Recordings
 from ..reader.recordings.columns import FIELDS
 
@@ -88,9 +88,9 @@ def configured(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def given(name: str) -> bool:
-    """Tell whether the user typed this option, as against a setting in the file."""
-    return click.get_current_context().params[name] is not None
+def given() -> dict[str, object]:
+    """Return the options that the user typed, as against the settings in the file."""
+    return {name: value for name, value in click.get_current_context().params.items() if value is not None}
 
 
 class Inputs(NamedTuple):
@@ -141,8 +141,7 @@ def input_options(command: Command) -> Command:
 
     @wraps(command)
     def with_inputs(*args: Any, **options: Any) -> Any:
-        names = "columns", "encoding", "timezone", "day_first", "sql", "query"
-        inputs = Inputs(options.pop("files"), {name: options.pop(name) for name in names})
+        inputs = Inputs(options.pop("files"), {name: options.pop(name) for name in READING_OPTIONS})
         return command(*args, inputs=inputs, **options)
 
     for option in reversed(_INPUT_OPTIONS):

@@ -9,33 +9,28 @@ from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import BinaryIO
 
-import click
-
 from ..app.flows import freeze_heap
 from ..app.system import System
 from ..desk.desk import Desk
+from .main import say
 
 _FEW_LOCATED = 0.3
+_INTERRUPTS = signal.SIGINT, signal.SIGTERM
 
 
 def wait(stop: threading.Event, done: Callable[[], object] = bool) -> bool:
     """Wait until `done` or `stop`. Return False if the user interrupted, by Ctrl-C or SIGTERM, before then."""
     freeze_heap()
-    interrupted = False
-
-    def interrupt(*_: object) -> None:
-        nonlocal interrupted
-        interrupted = True
-
+    signals: list[int] = []
     # Afterwards the usual handlers are back, so a second Ctrl-C does not wait for a clean stop.
-    before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {number: signal.signal(number, lambda got, _: signals.append(got)) for number in _INTERRUPTS}
     try:
-        while not (interrupted or done() or stop.wait(0.05)):
+        while not (signals or done() or stop.wait(0.05)):
             pass
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-    return not interrupted
+    return not signals
 
 
 def wait_with_bar(
@@ -79,10 +74,6 @@ def data_output() -> Generator[BinaryIO]:
             stack.callback(os.dup2, output.fileno(), data)
         with redirect_stdout(sys.stderr):
             yield output
-
-
-def say(message: str) -> None:
-    click.echo(message, err=True)
 
 
 def report_skipped(skipped: Mapping[str, int]) -> None:

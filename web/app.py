@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ..app.flows import OnDemand
 from ..app.system import System
@@ -19,6 +20,8 @@ from .guard import Access, Guard
 from .hub import AbortingProtocol, Hub
 from .site import Site
 
+MAX_BODY = 1_000_000
+
 log = logging.getLogger(__name__)
 
 
@@ -29,11 +32,12 @@ def create_app(site: Site) -> FastAPI:
 
     # FastAPI's own pages of docs load their scripts from other sites.
     app = FastAPI(title="roadpulse", version=version("roadpulse"), lifespan=hub.running, docs_url=None, redoc_url=None)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
     app.add_middleware(Guard, access=access, tiles=site.settings.tiles)
     app.exception_handler(RoadpulseError)(_explain)
     app.exception_handler(RequestValidationError)(_explain_invalid)
     app.router.add_websocket_route("/ws", hub.serve)
-    app.include_router(health.router(site, hub, access))
+    health.add_to(app, site, hub, access)
     api.add_to(app, site)
     page.add_to(app, site, access)
     return app

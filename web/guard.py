@@ -1,11 +1,10 @@
-"""What every request passes first: whose page sent it, whether it holds the token, and how large it is."""
+"""What every request passes first: whose page sent it, and whether it holds the token."""
 
 import hmac
 import socket
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -15,9 +14,6 @@ from ..model.errors import RoadpulseError
 from ..transport.access import is_loopback
 from .site import TOKEN_VARIABLE
 
-MAX_BODY = 1_000_000
-
-_TOO_LARGE = f"A request's body may have at most {MAX_BODY:,} bytes."
 _OPEN = ("/static/", "/api/docs", "/healthz")  # They hold nothing of the desk's, or check for themselves.
 _ONLY_READS = ("/api/annotate",)
 
@@ -94,7 +90,7 @@ class Access:
 
 
 class Guard:
-    """Middleware that refuses what `Access` refuses, limits a body's size, and adds the security headers."""
+    """Middleware that refuses what `Access` refuses, and adds the security headers."""
 
     def __init__(self, app: ASGIApp, access: Access, tiles: str) -> None:
         self._app = app
@@ -109,28 +105,16 @@ class Guard:
         if scope["type"] == "websocket":
             return await (send({"type": "websocket.close"}) if refusal else self._app(scope, receive, send))
 
-        size = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            if size > MAX_BODY:
-                raise HTTPException(413, _TOO_LARGE)
-            return message
-
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), *self._headers]
             await send(message)
 
-        if not refusal and int(request.headers.get("content-length", 0)) > MAX_BODY:
-            refusal = 413, _TOO_LARGE
         app = self._app
         if refusal:
             status, detail = refusal
             app = JSONResponse({"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
-        return await app(scope, receive_within_limit, send_with_headers)
+        return await app(scope, receive, send_with_headers)
 
 
 def _security_headers(tiles: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -36,22 +36,25 @@ _PIPELINE_COUNTS = {
 _SOURCE_COUNTS = ("posts", "repeats", "unreadable", "failures")  # A source's other figures may go down.
 
 
-def router(site: Site, hub: Hub, access: Access) -> APIRouter:
-    routes = APIRouter(tags=["Health"])
+def add_to(app: FastAPI, site: Site, hub: Hub, access: Access) -> None:
     registry = CollectorRegistry()
     registry.register(_Metrics(site, hub))
     ProcessCollector(registry=registry)
 
+    @app.get("/healthz", tags=["Health"])
+    @app.head("/healthz", include_in_schema=False)
     def healthz(request: Request) -> JSONResponse:
         """Answers 200 when all is well, else 503. It needs no token, but only viewers are told what is wrong."""
         problems = _problems(site)
         shown = problems if access.may_view(request) else []
         return JSONResponse({"ok": not problems, "troubles": shown}, 503 if problems else 200)
 
+    @app.get("/metrics", tags=["Health"])
     def metrics() -> Response:
         """Counts, lag and time by component, for Prometheus."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
+    @app.get("/api/status", tags=["Health"])
     def status() -> dict[str, Any]:
         """What the dashboard's status view shows."""
         return {
@@ -65,12 +68,6 @@ def router(site: Site, hub: Hub, access: Access) -> APIRouter:
             "clients": hub.clients,
             "number": hub.number,
         }
-
-    routes.add_api_route("/healthz", healthz)
-    routes.add_api_route("/healthz", healthz, methods=["HEAD"], include_in_schema=False)
-    routes.add_api_route("/metrics", metrics)
-    routes.add_api_route("/api/status", status)
-    return routes
 
 
 def _problems(site: Site) -> list[str]:

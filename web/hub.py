@@ -4,8 +4,9 @@ import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager, suppress
+from typing import Literal
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -53,19 +54,23 @@ class Digest:
         return Changes(self.clock, self.posts, self.conditions, list(self.alerts.values()), self.whole)
 
 
-def to_message(changes: Changes, number: int = 0) -> str:
-    """Return the JSON that the websocket sends for these changes."""
-    return msgspec.json.encode(
-        {
-            "type": "snapshot" if changes.whole else "changes",
-            "number": number,
-            "clock": changes.clock,
-            "conditions": [condition for condition in changes.conditions.values() if condition],
-            "faded": [place for place, condition in changes.conditions.items() if not condition],
-            "alerts": changes.alerts,
-            "posts": list(changes.posts),
-        }
-    ).decode()
+class Update(msgspec.Struct):
+    """A message of the websocket. A snapshot replaces all that came before it."""
+
+    type: Literal["snapshot", "changes"]
+    number: int
+    clock: int
+    conditions: list[Condition]
+    faded: list[str]
+    alerts: Sequence[Alert]
+    posts: list[AnnotatedPost]
+
+
+def to_update(changes: Changes, number: int = 0) -> Update:
+    conditions = [condition for condition in changes.conditions.values() if condition]
+    faded = [place for place, condition in changes.conditions.items() if not condition]
+    kind = "snapshot" if changes.whole else "changes"
+    return Update(kind, number, changes.clock, conditions, faded, changes.alerts, list(changes.posts))
 
 
 class Hub:
@@ -112,7 +117,7 @@ class Hub:
         """Send one client a snapshot and then the changes, until it leaves or falls behind."""
         await websocket.accept()
         backlog = asyncio.Queue[str](BACKLOG)
-        self._snapshot = self._snapshot or to_message(self._state.changes(), self.number)
+        self._snapshot = self._snapshot or self._encode(self._state.changes())
         backlog.put_nowait(self._snapshot)
         tasks = asyncio.create_task(_write(websocket, backlog)), asyncio.create_task(_until_closed(websocket))
         self._clients[backlog] = tasks[0]
@@ -122,6 +127,9 @@ class Hub:
             self._clients.pop(backlog, None)
             for task in tasks:
                 task.cancel()
+
+    def _encode(self, changes: Changes) -> str:
+        return msgspec.json.encode(to_update(changes, self.number)).decode()
 
     async def _run(self) -> None:
         while True:
@@ -142,7 +150,7 @@ class Hub:
         self._state.add(changes)
         self._snapshot = None
         self.number += 1
-        text = to_message(changes, self.number) if self._clients else ""
+        text = self._encode(changes) if self._clients else ""
         for backlog in list(self._clients):
             if backlog.full():
                 self._clients.pop(backlog).cancel()

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from zlib import crc32
 
 import msgspec
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from ..model.times import to_ms
@@ -38,8 +38,10 @@ def _read_static() -> dict[str, bytes]:
 
 
 def add_to(app: FastAPI, site: Site, access: Access) -> None:
-    static = _read_static()
+    routes, static = APIRouter(include_in_schema=False), _read_static()
 
+    @routes.api_route("/", methods=["GET", "HEAD"])
+    @routes.get("/api/docs")
     async def page(request: Request) -> Response:
         # A page holds no data, and asks for the token itself.
         html = static["index.html" if request.scope["path"] == "/" else "api.html"]
@@ -47,6 +49,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
             return HTMLResponse(html)
         return HTMLResponse(html, 401, {"WWW-Authenticate": "Bearer"})
 
+    @routes.get("/static/{name:path}")
     async def static_file(name: str, request: Request) -> Response:
         if name not in static or name.endswith(".html"):
             return Response(status_code=404)
@@ -55,6 +58,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
             return Response(status_code=304, headers=headers)
         return Response(static[name], headers=headers, media_type=_TYPES[Path(name).suffix])
 
+    @routes.get("/page/about")
     async def about(request: Request) -> dict[str, Any]:
         region = site.region
         return {
@@ -75,33 +79,23 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
         plain = msgspec.json.encode(site.region.basemap() if site.region else {"features": []})
         return plain, gzip.compress(plain, 3)
 
+    @routes.get("/page/basemap")
     def basemap(request: Request) -> Response:
         packed = "gzip" in request.headers.get("accept-encoding", "")
         headers = {"Content-Encoding": "gzip"} if packed else {}
         return Response(encoded_basemap()[packed], media_type="application/geo+json", headers=headers)
 
+    @routes.get("/page/posts")
     def posts_by_id(ids: Annotated[list[str], Query(alias="id", max_length=100)]) -> Response:
         with site.desk.store.read() as db:
             return Response(f"[{','.join(posts.by_id(db, ids).values())}]", media_type="application/json")
 
-    def sign_in(request: Request) -> Response:
-        # The guard has checked the token, as for any change.
-        access.sign_in(request, response := Response(status_code=204))
-        return response
+    @routes.post("/page/session", status_code=204)
+    def sign_in(request: Request, response: Response) -> None:
+        access.sign_in(request, response)  # The guard has checked the token, as for any change.
 
-    def sign_out() -> Response:
-        access.sign_out(response := Response(status_code=204))
-        return response
+    @routes.delete("/page/session", status_code=204)
+    def sign_out(response: Response) -> None:
+        access.sign_out(response)
 
-    for method, path, endpoint in [
-        ("GET", "/", page),
-        ("HEAD", "/", page),
-        ("GET", "/api/docs", page),
-        ("GET", "/static/{name:path}", static_file),
-        ("GET", "/page/about", about),
-        ("GET", "/page/basemap", basemap),
-        ("GET", "/page/posts", posts_by_id),
-        ("POST", "/page/session", sign_in),
-        ("DELETE", "/page/session", sign_out),
-    ]:
-        app.add_api_route(path, endpoint, methods=[method], include_in_schema=False)
+    app.include_router(routes)

@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, Literal, get_args
@@ -10,7 +9,6 @@ from ...app.system import System
 from ...consumers.files import CasFolder, LineWriter
 from ...pipeline.components import Consumer
 from ...reader.queue import BatchReader
-from ..main import INTERRUPTED
 from ..options import ANNOTATING, Inputs, configured, input_options
 from ..terminal import data_output, report_pipeline, report_skipped, wait_with_bar
 
@@ -44,7 +42,7 @@ def annotate(
     report_skipped(recordings.skipped)
     report_pipeline(system)
     if not finished:
-        sys.exit(INTERRUPTED)
+        raise KeyboardInterrupt
 
 
 def _writer(format: Format, folder: Path | None, output: BinaryIO) -> Consumer:

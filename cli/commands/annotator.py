@@ -7,8 +7,9 @@ from ...app.system import Job, System
 from ...pipeline.scaling.remote import AnnotatorService
 from ...pipeline.scaling.rpc import HOST, rpc_server
 from ...transport.broker.settings import Broker
+from ..main import say
 from ..options import ANNOTATING, configured, given
-from ..terminal import say, wait
+from ..terminal import wait
 
 
 @click.group()
@@ -28,13 +29,13 @@ def serve(name: str, rpc_port: int | None, settings: Settings) -> None:
     NAME is a table [annotators.NAME], an installed annotator, or traffic. With --port and no --broker, it uses no
     broker.
     """
-    broker = settings.broker if given("broker") else broker_of(name, settings) or settings.broker or Broker()
+    broker = settings.broker if "broker" in given() else broker_of(name, settings) or settings.broker or Broker()
     jobs: list[Job] = []
     with System(_served(name, settings)) as system:
         flow = system.own(open_workers(system.settings, system.region, alone=True))
         if rpc_port is not None:
             say(f"Serving {name} to MessagePack-RPC at {HOST}:{system.enter_context(rpc_server(name, flow, rpc_port))}")
-        if broker and (rpc_port is None or given("broker")):
+        if broker and (rpc_port is None or "broker" in given()):
             jobs.append(system.own(AnnotatorService(name, flow, broker, system.stop)).run)
             say(f"Serving {name} from {broker.url} (Ctrl-C stops it)")
         with system.running(*jobs):

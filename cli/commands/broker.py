@@ -1,6 +1,5 @@
 """`roadpulse broker`"""
 
-import logging
 import shutil
 import signal
 from pathlib import Path
@@ -11,8 +10,7 @@ from platformdirs import user_data_path
 from ...model.errors import BrokerError
 from ...transport.broker.local import LocalBroker
 from ...transport.broker.settings import PORT
-
-log = logging.getLogger(__name__)
+from ..main import say
 
 
 @click.command()
@@ -31,9 +29,9 @@ def broker(port: int, data: Path) -> None:
     try:
         # Where Linux's setpriv is at hand, Java does not outlive even a `kill -9` of this command.
         local.start(["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else [])
-        log.info("ActiveMQ is ready at %s, with its data in %s. Ctrl-C stops it.", local.url, local.folder)
+        say(f"ActiveMQ is ready at {local.url}, with its data in {local.folder}. Ctrl-C stops it.")
         raise BrokerError(f"ActiveMQ ended with status {local.wait()}. {local.log} may say why.")
     except KeyboardInterrupt:
-        log.info("Stopping ActiveMQ.")
+        say("Stopping ActiveMQ.")
     finally:
         local.stop()

@@ -1,7 +1,5 @@
 """`roadpulse dead-letters`"""
 
-import logging
-
 import click
 import msgspec
 
@@ -9,9 +7,8 @@ from ...app.settings import Settings
 from ...model.errors import BrokerError
 from ...reader.activemq.dead_letters import SHOWN, letters, remove
 from ...transport.broker.settings import Broker
+from ..main import say
 from ..options import configured
-
-log = logging.getLogger(__name__)
 
 _ids = click.argument("ids", nargs=-1, metavar="[ID]...")
 _every = click.option("--all", "every", is_flag=True, help="Every dead letter.")
@@ -32,7 +29,7 @@ def show(settings: Settings) -> None:
         click.echo(msgspec.json.encode(letter))
         count += 1
     more = " There may be more: raise the broker's maxBrowsePageSize to see them." if count == SHOWN else ""
-    log.info("%s on %s.%s", _counted(count), broker.dead_letters, more)
+    say(f"{_counted(count)} on {broker.dead_letters}.{more}")
 
 
 @dead_letters.command()
@@ -57,7 +54,7 @@ def _remove(settings: Settings, ids: tuple[str, ...], every: bool, *, retry: boo
     if bool(ids) == every:
         raise click.UsageError("Give either ids from `roadpulse dead-letters list`, or --all.")
     removed = remove(settings.broker or Broker(), None if every else set(ids), retry=retry)
-    log.info("%s %s.", _counted(len(removed)), "sent again" if retry else "deleted")
+    say(f"{_counted(len(removed))} {'sent again' if retry else 'deleted'}.")
     if unknown := sorted(set(ids).difference(removed)):
         raise BrokerError(f"No dead letter has the id {' or '.join(unknown)}. `roadpulse dead-letters list` has ids.")
 

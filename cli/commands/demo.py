@@ -8,8 +8,8 @@ from ...app.settings import Settings
 from ...app.system import System
 from ...reader.recordings import Recordings
 from ...reader.replay import Replay
+from ..main import say
 from ..options import SERVING, configured, given, speed_option
-from ..terminal import say
 from .replay import play
 
 SAMPLE = Path(__file__).parents[1] / "invented-morning.csv"
@@ -22,9 +22,8 @@ def demo(speed: float | None, settings: Settings) -> None:
     """Watch an invented Colombo morning on the map, at a minute a second."""
     say("These posts are invented: none of this happened.")
     # A roadpulse.toml in this folder is about a real desk, which invented posts must not reach.
-    desk = replace(Settings().desk, rules=settings.desk.rules if given("rules") else None)
+    desk = replace(Settings().desk, rules=settings.desk.rules if "rules" in given() else None)
     with System(Settings(region="colombo", store=settings.store, desk=desk, web=settings.web)) as system:
         recordings = Recordings([str(SAMPLE)], timezone=system.timezone)
-        store = settings.store if given("store") else None
-        playback = Playback(system, recordings, Replay(speed or 60), via="direct", store=store)
+        playback = Playback(system, recordings, Replay(speed or 60), given())
         play(playback, source="An invented morning", invented=True)

@@ -4,15 +4,11 @@ import click
 import msgspec
 
 from ...annotators.learning.examples import read_examples
-from ...annotators.learning.scores import Pair, differences, scores
-from ...app.flows import open_flow, open_region
-from ...app.settings import Settings
-from ...model.posts import Post
-from ...pipeline.cas import Cas, to_annotated_post
+from ...annotators.learning.scores import differences, scores
+from ...app.library import PostAnnotator
+from ...app.settings import Settings, with_options
 from ..options import configured
 from .train import labelled_argument
-
-_BATCH = 500
 
 
 @click.command()
@@ -25,14 +21,8 @@ def evaluate(labelled: tuple[Path, ...], errors: bool, settings: Settings) -> No
     LABELLED is as for `roadpulse train`.
     """
     examples = [example for path in labelled for example in read_examples(path)]
-    region = open_region(settings)
-    flow = open_flow(settings, region)
-    pairs: list[Pair] = []
-    for start in range(0, len(examples), _BATCH):
-        some = examples[start : start + _BATCH]
-        batch = flow.process([Cas(Post(id="labelled", text=example.text)) for example in some]).batch
-        pairs += zip(some, map(to_annotated_post, batch), strict=True)
-    flow.close()
+    with PostAnnotator(with_options(settings, workers=1)) as read:
+        pairs = list(zip(examples, read.pipe(example.text for example in examples), strict=True))
 
     if errors:
         for example, line in pairs:
@@ -40,5 +30,5 @@ def evaluate(labelled: tuple[Path, ...], errors: bool, settings: Settings) -> No
                 click.echo(msgspec.json.encode({"id": example.id, "text": example.text, **wrong}))
     else:
         click.echo(f"{'posts':22}{len(pairs)}")
-        for name, value in scores(pairs, located=region is not None).items():
+        for name, value in scores(pairs, located=read.region is not None).items():
             click.echo(f"{name:22}{value:.3f}")

@@ -8,8 +8,8 @@ from ...app.settings import Settings
 from ...model.errors import StoreInUseError
 from ...store import erasure, forgetting
 from ...store.database import Store
+from ..main import say
 from ..options import configured
-from ..terminal import say
 
 
 @click.command()

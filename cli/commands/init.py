@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ...pipeline.errors import SetupError
-from ..terminal import say
+from ..main import say
 
 TEMPLATE = Path(__file__).parents[1] / "template.toml"
 

@@ -1,5 +1,4 @@
 import math
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +11,9 @@ from ...reader.live.follow import Live
 from ...reader.publisher import Publisher
 from ...reader.replay import Replay
 from ...transport.broker.settings import Broker
-from ..main import INTERRUPTED
+from ..main import say
 from ..options import Inputs, configured, input_options, record_option, speed_option
-from ..terminal import report_skipped, say, wait, wait_with_bar
+from ..terminal import report_skipped, wait, wait_with_bar
 
 
 @click.command()
@@ -46,5 +45,5 @@ def publish(inputs: Inputs, speed: float | None, record: Path | None, settings: 
             )
     report_skipped(source.skipped)
     if not finished:
-        sys.exit(INTERRUPTED)
+        raise KeyboardInterrupt
     say(f"The broker has all {pace.posts:,} posts.")

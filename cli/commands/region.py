@@ -1,6 +1,5 @@
 """`roadpulse region`: build a region, and look a name up in one."""
 
-import logging
 from collections import Counter
 from pathlib import Path
 from zoneinfo import available_timezones
@@ -11,8 +10,7 @@ import msgspec
 from ...annotators.region import file, load_region
 from ...annotators.region.file import KINDS
 from ...pipeline.errors import InputError
-
-log = logging.getLogger(__name__)
+from ..main import say
 
 _SOURCE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -58,7 +56,7 @@ def build(
         found, credit = sources.read(path)
         if not found:
             raise InputError(f"{path} holds no road or place with a name and coordinates.")
-        log.info("%s: %s named pieces", path, f"{len(found):,}")
+        say(f"{path}: {len(found):,} named pieces")
         features += found
         credits.add(credit)
     if place:
@@ -69,7 +67,7 @@ def build(
     file.write(stored, out)
     counts = Counter(stored.features.kinds)
     held = ", ".join(f"{count:,} {KINDS[kind]}{'s' * (count > 1)}" for kind, count in sorted(counts.items()))
-    log.info("Wrote %s: %s, in the time zone %s. Use it with --region %s", out, held, stored.timezone, out)
+    say(f"Wrote {out}: {held}, in the time zone {stored.timezone}. Use it with --region {out}")
 
 
 @region.command()

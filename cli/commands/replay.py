@@ -1,5 +1,4 @@
 import math
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,9 +10,9 @@ from ...app.playback import Playback
 from ...app.settings import Settings
 from ...app.system import System
 from ...reader.replay import Replay
-from ..main import INTERRUPTED
+from ..main import say
 from ..options import ANNOTATING, SERVING, Inputs, configured, given, input_options, speed_option, via_option
-from ..terminal import data_output, report_desk, report_pipeline, report_skipped, say, wait, wait_with_bar
+from ..terminal import data_output, report_desk, report_pipeline, report_skipped, wait, wait_with_bar
 
 
 @click.command()
@@ -36,14 +35,13 @@ def replay(
         raise click.UsageError("--notify needs a [[notify]] table in roadpulse.toml. `roadpulse init -` shows one.")
     with System(settings if notify else replace(settings, notify=())) as system:
         output = system.enter_context(data_output())
-        store, broker = settings.store if given("store") else None, settings.broker if given("broker") else None
         pace = Replay(speed or (math.inf if no_serve else None))
-        playback = Playback(system, inputs.open(system.timezone), pace, via=via, store=store, broker=broker, to=to)
-        if not no_serve:
-            play(playback, source=", ".join(Path(name).name for name in inputs.files[:3]) or "a query")
-        else:
+        playback = Playback(system, inputs.open(system.timezone), pace, given(), via, to)
+        if no_serve:
             playback.on_alerts(lambda alerts: (output.write(Encoder().encode_lines(alerts)), output.flush()))
-            play(playback, source=None)
+        play(
+            playback, source=None if no_serve else ", ".join(Path(name).name for name in inputs.files[:3]) or "a query"
+        )
 
 
 def play(playback: Playback, *, source: str | None, invented: bool = False) -> None:
@@ -67,4 +65,4 @@ def play(playback: Playback, *, source: str | None, invented: bool = False) -> N
             say("The replay is over. The map stays up until Ctrl-C.")
             wait(system.stop)
     if not (ended or source):
-        sys.exit(INTERRUPTED)
+        raise KeyboardInterrupt

@@ -5,8 +5,9 @@ from ...app.settings import ReceiverSettings, Settings
 from ...app.system import System
 from ...reader.activemq.reader import BrokerReader
 from ...transport.broker.settings import Broker
+from ..main import say
 from ..options import ANNOTATING, configured
-from ..terminal import report_pipeline, say, wait
+from ..terminal import report_pipeline, wait
 
 
 @click.command()

@@ -89,7 +89,7 @@ def test_a_settings_file_counts_only_when_it_is_named(tmp_path, monkeypatch):
 
 def test_a_replay_gives_the_commands_alerts_and_changes_nothing_in_the_process(posts, capfd):
     def state():
-        return gc.get_freeze_count(), signal.getsignal(signal.SIGINT), sorted(Path().iterdir())
+        return gc.get_threshold(), gc.get_freeze_count(), signal.getsignal(signal.SIGINT), sorted(Path().iterdir())
 
     before = state()
     alerts = plain(roadpulse.replay([posts], workers=1))

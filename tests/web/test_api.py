@@ -12,6 +12,7 @@ from roadpulse.desk.rules import DEFAULT_RULES
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import UnknownPlace
 from roadpulse.web.api import history, search
+from roadpulse.web.hub import Update
 from tests.events import Heard, at, said, silence
 from tests.programs import eventually
 from tests.web.sites import colombo, heard, jam, open_desk, served, tell
@@ -115,7 +116,7 @@ def test_a_past_moment_is_what_the_desk_showed_then(tmp_path):
             tell(site.desk, cas)
             shown.append(site.desk.now())
         for then in shown[::-1]:
-            moment = json.decode(site.http.get(f"/api/moment?at={then.clock}").content, type=history.PastSnapshot)
+            moment = json.decode(site.http.get(f"/api/moment?at={then.clock}").content, type=Update)
             assert {condition.place: condition for condition in moment.conditions} == then.conditions
             assert (moment.alerts, len(moment.posts)) == (then.alerts, len(then.posts))
 

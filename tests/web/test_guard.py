@@ -5,7 +5,8 @@ from websockets.exceptions import InvalidStatus
 from roadpulse.app.settings import WebSettings
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.replay import Replay
-from roadpulse.web.guard import MAX_BODY, Access
+from roadpulse.web.app import MAX_BODY
+from roadpulse.web.guard import Access
 from tests.web.sites import heard, open_desk, served
 
 TOKEN = "a long sécret"

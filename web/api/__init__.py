@@ -23,7 +23,7 @@ def add_to(app: FastAPI, site: Site) -> None:
     rules.add_to(routes, site)
     annotate.add_to(routes, site)
     replay.add_to(routes, site)
-    app.include_router(feeds.router(site))
+    feeds.add_to(routes, site)
 
 
 def _load_facets(finder: Search) -> None:

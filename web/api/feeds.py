@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from msgspec import json
 
 from ...model.annotated import AnnotatedPost
@@ -12,15 +12,14 @@ from ...store import posts
 from ..site import Site
 from . import cifs
 from .cifs import SupportedCondition
+from .routes import Routes
 
 Precision = Annotated[
     int, Query(ge=0, le=100_000, description="Leave out what may be further than this, in metres, from its point.")
 ]
 
 
-def router(site: Site) -> APIRouter:
-    routes = APIRouter(tags=["Feeds"])
-
+def add_to(routes: Routes, site: Site) -> None:
     def incidents(precision_m: int) -> list[cifs.Incident]:
         supported = [] if site.invented else _now(site)[1]
         return [
@@ -54,13 +53,9 @@ def router(site: Site) -> APIRouter:
         """The same incidents as /api/cifs.json, in the XML of Waze's cifsv2.xsd."""
         return Response(cifs.to_xml(incidents(precision_m)), media_type="application/xml")
 
-    for path, endpoint, media_type in [
-        ("/api/conditions.geojson", conditions_as_geojson, "application/geo+json"),
-        ("/api/cifs.json", waze_feed_as_json, "application/json"),
-        ("/api/cifs.xml", waze_feed_as_xml, "application/xml"),
-    ]:
-        routes.add_api_route(path, endpoint, response_class=Response, responses={200: {"content": {media_type: {}}}})
-    return routes
+    routes.add("GET", "/conditions.geojson", "Feeds", conditions_as_geojson, "application/geo+json")
+    routes.add("GET", "/cifs.json", "Feeds", waze_feed_as_json, "application/json")
+    routes.add("GET", "/cifs.xml", "Feeds", waze_feed_as_xml, "application/xml")
 
 
 def _now(site: Site) -> tuple[int, list[SupportedCondition]]:

@@ -1,35 +1,20 @@
 """One place's past, the timeline, and the map as it was."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Query, Response
-from msgspec import Struct
+from fastapi import Query
 
-from ...desk.conditions import Condition
 from ...desk.processor import RECENT, Changes
 from ...desk.recovery import PastConditions
-from ...model.alerts import Alert
 from ...model.errors import NotFoundError
 from ...store import alerts, trends
 from ...store.alerts import AlertFilter
-from ...store.posts import StoredPost, stored
+from ...store.posts import stored
 from ...store.search import Filter, Search
 from ...store.trends import Place, Timeline
-from ..hub import to_message
+from ..hub import Update, to_update
 from ..site import Site
 from .routes import At, Routes, Since, Until, parse_span, parse_time
-
-
-class PastSnapshot(Struct):
-    """As the websocket's first message."""
-
-    type: Literal["snapshot"]
-    number: int
-    clock: int
-    conditions: list[Condition]
-    faded: list[str]
-    alerts: list[Alert]
-    posts: list[StoredPost]
 
 
 def add_to(routes: Routes, site: Site, search: Search) -> None:
@@ -51,16 +36,15 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         """Reports in equal stretches of time. By default they run from the first report to the last."""
         return trends.timeline(search, *parse_span(since, until, site.timezone), buckets)
 
-    def look_back(at: At = None) -> Response:
+    def look_back(at: At = None) -> Update:
         """The conditions that today's rules give for a past time, and the last 100 posts and alerts before it."""
         time = min(time_of(at), site.desk.progress.clock)
         with site.desk.store.read() as db:
             raised, _ = alerts.page(db, AlertFilter(until=time + 1), RECENT)
         found = search.find(Filter(kinds=("report", "planned", "other"), until=time + 1), RECENT)
         posts = [stored(line) for line in reversed(found.lines)]
-        then = Changes(time, posts, past.at(time, site.desk.rules), raised[::-1], whole=True)
-        return Response(to_message(then), media_type="application/json")
+        return to_update(Changes(time, posts, past.at(time, site.desk.rules), raised[::-1], whole=True))
 
     routes.add("GET", "/place", "History", describe_place)
     routes.add("GET", "/timeline", "History", count_over_time)
-    routes.add("GET", "/moment", "History", look_back, PastSnapshot)
+    routes.add("GET", "/moment", "History", look_back)

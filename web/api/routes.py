@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import msgspec
-from fastapi import FastAPI, Query, Response
-from pydantic import BaseModel, ConfigDict, field_validator
+from fastapi import FastAPI, Response
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ...model.errors import RoadpulseError
 from ...model.times import LAST_TIME, to_ms
@@ -20,9 +20,9 @@ _ABOUT = """Times in answers are milliseconds since 1970, except inside a report
 400, 404, 422 or 503, and its cause in `detail`. If the server has a token, send it as `Authorization: Bearer TOKEN`."""
 _FORMS = "An ISO date or time, in the region's zone unless it names one, or milliseconds since 1970."
 
-Since = Annotated[str | None, Query(description=_FORMS)]
-Until = Annotated[str | None, Query(description="The same. It is exclusive, but a bare date includes its day.")]
-At = Annotated[str | None, Query(description=f"{_FORMS} By default, the rules' clock.")]
+Since = Annotated[str | None, Field(description=_FORMS)]
+Until = Annotated[str | None, Field(description="The same. It is exclusive, but a bare date includes its day.")]
+At = Annotated[str | None, Field(description=f"{_FORMS} By default, the rules' clock.")]
 
 
 class Refusal(msgspec.Struct):
@@ -51,9 +51,8 @@ class Routes:
         app.add_api_route("/api/openapi.json", self._openapi, include_in_schema=False)
 
     def add(self, method: str, path: str, tag: str, endpoint: Callable[..., Any], answer: Any = None) -> None:
-        """Add an endpoint under /api. `answer` is the type of its JSON, if it makes its own Response."""
-        signature = inspect.signature(endpoint)
-        answer = answer or signature.return_annotation
+        """Add an endpoint under /api. If it makes its own Response, `answer` is that JSON's type, or a media type."""
+        answer = answer or inspect.signature(endpoint).return_annotation
 
         @wraps(endpoint)
         def respond(**given: Any) -> Response:
@@ -65,7 +64,9 @@ class Routes:
             return Response(msgspec.json.encode(result), media_type="application/json")
 
         responses: dict[int | str, dict[str, Any]] = {400: {"description": "Refused", **_content(Refusal)}}
-        if answer:
+        if isinstance(answer, str):
+            responses[200] = {"content": {answer: {}}}
+        elif answer:
             self._answers.append(answer)
             responses[200] = _content(answer)
         self._app.add_api_route(
@@ -75,6 +76,7 @@ class Routes:
             tags=[tag],
             operation_id=endpoint.__name__,
             response_model=None,
+            response_class=Response,
             status_code=200 if answer else 204,
             responses=responses,
         )

@@ -1,11 +1,11 @@
 """Reports and alerts, with filters, paging and facets."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Query
+from fastapi import Query
 from msgspec import Struct
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from ...model.alerts import Alert
 from ...model.annotated import IncidentKind, Level
@@ -17,19 +17,42 @@ from ...store.sql import Count, Cursor
 from ..site import Site
 from .routes import Routes, Since, Until, parse_span
 
-_Names = Annotated[list[str], Query(max_length=200, default_factory=list)]
-_Levels = Annotated[list[Level], Query(default_factory=list)]
-_Limit = Annotated[int, Query(ge=0, le=1000)]
-_Cursor = Annotated[
-    str | None, Query(pattern=r"^(-?[0-9]{1,18}_[0-9]{1,18})?$", description="`next` of the last page.")
-]
-_Facets = Annotated[bool, Query(description="Count each facet's values, leaving out that facet's own filter.")]
-_Hours = Annotated[list[Annotated[int, Field(ge=0, le=23)]], Query(default_factory=list)]
-_Weekdays = Annotated[list[Annotated[int, Field(ge=0, le=6)]], Query(default_factory=list, description="Monday is 0.")]
-_Kinds = Annotated[
-    list[Literal["report", "planned", "other", "dismissed"]],
-    Query(default_factory=list, description="By default, report."),
-]
+_Names = Annotated[list[str], Field(max_length=200)]
+
+
+class _SharedQuery(BaseModel):
+    place: _Names = []
+    level: list[Level] = []
+    since: Since = None
+    until: Until = None
+    limit: int = Field(50, ge=0, le=1000)
+    cursor: str | None = Field(None, pattern=r"^(-?[0-9]{1,18}_[0-9]{1,18})?$", description="`next` of the last page.")
+    facets: bool = Field(False, description="Count each facet's values, leaving out that facet's own filter.")
+
+    @property
+    def after(self) -> Cursor | None:
+        return Cursor(*map(int, self.cursor.split("_"))) if self.cursor else None
+
+    def filters(self, zone: str) -> dict[str, Any]:
+        """Return the filters that reports and alerts share."""
+        since, until = parse_span(self.since, self.until, zone)
+        return {"places": self.place, "levels": self.level, "since": since, "until": until}
+
+
+class ReportQuery(_SharedQuery):
+    q: str = Field("", max_length=1000, description='Words that must all occur. "Quote" a phrase.')
+    incident: list[IncidentKind] = []
+    author: _Names = []
+    hour: list[Annotated[int, Field(ge=0, le=23)]] = []
+    weekday: list[Annotated[int, Field(ge=0, le=6)]] = Field([], description="Monday is 0.")
+    kind: list[Literal["report", "planned", "other", "dismissed"]] = ["report"]
+    id: _Names = []
+
+
+class AlertQuery(_SharedQuery):
+    rule: _Names = []
+    incident: _Names = []
+    acknowledged: bool | None = None
 
 
 class ReportPage(Struct):
@@ -49,75 +72,31 @@ class AlertPage(Struct):
     facets: dict[str, list[Count]] | None
 
 
-class _Page(NamedTuple):
-    since: int | None
-    until: int | None
-    limit: int
-    after: Cursor | None
-    facets: bool
-
-
 def add_to(routes: Routes, site: Site, search: Search) -> None:
-    async def paging(
-        since: Since = None, until: Until = None, limit: _Limit = 50, cursor: _Cursor = None, facets: _Facets = False
-    ) -> _Page:
-        after = Cursor(*map(int, cursor.split("_"))) if cursor else None
-        return _Page(*parse_span(since, until, site.timezone), limit, after, facets)
-
-    def search_reports(
-        *,
-        q: Annotated[str, Query(max_length=1000, description='Words that must all occur. "Quote" a phrase.')] = "",
-        place: _Names,
-        level: _Levels,
-        incident: Annotated[list[IncidentKind], Query(default_factory=list)],
-        author: _Names,
-        hour: _Hours,
-        weekday: _Weekdays,
-        kind: _Kinds,
-        id: _Names,
-        page: Annotated[_Page, Depends(paging)],
-    ) -> ReportPage:
-        """Newest first. A filter that is repeated means any of its values."""
+    def search_reports(query: Annotated[ReportQuery, Query()]) -> ReportPage:
+        """Lists reports, newest first. A filter that is repeated means any of its values."""
         wanted = Filter(
-            words=q,
-            places=place,
-            levels=level,
-            incidents=incident,
-            authors=author,
-            hours=hour,
-            weekdays=weekday,
-            kinds=kind or ["report"],
-            ids=id,
-            since=page.since,
-            until=page.until,
+            words=query.q,
+            incidents=query.incident,
+            authors=query.author,
+            hours=query.hour,
+            weekdays=query.weekday,
+            kinds=query.kind,
+            ids=query.id,
+            **query.filters(site.timezone),
         )
-        found = search.find(wanted, page.limit, page.after, facets=page.facets)
+        found = search.find(wanted, query.limit, query.after, facets=query.facets)
         return ReportPage(
             found.total, list(map(stored, found.lines)), _cursor_text(found.next), found.facets, found.heat
         )
 
-    def search_alerts(
-        *,
-        rule: _Names,
-        place: _Names,
-        level: _Levels,
-        incident: _Names,
-        acknowledged: bool | None = None,
-        page: Annotated[_Page, Depends(paging)],
-    ) -> AlertPage:
-        """Newest first. A filter that is repeated means any of its values."""
-        wanted = AlertFilter(
-            rules=rule,
-            places=place,
-            levels=level,
-            incidents=incident,
-            acknowledged=acknowledged,
-            since=page.since,
-            until=page.until,
-        )
+    def search_alerts(query: Annotated[AlertQuery, Query()]) -> AlertPage:
+        """Lists alerts, newest first. A filter that is repeated means any of its values."""
+        shared = query.filters(site.timezone)
+        wanted = AlertFilter(rules=query.rule, incidents=query.incident, acknowledged=query.acknowledged, **shared)
         with site.desk.store.read() as db:
-            found, last = alerts.page(db, wanted, page.limit, page.after)
-            facets = alerts.facets(db, wanted) if page.facets else None
+            found, last = alerts.page(db, wanted, query.limit, query.after)
+            facets = alerts.facets(db, wanted) if query.facets else None
             return AlertPage(alerts.count(db, wanted), found, _cursor_text(last), facets)
 
     routes.add("GET", "/reports", "Search", search_reports)
