@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+
+from msgspec.structs import replace
 
 from ..model.annotated import LEVEL_NUMBERS, spot_id
 from ..pipeline.annotations import Location, Place, UnknownPlace, Verdict
 from ..pipeline.cas import Cas
 from .region import Region
-from .region.resolve import Placement, resolve
+from .region.atlas import Atlas, MapSpot
+from .region.resolve import resolve
 from .region.spots import roads_of
 
 _VAGUE_M = 3_000
@@ -32,18 +36,20 @@ class Locator:
                 continue
             found, unknown = resolve(self.region, cas.text, places[:_MOST_PLACES])
             found.sort(key=lambda each: (each.spot.radius > _VAGUE_M, -LEVEL_NUMBERS[each.level], each.start))
-            cas.annotations += map(self._location, found)
+            for each in found:
+                location = _location(self.region.atlas, each.spot)
+                cas.add(replace(location, start=each.start, end=each.end, level=each.level))
             cas.annotations += [UnknownPlace(place.start, place.end) for place in unknown]
-
-    def _location(self, found: Placement) -> Location:
-        atlas, spot = self.region.atlas, found.spot
-        lon, lat = atlas.plane.lon_lat(spot.centre)
-        precision = math.ceil(math.hypot(spot.radius, atlas.error_m) / 10) * 10
-        roads = roads_of(atlas, spot)
-        road = atlas.names[roads[0]] if roads else None
-        shape = atlas.plane.shape(spot.line or atlas.spine(spot.feature)) if spot.kind == "road" else ()
-        name, level = spot.name, found.level
-        return Location(found.start, found.end, name, lat, lon, precision, level, road, shape, spot_id(name, road))
 
     def close(self) -> None:
         pass
+
+
+@lru_cache(maxsize=4096)
+def _location(atlas: Atlas, spot: MapSpot) -> Location:
+    """Return a spot in degrees, with no span or level yet."""
+    lon, lat = atlas.plane.lon_lat(spot.centre)
+    precision = math.ceil(math.hypot(spot.radius, atlas.error_m) / 10) * 10
+    road = next((atlas.names[road] for road in roads_of(atlas, spot)), None)
+    shape = atlas.plane.shape(spot.line or atlas.spine(spot.feature)) if spot.kind == "road" else ()
+    return Location(0, 0, spot.name, lat, lon, precision, None, road, shape, spot_id(spot.name, road))

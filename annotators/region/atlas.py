@@ -7,6 +7,7 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
@@ -44,7 +45,7 @@ class Plane:
         return tuple(map(self.lon_lat, line))
 
 
-class MapSpot(Struct, gc=False):
+class MapSpot(Struct, frozen=True, gc=False):
     """A spot in the region's own coordinates: a feature, or a part of the map that features mark out."""
 
     name: str
@@ -54,7 +55,7 @@ class MapSpot(Struct, gc=False):
     rank: int
     feature: int = -1
     road: int = -1  # The road that a post put it on.
-    line: Sequence[complex] = ()  # Of a stretch.
+    line: tuple[complex, ...] = ()  # Of a stretch.
 
     @property
     def is_area(self) -> bool:
@@ -68,6 +69,7 @@ class Atlas:
         self.error_m = stored.error_m
         self.names, self.kinds, self.ranks = features.names, features.kinds, features.ranks
         self.roads_by = stored.roads_by
+        self.spot = lru_cache(maxsize=4096)(self._spot)
         self._centres: Points = np.frombuffer(features.centres, "<c8")
         self._radii = np.frombuffer(features.radii, "<u4")
         self._crossing_roads = memoryview(crossings.roads).cast("Q")
@@ -81,7 +83,7 @@ class Atlas:
         self._steps[np.frombuffer(features.line_starts, "<u4")[1:] - 1] = 0
         self._inverses: Points = np.divide(1, self._steps, out=np.zeros_like(self._steps), where=self._steps != 0)
 
-    def spot(self, feature: int) -> MapSpot:
+    def _spot(self, feature: int) -> MapSpot:
         centre, radius = self._centres.item(feature), self._radii.item(feature)
         return MapSpot(self.names[feature], KINDS[self.kinds[feature]], centre, radius, self.ranks[feature], feature)
 

@@ -5,6 +5,7 @@ import logging
 import threading
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,8 +53,8 @@ class Region:
 
     def matches(self, words: Sequence[str]) -> list[tuple[int, int, str]]:
         """Find known names in lower-cased tokens: the first token, the end and the kind of each. The longest wins."""
-        slots, added, spellings = self.index.slots, self.aliases, names.SPELLINGS
-        keys = [spellings.get(word, word) if word.isascii() and word.isalnum() else _token_key(word) for word in words]
+        slots, added = self.index.slots, self.aliases
+        keys = [*map(_token_key, words)]
         found: list[tuple[int, int, str]] = []
         done = 0
         for start in [at for at, key in enumerate(keys) if key in slots or key in added]:
@@ -168,6 +169,7 @@ class Region:
                 table.setdefault(opening, ())
 
 
+@lru_cache(maxsize=16_384)
 def _token_key(token: str) -> str:
     return "" if len(token) == 1 and not token.isalnum() else names.key(token)
 

@@ -30,8 +30,9 @@ def resolve(region: Region, text: str, places: Sequence[Place]) -> tuple[list[Pl
     """Return the distinct spots of a post, and the places that are wholly or partly unknown."""
     toponyms, unknown = find_toponyms(region, text, places)
     here = [toponym for toponym in toponyms if toponym.place.role != "toward"]
-    found = _stretches(region, here, toponyms) if len(here) > 1 else []
-    found += _meetings(region, text, [toponym for toponym in here if not toponym.used])
+    found: list[Placement] = []
+    if len(here) > 1:
+        found = _stretches(region, here, toponyms) + _meetings(region, text, [each for each in here if not each.used])
     road_end = None
     for toponym in here:
         place = toponym.place

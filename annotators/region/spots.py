@@ -82,7 +82,7 @@ def stretch(atlas: Atlas, start: MapSpot, end: MapSpot, road: int = -1) -> MapSp
     line = line or [start.centre, end.centre]
     centre = middle(line)
     radius = max([abs(point - centre) for point in line]) + min(start.radius, end.radius) / 2
-    return MapSpot(name, "road", centre, radius, min(start.rank, end.rank), road=road, line=line)
+    return MapSpot(name, "road", centre, radius, min(start.rank, end.rank), road=road, line=tuple(line))
 
 
 def roads_of(atlas: Atlas, spot: MapSpot) -> list[int]:
