@@ -18,7 +18,7 @@ _REPORT = KINDS.index("report")
 _SHOWN = 20
 
 
-class Timeline(Struct):
+class Histogram(Struct):
     since: int
     until: int
     counts: list[int]
@@ -37,7 +37,7 @@ class UsualHour(Struct):
     level: Level | None
 
 
-class Place(Struct):
+class PlaceHistory(Struct):
     """`people` are those of the last hour. `usual` is by local hour, over the `days` before this one."""
 
     name: str
@@ -53,19 +53,19 @@ class Place(Struct):
     reports: list[StoredPost]  # Newest first.
 
 
-def timeline(search: Search, since: int | None, until: int | None, buckets: int) -> Timeline:
+def timeline(search: Search, since: int | None, until: int | None, buckets: int) -> Histogram:
     columns = search.columns()
     times = columns.time.compress(columns.kind == _REPORT)
     if since is None:
         since = int(times.min()) if len(times) else 0
     until = max(since + 1, int(times.max(initial=0)) + 1 if until is None else until)
     inside = times.compress((times >= since) & (times < until))
-    return Timeline(
+    return Histogram(
         since, until, np.bincount((inside - since) * buckets // (until - since), minlength=buckets).tolist()
     )
 
 
-def place(search: Search, name: str, at: int) -> Place | None:
+def place(search: Search, name: str, at: int) -> PlaceHistory | None:
     """Describe a place as it was known at a time. Return None if no post has ever named it."""
     columns = search.columns()
     named = among(columns.places.name, columns.names.find([name]))
@@ -93,7 +93,7 @@ def place(search: Search, name: str, at: int) -> Place | None:
     trend = _trend(levels[stated][np.argsort(times[stated], kind="stable")])
     people = _people(authors[times > at - HOUR]), _people(authors)
     reports = list(map(stored, search.read(columns, newest(columns, rows, _SHOWN))))
-    return Place(name, spot.lat, spot.lon, len(rows), *people, trend, history, usual, days, reports)
+    return PlaceHistory(name, spot.lat, spot.lon, len(rows), *people, trend, history, usual, days, reports)
 
 
 def unknown_places(search: Search) -> Iterator[tuple[str, int, int]]:

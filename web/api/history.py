@@ -11,7 +11,7 @@ from ...store import alerts, trends
 from ...store.alerts import AlertFilter
 from ...store.posts import stored
 from ...store.search import Filter, Search
-from ...store.trends import Place, Timeline
+from ...store.trends import Histogram, PlaceHistory
 from ..hub import Update, to_update
 from ..site import Site
 from .routes import At, Routes, Since, Until, parse_span, parse_time
@@ -24,7 +24,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         time = parse_time(at, site.timezone)
         return site.desk.progress.clock if time is None else time
 
-    def describe_place(name: str, at: At = None) -> Place:
+    def describe_place(name: str, at: At = None) -> PlaceHistory:
         """Its last 20 reports, its last 24 hours, and its usual day."""
         if not (found := trends.place(search, name, time_of(at))):
             raise NotFoundError("No stored post is about a place of that name.")
@@ -32,7 +32,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
 
     def count_over_time(
         since: Since = None, until: Until = None, buckets: Annotated[int, Query(ge=1, le=2000)] = 100
-    ) -> Timeline:
+    ) -> Histogram:
         """Reports in equal stretches of time. By default they run from the first report to the last."""
         return trends.timeline(search, *parse_span(since, until, site.timezone), buckets)
 
