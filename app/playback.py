@@ -38,6 +38,7 @@ class Playback:
         self.desk = system.open_desk(live=False)
         batches = recordings.in_time_order()
         batches = chain(list(islice(batches, 1)), batches)  # It reads and sorts them all, so a bad file fails here.
+        pace.resume_at = self.desk.progress.clock
         producer, reader = system.open_queue(broker and broker.for_replay(), patient=False)
         self._publisher = Publisher(producer)
         pipeline = system.open_pipeline(reader, [system.connect(self.desk, via), *system.open_consumers(to)])

@@ -27,6 +27,12 @@ class Replay:
         self.posts = 0
         self.position: int | None = None
         """The recording's time that has been reached."""
+        self.resume_at = 0
+        """Posts up to this time go at full speed, since an earlier run has shown them."""
+
+    @property
+    def catching_up(self) -> bool:
+        return not self.finished and (self.position or 0) < self.resume_at
 
     def play(self, batches: Iterable[list[Post]], publisher: Publisher, stop: threading.Event) -> None:
         """Takes posts in time order. A tick never passes the next post, so the speed changes no alert."""
@@ -45,11 +51,15 @@ class Replay:
                     continue
                 rate = 1000 * (self.speed or WATCHABLE)
                 position = times[-1] if math.isinf(rate) else position + math.ceil(elapsed * rate)
+                if resumed := self.catching_up:
+                    position = max(times[done], min(times[-1], self.resume_at))
                 due = bisect_right(times, position, lo=done)
                 publisher.publish(posts[done:due] or [tick(from_ms(position))])
                 self.posts += due - done
                 self.position, done = position, due
-                if done < len(posts):
+                if resumed:
+                    then = time.monotonic()
+                elif done < len(posts):
                     if not self.speed:
                         position = max(position, times[done] - round(_LONGEST_SILENCE * rate))
                     stop.wait(min(_BEAT, (times[done] - position) / rate))

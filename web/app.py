@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def create_app(site: Site) -> FastAPI:
-    access = Access(site.settings, site.token)
+    access = Access(site)
     hub = Hub()
     site.desk.watch(hub.on_changes)
 

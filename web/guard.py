@@ -1,29 +1,38 @@
 """What every request passes first: whose page sent it, and whether it holds the token."""
 
+import asyncio
 import hmac
 import socket
+from base64 import b64decode
+from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..app.settings import WebSettings
 from ..model.errors import RoadpulseError
 from ..transport.access import is_loopback
-from .site import TOKEN_VARIABLE
+from . import sessions
+from .site import TOKEN_VARIABLE, Site
 
 _OPEN = ("/static/", "/api/docs", "/healthz")  # They hold nothing of the desk's, or check for themselves.
 _ONLY_READS = ("/api/annotate",)
+_FEEDS = ("/api/conditions.geojson", "/api/incidents.geojson", "/api/cifs.json", "/api/cifs.xml")
+_SIGNED_OUT = 4401  # The code with which a websocket is closed.
 
 
 class Access:
     """Decides who may view and who may change. With no token, only a dashboard on loopback can be changed."""
 
-    def __init__(self, settings: WebSettings, token: str | None) -> None:
+    def __init__(self, site: Site) -> None:
+        settings, token = site.settings, site.token
         self._public = settings.public
         self._token = token
+        self._feed_password = site.feed_password
+        self._sessions = sessions.Sessions(site.desk.store, _to_bytes(token or ""))
         self._proxied = {name.lower() for name in settings.allowed_hosts}
         self._names = set(self._proxied)
         self._on_loopback = is_loopback(settings.host)
@@ -44,41 +53,62 @@ class Access:
     def may_change(self, request: HTTPConnection) -> bool:
         return self._has_token(request) if self._token else not self._exposed
 
-    def sign_in(self, request: HTTPConnection, response: Response) -> None:
-        """Give a browser its cookie. That is made from the token, so a new token signs everyone out."""
-        secure = request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(self._cookie, self._session, 30 * 86400, httponly=True, samesite="strict", secure=secure)
+    async def sign_in(self, request: HTTPConnection, response: Response) -> None:
+        """Give a browser a cookie of its own. A cookie cannot get another, which would outlive its sign-out."""
+        if not _is_secret(_credentials(request, "bearer"), self._token):
+            raise HTTPException(401, "Signing in takes the token itself.", {"WWW-Authenticate": "Bearer"})
+        await self._sessions.end(self._cookie_of(request))
+        cookie, secure = await self._sessions.start(), request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(self._cookie, cookie, sessions.SECONDS, httponly=True, samesite="strict", secure=secure)
 
-    def sign_out(self, response: Response) -> None:
+    async def sign_out(self, request: HTTPConnection, response: Response) -> None:
+        """End this browser's session, for all of its tabs and any copy of its cookie."""
+        await self._sessions.end(self._cookie_of(request))
         response.delete_cookie(self._cookie)
+
+    async def wait_for_sign_out(self, request: HTTPConnection) -> None:
+        """Return when the session that a request came in ends. With no session, wait for ever."""
+        cookie = self._cookie_of(request)
+        if self._sessions.is_open(cookie):
+            await self._sessions.wait_for_end(cookie)
+        elif self.may_view(request):  # Or else the session has ended since the request was let in.
+            await asyncio.Event().wait()
 
     def refusal(self, request: HTTPConnection) -> tuple[int, str] | None:
         """Return the status and the reason with which to refuse a request, or None to let it in."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if not (self._is_ours(host) or self._has_token(request)):
+        polls_feed = self._has_feed_password(request)
+        if not (self._is_ours(host) or polls_feed or self._has_token(request)):
             return 403, "The dashboard is not known by that name. Add the name to allowed_hosts under [web]."
         if origin is not None and origin.lower().partition("://")[2] not in {host, *self._proxied}:
             return 403, "Another site's page may not use the dashboard."
         path, reads = request.scope["path"], request.scope.get("method", "GET") in ("GET", "HEAD")
         if reads and (path == "/" or path.startswith(_OPEN)) and request.scope["type"] == "http":
             return None
-        if self.may_view(request) if reads or path in _ONLY_READS else self.may_change(request):
+        only_views = (reads or path in _ONLY_READS) and not _reveals_corrections(request)
+        if polls_feed or (self.may_view(request) if only_views else self.may_change(request)):
             return None
         if not self._token:
             return 403, f"This dashboard can only be viewed. To allow changes, start it with {TOKEN_VARIABLE} set."
         return 401, 'This needs the token. Sign in, or send it as "Authorization: Bearer TOKEN".'
 
-    @property
-    def _session(self) -> str:
-        return hmac.new(_to_bytes(self._token or ""), b"session", "sha256").hexdigest()
+    def _cookie_of(self, request: HTTPConnection) -> str:
+        return request.cookies.get(self._cookie, "")
 
     def _has_token(self, request: HTTPConnection) -> bool:
-        if not self._token:
+        if (given := _credentials(request, "bearer")) is not None:
+            return _is_secret(given, self._token)
+        return bool(self._token) and self._sessions.is_open(self._cookie_of(request))
+
+    def _has_feed_password(self, request: HTTPConnection) -> bool:
+        """Check Basic authentication, under any user name. Browsers resend it unasked, so it opens only the feeds."""
+        if request.scope["path"] not in _FEEDS:
             return False
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return hmac.compare_digest(given.strip().encode("latin-1"), _to_bytes(self._token))
-        return hmac.compare_digest(_to_bytes(request.cookies.get(self._cookie, "")), _to_bytes(self._session))
+        try:
+            password = b64decode(_credentials(request, "basic") or b"").partition(b":")[2]
+        except ValueError:
+            return False
+        return _is_secret(password, self._feed_password) or _is_secret(password, self._token)
 
     def _is_ours(self, host: str) -> bool:
         """Tell whether a Host header names us. Another site can point its name here, but not a bare address."""
@@ -103,7 +133,7 @@ class Guard:
         request = HTTPConnection(scope)
         refusal = self._access.refusal(request)
         if scope["type"] == "websocket":
-            return await (send({"type": "websocket.close"}) if refusal else self._app(scope, receive, send))
+            return await (send({"type": "websocket.close"}) if refusal else self._serve_socket(request, receive, send))
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -113,8 +143,38 @@ class Guard:
         app = self._app
         if refusal:
             status, detail = refusal
-            app = JSONResponse({"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+            challenge = 'Basic realm="roadpulse", charset="UTF-8"' if scope["path"] in _FEEDS else "Bearer"
+            app = JSONResponse({"detail": detail}, status, {"WWW-Authenticate": challenge} if status == 401 else None)
         return await app(scope, receive, send_with_headers)
+
+    async def _serve_socket(self, request: HTTPConnection, receive: Receive, send: Send) -> None:
+        serving = asyncio.ensure_future(self._app(request.scope, receive, send))
+        signing_out = asyncio.create_task(self._access.wait_for_sign_out(request))
+        try:
+            await asyncio.wait([serving, signing_out], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            serving.cancel()
+            signing_out.cancel()
+        if serving.done():
+            await serving
+            return
+        await asyncio.wait([serving])
+        with suppress(OSError, RuntimeError, TimeoutError):  # The client may have left, or stopped reading.
+            await asyncio.wait_for(send({"type": "websocket.close", "code": _SIGNED_OUT}), 1)
+
+
+def _reveals_corrections(request: HTTPConnection) -> bool:
+    """Tell whether a request asks who is muted or what was dismissed, which is for operators alone."""
+    return request.scope["path"] == "/api/muted" or "dismissed" in request.query_params.getlist("kind")
+
+
+def _credentials(request: HTTPConnection, scheme: str) -> bytes | None:
+    given, _, value = request.headers.get("authorization", "").partition(" ")
+    return value.strip().encode("latin-1") if given.lower() == scheme else None
+
+
+def _is_secret(given: bytes | None, secret: str | None) -> bool:
+    return bool(given and secret and hmac.compare_digest(given, _to_bytes(secret)))
 
 
 def _security_headers(tiles: str) -> dict[str, str]:

@@ -88,9 +88,11 @@ def _clock_problem(site: Site) -> str | None:
 
 
 def _lag(site: Site) -> float | None:
-    """Return how many seconds the rules' clock is behind the wall's, or None in a replay."""
+    """Return how many seconds the rules' clock or the slowest source is behind the wall's, or None in a replay."""
     clock = site.desk.progress.clock
-    return max(0.0, round(time.time() - clock / 1000, 3)) if site.desk.live and clock else None
+    lags = [figures.get("lag_seconds", 0) for figures in site.sources().values()]
+    lags += [round(time.time() - clock / 1000, 3)] if clock else []
+    return max(0.0, *lags) if site.desk.live and lags else None
 
 
 def _seconds(site: Site) -> dict[str, float]:
@@ -110,7 +112,7 @@ class _Metrics(Collector):
             yield CounterMetricFamily(f"roadpulse_pipeline_{name}", meaning, getattr(site.stats, name))
         yield _labelled("component", CounterMetricFamily, "component_seconds", "Time spent working.", _seconds(site))
         if (lag := _lag(site)) is not None:
-            yield GaugeMetricFamily("roadpulse_lag_seconds", "How far the rules' clock is behind.", lag)
+            yield GaugeMetricFamily("roadpulse_lag_seconds", "How far the rules or the slowest source are behind.", lag)
         yield GaugeMetricFamily("roadpulse_waiting", "Deliveries that wait for a missing message.", site.desk.waiting)
         yield GaugeMetricFamily("roadpulse_troubles", "How many things /healthz finds wrong.", len(_problems(site)))
         yield GaugeMetricFamily("roadpulse_websocket_clients", "Open websockets.", hub.clients)

@@ -70,6 +70,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
             "invented": site.invented,
             "live": site.desk.live,
             "span": site.span and [to_ms(time) for time in site.span],
+            "public": site.settings.public,
             "has_token": bool(site.token),
             "may_change": access.may_change(request),
         }
@@ -86,16 +87,19 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
         return Response(encoded_basemap()[packed], media_type="application/geo+json", headers=headers)
 
     @routes.get("/page/posts")
-    def posts_by_id(ids: Annotated[list[str], Query(alias="id", max_length=100)]) -> Response:
+    def posts_by_id(ids: Annotated[list[str], Query(alias="id", max_length=100)], request: Request) -> Response:
         with site.desk.store.read() as db:
-            return Response(f"[{','.join(posts.by_id(db, ids).values())}]", media_type="application/json")
+            lines = posts.by_id(db, ids).values()
+        if not access.may_change(request):
+            lines = [line for line in lines if not msgspec.json.decode(line, type=posts.StoredPost).muted]
+        return Response(f"[{','.join(lines)}]", media_type="application/json")
 
     @routes.post("/page/session", status_code=204)
-    def sign_in(request: Request, response: Response) -> None:
-        access.sign_in(request, response)  # The guard has checked the token, as for any change.
+    async def sign_in(request: Request, response: Response) -> None:
+        await access.sign_in(request, response)
 
     @routes.delete("/page/session", status_code=204)
-    def sign_out(response: Response) -> None:
-        access.sign_out(response)
+    async def sign_out(request: Request, response: Response) -> None:
+        await access.sign_out(request, response)
 
     app.include_router(routes)

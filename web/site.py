@@ -19,12 +19,18 @@ Annotate = Callable[[str, Sequence[str] | None], AnnotatedPost]
 """Takes a text and the names of the annotators to run, or None for all. It is called from any thread."""
 
 
+def _secret(variable: str) -> str | None:
+    return os.environ.get(variable, "").strip() or None
+
+
 @dataclass(kw_only=True)
 class Site:
     desk: Desk
     region: Region | None = None
     settings: WebSettings = field(default_factory=WebSettings)
-    token: str | None = field(default_factory=lambda: os.environ.get(TOKEN_VARIABLE, "").strip() or None, repr=False)
+    token: str | None = field(default_factory=lambda: _secret(TOKEN_VARIABLE), repr=False)
+    feed_password: str | None = field(default_factory=lambda: _secret("ROADPULSE_FEED_PASSWORD"), repr=False)
+    """Opens the feeds and nothing else, so that it can be given to Waze."""
     source: str = ""
     """Where the posts come from, such as "posts.jsonl" or "X and Bluesky"."""
     invented: bool = False

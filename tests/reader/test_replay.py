@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from roadpulse.model.posts import Post
+from roadpulse.model.times import to_ms
 from roadpulse.reader.publisher import Publisher
 from roadpulse.reader.replay import Replay
 from tests.events import at
@@ -44,3 +45,15 @@ def test_a_slow_replay_ticks_between_posts_and_can_be_stopped():
     player.join()
     assert [message.post.id for message in sent[:3]] == ["0", "", ""]
     assert not replay.finished
+
+
+def test_a_slow_replay_hurries_to_where_an_earlier_run_stopped_and_goes_on_at_its_own_pace():
+    sent, replay, stop = Sent(), Replay(1), threading.Event()
+    replay.resume_at = to_ms(at(90))
+    player = threading.Thread(target=replay.play, args=([posts(0, 30), posts(60, 120)], Publisher(sent), stop))
+    player.start()
+    eventually(lambda: len(sent) >= 4)
+    stop.set()
+    player.join()
+    assert [message.post.id for message in sent[:4]] == ["0", "30", "60", ""]
+    assert at(90) <= sent[3].post.created_at < at(92) and not replay.catching_up

@@ -1,3 +1,4 @@
+import csv
 import re
 from contextlib import contextmanager
 
@@ -230,3 +231,19 @@ def test_the_docs_describe_every_answer(week):
     schemas = document.json()["components"]["schemas"]
     assert set(re.findall(r'#/components/schemas/([^"]+)', document.text)) <= set(schemas)
     assert set(schemas["ReportPage"]["properties"]) == set(week.get("reports"))
+
+
+def test_a_parameter_that_is_not_known_is_refused_by_every_route(week):
+    for path, methods in week.http.get("/openapi.json").json()["paths"].items():
+        for method in methods if path.startswith("/api/") and path != "/api/status" else ():
+            answer = week.http.request(method, f"{path}?bbx=1,2,3,4")
+            assert (answer.status_code, answer.json()["detail"][:28]) == (400, "There is no parameter 'bbx'."), path
+
+
+def test_a_search_can_be_downloaded_whole(week):
+    table = week.http.get("/api/reports/export?place=Borella")
+    assert table.headers["content-disposition"] == 'attachment; filename="reports.csv"'
+    assert [row["place"] for row in csv.DictReader(table.text.splitlines())] == ["Borella"] * 6
+    features = week.http.get("/api/reports/export?place=Borella&format=geojson").json()["features"]
+    assert [feature["geometry"]["coordinates"] for feature in features] == [[79.8778, 6.9147]] * 6
+    assert week.http.get("/api/reports/export", params={"q": " ".join(map(str, range(40)))}).status_code == 400

@@ -1,13 +1,14 @@
 import pytest
 from starlette.requests import HTTPConnection
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from roadpulse.app.settings import WebSettings
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.replay import Replay
 from roadpulse.web.app import MAX_BODY
 from roadpulse.web.guard import Access
-from tests.web.sites import heard, open_desk, served
+from roadpulse.web.site import Site
+from tests.web.sites import heard, jam, open_desk, served, tell
 
 TOKEN = "a long sécret"
 BEARER = {"Authorization": f"Bearer {TOKEN}".encode()}
@@ -21,11 +22,20 @@ def desk(tmp_path):
         yield desk
 
 
-def refusal(settings, token, method="GET", path="/metrics", **headers):
+def access(desk, settings, token):
+    return Access(Site(desk=desk, settings=WebSettings(**settings), token=token))
+
+
+@pytest.fixture
+def refusal(desk):
     """The guard's verdict on a request, for addresses that a test should not listen on."""
-    raw = [(name.encode(), value.encode()) for name, value in headers.items()]
-    request = HTTPConnection({"type": "http", "method": method, "path": path, "headers": raw})
-    return (Access(WebSettings(**settings), token).refusal(request) or (None,))[0]
+
+    def refusal(settings, token, **headers):
+        raw = [(name.encode(), value.encode()) for name, value in headers.items()]
+        scope = {"type": "http", "method": "GET", "path": "/metrics", "query_string": b"", "headers": raw}
+        return (access(desk, settings, token).refusal(HTTPConnection(scope)) or (None,))[0]
+
+    return refusal
 
 
 @pytest.mark.parametrize("origin", ["https://elsewhere.example", "http://127.0.0.1:1", "null", ""])
@@ -56,12 +66,12 @@ def test_a_name_that_another_site_points_at_this_machine_is_refused(desk, host):
 
 
 @pytest.mark.parametrize("settings", [{"host": "0.0.0.0"}, {"host": "::"}, {"host": ""}, PROXIED])
-def test_it_will_not_start_within_reach_of_others_with_no_token(settings):
+def test_it_will_not_start_within_reach_of_others_with_no_token(desk, settings):
     with pytest.raises(RoadpulseError, match="ROADPULSE_TOKEN"):
-        Access(WebSettings(**settings), None)
+        access(desk, settings, None)
 
 
-def test_off_loopback_it_answers_to_addresses_and_to_names_that_it_knows():
+def test_off_loopback_it_answers_to_addresses_and_to_names_that_it_knows(refusal):
     public = {"host": "0.0.0.0", "public": True, **PROXIED}
     assert refusal(public, None, host="192.0.2.1:8080") is None
     assert refusal(public, None, host="traffic.example.org", origin="https://traffic.example.org") is None
@@ -93,6 +103,58 @@ def test_signing_in_gives_a_cookie_that_is_not_the_token(desk):
             assert heard(socket)["type"] == "snapshot"
         site.http.delete("/page/session")
         assert site.http.get("/metrics").status_code == 401
+
+
+def sign_in(site):
+    cookie = site.http.post("/page/session", headers=BEARER).headers["set-cookie"].partition(";")[0]
+    site.http.cookies.clear()
+    return {"Cookie": cookie}
+
+
+def test_signing_out_ends_that_cookie_and_its_websockets_and_no_other_even_after_a_restart(desk):
+    def statuses(site):
+        return [site.http.get("/api/reports", headers=cookie).status_code for cookie in (leaver, stayer)]
+
+    with served(desk, token=TOKEN) as site:
+        leaver, stayer = sign_in(site), sign_in(site)
+        assert site.http.post("/page/session", headers=leaver).status_code == 401  # It cannot get itself another.
+        with site.socket(additional_headers=leaver) as ended, site.socket(additional_headers=stayer) as kept:
+            assert heard(ended) and heard(kept)
+            site.http.delete("/page/session", headers=leaver)
+            tell(desk, *jam(0, "Borella"))
+            with pytest.raises(ConnectionClosed, match="4401"):
+                heard(ended)
+            assert heard(kept)["posts"]
+        assert statuses(site) == [401, 200]
+        assert site.http.put("/api/rules", json={"text": ""}, headers=leaver).status_code == 401
+    with served(desk, token=TOKEN) as site:
+        assert statuses(site) == [401, 200]
+    with served(desk, token="a new one") as site:
+        assert statuses(site) == [401, 401]
+
+
+def test_a_visitor_cannot_learn_who_is_muted(desk):
+    tell(desk, *jam(0, "Borella", id="hers"))
+    with served(desk, web={"public": True}, token=TOKEN) as site:
+        site.http.post("/api/muted", json={"author": "amal"}, headers=BEARER)
+        for path in ("/api/muted", "/api/reports?kind=report&kind=dismissed", "/api/reports/export?kind=dismissed"):
+            assert site.http.get(path).status_code == 401
+            assert "amal" in site.http.get(path, headers=BEARER).text
+        for path in ("/page/posts?id=hers", "/api/moment", "/api/reports?facets=true", "/api/place?name=Borella"):
+            assert "amal" not in site.http.get(path).raise_for_status().text, path
+        with site.socket() as socket:
+            assert "amal" not in socket.recv(60)
+
+
+@pytest.mark.parametrize("feed", ["/api/cifs.xml", "/api/cifs.json", "/api/conditions.geojson"])
+def test_basic_authentication_opens_the_feeds_and_nothing_else(desk, feed):
+    with served(desk, token=TOKEN, feed_password="for: waze") as site:
+        assert site.http.get(feed).headers["www-authenticate"].startswith("Basic ")
+        for password in (TOKEN, "for: waze"):
+            assert site.http.get(feed, auth=("waze", password)).status_code == 200
+            assert site.http.get("/api/reports", auth=("waze", password)).status_code == 401
+        for wrong in (b"Basic d2F6ZTo=", b"Basic \xff", b"Basic a", b"Basic", b"Bearer for: waze"):
+            assert site.http.get(feed, headers={"Authorization": wrong}).status_code == 401
 
 
 @pytest.mark.parametrize(("token", "status"), [(TOKEN, 401), (None, 403)])

@@ -54,7 +54,12 @@ def test_a_replay_takes_a_speed(tmp_path, asked, speed):
     replay = Replay(5)
     with open_desk(tmp_path) as desk, served(desk, replay=replay) as site:
         site.http.post("/api/replay", json={"speed": asked})
-        assert site.http.get("/api/status").json()["replay"] == {"paused": False, "speed": asked, "finished": False}
+        assert site.http.get("/api/status").json()["replay"] == {
+            "paused": False,
+            "speed": asked,
+            "finished": False,
+            "catching_up": False,
+        }
     assert replay.speed == speed
 
 

@@ -21,11 +21,12 @@ class ReplayState(Struct):
     paused: bool
     speed: float | Literal["auto", "max"]
     finished: bool
+    catching_up: bool  # It is hurrying through what an earlier run stored.
 
 
 def state_of(replay: Replay) -> ReplayState:
     speed = "auto" if replay.speed is None else "max" if math.isinf(replay.speed) else replay.speed
-    return ReplayState(replay.paused, speed, replay.finished)
+    return ReplayState(replay.paused, speed, replay.finished, replay.catching_up)
 
 
 def add_to(routes: Routes, site: Site) -> None:

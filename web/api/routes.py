@@ -4,12 +4,12 @@ import inspect
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import wraps
-from typing import Annotated, Any
+from functools import partial, wraps
+from typing import Annotated, Any, get_type_hints
 from zoneinfo import ZoneInfo
 
 import msgspec
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ...model.errors import RoadpulseError
@@ -79,6 +79,7 @@ class Routes:
             response_class=Response,
             status_code=200 if answer else 204,
             responses=responses,
+            dependencies=[Depends(partial(_refuse_unknown, _parameters_of(endpoint)))],
         )
 
     def _openapi(self) -> dict[str, Any]:
@@ -109,6 +110,24 @@ def parse_time(text: str | None, zone: str, *, end: bool = False) -> int | None:
 
 def parse_span(since: str | None, until: str | None, zone: str) -> tuple[int | None, int | None]:
     return parse_time(since, zone), parse_time(until, zone, end=True)
+
+
+def _parameters_of(endpoint: Callable[..., Any]) -> list[str]:
+    """Return the names that an endpoint takes in its query, also those of a model of parameters."""
+    names: list[str] = []
+    for name, kind in get_type_hints(endpoint).items():
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            names += [] if issubclass(kind, RequestBody) else list(kind.model_fields)
+        elif name != "return" and kind is not Request:
+            names.append(name)
+    return names
+
+
+async def _refuse_unknown(known: list[str], request: Request) -> None:
+    """Refuse a parameter that would be ignored, since a filter that is ignored gives a wrong answer."""
+    for name in request.query_params.keys() - known:
+        choices = f"Choose from: {', '.join(known)}." if known else "This request takes none."
+        raise RoadpulseError(f"There is no parameter {name[:50]!a}. {choices}")
 
 
 def _content(kind: Any) -> dict[str, Any]:
