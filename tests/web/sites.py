@@ -48,5 +48,9 @@ def served(desk, *, web=None, **parts):
         )
 
 
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
 def heard(socket):
     return json.loads(socket.recv(60))

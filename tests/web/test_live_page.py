@@ -119,7 +119,9 @@ def test_markup_in_a_post_a_name_or_a_place_stays_text(desk, site, page):
 
 
 def test_a_planned_closure_is_listed_as_planned_and_is_not_on_the_map(desk, site, page):
-    tell(desk, said(0, "amal", None, "Borella", incident="closure", planned=True), said(1, "binu", "heavy", "Kandy"))
+    tell(
+        desk, said(0, "amal", None, "Borella", incident="closure", status="planned"), said(1, "binu", "heavy", "Kandy")
+    )
     page.get_by_role("button", name="Planned").click()
     expect(page.locator("#feed .post")).to_have_text([re.compile("amal.*Planned")])
     expect(page.locator(".marker")).to_have_attribute("aria-label", re.compile("^Kandy"))
@@ -163,7 +165,7 @@ def test_the_status_view_shows_the_source_and_problems(tmp_path, page):
     ):
         page.goto(site.url)
         expect(page.locator("#feed")).to_contain_text("roadpulse demo")
-        expect(page.locator("#banner")).to_have_text("The broker is away.")
+        expect(page.locator("#banner p")).to_have_text("The broker is away.")
         tell(desk, said(0, "amal"))
         page.get_by_role("button", name="Trouble").click()
         expect(page.locator("#status")).to_contain_text(re.compile("SourceBluesky.*Posts a minute.*Lag"))
@@ -216,7 +218,7 @@ def test_the_page_asks_for_the_token_and_remembers_it(desk, page):
         page.goto(site.url)
         for token in ("wrong", "sésame"):
             page.locator("input[name=token]").fill(token)
-            page.get_by_role("button", name="Sign in").click()
+            page.locator("#sign-in").get_by_role("button", name="Sign in").click()
             expect(page.locator("#sign-in .error")).to_have_text("That is not the token." if token == "wrong" else "")
         expect(marker(page, "Borella")).to_be_visible()
         page.reload()

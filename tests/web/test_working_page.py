@@ -10,7 +10,7 @@ from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import Place, UnknownPlace
 from roadpulse.reader.replay import Replay
 from tests.events import at, said
-from tests.web.sites import jam, open_desk, served, tell
+from tests.web.sites import button, jam, open_desk, served, tell
 
 DAY = 24 * 60
 EVERY_REPORT = """define stream Report (post_id string, place string);
@@ -34,10 +34,6 @@ def site(desk, replay, tmp_path):
     region = load_region("colombo", aliases)
     with served(desk, region=region, replay=replay, span=(at(0), at(300))) as site:
         yield site
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def markers(page):

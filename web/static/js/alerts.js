@@ -7,7 +7,7 @@ import { badge } from "./icons.js";
 import { postCard } from "./post.js";
 import { withinReach } from "./reach.js";
 import { link } from "./route.js";
-import { changed, onChange } from "./state.js";
+import { changed, onChange, shown, state } from "./state.js";
 import { stamp } from "./time.js";
 import { counted } from "./words.js";
 
@@ -16,9 +16,23 @@ const alertOf = new WeakMap();
 
 export function startAlerts() {
   const reach = withinReach($("#alerts .scroll"));
+  const [list, newer] = [$("#alerts .rows"), $("#alerts .newer")];
+  let listed = [];
+  let listedAt = null;
+  newer.onclick = () => {
+    for (const open of $$(".alert[open]", list)) open.open = false;
+    $("#alerts .scroll").scrollTop = 0;
+  };
   onChange(({ alerts }) => {
-    sync($("#alerts .rows"), reach(alerts), { key: ({ id }) => id, build: (alert) => alertRow(alert) });
-    reach(alerts).forEach((alert, at) => showAcknowledged($("#alerts .rows").children[at], alert));
+    // While one is open, new ones wait, or they would push it out of view.
+    const current = new Map(alerts.map((alert) => [alert.id, alert]));
+    const isHeld = $(".alert[open]", list) && listedAt === state.past?.clock;
+    listed = isHeld ? listed.map((alert) => current.get(alert.id) ?? alert) : alerts;
+    listedAt = state.past?.clock;
+    const unlisted = alerts.filter(({ id }) => !listed.some((alert) => alert.id === id)).length;
+    write(set(newer, { hidden: !unlisted }), unlisted > 99 ? "Many new alerts" : counted(unlisted, "new alert"));
+    sync(list, reach(listed), { key: ({ id }) => id, build: (alert) => alertRow(alert) });
+    reach(listed).forEach((alert, at) => showState(list.children[at], alert));
     const waiting = alerts.filter(({ acknowledged }) => !acknowledged).length;
     for (const node of $$("[data-count=alerts]")) write(node, waiting > 99 ? "99+" : String(waiting || ""));
     explain(
@@ -31,11 +45,10 @@ export function startAlerts() {
 
 /** One that was only `tried` has no state, and may be from any day. */
 export function alertRow(alert, { tried = false } = {}) {
-  const where = link({ place: alert.place, at: tried ? alert.time : null });
   const actions = h(
     "p.actions",
     !tried && h("button.small.acknowledge"),
-    alert.place && h("a", { href: where }, "Show on the map"),
+    alert.place && h("a.where", { href: link({ place: alert.place, at: alert.time }) }, "Show on the map"),
   );
   const details = h(
     "details.alert",
@@ -59,12 +72,16 @@ export function alertRow(alert, { tried = false } = {}) {
   return h("li", details);
 }
 
-function showAcknowledged(row, { id, acknowledged }) {
+function showState(row, alert) {
+  const { id, acknowledged, place, posts, time } = alert;
+  // The second click of a double click would land on "Reopen".
+  const onclick = ({ detail }) =>
+    detail > 1 || acknowledge(id, !acknowledged).then((now) => (Object.assign(alert, now), changed()));
   set($(".alert", row), { "data-acknowledged": !!acknowledged });
-  write(
-    set($(".acknowledge", row), { onclick: () => acknowledge(id, !acknowledged) }),
-    acknowledged ? "Reopen" : "Acknowledge",
-  );
+  write(set($(".acknowledge", row), { onclick }), acknowledged ? "Reopen" : "Acknowledge");
+  if (!place || !$(".alert", row).open) return;
+  const isCurrent = [...shown().conditions.values()].some((condition) => condition.posts.includes(posts.at(-1)));
+  set($(".where", row), { href: link({ place, at: isCurrent ? null : time }) });
 }
 
 function alertBadge({ rule, level, incident }) {

@@ -1,17 +1,22 @@
 // Requests to the server. One that needs the token asks for it, and is then sent again.
 
 import { signIn } from "./session.js";
+import { state } from "./state.js";
 import { toast } from "./toast.js";
 
 export class Refusal extends Error {}
 
 async function request(path, options) {
   const response = await fetch(path, options);
-  if (response.status === 401 && (await signIn({ optional: !!options.method }))) return request(path, options);
+  if (response.status === 401 && (await signIn({ optional: !!options.method || !!state.about?.public })))
+    return request(path, options);
   const body = response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
   if (response.ok) return body;
   const detail = Array.isArray(body?.detail) ? body.detail.map(({ msg }) => msg).join(" ") : body?.detail;
-  throw Object.assign(new Refusal(detail ?? `The server answered ${response.status}.`), { body });
+  throw Object.assign(new Refusal(detail ?? `The server answered ${response.status}.`), {
+    body,
+    status: response.status,
+  });
 }
 
 export const get = (path, parameters, signal) =>
@@ -27,7 +32,7 @@ export const telling =
   (handler) =>
   async (...values) => {
     try {
-      await handler(...values);
+      return await handler(...values);
     } catch (error) {
       if (error.name === "AbortError") return;
       toast(reason(error));

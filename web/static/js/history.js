@@ -2,7 +2,7 @@
 
 import { get, latestOnly, reason, telling } from "./api.js";
 import { busiest, heatMap } from "./charts.js";
-import { $, $$, explain, fill, h } from "./dom.js";
+import { $, $$, explain, fill, h, set, sync } from "./dom.js";
 import { chips, facetLists, isChosen } from "./facets.js";
 import { icon } from "./icons.js";
 import { postCard } from "./post.js";
@@ -10,6 +10,9 @@ import { amended, go, onRoute, route, view } from "./route.js";
 import { counted } from "./words.js";
 
 const PAGE = 30;
+const MOST_KEPT = 3000; // Rows that are fetched again when a search is returned to.
+const MOST_SEARCHES = 20;
+const FORMATS = { csv: "CSV", geojson: "GeoJSON" };
 const KINDS = {
   "": ["Reports", "report"],
   planned: ["Planned", "planned event"],
@@ -36,7 +39,10 @@ const form = h(
   h("label", h("span", "From"), h("input", { type: "date", name: "since", max: "9999-12-31" })),
   h("label", h("span", "To"), h("input", { type: "date", name: "until", max: "9999-12-31" })),
 );
+const downloads = h("p.actions.downloads", { role: "group", "aria-label": "Download" });
 const nextSignal = latestOnly();
+const searches = new Map(); // The latest ones, by query, so that Back finds each as it was left.
+let listed = null;
 
 export function startHistory() {
   const wide = matchMedia("(min-width: 760px)");
@@ -46,42 +52,71 @@ export function startHistory() {
     sheet,
     form,
     folding,
-    h("div.overview.card", h("div.actions", total, chosen), heat),
+    h("div.overview.card", h("div.actions", total, chosen, downloads), heat),
     h("div.results.card", list, empty, more),
   );
 
   let timer;
-  const submit = () => view() === "history" && go(amended(Object.fromEntries(new FormData(form))), { replace: true });
+  // A date that is half typed has no value yet.
+  const isTyped = () => ![...form.elements].some((input) => input.validity.badInput);
+  const submit = () =>
+    view() === "history" && isTyped() && go(amended(Object.fromEntries(new FormData(form))), { replace: true });
   form.oninput = () => (clearTimeout(timer), (timer = setTimeout(submit, 200)));
   form.onsubmit = (event) => (event.preventDefault(), submit());
+  sheet.onscroll = () => listed?.query === query() && view() === "history" && (listed.anchor = position());
   onRoute(() => {
-    for (const input of form.elements) input.value = route().get(input.name) ?? "";
+    if (view() !== "history") return void nextSignal();
+    for (const input of form.elements) {
+      if (input.value !== (route().get(input.name) ?? "")) input.value = route().get(input.name) ?? "";
+    }
+    set($(".bar nav [data-view=history]"), { href: amended({ at: null }) });
+    if (listed?.query === query()) returnTo(listed.anchor);
     search();
   });
-  addEventListener("snapshot", () => list.firstChild && search());
+  addEventListener("snapshot", () => view() === "history" && search());
 }
 
-const filters = () => [...route()].filter(([name]) => name !== "view");
+const filters = () => [...route()].filter(([name]) => name !== "view" && name !== "at");
+const query = () => String(new URLSearchParams(filters()));
+const keyOf = ({ source, id, created_at }) => [source, id, created_at].join();
 
+/** Shows as many rows as this search showed before, and leaves the reader at the same one. */
 async function search() {
   const signal = nextSignal();
-  if (view() !== "history") return;
+  const before = searches.get(query());
   sheet.ariaBusy = "true";
   try {
-    const found = await get("api/reports", [...filters(), ["facets", true], ["limit", PAGE]], signal);
-    fill(list);
-    append(found, signal);
+    const found = await fetchRows(Math.max(PAGE, before?.rows.length ?? 0), [["facets", true]], signal);
+    const { reports: rows, total } = found;
+    // Rows that have come since would push as many off the end.
+    while (before && found.next && rows.length < Math.min(MOST_KEPT, before.rows.length + total - before.total)) {
+      const page = await fetchRows(
+        before.rows.length + total - before.total - rows.length,
+        [["cursor", found.next]],
+        signal,
+      );
+      rows.push(...page.reports);
+      found.next = page.next;
+    }
+    listed = { ...before, query: query(), rows, total, next: found.next };
+    searches.delete(listed.query);
+    searches.set(listed.query, listed);
+    if (searches.size > MOST_SEARCHES) searches.delete(searches.keys().next().value);
+    showRows(signal);
     summarize(found);
+    returnTo(listed.anchor);
     explain(
       empty,
-      !found.total &&
+      !total &&
         (filters().length
           ? ["Nothing matches", "Try fewer words, or remove a filter."]
           : ["No reports yet", "Each report is kept, and can be found here."]),
     );
   } catch (error) {
     if (signal.aborted) return;
-    for (const part of [list, total, heat, facets]) fill(part);
+    listed = null;
+    sync(list, [], {});
+    for (const part of [total, heat, facets, downloads]) fill(part);
     fill(chosen, chips());
     more.hidden = true;
     explain(empty, ["The search failed", reason(error)]);
@@ -89,15 +124,46 @@ async function search() {
   sheet.ariaBusy = "false";
 }
 
-function append({ reports, next }, signal) {
-  list.append(...reports.map((post) => h("li", postCard(post, { dated: true }))));
-  more.hidden = !next;
+const fetchRows = (count, parameters, signal) =>
+  get("api/reports", [...filters(), ...parameters, ["limit", Math.min(count, 1000)]], signal);
+
+function showRows(signal) {
+  const shown = listed;
+  const build = (post) => h("li", { "data-row": keyOf(post) }, postCard(post, { dated: true }));
+  sync(list, shown.rows, { key: keyOf, version: JSON.stringify, build });
+  more.hidden = !shown.next;
   more.onclick = telling(async () => {
-    const last = list.lastChild;
-    const page = await get("api/reports", [...filters(), ["cursor", next], ["limit", PAGE]], signal);
-    if (last === list.lastChild) append(page, signal); // A second click asks for the same page.
+    const cursor = shown.next;
+    const page = await fetchRows(PAGE, [["cursor", cursor]], signal);
+    if (cursor !== shown.next) return; // A second click asked for the same page.
+    Object.assign(shown, { rows: [...shown.rows, ...page.reports], next: page.next });
+    showRows(signal);
   });
 }
+
+/** Where the reader is: the rows in view with their distances from the top, and the scroll in case they all go. */
+function position() {
+  const offsets = [...list.children].map((row) => [row.dataset.row, row.getBoundingClientRect().top]);
+  return { rows: offsets.filter(([, top]) => top >= 0 && top < innerHeight), scroll: sheet.scrollTop };
+}
+
+function returnTo(anchor) {
+  if (!anchor) return;
+  sheet.scrollTop = anchor.scroll;
+  if (!anchor.scroll) return;
+  for (const [key, top] of anchor.rows) {
+    const row = [...list.children].find(({ dataset }) => dataset.row === key);
+    if (row) return void (sheet.scrollTop += row.getBoundingClientRect().top - top);
+  }
+}
+
+const download = ([format, name]) =>
+  h(
+    "a",
+    { href: `api/reports/export?${new URLSearchParams([...filters(), ["format", format]])}`, download: "" },
+    icon("download"),
+    name,
+  );
 
 function summarize(found) {
   const { key } = document.activeElement.dataset;
@@ -105,6 +171,7 @@ function summarize(found) {
   const linkTo = (weekday, hour) => amended(isCell(weekday, hour) ? { weekday: null, hour: null } : { weekday, hour });
   fill(total, counted(found.total, (KINDS[route().get("kind")] ?? KINDS[""])[1]));
   fill(chosen, chips());
+  fill(downloads, found.total > 0 && Object.entries(FORMATS).map(download));
   fill(heat, heatMap(found.heat, { isChosen: isCell, linkTo }), h("p.muted", busiest(found.heat)));
   fill(
     facets,

@@ -2,7 +2,7 @@
 
 import { $, $$, fill, h } from "./dom.js";
 import { showList } from "./frame.js";
-import { amended, chosenPlace, go, link, route } from "./route.js";
+import { amended, chosenPlace, go, linkKeepingTime } from "./route.js";
 
 const STOPS = ".row, .post";
 
@@ -11,9 +11,10 @@ const KEYS = {
   a: ["Alerts", () => enter("alerts")],
   p: ["Posts", () => enter("feed")],
   m: ["Map", () => (showMap(), $("#map").focus())],
-  "/": ["Search the history", () => (go(link({ view: "history" })), $("#history input")?.focus())],
-  u: ["Unknown places", () => (go(link({ view: "unknown" })), $("#unknown").focus())],
-  r: ["Rules", () => (go(link({ view: "rules" })), $("#rules").focus())],
+  f: ["Find a place", () => (showMap(), $("#finder input").focus())],
+  "/": ["Search the history", () => (go(linkKeepingTime({ view: "history" })), $("#history input")?.focus())],
+  u: ["Unknown places", () => (go(linkKeepingTime({ view: "unknown" })), $("#unknown").focus())],
+  r: ["Rules", () => (go(linkKeepingTime({ view: "rules" })), $("#rules").focus())],
   k: ["Pause or resume a replay", () => $("#pause:not([hidden])")?.click()],
   "?": ["These keys", () => $("#help").togglePopover()],
 };
@@ -42,7 +43,7 @@ export function startKeys() {
   });
 }
 
-const showMap = () => go(link({ at: route().get("at") }));
+const showMap = () => go(linkKeepingTime({}));
 
 function enter(name) {
   showMap();

@@ -3,6 +3,7 @@
 import { startAlerts } from "./alerts.js";
 import { get } from "./api.js";
 import { startAttention } from "./attention.js";
+import { startBanner } from "./banner.js";
 import { startFeed } from "./feed.js";
 import { startFrame } from "./frame.js";
 import { startHistory } from "./history.js";
@@ -10,6 +11,7 @@ import { startKeys } from "./keys.js";
 import { startMap } from "./map/map.js";
 import { startPlace } from "./place.js";
 import { startRules } from "./rules.js";
+import { startSession } from "./session.js";
 import { connect } from "./socket.js";
 import { state } from "./state.js";
 import { startStatus } from "./status.js";
@@ -34,6 +36,8 @@ startHistory();
 startUnknown();
 startRules();
 startStatus();
+startBanner();
+startSession();
 startAttention();
 startKeys();
 

@@ -11,7 +11,8 @@ import { postCard } from "./post.js";
 import { amended, chosenPlace, go, heldAt, link, onRoute } from "./route.js";
 import { changed, onChange, state } from "./state.js";
 import { HOUR, hour, stamp } from "./time.js";
-import { counted, distance, LEVELS, number, summary } from "./words.js";
+import { counted, distance, LEVELS, number, summary, worstFirst } from "./words.js";
+import { conditionRow } from "./worst.js";
 
 const TRENDS = { worsening: ["rising", "Worse"], steady: ["steady", "Steady"], easing: ["falling", "Easing"] };
 const MOST_EVIDENCE = 20;
@@ -23,6 +24,7 @@ const mark = h("span");
 const pin = plainPin();
 const nextSignal = latestOnly();
 let name = null;
+let held = null;
 let version;
 let busy = false;
 let placed;
@@ -32,7 +34,9 @@ export function startPlace() {
   fill(panel, h("header", mark, title, close), h("div.scroll", overview, reports, more));
   let opener;
   onRoute(() => {
-    if (chosenPlace() === name) return;
+    if (chosenPlace() === name && heldAt() === held) return;
+    held = heldAt();
+    if (chosenPlace() === name) return void (version = placed = undefined);
     if (!name) opener = document.activeElement;
     name = chosenPlace();
     version = placed = undefined;
@@ -46,11 +50,13 @@ export function startPlace() {
   addEventListener("snapshot", () => (version = undefined));
   onChange(({ conditions, clock }) => {
     const condition = conditions.get(name) ?? [...conditions.values()].find(isUnderOtherName);
-    const wanted = [name, condition?.time, condition && summary(condition), Math.floor(clock / HOUR)].join();
-    const ready = state.connection === "open" && (state.past || !heldAt());
+    const along = [...conditions.values()].filter((each) => name && each.road === name && each !== condition);
+    const news = [condition, ...along].map((each) => each && [each.time, summary(each)]);
+    const wanted = [name, news, Math.floor(clock / HOUR)].join();
+    const ready = state.connection === "open" && (!held || held === clock || held > state.present.clock);
     if (name && ready && wanted !== version && !(busy && version)) {
       version = wanted;
-      load(condition, clock);
+      load(condition, along.sort(worstFirst), clock);
     }
   });
 }
@@ -61,14 +67,14 @@ const isUnderOtherName = ({ place, posts }) =>
   (place.endsWith(` at ${name}`) || name.endsWith(` at ${place}`)) &&
   posts.some((id) => postById(id)?.locations.some((location) => location.name === name));
 
-async function load(condition, clock) {
+async function load(condition, along, clock) {
   const asked = name;
   busy = true;
   try {
     const signal = nextSignal();
-    const place = await get("api/place", { name, at: clock }, signal);
+    const place = await get("api/place", { name, at: clock }, signal).catch((error) => unreported(error, signal));
     place.reports = await withEvidence(place.reports, condition, signal);
-    if (asked === name) show(place, condition, clock);
+    if (asked === name) show(place, condition, along, clock);
   } catch (error) {
     if (asked === name && error.name !== "AbortError") {
       fill(overview, h("p.block.muted", reason(error)));
@@ -76,6 +82,13 @@ async function load(condition, clock) {
     }
   }
   setTimeout(() => ((busy = false), changed()), REST);
+}
+
+/** A place that the region knows, and that no post has named by itself. */
+async function unreported(error, signal) {
+  if (error.status !== 404) throw error;
+  const known = (await get("api/places", { q: name }, signal)).find((place) => place.name === name);
+  return { ...known, total: 0, history: [], usual: [], reports: [] };
 }
 
 /** A condition may also rest on posts that gave its spot another name. */
@@ -87,14 +100,17 @@ async function withEvidence(reports, condition, signal) {
   return all.sort((a, b) => new Date(b.created_at) - new Date(a.created_at));
 }
 
-function show(place, condition, clock) {
+function show(place, condition, along, clock) {
   fill(mark, condition ? mainBadge(condition) : badge("none", "pin"));
   const now = condition
     ? [summary({ ...condition, people: 0 }), " · ", stamp(condition.time, "age")]
-    : "No current report";
+    : along.length
+      ? `Reported at ${counted(along.length, "place")}`
+      : "No current report";
   fill(title, h("h2", name), h("p.muted", now));
   fill(
     overview,
+    along.length > 0 && h("ol.rows", along.map(conditionRow)),
     h(
       "div.block",
       figures(place, condition),
@@ -115,10 +131,11 @@ function show(place, condition, clock) {
   });
   fill(more, h("a", { href: link({ view: "history", place: name }) }, "Search all of its history"));
   const { lat, lon } = condition ?? place;
-  if (!placed && lat != null)
-    fit([[lat, lon], ...(condition ? shapeOf(condition) : [])], { maxZoom: Math.max(13.5, map.getZoom()) });
+  const points = [condition, ...along].filter(Boolean).flatMap((each) => [[each.lat, each.lon], ...shapeOf(each)]);
+  if (!points.length && lat != null) points.push([lat, lon]);
+  if (!placed) fit(points, { maxZoom: Math.max(13.5, map.getZoom()) });
   placed = true;
-  if (condition || lat == null) pin.remove();
+  if (condition || along.length || lat == null) pin.remove();
   else pin.setLatLng([lat, lon]).addTo(map);
 }
 

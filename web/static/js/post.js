@@ -7,7 +7,7 @@ import { icon, iconButton, incidentBadge, levelBadge } from "./icons.js";
 import { link } from "./route.js";
 import { state } from "./state.js";
 import { stamp } from "./time.js";
-import { handle, INCIDENTS, LEVELS } from "./words.js";
+import { byline, INCIDENTS, LEVELS } from "./words.js";
 
 export const kindOf = (post) => (post.planned ? "planned" : post.report ? "report" : "other");
 
@@ -22,12 +22,13 @@ export function postCard(post, { dated = false } = {}) {
     `article.post.${kind}`,
     h(
       "header",
-      h("bdi.author", handle(post.author)),
+      h("bdi.author", { title: post.author }, byline(post)),
       state.about.invented && h("span.tag", "Invented"),
       kind === "planned" && h("span.tag.planned", "Planned"),
       post.dismissed && h("span.tag.warning", post.muted ? "Muted" : "Dismissed"),
       post.moved && h("span.tag", "Moved"),
       stamp(post.created_at, dated ? null : "short"),
+      original(post),
       (post.report || post.author) && toggle,
     ),
     post.text && h("p.text", { dir: "auto" }, highlighted(post)),
@@ -35,6 +36,10 @@ export function postCard(post, { dated = false } = {}) {
     actions,
   );
 }
+
+const original = ({ url }) =>
+  /^https?:\/\//i.test(url ?? "") &&
+  h("a.original", { href: url, target: "_blank", rel: "noreferrer", title: "Open the original" }, icon("external"));
 
 function findings({ level, incident, locations, unknown_places, planned, created_at }, dated) {
   const unplaced = !locations.length && !planned;

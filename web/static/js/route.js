@@ -22,6 +22,9 @@ export function amended(changes) {
   return link({ ...Object.fromEntries([...now.keys()].map((name) => [name, now.getAll(name)])), ...changes });
 }
 
+/** As `link`, at the time that the timeline is held at. */
+export const linkKeepingTime = (parameters) => link({ ...parameters, at: route().get("at") });
+
 export function go(hash, { replace = false } = {}) {
   if (hash === (location.hash || "#")) return;
   history[replace ? "replaceState" : "pushState"](null, "", hash);
@@ -35,10 +38,12 @@ export function onRoute(follow) {
 
 addEventListener("hashchange", changed);
 
-// A link to a place keeps the time that the timeline is held at.
+// A link that names no time keeps the one that the timeline is held at.
 addEventListener("click", (event) => {
-  const wanted = new URLSearchParams(event.target.closest("a[href^='#place=']")?.hash.slice(1));
-  if (!wanted.has("place") || wanted.has("at") || !heldAt() || event.ctrlKey || event.metaKey) return;
+  const hash = event.target.closest("a[href^='#']")?.hash;
+  const wanted = new URLSearchParams(hash?.slice(1));
+  if (hash === undefined || wanted.has("at") || !heldAt() || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  go(amended({ place: wanted.get("place") }));
+  wanted.set("at", route().get("at"));
+  go(`#${wanted}`);
 });

@@ -7,6 +7,7 @@ import { $, fill, h } from "./dom.js";
 import { editor } from "./editor.js";
 import { icon } from "./icons.js";
 import { onRoute, view } from "./route.js";
+import { state } from "./state.js";
 import { toast } from "./toast.js";
 import { counted, handle, number } from "./words.js";
 
@@ -38,7 +39,7 @@ const isDraft = () => running !== null && code.text !== running;
 
 const load = telling(async () => {
   if (view() !== "rules") return;
-  const [rules, authors] = await Promise.all([get("api/rules"), get("api/muted")]);
+  const [rules, authors] = await Promise.all([get("api/rules"), state.about.may_change ? get("api/muted") : []]);
   const keep = isDraft();
   running = rules.text.replaceAll(/\r\n?/g, "\n"); // As a text area gives it back.
   standard = rules.default;

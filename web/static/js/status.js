@@ -1,4 +1,4 @@
-// How the run is doing: the pill in the bar, the view behind it, and a banner when something is wrong.
+// How the run is doing: the pill in the bar, and the view behind it.
 
 import { get } from "./api.js";
 import { $, fill, h, set, write } from "./dom.js";
@@ -9,22 +9,17 @@ import { duration, MINUTE } from "./time.js";
 import { number } from "./words.js";
 
 const EVERY = 2000;
-const SOURCES = { x: "X", bluesky: "Bluesky" };
 const samples = []; // The last minute's counts, for the rates.
 
 export function startStatus() {
   const facts = h("div");
-  const signedIn = state.about.has_token && state.about.may_change;
-  fill($("#status"), h("h2", "Status"), facts, signedIn && h("button.small", { onclick: signOut }, "Sign out"));
+  const leave = h("button.small", { onclick: signOut }, "Sign out");
+  fill($("#status"), h("header", h("h2", "Status"), h("a", { href: "api/docs" }, "API"), leave), facts);
   $("#status").ontoggle = changed;
   onChange(() => {
     const [words, mood] = headline();
     write(set($("#status-button"), { "data-state": mood }), words);
-    const wrong =
-      state.connection === "lost"
-        ? "The connection is lost, so this may be out of date. Reconnecting…"
-        : state.status?.troubles.join(" ");
-    write(set($("#banner"), { hidden: !wrong }), wrong ?? "");
+    leave.hidden = !(state.about.has_token && state.about.may_change);
     if (state.status && $("#status").matches(":popover-open")) fill(facts, details(state.status));
   });
   poll();
@@ -55,6 +50,7 @@ function headline() {
   if (connection !== "open") return connection === "lost" ? ["Offline", "bad"] : ["Connecting", "idle"];
   if (status?.troubles.length) return ["Trouble", "bad"];
   if (status?.replay?.finished) return ["Replay ended", "idle"];
+  if (status?.replay?.catching_up) return ["Catching up", "idle"];
   if (status?.replay?.paused) return ["Paused", "idle"];
   return [about.live ? "Live" : "Replay", "good"];
 }
@@ -75,8 +71,9 @@ const table = (rows) =>
       .map(([name, value]) => [h("dt", name), h("dd", typeof value === "number" ? number(value) : value)]),
   );
 
-function details({ progress, lag_seconds, waiting, sources, seconds, clients }) {
+function details({ troubles, progress, lag_seconds, waiting, sources, seconds, clients }) {
   return [
+    troubles.map((problem) => h("p.error", problem)),
     table([
       ["Source", state.about.source || "Receivers"],
       ["Time zone", state.about.timezone],
@@ -87,9 +84,10 @@ function details({ progress, lag_seconds, waiting, sources, seconds, clients }) 
       ["Viewers", clients],
     ]),
     Object.entries(sources).map(([name, source]) => [
-      h("h3", SOURCES[name] ?? name),
+      h("h3", name),
       table([
         ["Connected", source.connected ? "Yes" : "No"],
+        source.lag_seconds != null && ["Lag", lag(source.lag_seconds)],
         ["Posts", source.posts],
         source.daily_reads && ["Paid reads today", `${number(source.reads_today)} of ${number(source.daily_reads)}`],
       ]),

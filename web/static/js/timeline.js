@@ -25,6 +25,7 @@ const zoom = h(
 );
 let middle = null; // Of the zoomed span. It stays put while the time moves inside, so a drag has a steady scale.
 let held = null; // The past time that is wanted, which the scene may not show yet.
+let awaited = false; // That time has not come yet. The map follows the present until it has.
 let fetching = false;
 
 export function startTimeline() {
@@ -53,20 +54,22 @@ export function startTimeline() {
   onChange(paint);
 }
 
+const isReached = () => held && held <= state.present.clock;
+
 /** One request at a time, and always for the latest time asked for, so dragging builds no queue. */
 const hold = telling(async (time) => {
   held = time;
   if (fetching) return;
   fetching = true;
   try {
-    for (let asked; held && asked !== held; changed()) {
+    for (let asked; isReached() && asked !== held; changed()) {
       const message = await get("api/moment", { at: (asked = held) });
       keepPosts(message.posts);
       state.past = apply(scene(), message);
     }
   } finally {
     fetching = false;
-    if (!held) state.past = null;
+    if (!isReached()) state.past = null;
     changed();
   }
 });
@@ -88,14 +91,17 @@ function zoomed([first, last], time) {
 function paint() {
   const now = state.present.clock;
   $("#timeline").hidden = !now;
-  $("#past").hidden = !state.past;
+  if (isReached() && awaited) hold(held);
+  awaited = !!held && !isReached();
+  $("#past").hidden = !state.past && !(awaited && now);
   if (state.past) write($("#past span"), `As it was on ${moment(state.past.clock)}`);
+  else if (awaited) write($("#past span"), `Not yet at ${moment(held)}`);
   if (!now) return;
-  const time = held ?? now;
+  const time = isReached() ? held : now;
   const whole = span(now);
   zoom.hidden = zoom.value === "All" && whole[1] - whole[0] < 2 * DAY;
   const [min, max] = zoomed(whole, time);
-  set(slider, { min, max, "aria-valuetext": moment(time) }).value = held ?? Math.ceil(now / STEP) * STEP;
+  set(slider, { min, max, "aria-valuetext": moment(time) }).value = isReached() ? held : Math.ceil(now / STEP) * STEP;
   count(min, max);
   markPassed();
 

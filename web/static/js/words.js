@@ -11,6 +11,7 @@ export const INCIDENTS = {
   event: "Event",
   signal: "Signal fault",
   closure: "Closure",
+  other: "Incident",
 };
 
 export const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
@@ -22,6 +23,10 @@ export const number = new Intl.NumberFormat("en").format;
 export const counted = (amount, one, many = `${one}s`) => `${number(amount)} ${amount === 1 ? one : many}`;
 export const distance = (metres) => (metres < 1000 ? `${Math.round(metres)} m` : `${+(metres / 1000).toFixed(1)} km`);
 export const handle = (author) => (author ? (author.startsWith("did:") ? author : `@${author}`) : "Unknown author");
+
+/** Who wrote a post. Where a source's accounts are ids, such as Bluesky's, it also gives a name to show. */
+export const byline = ({ author, author_name }) =>
+  author_name ? (/^[\w.-]+$/.test(author_name) ? `@${author_name}` : author_name) : handle(author);
 
 export const summary = ({ level, incident, people }) =>
   [LEVELS[level], INCIDENTS[incident] ?? incident, people && counted(people, "person", "people")]

@@ -17,7 +17,7 @@ export function startWorst() {
     sync($("#worst .rows"), reach(bad), {
       key: ({ place }) => place,
       version: (condition) => [condition.time, summary(condition), lastPost(condition)?.id].join(),
-      build: row,
+      build: conditionRow,
     });
     const chosen = link({ place: chosenPlace() });
     for (const node of $$("#worst .row")) set(node, { "aria-current": node.getAttribute("href") === chosen });
@@ -28,7 +28,7 @@ export function startWorst() {
 
 const lastPost = (condition) => postById(condition.posts.at(-1));
 
-function row(condition) {
+export function conditionRow(condition) {
   const post = lastPost(condition);
   return h(
     "li",

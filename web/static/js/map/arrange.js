@@ -22,7 +22,10 @@ export function arrange(spots) {
   for (const { box, crowded } of pins) if (crowded) taken.push(box.map((edge, at) => edge + (at < 2 ? 6 : -6)));
   pins.forEach(({ condition, marker, box, crowded }, at) => {
     const named = at < MOST_NAMED && !crowded && (severity(condition) >= 3 || pins.length < MOST_NAMED / 2);
-    const side = named && sides(box, condition.place).find(([, label]) => isOpen(label) && claim(taken, label));
+    const visible = named ? sides(box, condition.place).filter(([, label]) => isOpen(label)) : [];
+    let side = visible.find(([, label]) => claim(taken, label));
+    // The worst place is named even over a lesser marker.
+    if (named && at === 0 && !side) taken.push((side = visible[0] ?? sides(box, condition.place)[2])[1]);
     set(marker.getElement(), { "data-side": side ? side[0] : "none", "data-crowded": crowded });
   });
   const bends = spots.flatMap(({ shape }) => shape.map((point) => around(map.latLngToLayerPoint(point), 8, 8)));

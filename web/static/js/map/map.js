@@ -1,17 +1,18 @@
 // The map's layers and controls. The region's own map lies under the tiles, and shows wherever they fail.
 
-import { $, fill, h, write } from "../dom.js";
+import { $, fill, h } from "../dom.js";
 import { incidentBadge, levelBadge } from "../icons.js";
 import { onChange, shown, state } from "../state.js";
 import { LEVELS } from "../words.js";
 import { drawBasemap } from "./basemap.js";
 import { startConditions } from "./conditions.js";
+import { startFinder } from "./finder.js";
 import { fit, map } from "./view.js";
 
 export function startMap() {
   const { region, tiles, attribution } = state.about;
   const credits = new Set([region?.credit]);
-  const credit = () => write($("#credit"), [...credits].filter(Boolean).join(" · "));
+  const credit = () => fill($("#credit"), linked([...credits].filter(Boolean).join(" · ")));
   credit();
   legend();
 
@@ -41,7 +42,16 @@ export function startMap() {
   }
   if (region) drawBasemap();
   startConditions();
+  startFinder();
 }
+
+/** OpenStreetMap's licence asks for a link to its copyright page. */
+const linked = (credit) =>
+  credit
+    .split(/(OpenStreetMap)/)
+    .map((words, at) =>
+      at % 2 ? h("a", { href: "https://www.openstreetmap.org/copyright", target: "_blank" }, words) : words,
+    );
 
 function legend() {
   fill(

@@ -1,8 +1,8 @@
 // Asks where something is. The operator clicks the map or picks a known place, and then confirms it.
 
-import { get, latestOnly, telling } from "../api.js";
 import { $, fill, h } from "../dom.js";
 import { iconButton } from "../icons.js";
+import { placeSearch } from "./search.js";
 import { fit, map, plainPin } from "./view.js";
 
 const card = $("#picker");
@@ -15,19 +15,15 @@ export function pickPlace(question, guess = "") {
     const opener = document.activeElement;
     const listening = new AbortController();
     const pin = plainPin();
-    const words = h("input", {
-      type: "search",
-      value: guess,
-      placeholder: "A known place",
-      "aria-label": "A known place",
-    });
-    const matches = h("ul");
     const confirm = h("button.primary", { hidden: true });
-    const nextSignal = latestOnly();
+    const search = placeSearch("A known place", ({ name, lat, lon }) => {
+      propose({ name }, [lat, lon]);
+      fit([[lat, lon]]);
+    });
 
     function propose(choice, point) {
       pin.setLatLng(point).addTo(map);
-      fill(matches);
+      search.clear();
       fill(confirm, choice.name ? `Use ${choice.name}` : "Use this point");
       Object.assign(confirm, { hidden: false, onclick: () => finish(choice) }).focus();
     }
@@ -35,7 +31,7 @@ export function pickPlace(question, guess = "") {
     function finish(choice) {
       cancel = () => {};
       listening.abort();
-      nextSignal();
+      search.clear();
       pin.remove();
       map.off("click", clicked).getContainer().classList.remove("picking");
       card.hidden = true;
@@ -44,15 +40,7 @@ export function pickPlace(question, guess = "") {
     }
 
     const clicked = ({ latlng }) => propose({ lat: latlng.lat, lon: latlng.wrap().lng }, latlng);
-    const match = ({ name, kind, lat, lon }) =>
-      h(
-        "li",
-        h("button", { onclick: () => (propose({ name }, [lat, lon]), fit([[lat, lon]])) }, name, h("span.muted", kind)),
-      );
-    words.oninput = telling(async () => {
-      const signal = nextSignal();
-      fill(matches, words.value.trim() && (await get("api/places", { q: words.value }, signal)).slice(0, 5).map(match));
-    });
+    search.input.addEventListener("input", () => ((confirm.hidden = true), pin.remove()));
 
     cancel = () => finish(null);
     map.on("click", clicked).getContainer().classList.add("picking");
@@ -65,9 +53,10 @@ export function pickPlace(question, guess = "") {
     addEventListener("keydown", onKey, { capture: true, signal: listening.signal });
     addEventListener("hashchange", cancel, { signal: listening.signal });
     const heading = h("div", h("h2", question), h("p.muted", "Click the map, or pick a known place."));
-    fill(card, h("header", heading, iconButton("close", "Cancel", cancel)), words, matches, confirm).hidden = false;
-    words.focus();
-    words.select();
-    words.oninput();
+    const header = h("header", heading, iconButton("close", "Cancel", cancel));
+    fill(card, header, search.input, search.list, confirm).hidden = false;
+    Object.assign(search.input, { value: guess }).focus();
+    search.input.select();
+    search.input.oninput();
   });
 }

@@ -17,13 +17,17 @@ export const map = L.map("map", {
   zoom: 2,
 });
 
-function padding(margin) {
+function padding(wanted) {
   const [all, open] = [$("#map"), $("#stage")].map((node) => node.getBoundingClientRect());
+  const margin = Math.min(wanted, (open.height - TIMELINE) / 5);
   return {
     paddingTopLeft: [open.left - all.left + margin, open.top - all.top + margin],
     paddingBottomRight: [all.right - open.right + margin, all.bottom - open.bottom + TIMELINE + margin],
   };
 }
+
+// The banner and a phone's keyboard change the map's size, and Leaflet hears only of the window's.
+new ResizeObserver(() => map.invalidateSize({ pan: false })).observe($("#map"));
 
 /** The part of the map that no panel covers, as a box in the layers' pixels. */
 export function openPart() {
