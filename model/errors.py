@@ -82,7 +82,7 @@ class BrokerSettingError(BrokerError, ValueError):
 
 
 class BrokerRefusedError(BrokerError):
-    """The broker refused a login or a certificate, which trying again will not mend."""
+    """The broker refused a login or a certificate, or cannot keep posts safely. Trying again will not help."""
 
 
 class ConnectionLostError(BrokerError):

@@ -15,7 +15,7 @@ class Component(Protocol):
 
 
 class CollectionReader(Component, Protocol):
-    """Brings posts in."""
+    """Brings posts in. It may also have `annotated(batch)`, which is called before a batch's end is consumed."""
 
     def batches(self) -> Iterator[list[Cas]]:
         """Yield a CAS for each post, as posts come.

@@ -73,6 +73,8 @@ def run(
             annotated = chunk.work.result()
             for cas in annotated.batch:
                 cas.scratch.clear()
+            if chunk.completes and (tell := getattr(reader, "annotated", None)):
+                tell(chunk.completes)
             for consumer in consumers:
                 started = time.perf_counter()
                 consumer.consume(annotated.batch)

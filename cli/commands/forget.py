@@ -19,7 +19,7 @@ from ..options import configured
 def forget(post: str | None, author: str | None, settings: Settings) -> None:
     """Delete a post, or an author's posts, from the store, and leave no trace of them in its file.
 
-    It cannot be undone. Recordings, exports and backups are not touched.
+    It cannot be undone. Recordings, exports, backups and a broker's journal are not touched.
     """
     if bool(post) == bool(author):
         raise click.UsageError("Give either --post or --author.")

@@ -123,6 +123,8 @@ class RemoteAnnotator:
     def _listen(self) -> None:
         while not self._closed:
             for message in self._connection.receive(1000, _POLL_SECONDS):
+                if message.headers.get("caller") != self._caller:  # RabbitMQ has no selectors.
+                    continue
                 ticket = message.headers.get("correlation-id", "")
                 if (answered := ticket.partition(".")[0]).isdecimal():
                     self._answers.append((int(answered), time.monotonic()))

@@ -1,21 +1,22 @@
 """The queue of messages that could not be processed, each with its reason."""
 
+import secrets
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
-from itertools import takewhile
 
 from msgspec import Struct
 
 from ...model.errors import BrokerError
 from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.session import Incoming, Outgoing
+from ...transport.broker.session import ACTIVEMQ, Incoming, Outgoing
 from ...transport.broker.settings import Broker
 from .message import ID, message_id, to_text
 
 REASON = "roadpulse-reason"
 FAILED = "roadpulse-failed"
+MARKER = "roadpulse-marker"
 
 SHOWN = 400
 """How many messages of a queue ActiveMQ shows under a destination policy that sets no maxBrowsePageSize."""
@@ -43,7 +44,9 @@ def to_dead_letter(broker: Broker, delivery: Incoming, cas: Cas) -> Outgoing:
 
 def letters(broker: Broker) -> Iterator[DeadLetter]:
     """Yield the dead letters, oldest first. They stay on the queue."""
-    for delivery in _browse(broker):
+    with Connection(broker, patient=False) as connection:
+        can_browse = connection.product == ACTIVEMQ
+    for delivery in _browse(broker) if can_browse else _go_round(broker, lambda _: broker.dead_letters):
         try:
             body = to_text(delivery.body)
         except UnicodeError:
@@ -52,50 +55,45 @@ def letters(broker: Broker) -> Iterator[DeadLetter]:
 
 
 def remove(broker: Broker, ids: Collection[str] | None, *, retry: bool) -> list[str]:
-    """Take those letters off the queue, or all with None, and with `retry` send them again. Return their ids.
+    """Take those letters off the queue, or all with None, and with `retry` send them again. Return their ids."""
 
-    A selector sees only the head of a long queue. So each letter is taken, and the others go round to the back.
+    def destination(letter: Incoming) -> str | None:
+        if ids is not None and message_id(letter.headers) not in ids:
+            return broker.dead_letters
+        return broker.destination if retry else None
+
+    seen = (message_id(letter.headers) for letter in _go_round(broker, destination))
+    return [each for each in seen if ids is None or each in ids]
+
+
+def _go_round(broker: Broker, destination: Callable[[Incoming], str | None]) -> Iterator[Incoming]:
+    """Move each letter to its destination, which may be the back of the queue, or nowhere, and then yield it.
+
+    A marker at the back shows where to stop. A selector would see only the head of a long queue.
     """
-    removed: list[str] = []
-    seen: set[str] = set()
-    start = _now()
-    while True:  # The broker may show only a part of the queue at a time.
-        page = [delivery.headers for delivery in _browse(broker)]
-        new = [headers["message-id"] for headers in page]
-        while new and message_id(page[len(new) - 1]) in seen:
-            new.pop()
-        if new:
-            removed += _take(broker, set(new), ids, retry)
-        if not new or len(new) < len(page) or page[-1].get(FAILED, "") > start:
-            return removed
-        seen.update(map(message_id, page))
-
-
-def _take(broker: Broker, head: set[str], ids: Collection[str] | None, retry: bool) -> Iterator[str]:
-    with Connection(
-        broker, [Subscription(broker.dead_letters, ack="client", prefetch=100)], patient=False
-    ) as connection:
-        while head:
+    token = secrets.token_hex(8)
+    subscription = Subscription(broker.dead_letters, ack="client", prefetch=200)
+    with Connection(broker, [subscription], patient=False) as connection:
+        connection.send([Outgoing(broker.dead_letters, b"end", {MARKER: token})])
+        while True:
             came = _next(connection)
-            batch = list(takewhile(lambda delivery: delivery.headers["message-id"] in head, came))
-            head.difference_update(delivery.headers["message-id"] for delivery in batch)
-            sending: list[Outgoing] = []
-            for delivery in batch:
-                headers = _kept(delivery, "timestamp", "content-length") | {ID: message_id(delivery.headers)}
-                if ids is not None and headers[ID] not in ids:
-                    headers |= _kept(delivery, REASON, FAILED)
-                    sending.append(Outgoing(broker.dead_letters, delivery.body, headers))
-                    continue
-                yield headers[ID]
-                if retry:
-                    sending.append(Outgoing(broker.destination, delivery.body, headers))
-            if batch and not connection.ack(batch[-1], sending=sending):
+            end = next((count for count, each in enumerate(came, 1) if each.headers.get(MARKER) == token), None)
+            found = [each for each in came[:end] if MARKER not in each.headers]
+            moves = [_moved(each, to, broker) for each in found if (to := destination(each))]
+            if not connection.ack(came[:end][-1], sending=moves):
                 raise _interrupted(connection)
-            if head and len(batch) < len(came):
-                raise BrokerError("Something else is reading the dead letters. None is lost: run this again.")
+            yield from found
+            if end:
+                return
+
+
+def _moved(letter: Incoming, to: str, broker: Broker) -> Outgoing:
+    kept = _kept(letter, "timestamp", "content-length", *((REASON, FAILED) if to == broker.dead_letters else ()))
+    return Outgoing(to, letter.body, kept | {ID: message_id(letter.headers)})
 
 
 def _browse(broker: Broker) -> Iterator[Incoming]:
+    """Yield copies of the letters. Only for ActiveMQ: another broker would hand the letters themselves over."""
     subscription = Subscription(broker.dead_letters, ack="auto", headers={"browser": "true"})
     with Connection(broker, [subscription], patient=False) as connection:
         session = None
@@ -106,7 +104,8 @@ def _browse(broker: Broker) -> Iterator[Incoming]:
                     raise _interrupted(connection)
                 if delivery.headers.get("browser") == "end":
                     return
-                yield delivery
+                if MARKER not in delivery.headers:
+                    yield delivery
 
 
 def _next(connection: Connection) -> list[Incoming]:
@@ -118,7 +117,8 @@ def _next(connection: Connection) -> list[Incoming]:
 
 
 def _interrupted(connection: Connection) -> BrokerError:
-    return BrokerError(f"The broker stopped answering. No letter is lost: run this again. {connection.health}".strip())
+    cause = str(connection.health) or "The broker stopped answering, or something else is reading the dead letters."
+    return BrokerError(f"{cause} No letter is lost: run this again.")
 
 
 def _now() -> str:

@@ -71,6 +71,8 @@ def _post(headers: Headers, body: bytes) -> Post:
         post = _decode(body)
     except (ValueError, msgspec.DecodeError):
         post = _loose_post(headers, body.removeprefix(codecs.BOM_UTF8))
+    if post.point and not (abs(post.point.lat) <= 90 and abs(post.point.lon) <= 180 and post.point.precision_m >= 0):
+        raise ValueError("its point is not on the globe")
     if len(post.text) > MAX_TEXT:
         raise ValueError(f"its text has {len(post.text):,} characters, and the limit is {MAX_TEXT:,}")
     created = post.created_at or _sent(headers)
@@ -96,4 +98,5 @@ def _loose_post(headers: Headers, body: bytes) -> Post:
 def _sent(headers: Headers) -> datetime:
     """Return when a message was sent, or now: a JMS sender may switch timestamps off, which makes them 0."""
     header = headers.get("timestamp", "")
+    header += "000" * (len(header) == 10)  # RabbitMQ's are in seconds.
     return from_ms(int(header) if re.fullmatch(r"[1-9][0-9]{0,13}", header) else now_ms())

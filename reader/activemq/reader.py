@@ -18,7 +18,7 @@ from ...transport.broker.settings import Broker
 from ...transport.health import Health
 from ..queue import BATCH, IDLE
 from .dead_letters import to_dead_letter
-from .message import to_cas
+from .message import STAMP, to_cas
 
 PAGE = 200
 """What ActiveMQ sends between acknowledgements, unless its destination policy has a larger maxPageSize."""
@@ -36,7 +36,7 @@ FATAL = 5
 
 
 class Attempts:
-    """Counts how often a message has been with a worker that died, which the broker does not.
+    """Counts how often a message has been with a worker that died as it annotated, which the broker does not.
 
     Each redelivered message in hand has a file, a byte longer each time, and only a death leaves it behind.
     Where the folder cannot be written, messages are simply tried for ever.
@@ -70,7 +70,7 @@ class Attempts:
         self.end(list(self._open))
 
     def _path(self, message: str) -> Path:
-        return self._folder / sha256(message.encode()).hexdigest()[:32]
+        return self._folder / message
 
 
 class BrokerReader:
@@ -106,15 +106,19 @@ class BrokerReader:
             else:
                 yield self._to_batch(deliveries)
 
+    def annotated(self, batch: Sequence[Cas]) -> None:
+        """Clear these posts of blame for a death from now on, as while a consumer waits for its receiver."""
+        self._attempts.end(map(_identity, self._unacknowledged[0]))
+
     def acknowledge(self, batch: Sequence[Cas]) -> None:
         if not batch:
             return
+        self.annotated(batch)
         deliveries = self._unacknowledged[0]
         failed = [(delivery, cas) for delivery, cas in zip(deliveries, batch, strict=True) if cas.failure]
         # A replay's failures are in its store, and its queue is gone before anyone could retry them.
         letters = [] if self._broker.is_replay else [to_dead_letter(self._broker, *failure) for failure in failed]
         self._connection.ack(deliveries[-1], sending=letters)
-        self._attempts.end(delivery.headers["message-id"] for delivery in deliveries)
         self._unacknowledged.popleft()
         if self._last is deliveries[-1]:
             self._last = None
@@ -134,15 +138,15 @@ class BrokerReader:
         return self._closed or self._stop.is_set()
 
     def _deaths(self, delivery: Incoming) -> int:
-        return self._attempts.deaths(delivery.headers["message-id"]) if "redelivered" in delivery.headers else 0
+        return self._attempts.deaths(_identity(delivery)) if _is_redelivered(delivery) else 0
 
     def _to_batch(self, deliveries: list[Incoming]) -> list[Cas]:
         batch = [to_cas(delivery.headers, delivery.body) for delivery in deliveries]
         for delivery, cas in zip(deliveries, batch, strict=True):
-            if "redelivered" in delivery.headers:
+            if _is_redelivered(delivery):
                 if self._deaths(delivery) >= FATAL:
                     cas.failure = f"Its worker died each time, {FATAL + 1} times over."
-                self._attempts.begin(delivery.headers["message-id"])
+                self._attempts.begin(_identity(delivery))
         if deliveries:
             self._unacknowledged.append(deliveries)
         return batch
@@ -166,6 +170,15 @@ class BrokerReader:
         while left and time.monotonic() < deadline:
             self._connection.ack(left[-1])
             left = self._connection.receive(BATCH, _SILENCE)
+
+
+def _is_redelivered(delivery: Incoming) -> bool:
+    return delivery.headers.get("redelivered") == "true"
+
+
+def _identity(delivery: Incoming) -> str:
+    """Return what stays the same when a message comes again. On RabbitMQ its id does not."""
+    return sha256(delivery.headers.get(STAMP, "").encode() + delivery.body).hexdigest()[:32]
 
 
 def subscribe(

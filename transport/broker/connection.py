@@ -1,5 +1,6 @@
 """A connection to a broker that outlives its sessions: it logs in and subscribes again as often as it takes."""
 
+import math
 import queue
 import threading
 import time
@@ -9,7 +10,7 @@ from typing import Literal, Self
 
 from ...model.errors import BrokerError, BrokerRefusedError, ConnectionLostError, StoppedError
 from ..health import Health, Outage, doubling
-from .session import POLL, Headers, Incoming, Outgoing, Session, Waiting, within
+from .session import ACTIVEMQ, POLL, RABBITMQ, Headers, Incoming, Outgoing, Session, Waiting, within
 from .settings import Broker, Host
 
 LONGEST_PAUSE = 2.0
@@ -20,6 +21,9 @@ FIRST_CONNECT_SECONDS = 3.0
 
 GRACE = 1.0
 """Seconds that the broker still gets to answer after `stop` is set."""
+
+FROZEN_SECONDS = 5.0
+"""After this long with no heart-beat, or twice as long at most, the broker gives a reader's messages to another."""
 
 STALL_SECONDS = 10.0
 """Seconds after which an unconfirmed send counts as a problem."""
@@ -69,6 +73,7 @@ class Connection:
         self._session: Session | None = None
         self._failure: BrokerError | None = None
         self._outage = Outage()
+        self._promise = FROZEN_SECONDS if any(each.headers["ack"] != "auto" for each in subscriptions) else math.inf
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._deliveries: queue.SimpleQueue[Incoming] = queue.SimpleQueue()
@@ -79,6 +84,12 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def product(self) -> str:
+        """The broker's own name, such as "RabbitMQ". It waits for a connection."""
+        self.wait()
+        return self._session.product if self._session else ACTIVEMQ
 
     @property
     def backlog(self) -> int:
@@ -183,7 +194,8 @@ class Connection:
     def _open(self, host: Host) -> Session:
         session = Session(host, self._login, self._broker.vhost, self._tls, self._deliveries.put)
         try:
-            session.log_in(self._client_id)
+            session.log_in(self._client_id, self._promise)
+            _check_product(session, self._broker)
             for subscription in self._subscriptions:
                 session.subscribe(subscription.destination, subscription.headers, self._waiting())
         except BaseException:
@@ -201,6 +213,8 @@ class Connection:
         if self._closed.is_set():
             self.close()
         session.keep_alive()
+        if session.stalled:  # An annotator may hold Python's lock this long for every try.
+            self._promise *= 2
         return time.monotonic() - start
 
     def _give_up(self, errors: dict[Host, BrokerError], elapsed: float) -> bool:
@@ -226,3 +240,17 @@ class Connection:
     def _note_recovery(self, session: Session) -> None:
         self.health = Health()
         self._outage.end(f"The broker at {session.host} is back.")
+
+
+def _check_product(session: Session, broker: Broker) -> None:
+    """Refuse a broker that would confirm posts and then drop them."""
+    if session.product not in (ACTIVEMQ, RABBITMQ):
+        raise BrokerRefusedError(
+            f"The broker at {session.host} is {session.product[:100]!r}, which may drop posts that it confirms. "
+            "Use ActiveMQ Classic or RabbitMQ."
+        )
+    if session.product == RABBITMQ and broker.is_topic:
+        raise BrokerRefusedError(
+            f"RabbitMQ at {session.host} drops what is sent to {broker.destination} while no worker is connected. "
+            'Set destination = "/queue/NAME" in [broker].'
+        )

@@ -27,7 +27,10 @@ _CONFIGURATION = """\
       </policyEntry>
     </policyEntries></policyMap></destinationPolicy>
     <persistenceAdapter>
-      <kahaDB directory="data/kahadb"><locker><shared-file-locker failIfLocked="true"/></locker></kahaDB>
+      <!-- A post's words stay on disk until its whole file of the journal is done with, so those files are small. -->
+      <kahaDB directory="data/kahadb" journalMaxFileLength="1 mb" cleanupInterval="5000">
+        <locker><shared-file-locker failIfLocked="true"/></locker>
+      </kahaDB>
     </persistenceAdapter>
     {more}
     <transportConnectors>{connectors}</transportConnectors>
@@ -58,11 +61,7 @@ class LocalBroker:
     def start(self, launcher: Sequence[str] = ()) -> None:
         """Start it, and return once it answers a login, which is some time after its port opens."""
         command = _command()
-        try:
-            socket.create_server(("127.0.0.1", self.port)).close()
-        except OSError as error:
-            cause = os.strerror(error.errno or 0)
-            raise BrokerError(f"Port {self.port} cannot be used ({cause}). Choose another with --port.") from None
+        check_port(self.port, "--port")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.folder / "activemq.xml").write_text(self._configuration, encoding="utf-8")
         (self.folder / "log4j.properties").write_text(_LOGGING, encoding="utf-8")
@@ -94,6 +93,15 @@ class LocalBroker:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+
+def check_port(port: int, option: str) -> None:
+    """Refuse a port of loopback that cannot be listened on, and name the option that chooses another."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else "it is too high"
+        raise BrokerError(f"Port {port} cannot be used ({cause}). Choose another with {option}.") from None
 
 
 def _answers(connection: Connection) -> bool:

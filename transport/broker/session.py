@@ -8,7 +8,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import count
+from functools import partial
+from itertools import count, groupby
 from typing import Any
 
 from msgspec import Struct
@@ -17,7 +18,8 @@ from stomp.transport import BaseTransport
 from stomp.utils import convert_frame  # pyright: ignore[reportUnknownVariableType]
 
 from ...model.errors import BrokerError, BrokerRefusedError, ConnectionLostError, StoppedError
-from .settings import PASSWORD, Host
+from ...model.times import now_ms
+from .settings import PASSWORD, REPLAYS, Host
 
 POLL = 0.1
 """Seconds between looks at whether a wait is still wanted."""
@@ -27,6 +29,9 @@ HEARTBEAT = 5.0
 """Seconds between heart-beats. After `SILENCE` of them are missed, either side gives the other up."""
 
 SILENCE = 6
+
+ACTIVEMQ, RABBITMQ = "ActiveMQ", "RabbitMQ"
+"""How ActiveMQ Classic and RabbitMQ name themselves at a login."""
 
 _DENIED = re.compile(r"password|not authori[sz]ed|authenticat|access.refused|SecurityException", re.IGNORECASE)
 _QUICKACK: int | None = getattr(socket, "TCP_QUICKACK", None)
@@ -65,6 +70,9 @@ class Session:
         deliver: Callable[[Incoming], None],
     ) -> None:
         self.host = host
+        self.product = ACTIVEMQ  # Until the broker gives another name.
+        self.stalled = False  # This process was too slow to keep its promise of heart-beats.
+        self._promise = HEARTBEAT * SILENCE
         self._user, self._password = login
         self._deliver = deliver
         self._error: BrokerError | None = None
@@ -91,13 +99,15 @@ class Session:
         """Why it ended."""
         return self._error or ConnectionLostError("it closed the connection")
 
-    def log_in(self, client_id: str | None) -> None:
-        beats = f"{HEARTBEAT * SILENCE * 1000:.0f},{HEARTBEAT * 1000:.0f}"
-        headers = {"heart-beat": beats, "client-id": client_id}
+    def log_in(self, client_id: str | None, promise: float) -> None:
+        """Log in. The broker may give this session up once it has been silent for `promise` seconds."""
+        self._promise = min(promise, self._promise)
+        headers = {"heart-beat": f"{self._promise * 1000:.0f},{HEARTBEAT * 1000:.0f}", "client-id": client_id}
         waiting = within(CONNECT_TIMEOUT)
         self._ask(lambda _: self._stomp.connect(self._user, self._password, headers=headers), waiting, "CONNECTED")
 
     def subscribe(self, destination: str, headers: Headers, waiting: Waiting) -> None:
+        headers = self._in_dialect(destination, headers)
         self._ask(lambda n: self._stomp.subscribe(destination, n, headers["ack"], headers, receipt=n), waiting)
 
     def commit(self, messages: Iterable[Outgoing], acks: Sequence[Incoming], waiting: Waiting) -> None:
@@ -106,15 +116,16 @@ class Session:
         def write(number: str) -> None:
             self._stomp.begin(number)
             for message in messages:
-                headers = {"destination": message.destination, "persistent": "true", "transaction": number}
-                headers.update(message.headers)
-                if b"\0" in message.body:
-                    headers["content-length"] = ""  # stomp.py fills it in.
-                self._stomp.send_frame("SEND", headers, message.body)
+                self._send(message, {"transaction": number})
             for delivery in acks:
                 self._stomp.ack(delivery.headers["ack"], number)
             self._stomp.commit(number, receipt=number)
 
+        if self.product == RABBITMQ:
+            # It confirms a commit before the messages are safe. A receipt for a queue's last message covers the rest.
+            for _, group in groupby(messages, lambda message: message.destination):
+                self._ask(partial(self._send_with_receipt, list(group)), waiting)
+            messages = ()
         self._ask(write, waiting)
 
     def ack(self, delivery: Incoming, waiting: Waiting) -> None:
@@ -123,7 +134,12 @@ class Session:
 
     def keep_alive(self) -> None:
         """Send heart-beats until the session ends."""
-        while not self.ended.wait(HEARTBEAT):
+        while True:
+            before = time.monotonic()
+            ended = self.ended.wait(self._promise / SILENCE)
+            self.stalled |= time.monotonic() - before > self._promise
+            if ended:
+                return
             if time.monotonic() - self._socket.heard > HEARTBEAT * SILENCE:
                 self.end(ConnectionLostError("it has fallen silent"))
             elif self._writing.acquire(blocking=False):
@@ -139,6 +155,31 @@ class Session:
     def end(self, error: BrokerError | None = None) -> None:
         self._error = self._error or error
         self._socket.cleanup()
+
+    def _send(self, message: Outgoing, more: Headers) -> None:
+        headers = {"destination": message.destination, "persistent": "true", **more, **message.headers}
+        if b"\0" in message.body:
+            headers["content-length"] = ""  # stomp.py fills it in.
+        self._stomp.send_frame("SEND", self._in_dialect(message.destination, headers), message.body)
+
+    def _send_with_receipt(self, messages: Sequence[Outgoing], number: str) -> None:
+        for sent, message in enumerate(messages, 1):
+            self._send(message, {"receipt": number} if sent == len(messages) else {})
+
+    def _in_dialect(self, destination: str, headers: Headers) -> Headers:
+        """Return ActiveMQ's headers, with RabbitMQ's words for the same things if that is the broker."""
+        if self.product != RABBITMQ:
+            return headers
+        headers = dict(headers)
+        if prefetch := headers.pop("activemq.prefetchSize", None):
+            headers["prefetch-count"] = prefetch
+        if headers.get("persistent") == "false":  # It would take that to describe the queue.
+            del headers["persistent"]
+        if expires := headers.pop("expires", None):
+            headers["expiration"] = str(max(0, int(expires) - now_ms()))
+        if destination.startswith(f"/queue/{REPLAYS}"):
+            headers["x-expires"] = "600000"  # It deletes the queue once nothing has read it for ten minutes.
+        return headers
 
     def _write(self, write: Callable[[], None], waiting: Waiting) -> None:
         while not self._writing.acquire(timeout=POLL):
@@ -168,14 +209,22 @@ class Session:
             del self._awaited[number]
 
     def _on_frame(self, frame: Any) -> None:
+        if frame.cmd == "CONNECTED":
+            self.product = frame.headers.get("server", ACTIVEMQ).partition("/")[0]
         if frame.cmd == "MESSAGE":
             self._deliver(Incoming(frame.headers, frame.body, self))
         elif frame.cmd == "ERROR":
-            self.end(self._explain(frame.headers.get("message", "an error")))
+            self.end(self._explain(frame.headers.get("message", "an error"), frame.body.decode(errors="replace")))
         elif not self._error and (answered := self._awaited.get(frame.headers.get("receipt-id", frame.cmd))):
             answered.set()
 
-    def _explain(self, message: str) -> BrokerError:
+    def _explain(self, message: str, details: str) -> BrokerError:
+        if message == "Bad CONNECT":  # RabbitMQ's, whose body has the cause.
+            if "Virtual host" in details:
+                return BrokerRefusedError(
+                    f'RabbitMQ at {self.host} refused the virtual host. Set `vhost` in [broker]: its default is "/".'
+                )
+            message = details.strip()[:200]
         denied = _DENIED.search(message)
         if self._password:
             message = re.sub(rf"(?<!\w){re.escape(self._password)}(?!\w)", "…", message)

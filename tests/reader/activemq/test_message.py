@@ -40,6 +40,10 @@ def test_any_message_gives_a_cas_with_an_id_and_a_time(body, stamp, timestamp):
         assert post.created_at.tzinfo is UTC
 
 
+def test_a_point_off_the_globe_is_refused():
+    assert "not on the globe" in to_cas(HEADERS, b'{"id": "1", "text": "", "point": {"lat": 91, "lon": 0}}').failure
+
+
 def test_a_tick_stays_a_tick_and_the_longest_post_fits():
     assert to_cas(HEADERS, to_body(tick(SENT))).is_tick
     assert to_cas(HEADERS, to_body(Post(id="1", text="🚗" * MAX_TEXT))).failure is None

@@ -10,7 +10,7 @@ import pytest
 from roadpulse.model.posts import Post
 from roadpulse.model.times import from_ms
 from roadpulse.pipeline.cas import Cas, Stamp
-from roadpulse.reader.activemq.dead_letters import SHOWN, letters, remove
+from roadpulse.reader.activemq.dead_letters import MARKER, SHOWN, letters, remove
 from roadpulse.reader.activemq.producer import BrokerProducer
 from roadpulse.reader.activemq.reader import FATAL, PAGE, BrokerReader
 from roadpulse.reader.queue import BATCH
@@ -169,6 +169,14 @@ def test_one_letter_is_picked_from_deep_in_a_long_queue(broker, reading):
     assert len(browse(broker)) == 1
 
 
+def test_the_marker_of_a_command_that_was_killed_is_no_letter(broker):
+    with Connection(broker) as connection:
+        marker = Outgoing(broker.dead_letters, b"end", {MARKER: "of another"})
+        connection.send([marker, Outgoing(broker.dead_letters, b"jam", {"roadpulse-id": "7"})])
+    assert [letter.id for letter in letters(broker)] == remove(broker, None, retry=False) == ["7"]
+    assert browse(broker, broker.dead_letters) == []
+
+
 def test_a_stock_broker_s_pages_stop_neither_the_reader_nor_a_retry(stock, reading):
     broker = stock.broker()
     publish(broker, 1100)
@@ -206,6 +214,52 @@ def test_a_post_that_kills_its_worker_is_set_aside_alone(broker, tmp_path):
         assert deaths <= FATAL + 2
     assert done.union(worker.stdout.split()) == {f"p{n}" for n in range(10)} - {"p3"}
     assert [(letter.id, "died" in letter.reason) for letter in letters(broker)] == [("p3", True)]
+
+
+WAITING_WORKER = """
+import os, pathlib, sys, threading, types
+from roadpulse.pipeline.flow import Flow
+from roadpulse.pipeline.run import RunStats, run
+from roadpulse.reader.activemq.reader import BrokerReader
+from roadpulse.transport.broker.settings import Broker
+
+reader = BrokerReader(Broker(*sys.argv[1:3]), attempts=pathlib.Path(sys.argv[3]))
+killed_as_it_waits = types.SimpleNamespace(name="sending", needs=(), consume=lambda _: os._exit(9))
+run(reader, Flow([]), [killed_as_it_waits], RunStats(), threading.Event())
+"""
+
+
+def test_workers_that_are_killed_while_the_receiver_is_away_never_count_against_a_post(broker, reading, tmp_path):
+    publish(broker, 3)
+    command = [sys.executable, "-c", WAITING_WORKER, broker.url, broker.destination, tmp_path / "attempts"]
+    for _ in range(FATAL + 2):
+        assert subprocess.run(command, timeout=60).returncode == 9
+    with reading(broker) as reader:
+        assert [cas.failure for cas in flat(take(reader, 3))] == [None] * 3
+
+
+FROZEN_WORKER = """
+import os, signal, sys
+from roadpulse.reader.activemq.reader import BrokerReader
+from roadpulse.transport.broker.settings import Broker
+
+next(filter(None, BrokerReader(Broker(*sys.argv[1:3])).batches()))
+print("holding", flush=True)
+os.kill(os.getpid(), signal.SIGSTOP)
+"""
+
+
+def test_a_frozen_worker_s_posts_go_to_another_before_the_desk_would_give_them_up(broker, reading):
+    publish(broker, 5)
+    with subprocess.Popen([sys.executable, "-c", FROZEN_WORKER, broker.url, broker.destination], stdout=-1) as frozen:
+        try:
+            frozen.stdout.readline()
+            with reading(broker) as reader:
+                batches, seen = reader.batches(), []
+                eventually(lambda: seen.extend(next(batches)) or len(seen) == 5, 29)  # A publisher gets 30 s or more.
+        finally:
+            frozen.kill()
+    assert seen == messages(range(5))
 
 
 def test_workers_that_stop_cleanly_never_count_against_a_post(broker, reading):
