@@ -1,7 +1,9 @@
 """Threads for annotators. They are daemons, unlike a ThreadPoolExecutor's, so one that hangs cannot block an exit."""
 
+import math
 import queue
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
@@ -12,6 +14,9 @@ from .components import AnnotatedBatch
 from .errors import HaltError
 
 T = TypeVar("T")
+
+STUCK_SECONDS = 60
+"""After this long on one batch, an annotator shows in the pool's health."""
 
 _CLOSE_SECONDS = 0.1  # How long closing waits for a copy that is at work.
 
@@ -44,6 +49,7 @@ class Pool:
         self._lock = threading.Lock()
         self._copies: list[Future[None]] = []  # Each is done when its copy is closed.
         self._busy: set[Future[Any]] = set()  # What each copy that is starting or at work will finish.
+        self._began: dict[int, float] = {}  # When each thread that is at work began its batch.
         self._unfinished = 0
         self._closed = False
         try:
@@ -57,7 +63,9 @@ class Pool:
 
     @property
     def health(self) -> Health:
-        return self._first.health  # The copies share what can fail: a threshold and a connection.
+        busy = time.monotonic() - min(self._began.copy().values(), default=math.inf)
+        stuck = f"{self.name} has been at work on one batch for {busy:.0f} seconds." if busy > STUCK_SECONDS else None
+        return Health(*self._first.health.problems, stuck)  # The copies share a threshold and a connection.
 
     def submit_after(self, earlier: Future[AnnotatedBatch]) -> Future[AnnotatedBatch]:
         """Annotate the batch that an earlier step gives, once it has."""
@@ -113,7 +121,9 @@ class Pool:
             batch, seconds = earlier.result()
             if self._closed:
                 raise HaltError(f"{self.name} is closed.")
+            self._began[threading.get_ident()] = time.monotonic()
             return AnnotatedBatch(batch, seconds | made.result().process(batch).seconds)
         finally:
+            self._began.pop(threading.get_ident(), None)
             with self._lock:
                 self._unfinished -= 1

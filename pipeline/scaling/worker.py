@@ -23,6 +23,7 @@ from . import wire
 Recipe = Callable[[], Executor]
 """Makes the flow. It is pickled, and goes only to this process's own children, over a pipe."""
 
+_BEAT_SECONDS = 0.5  # Between a worker's reports of its health.
 _NUMBER = 8  # Bytes before each request and its reply.
 _HEALTH = b"\xff" * _NUMBER  # In place of a number, before news of the flow's health.
 _CLOSE_SECONDS = 5.0  # How long an idle worker gets to close its annotators.
@@ -30,9 +31,12 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Or each w
 
 
 class Worker:
-    """The parent's end. A call raises `BrokenExecutor` if the worker ends before it answers."""
+    """The parent's end.
 
-    def __init__(self, recipe: Recipe) -> None:
+    A call raises `BrokenExecutor` if the worker ends before it answers, and `TimeoutError` if it was ended for silence.
+    """
+
+    def __init__(self, recipe: Recipe, patience: float) -> None:
         self._pipe, theirs = Pipe()
         with theirs:
             self._child = Child(
@@ -48,7 +52,15 @@ class Worker:
         self._writing = threading.Lock()
         self._ready = False
         self.death: str | None = None
-        self.health = Health()
+        self._reported = Health()
+        self._silence = 0.0
+        self._patience = self._usual_patience = patience
+        self._frozen = False
+
+    @property
+    def health(self) -> Health:
+        silent = f"A worker has not answered for {self._silence:.0f} seconds."
+        return Health(silent) if self._silence > self._usual_patience else self._reported
 
     def start(self) -> wire.Description:
         """Have the worker set its flow up, and return what that is."""
@@ -63,26 +75,31 @@ class Worker:
 
     def listen(self) -> None:
         """Take replies until the worker ends."""
+        in_thread(self._watch)
         with suppress(EOFError, OSError):
             while message := self._pipe.recv_bytes():
+                # An annotator that holds Python's lock is silent too, and what it did once it may do again.
+                self._patience, self._silence = max(self._patience, 2 * self._silence), 0
                 number, reply = message[:_NUMBER], message[_NUMBER:]
                 if number == _HEALTH:
-                    self.health = Health(reply.decode())
+                    self._reported = Health(reply.decode())
                 else:
                     self._awaited.pop(number).set_result(reply)
         death = self._child.end(_CLOSE_SECONDS)
         with self._writing:
-            self.death = death
+            self.death = "no sign of life" if self._frozen else death
             self._pipe.close()
         while self._awaited:
-            self._awaited.popitem()[1].set_exception(BrokenExecutor(death))
+            self._awaited.popitem()[1].set_exception(self._error())
 
-    def process(self, batch: list[Cas]) -> AnnotatedBatch:
+    def process(self, batch: list[Cas], patience: float = 0) -> AnnotatedBatch:
+        """Annotate a batch, and from now on bear with at least `patience` seconds of silence."""
+        self._patience = max(self._patience, patience)
         posts, reply = annotatable(batch), Future[bytes]()
         request = wire.request(posts)
         with self._writing, suppress(OSError):  # If it has just died, `listen` says so.
             if self.death:
-                raise BrokenExecutor(self.death)
+                raise self._error()
             number = next(self._numbers).to_bytes(_NUMBER)
             self._awaited[number] = reply
             self._pipe.send_bytes(number + request)
@@ -98,6 +115,18 @@ class Worker:
 
     def close(self) -> None:
         self._child.end(_CLOSE_SECONDS)
+
+    def _watch(self) -> None:
+        """Kill a worker that has work and is silent. It counts beats, since this process may be suspended too."""
+        while not self.death:
+            time.sleep(_BEAT_SECONDS)
+            self._silence += _BEAT_SECONDS
+            if self._awaited and self._silence > self._patience:
+                self._frozen = True
+                self._child.end()
+
+    def _error(self) -> Exception:
+        return TimeoutError() if self._frozen else BrokenExecutor(self.death)
 
 
 def _serve(pipe: Connection) -> None:
@@ -120,7 +149,7 @@ def _serve(pipe: Connection) -> None:
         """Send the flow's health apart from the replies, since a flow that is stuck may give none."""
         while True:
             write(_HEALTH + str(health_of(flow)).encode(errors="replace"))
-            time.sleep(0.5)
+            time.sleep(_BEAT_SECONDS)
 
     def answer(number: bytes, request: bytes) -> None:
         try:

@@ -1,4 +1,4 @@
-"""A flow in several processes. One that dies is replaced, and its posts go to another."""
+"""A flow in several processes. One that dies or freezes is replaced, and its posts go to another."""
 
 import logging
 import math
@@ -27,6 +27,9 @@ BACKLOG = 1.0
 
 CALM = 60.0
 """Seconds for which this process could have done all the work with ease before the others end."""
+
+FROZEN = 5.0
+"""Seconds of silence after which a worker is replaced. Its posts get twice as long in the next, and so on."""
 
 _BUSY, _EASY = 0.8, 0.5  # Shares of the time.
 _TRIES = 3
@@ -120,10 +123,17 @@ class Workers:
             raise self._failure
 
     def _process(self, batch: list[Cas], worker: Worker | None, *, alone: bool = False) -> AnnotatedBatch:
-        """Annotate a batch in the room that was reserved for it, and give that room back."""
+        """Annotate a batch in the room that was reserved for it, or in another worker's if that one is frozen."""
+        patience = FROZEN
+        while True:
+            with suppress(TimeoutError):
+                return self._process_once(batch, worker, alone, patience)
+            worker, patience = self._reserve(alone=alone), 2 * patience
+
+    def _process_once(self, batch: list[Cas], worker: Worker | None, alone: bool, patience: float) -> AnnotatedBatch:
         seconds = 0.0
         try:
-            annotated = (worker or cast(Flow, self._here)).process(batch)
+            annotated = worker.process(batch, patience) if worker else cast(Flow, self._here).process(batch)
             seconds = sum(annotated.seconds.values())
             return annotated
         finally:
@@ -181,7 +191,7 @@ class Workers:
             with self._changed:
                 if self._failure:
                     return
-                self._started.add(worker := Worker(self._recipe))
+                self._started.add(worker := Worker(self._recipe, FROZEN))
             try:
                 described = worker.start()
             except BrokenExecutor as death:

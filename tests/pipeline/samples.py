@@ -1,5 +1,6 @@
 """Small annotators, and a run of texts through a flow."""
 
+import ctypes
 import os
 import subprocess
 import threading
@@ -53,6 +54,11 @@ def pool(name, function, size=1, start=1):
 
 def telling_pids():
     return Flow([pool("pid", lambda _: time.sleep(0.002) or os.getpid())])
+
+
+def holding_the_lock():
+    """Sleeps in C, for as many seconds as the post says, and lets no other thread run."""
+    return Flow([pool("slow", lambda text: ctypes.PyDLL(None).sleep(int(text)))])
 
 
 class Stuck:

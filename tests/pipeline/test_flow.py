@@ -130,6 +130,17 @@ def test_an_annotator_that_hangs_holds_the_reader_back_and_does_not_keep_the_run
     assert len(read) <= 6
 
 
+def test_an_annotator_that_hangs_shows_in_health_until_it_goes_on(monkeypatch):
+    monkeypatch.setattr("roadpulse.pipeline.pool.STUCK_SECONDS", 0.1)
+    go = threading.Event()
+    with closing(Flow([pool("parser", lambda _: go.wait())])) as flow:
+        work = flow.submit(cases("jam"))
+        assert "parser has been at work on one batch" in eventually(lambda: str(flow.health))
+        go.set()
+        work.result()
+        assert flow.health.ok
+
+
 def sizes_given(first, batches, **options):
     sizes, slow = [], Marker("slow")
     slow.process = lambda batch: (sizes.append(len(batch)), first())

@@ -14,6 +14,7 @@ from tests.pipeline.samples import (
     Basket,
     cases,
     check_a_whole_post_travels,
+    holding_the_lock,
     is_running,
     stuck,
     telling_pids,
@@ -112,9 +113,27 @@ def test_a_worker_that_cannot_answer_still_reports_its_health():
         assert eventually(lambda: str(flow.health)) == "Its service is away."
 
 
+def test_a_frozen_worker_is_replaced_and_its_posts_go_to_another(monkeypatch, caplog):
+    monkeypatch.setattr(workers, "FROZEN", 2)
+    with closing(Workers(telling_pids, 1)) as flow:
+        [frozen] = {cas.results["pid"] for cas in through(flow, [["jam"]])}
+        os.kill(frozen, signal.SIGSTOP)
+        basket = through(flow, [["jam" * 9000] * 40])  # More than the pipe holds.
+    assert [(cas.failure, cas.results["pid"] == frozen) for cas in basket] == [(None, False)] * 40
+    assert "no sign of life" in caplog.text
+
+
+def test_an_annotator_that_keeps_its_worker_silent_shows_in_health_and_gets_the_time_that_it_needs(monkeypatch):
+    monkeypatch.setattr(workers, "FROZEN", 0.9)
+    with closing(Workers(holding_the_lock, 1)) as flow:
+        work = flow.submit(cases("2"))
+        eventually(lambda: "has not answered" in str(flow.health))
+        assert [(cas.results, cas.failure) for cas in work.result().batch] == [({"slow": 0}, None)]
+
+
 def test_auto_starts_a_worker_only_for_a_backlog(monkeypatch):
     started, seen = [], set()
-    monkeypatch.setattr(workers, "Worker", lambda recipe: started.append(1) or Worker(recipe))
+    monkeypatch.setattr(workers, "Worker", lambda *given: started.append(1) or Worker(*given))
 
     def until_two_have_worked():
         while len(seen) < 2:
