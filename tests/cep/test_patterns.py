@@ -138,6 +138,13 @@ def ids(pattern, letters, select="1 as one", until=9999):
         ("every a=A, not B for 2 sec", "ABA", [5]),
         ("every a=A+, not B for 2 sec", "AA", [4]),
         ("every a=A*, B within 2 sec", "A...B", [5]),
+        ("every (not A for 3 sec or not B for 3 sec), c=C", "B...B.C", [7]),
+        ("a=A, not B and C", "ACAC", [2]),
+        ("a=A, not B for 4 sec, C", "A....C", [6]),
+        ("a=A, not B for 4 sec, C", "AC...C", [6]),
+        ("a=A, not B for 4 sec, C", "ACC..C", []),
+        ("not B for 4 sec, c=C", "CC..C", []),
+        ("every not B for 4 sec, c=C", "CC..C", [5]),
     ],
 )
 def test_a_pattern_matches_at_these_seconds(pattern, letters, times):

@@ -30,7 +30,8 @@ class PatternQuery:
         if all(stage.is_optional for stage in self.stages):
             raise CompileError(self.steps[0].input.at, "a pattern needs a step that must happen")
         first = self.stages[0]
-        before_absence = pattern.is_sequence and len(self.stages) > 1 and any(s.absent for s in self.stages[1].steps)
+        # As in Siddhi, a sequence whose second step is a timed absence needs no `every`.
+        before_absence = pattern.is_sequence and any(step.wait for one in self.stages[1:2] for step in one.steps)
         self.repeats = first.written.restart == 0 or (before_absence and not first.steps[0].absent)
         self.is_always_open = self.repeats and type(first) is StagePlan  # The first stage needs no match to wait in it.
         # Under an `every` that opens the pattern there is one match at a time. If it runs out, another must start.
@@ -75,7 +76,8 @@ class PatternQuery:
         return "True" if self.pattern.is_sequence or "True" in wants else " or ".join(wants)
 
     def new_match(self, *cells: str) -> str:
-        return self.code.let(f"[{', '.join([*cells, *['None'] * (len(self.steps) + 1 - len(cells))])}]", "match")
+        width = 1 + len(self.steps) + any(stage.is_impatient for stage in self.stages)
+        return self.code.let(f"[{', '.join([*cells, *['None'] * (width - len(cells))])}]", "match")
 
     def open_first(self) -> None:
         if not self.is_always_open:
@@ -171,6 +173,9 @@ class PatternQuery:
             code.write("" if self.pattern.within is None else f"{self.sweep}(now, {self.state.instance})")
             with code.when(*(f"not {step.waiting}" for step in first.steps)):
                 self.open_first()
+        for stage in self.stages:
+            if isinstance(stage, LogicalStage) and stage.is_impatient:
+                stage.count_event()
         found = {pair: code.name("found") for pair in steps if pair[0].is_strict or pair[1].input.name == stream}
         for (_, step), matches in found.items():
             step.take(matches, None)

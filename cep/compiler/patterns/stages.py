@@ -23,6 +23,7 @@ class StagePlan:
         self.written = query.pattern.stages[index]
         self.in_sequence = query.pattern.is_sequence
         self.is_strict = self.in_sequence  # An event of any of the sequence's streams ends the wait.
+        self.is_impatient = False  # The second such event does.
         self.is_optional = False
 
     def is_open(self, step: StepPlan, match: str) -> list[str]:
@@ -93,13 +94,15 @@ class LogicalStage(StagePlan):
         self.waits = {step: DelayQueue(state, step.wait) for step in steps if step.wait}
         self.is_strict = self.in_sequence and not any(step.absent for step in steps)
         self.repeats = index == 0 and self.written.restart == 0
+        never_ends = index == 0 and bool(self.waits) and (self.repeats or len(steps) == 2)
+        self.is_impatient = self.in_sequence and not self.is_strict and not never_ends
         # An absence that opens a pattern has no event to count from, so it counts from the last one that spoilt it.
         # With no `every`, that is so only for the first of two, and not for one alone in a sequence, as in Siddhi.
         first_only = [*self.waits][:1] if index == 0 and (len(steps) == 2 or not self.in_sequence) else []
         starting_over = self.waits if self.repeats else first_only
         self.since = {step: state.slot("since", "None") for step in starting_over}
         # One match stays in such an `or` for good, and hands on a copy each time that a step is done. So the first
-        # absence keeps its beat, as in Siddhi, and only misses a turn after the other step was done.
+        # absence keeps its beat, as in Siddhi, and in a pattern misses a turn after the other step was done.
         has_own_every = self.is_or and self.written.restart == index
         self.stays = has_own_every and (len(self.waits) == 2 or (index == 0 and len(self.waits) == 1))
         self.other_done = state.slot("other_done", "-NEVER") if self.stays else None
@@ -127,6 +130,18 @@ class LogicalStage(StagePlan):
                 self.code.write(f"{step.waiting} = []")
             self.query.wait(step, match)
             self.start_waiting(step, match)
+
+    def count_event(self) -> None:
+        """End each match that has waited through an event already, unless it is halfway through an `and`.
+
+        The match's last cell tells. Siddhi allows that one event, so that one which fails the filter does no harm.
+        """
+        first, last = self.steps[0], self.steps[-1]
+        waiting = f"{first.waiting} or {last.waiting}" if self.is_or else first.waiting
+        is_whole = "True" if self.is_or or first is last else f"match in {last.waiting}"
+        is_unsettled = (f"not {step.cell('match')}" for step in self.steps)
+        with self.code.block(f"for match in {waiting}"), self.code.when(is_whole, *is_unsettled):
+            self.code.write(f"if match[-1]:\n    match[0] = {DEAD}\nmatch[-1] = True")
 
     def start_waiting(self, step: StepPlan, match: str) -> None:
         time = self.query.time
@@ -183,7 +198,8 @@ class LogicalStage(StagePlan):
             self.start_waiting(step, match)
             is_first = step is next(iter(self.waits))
             self.code.write("" if is_first else f"{self.other_done} = now")
-            with self.code.when(f"{self.other_done} + {step.wait} <= now" if is_first else "True"):
+            may_miss = is_first and not self.in_sequence
+            with self.code.when(f"{self.other_done} + {step.wait} <= now" if may_miss else "True"):
                 self.query.move_on(self, self.query.fork(self, match))
         else:
             self.code.write(f"{step.cell(match)} = True")
