@@ -1,19 +1,29 @@
 """A running SiddhiQL app."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from itertools import accumulate, islice
 from operator import index
 from typing import Any
 
-from ..transport.stream import Event, Stream
+from ..transport.stream import Attribute, Event, Stream
 from . import snapshot
+from .compiler.code import load
 from .compiler.program import compile_app
-from .errors import CompileError, EventError, suggest, unknown_stream
+from .compiler.queries.on_demand import compile_query
+from .errors import CompileError, EventError, located, suggest, unknown_stream
 from .events import check_all
+from .runtime.budget import Budget, Limits
 from .runtime.clock import NEVER, EventClock
 from .subscriptions import StreamSubscription, outbox
 
 ENDLESS = "The app's queries feed each other without end. Give the loop a filter that ends it."
+
+
+class QueryResult(list[tuple[Any, ...]]):
+    """The rows of an on-demand query."""
+
+    columns: tuple[Attribute, ...] = ()
 
 
 class App:
@@ -24,22 +34,18 @@ class App:
     """
 
     def __init__(
-        self, text: str, start_time: int | None = None, functions: Mapping[str, Callable[..., Any]] | None = None
+        self,
+        text: str,
+        start_time: int | None = None,
+        functions: Mapping[str, Callable[..., Any]] | None = None,
+        limits: Limits | None = None,
     ) -> None:
         self._globals: dict[str, Any] = {}
-        try:
-            program = compile_app(text, functions or {})
-            module = compile(program.source, "<SiddhiQL app>", "exec")
-        except CompileError as error:
-            raise error.locate(text) from None
-        except (RecursionError, MemoryError, SyntaxError) as error:
-            raise CompileError(0, "the app is nested too deeply to compile: split its longest query").locate(
-                text
-            ) from error
+        with located(text):
+            program = compile_app(text, functions or {}, is_limited=limits is not None)
+            self._globals = load(program.source, program.constants)
         self.streams: Mapping[str, Stream] = program.streams
-        self.inputs: Mapping[str, Stream] = {
-            name: s for name, s in self.streams.items() if name not in program.outboxes
-        }
+        self.inputs: Mapping[str, Stream] = {n: one for n, one in self.streams.items() if n not in program.outboxes}
         self.source = program.source
         """The Python that the app was compiled to."""
         self.lookback = program.lookback
@@ -48,12 +54,13 @@ class App:
         self._text = text
         self._start_time = start_time
         self._state = program.state
-        self._globals.update(program.constants)
-        exec(module, self._globals)
         self._clock: EventClock = self._globals["clock"]
         self._senders = dict(zip(self.streams, self._globals["senders"], strict=True))
         self._outbox_names = program.outboxes
         self._subscriptions: list[StreamSubscription] = []
+        self._compile_query = lru_cache(64)(partial(compile_query, program.catalog))
+        self._budget = Budget(limits or Limits(), partial(held_bytes, self._globals, self._state, self._subscriptions))
+        self._globals["budget"] = self._budget
         self._connect()
         self._has_started = False
 
@@ -115,6 +122,23 @@ class App:
             raise EventError(ENDLESS) from error
         self._deliver()
 
+    def query(self, text: str, *, read_only: bool = False, limits: Limits | None = None) -> QueryResult:
+        """Run an on-demand query, and return its rows. One that changes a table gives none."""
+        rows: list[Event] = []
+        with located(text):
+            query = self._compile_query(text)
+            if read_only and query.changes_table:
+                raise CompileError(0, "only a query that reads, and so starts with 'from', can be run here")
+            given = {"rows": rows, "budget": Budget(limits or Limits())}
+            module = load(query.source, self._globals | query.constants | given)
+        try:
+            module["run"](self.clock or 0)
+        finally:
+            module.clear()
+        result = QueryResult(row[1:] for row in rows)
+        result.columns = query.columns
+        return result
+
     def snapshot(self) -> bytes:
         """Return all of the app's state, for `restore`."""
         state = {name: self._globals[name] for name in self._state} | {"start_time": self._start_time}
@@ -126,6 +150,7 @@ class App:
         self._globals.update({name: state[name] for name in self._state})
         self._clock, self._start_time = state["clock"], state["start_time"]
         self._has_started = self._clock.now != -NEVER
+        self._budget.until_measured = 0
 
     def _start(self, first_time: int) -> None:
         time = index(first_time if self._start_time is None else self._start_time)
@@ -149,3 +174,7 @@ class App:
         for subscription in self._subscriptions:
             if subscription.events:
                 subscription.deliver()
+
+
+def held_bytes(module: dict[str, Any], state: list[str], subscriptions: list[StreamSubscription]) -> int:
+    return snapshot.size_of([[module[name] for name in state], [one.events for one in subscriptions]])

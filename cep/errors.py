@@ -1,9 +1,12 @@
 """The CEP's errors, and the hints in their messages."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from ..model.errors import RoadpulseError
+
+TOO_DEEP = "this is nested too deeply to compile: split its longest query"
 
 SHOWN = 60
 """How many characters of a line are shown on each side of an error."""
@@ -30,22 +33,32 @@ class EventError(RoadpulseError):
     """A stream is unknown, or an event does not fit its stream."""
 
 
+class LimitError(RoadpulseError):
+    """An app has passed one of its `Limits`, part of the way through an event. Drop it, or restore a snapshot."""
+
+
 class SnapshotError(RoadpulseError):
     """A snapshot is damaged, or was taken of another app or by another version."""
 
 
 class CompileError(RoadpulseError):
-    """An error at an offset in an app's text. `locate` turns it into an `AppError`, with a line and a column."""
+    """An error at an offset in an app's text. `located` turns it into an `AppError`, with a line and a column."""
 
     def __init__(self, at: int, cause: str) -> None:
         super().__init__(cause)
         self.at = at
         self.cause = cause
 
-    def locate(self, text: str) -> AppError:
-        start = text.rfind("\n", 0, self.at) + 1
-        line = text[start:].partition("\n")[0]
-        return AppError(self.cause, text.count("\n", 0, start) + 1, self.at - start + 1, line)
+
+@contextmanager
+def located(text: str) -> Generator[None]:
+    """Turn a `CompileError` in this text into an `AppError`."""
+    try:
+        yield
+    except (CompileError, RecursionError) as error:
+        at, cause = (error.at, error.cause) if isinstance(error, CompileError) else (0, TOO_DEEP)
+        start = text.rfind("\n", 0, at) + 1
+        raise AppError(cause, text.count("\n", 0, start) + 1, at - start + 1, text[start:].partition("\n")[0]) from None
 
 
 def unknown_stream(name: str, known: Iterable[str]) -> EventError:

@@ -10,10 +10,12 @@ from operator import itemgetter
 from typing import Any
 
 from .errors import SnapshotError
-from .runtime import aggregates, clock, rates, table, values
+from .runtime import aggregates, buckets, clock, rates, table, values, windows
 
 PACKAGE = f"{__package__}.runtime"
-RUNTIME = [kind for module in (aggregates, clock, rates, table, values) for kind in vars(module).values()]
+RUNTIME = [
+    kind for module in (aggregates, buckets, clock, rates, table, values, windows) for kind in vars(module).values()
+]
 STATE_CLASSES: dict[tuple[str, str], type] = {
     (kind.__module__, kind.__name__): kind
     for kind in RUNTIME
@@ -26,6 +28,26 @@ class StateUnpickler(pickle.Unpickler):
         if (module, name) not in STATE_CLASSES:
             raise pickle.UnpicklingError(f"it holds a {module}.{name}, which is not plain data")
         return STATE_CLASSES[module, name]
+
+
+class StateScale(pickle.Pickler):
+    """Counts the bytes of a snapshot without keeping them. An object that is not plain data counts as empty."""
+
+    def __init__(self) -> None:
+        super().__init__(self, protocol=5)
+        self.size = 0
+
+    def write(self, data: Any) -> None:
+        self.size += memoryview(data).nbytes
+
+    def reducer_override(self, obj: object) -> Any:
+        return NotImplemented if isinstance(obj, (type, *STATE_CLASSES.values())) else (tuple, ())
+
+
+def size_of(state: object) -> int:
+    scale = StateScale()
+    scale.dump(state)
+    return scale.size
 
 
 @cache

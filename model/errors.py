@@ -20,7 +20,8 @@ RoadpulseError
         NoPostsError                      in `roadpulse.reader.recordings.context`
     SourceError                           in `roadpulse.reader.live.source`
     AppError, EventError, SnapshotError   in `roadpulse.cep`
-    CompileError                          which `roadpulse.cep` turns into the first of those
+    LimitError                            there too
+    CompileError                          which `roadpulse.cep` turns into an error with a line
 """
 
 

@@ -6,15 +6,23 @@ from functools import partial
 
 from ...transport.stream import Type
 from ..errors import CompileError, suggest
-from ..functions import convert, dates, numbers, text
+from ..functions import convert, dates, numbers, streams, text
 from ..functions.signature import NUMBERS, accepts, null_on_error, usage
 from ..language.tree import Call, Constant, Expression, InTable, Name, walk
-from .aggregates import AGGREGATES
 from .code import tuple_of
 from .rows import Value, as_text
 from .scope import Scope
+from .select.aggregates import AGGREGATES
 
-REFUSED = ("createSet", "sizeOfSet", "unionSet")
+LOG_FORMS: dict[tuple[str, ...], tuple[int | None, ...]] = {
+    (): (None, None, None),
+    ("string",): (None, 0, None),
+    ("bool",): (None, None, 0),
+    ("string", "bool"): (None, 0, 1),
+    ("string", "string"): (0, 1, None),
+    ("string", "string", "bool"): (0, 1, 2),
+}
+"""By the types of `#log`'s arguments: which is the priority, the message, and whether to show the event."""
 NOTATIONS: dict[str, Callable[[str], object]] = {"regex": text.regex, "format": dates.parts}
 
 
@@ -29,8 +37,8 @@ def apply(node: Call, arguments: list[Value], scope: Scope) -> Value:
     if overloads is None:
         if node.name in SPECIAL:
             return SPECIAL[node.name](node, arguments, scope)
-        if node.name in REFUSED:
-            raise CompileError(node.at, f"{node.name}() is not supported: use list:collect and the list: functions")
+        if node.name.startswith("#"):
+            raise CompileError(node.at, "the stream functions are #log, and #pol2Cart on a stream outside a pattern")
         near = suggest(node.name, [*SPECIAL, *AGGREGATES, *scope.context.functions])
         raise CompileError(node.at, f"there is no function '{node.name}'{near}")
     function = next((one for one in overloads if accepts(one.parameters, [value.type for value in arguments])), None)
@@ -53,7 +61,7 @@ def is_stable(expression: Expression, scope: Scope) -> bool:
     """Return whether an expression gives the same value for the same events, whenever it is worked out."""
     return not any(
         isinstance(node, InTable)
-        or (isinstance(node, Call) and node.name == "eventTimestamp")
+        or (isinstance(node, Call) and node.name in ("eventTimestamp", "#log"))
         or (isinstance(node, Call) and not all(one.stable for one in scope.context.functions.get(node.name, ())))
         for node in walk(expression)
     )
@@ -143,7 +151,26 @@ def event_timestamp(node: Call, arguments: list[Value], scope: Scope) -> Value:
     return Value(f"{arguments[0].raw}[0]", "long", arguments[0].guards)
 
 
+def log_event(node: Call, arguments: list[Value], scope: Scope) -> Value:
+    form = LOG_FORMS.get(tuple(value.type for value in arguments))
+    if form is None or (form[0] == 0 and not is_priority(node.operands[0])):
+        raise wrong_arguments(
+            node, arguments, "#log(['INFO' or another level], [message], [whether to show the event])"
+        )
+    passed = [
+        default if at is None else arguments[at].code
+        for at, default in zip(form, ("None", "None", "True"), strict=True)
+    ]
+    row = next(source.row for source in scope.sources if not source.qualified)
+    return Value(f"{scope.code.use(streams.log_event)}({', '.join(passed)}, {row.event})", "bool")
+
+
+def is_priority(operand: Expression) -> bool:
+    return isinstance(operand, Constant) and str(operand.value).upper() in streams.LEVELS
+
+
 SPECIAL: dict[str, Callable[[Call, list[Value], Scope], Value]] = {
+    "#log": log_event,
     "cast": change_type,
     "coalesce": coalesce,
     "convert": change_type,

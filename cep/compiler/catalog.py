@@ -1,10 +1,12 @@
 """Resolves the names of streams, named windows and tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...transport.stream import Attribute, Stream
 from ..errors import CompileError, suggest
-from ..language.tree import Input, Output
+from ..language.tree import Call, Input, Name, Output, T, rewrite
 from .channels import Channel
 from .rows import FlowTraits, StreamReader
 from .scope import Context
@@ -19,12 +21,28 @@ class StreamCatalog:
     channels: dict[str, Channel] = field(default_factory=dict[str, Channel])
 
     def channel(self, name: str, at: int) -> Channel:
-        if name in self.context.tables:
-            raise CompileError(at, f"{name} is a table, which has no events: join it to a stream")
+        if self.context.store(name):
+            kind = "a table" if name in self.context.tables else "an aggregation"
+            raise CompileError(at, f"{name} is {kind}, which has no events: join it to a stream")
         if name not in self.channels:
-            near = suggest(name, [*self.channels, *self.context.tables])
+            near = suggest(name, [*self.channels, *self.context.tables, *self.context.aggregations])
             raise CompileError(at, f"there is no stream '{name}': none is defined, or made by an earlier query{near}")
         return self.channels[name]
+
+    def expand_stars(self, root: T, inputs: Sequence[Input]) -> T:
+        """Replace each `f(*)` by a call with all attributes: of its stream in a filter, and else of all `inputs`."""
+
+        def expand(inputs: Sequence[Input], node: object) -> object:
+            if not isinstance(node, Call) or not node.has_star:
+                return node
+            streams = ((self.context.store(one.name) or self.channel(one.name, one.at)).stream for one in inputs)
+            names = (Name(node.at, name) for stream in streams for name, _ in stream.attributes)
+            return Call(node.at, node.name, tuple(names))
+
+        def expand_filters(node: object) -> object:
+            return rewrite(node, partial(expand, [node])) if isinstance(node, Input) else node
+
+        return rewrite(rewrite(root, expand_filters), partial(expand, inputs))
 
     def flow(self, channel: Channel) -> FlowTraits:
         return channel.flow
@@ -49,6 +67,8 @@ class StreamCatalog:
             raise CompileError(
                 output.at, f"there is no table '{output.target}'{suggest(output.target, self.context.tables)}"
             )
+        if output.target in self.context.aggregations:
+            raise CompileError(output.at, f"{output.target} is an aggregation: insert into the stream that it reads")
         channel = self.channels.get(output.target) or self.new_channel(selected, output.at)
         check_fit(selected, channel.stream, output.at)
         channel.is_fed = True

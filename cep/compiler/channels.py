@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...transport.stream import Stream
-from ..errors import CompileError
 from ..language.tree import TriggerDefinition, WindowDefinition
-from ..runtime.cron import Cron
 from .code import CodeWriter
 from .rows import EventFeed, FlowTraits, Row, StreamReader
 from .scope import Context, Scope
 from .state import LATE, AppState
 from .windows import make_window
+from .windows.batch import next_cron_time
 
 
 class Channel:
@@ -23,7 +22,7 @@ class Channel:
 
     flow = FlowTraits()
 
-    def __init__(self, code: CodeWriter, stream: Stream) -> None:
+    def __init__(self, code: CodeWriter, stream: Stream, outbox: str | None = None) -> None:
         self.code = code
         self.stream = stream
         self.readers: list[StreamReader] = []
@@ -32,7 +31,7 @@ class Channel:
         self.push = code.name("push")
         self.push_all: str | None = None
         self.parameters = "now, instance" if self.is_inner else "now"
-        self.outbox: str | None = None  # The events that subscribers have yet to get.
+        self.outbox = outbox  # The events that subscribers have yet to get.
 
     @property
     def is_passive(self) -> bool:
@@ -40,12 +39,18 @@ class Channel:
         return not self.readers
 
     def one(self, row: Row) -> None:
+        self.count("1")
         if not self.is_passive:
             self.code.write(f"{self.push}({self.parameters}, {row.event})")
         elif self.outbox:
             self.code.write(f"{self.outbox}.append({row.event})")
 
+    def count(self, rows: str) -> None:
+        if self.code.is_limited:
+            self.code.spend(f"make({rows}, {self.code.constant(self.stream.name)})")
+
     def many(self, events: str) -> None:
+        self.count(f"len({events})")
         if not self.push_all:
             self.push_all = self.code.name("push_all")
             self.code.deferred.append(self.write_many)
@@ -80,6 +85,7 @@ class Channel:
                             clock.run(time, handlers)
                         now = time
                 """)
+                code.spend("renew()")
                 if self.is_fed:
                     self.one(row)
                 else:
@@ -97,6 +103,7 @@ class NamedWindow(Channel):
         self.shows_current = definition.events != "expired"
         self.shows_expired = definition.events != "current"
         self.window = make_window(state, definition.window, Scope.single(context, self.stream.name, self.stream))
+        self.window.is_named = True
         flow = self.window.flow(self.shows_expired)
         expiry = {"current": "never", "expired": "any order"}.get(definition.events, flow.expiry)
         self.flow = replace(flow, expiry=expiry, windowed=False)
@@ -137,18 +144,13 @@ class NamedWindow(Channel):
         """Do nothing: readers learn of a batch's end only through its expired events."""
 
 
-def write_trigger(state: AppState, definition: TriggerDefinition, channel: Channel) -> None:
+def write_trigger(state: AppState, context: Context, definition: TriggerDefinition, channel: Channel) -> None:
     channel.is_fed = True
     when, timer = definition.when, state.timer(LATE)  # Like any event, it comes after what else is due at its time.
     if isinstance(when, int):
         following = f"now + {when}"
-    elif when.strip().lower() == "start":
-        following = None
     else:
-        try:
-            following = f"{state.code.constant(Cron(when), 'cron')}.after(now)"
-        except ValueError as error:
-            raise CompileError(definition.at, f"'{when}' is neither 'start' nor a cron expression: {error}") from None
+        following = None if when.strip().lower() == "start" else next_cron_time(context, when, definition.at)
     with state.on_start(reads_clock=True):
         timer.set(following or "now")
     with timer.handler():

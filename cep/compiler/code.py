@@ -5,11 +5,13 @@ No word of an app's text enters the source. Variables are numbered, and strings 
 
 import re
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager
-from itertools import count
 from textwrap import dedent
 from typing import Any
+
+from ..errors import TOO_DEEP, CompileError
+from ..runtime.clock import NEVER
 
 
 def all_of(conditions: Iterable[str]) -> str:
@@ -20,18 +22,31 @@ def tuple_of(items: Iterable[str]) -> str:
     return f"({''.join(f'{item}, ' for item in items).rstrip()})"
 
 
+def load(source: str, constants: Mapping[str, Any]) -> dict[str, Any]:
+    """Run a module's source, and return its globals."""
+    try:
+        compiled = compile(source, "<SiddhiQL>", "exec")
+    except (RecursionError, MemoryError, SyntaxError) as error:
+        raise CompileError(0, TOO_DEEP) from error
+    module = {"deque": deque, "NEVER": NEVER, **constants}
+    exec(compiled, module)
+    return module
+
+
 class CodeWriter:
-    def __init__(self) -> None:
+    def __init__(self, is_limited: bool = False, first_number: int = 1) -> None:
+        self.is_limited = is_limited  # The source reports what it does to a `budget`.
         self.constants: dict[str, Any] = {}
         self.variables: dict[str, str] = {}
         self.functions: dict[str, list[str]] = {}
         self.body: list[str] = []
         self.depth = 0
-        self.numbers = count(1)
+        self.next_number = first_number
         self.deferred = deque[Callable[[], None]]()  # Each writes a function that the source calls already.
 
     def name(self, hint: str) -> str:
-        return f"{hint}_{next(self.numbers)}"
+        self.next_number += 1
+        return f"{hint}_{self.next_number - 1}"
 
     def constant(self, value: Any, hint: str = "constant") -> str:
         self.constants[name := self.name(hint)] = value
@@ -58,6 +73,14 @@ class CodeWriter:
     def once(self, expression: str, hint: str = "value") -> str:
         """Return a name for an expression's value, so that it is worked out only once."""
         return expression if expression.isidentifier() else self.let(expression, hint)
+
+    def spend(self, call: str) -> None:
+        """Write a call to the budget, if there is one."""
+        self.write(f"budget.{call}" if self.is_limited else "")
+
+    def searched(self, items: str) -> str:
+        """Return Python for a collection that is to be looked through, which counts as work if there is a budget."""
+        return f"budget.search({items})" if self.is_limited else items
 
     def append_under(self, index: str, key: str, item: str, container: str = "") -> None:
         """Write code that adds an item to a key's list, or other container, in a dictionary."""
@@ -94,6 +117,17 @@ class CodeWriter:
         self.body, self.depth = self.functions.setdefault(signature, []), 1
         yield
         self.body, self.depth = outer
+
+    @contextmanager
+    def discarded(self) -> Generator[None]:
+        """Throw away what is written inside, which serves only to check types."""
+        outer, self.body = self.body, []
+        yield
+        self.body = outer
+
+    def write_deferred(self) -> None:
+        while self.deferred:
+            self.deferred.popleft()()
 
     def source(self) -> str:
         lines = [f"{name} = {initial}" for name, initial in self.variables.items()]

@@ -8,11 +8,11 @@ from ..errors import CompileError, suggest
 from ..functions.numbers import quotient, remainder
 from ..functions.signature import NUMBERS
 from ..language.tree import Call, Constant, Expression, InTable, Name, Operation
-from .aggregates import AGGREGATES
 from .calls import call
 from .code import all_of
 from .rows import Value
 from .scope import Scope
+from .select.aggregates import AGGREGATES
 
 
 def evaluate(expression: Expression, scope: Scope) -> Value:

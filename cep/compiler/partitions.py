@@ -17,20 +17,17 @@ from .code import tuple_of
 from .expressions import condition, evaluate
 from .rows import EventFeed, FlowTraits, Row, StreamReader, Value, as_text, key_of
 from .scope import Scope
-from .state import AppState
+from .state import AppState, ListState
 
 FIRST_SWEEP = 256
 """Idle keys are looked for when there are this many, and then whenever their number has doubled."""
 
 
-class PartitionState(AppState):
-    instance = "instance"
-
+class PartitionState(ListState):
     def __init__(self, top: AppState, purge: tuple[int, int] | None) -> None:
         super().__init__(top.code, top.handlers)
         self.top = top
         self.purge = purge
-        self.initials: list[str] = []
         self.pruning: list[str] = []
         self.has_start = False
         self.keeps_keys = False  # When a key was first seen matters, so its instance is never idle.
@@ -38,10 +35,6 @@ class PartitionState(AppState):
         self.sweep_at = top.slot("sweep_at", str(FIRST_SWEEP))
         self.start, self.create = self.code.name("start"), self.code.name("create")
         self.last_seen = self.slot("last_seen", "None") if purge else None
-
-    def slot(self, hint: str, initial: str) -> str:
-        self.initials.append(initial)
-        return f"instance[{len(self.initials)}]"
 
     def on_start(self, reads_clock: bool) -> AbstractContextManager[None]:
         self.has_start = True
@@ -66,7 +59,7 @@ class PartitionState(AppState):
             self.code.write(f"{self.last_seen} = now")
 
     def write(self) -> None:
-        code, new = self.code, f"[key, {', '.join(self.initials)}]"
+        code, new = self.code, self.new_instance("key")
         start = f"{self.start}(now, instance)" if self.has_start else ""
         with code.function(f"{self.create}(now, key)"):
             code.write(f"instance = {self.by_key}[key] = {new}\n{start}")
@@ -181,5 +174,7 @@ class PartitionCatalog(StreamCatalog):
 
     def broadcast(self, readers: list[StreamReader], feed: EventFeed) -> None:
         """Give the events of a stream that has no key to every instance."""
-        with self.state.code.block(f"for instance in [*{self.instances.by_key}.values()]"):
+        with self.state.code.block(
+            f"for instance in {self.state.code.searched(f'[*{self.instances.by_key}.values()]')}"
+        ):
             feed.give(readers)

@@ -1,6 +1,5 @@
 """Compiles an app. All of it is planned first, since a stream's code depends on who reads it and who feeds it."""
 
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,15 +10,17 @@ from ..functions import dates, lists, numbers, text
 from ..functions.signature import Overload, registered
 from ..language import tree
 from ..language.parser import parse
-from ..runtime.clock import NEVER, EventClock
+from ..runtime.clock import EventClock
 from .catalog import StreamCatalog
 from .channels import NamedWindow, write_trigger
 from .code import CodeWriter, tuple_of
-from .joins import JoinQuery
 from .partitions import PartitionCatalog
 from .patterns.query import PatternQuery
+from .queries.aggregations import AggregationPlan
+from .queries.joins import JoinQuery
+from .queries.single import SingleQuery
+from .rows import StreamReader
 from .scope import Context
-from .single import SingleQuery
 from .state import AppState
 from .tables import TablePlan
 
@@ -41,17 +42,20 @@ class CompiledApp:
     streams: dict[str, Stream]
     outboxes: dict[str, str]  # For each stream that the app feeds, the global that its new events go to.
     lookback: int
+    catalog: StreamCatalog  # What on-demand queries are compiled against.
 
 
-def compile_app(app_text: str, functions: Mapping[str, Callable[..., Any]]) -> CompiledApp:
-    definitions, rules = parse(app_text)
-    state = AppState(code := CodeWriter(), {})
-    context = Context(code, BUILT_IN | {name: [registered(name, run)] for name, run in functions.items()})
+def compile_app(app_text: str, functions: Mapping[str, Callable[..., Any]], is_limited: bool) -> CompiledApp:
+    app = parse(app_text)
+    state = AppState(code := CodeWriter(is_limited), {})
+    context = Context(code, BUILT_IN | {name: [registered(name, run)] for name, run in functions.items()}, app.zone)
     catalog = StreamCatalog(state, context)
     with state.on_start(reads_clock=False):
-        define_all(catalog, definitions)
+        define_all(catalog, app.definitions)
+    for aggregation in app.aggregations:
+        define_aggregation(catalog, aggregation)
     partitions: list[PartitionCatalog] = []
-    for rule in rules:
+    for rule in app.rules:
         if isinstance(rule, tree.Query):
             plan_query(catalog, rule)
             continue
@@ -66,23 +70,24 @@ def compile_app(app_text: str, functions: Mapping[str, Callable[..., Any]]) -> C
     inner = (channel for partition in partitions for channel in partition.channels.values() if channel.is_inner)
     for channel in (*catalog.channels.values(), *inner):
         channel.write()
-    while code.deferred:
-        code.deferred.popleft()()
+    code.write_deferred()
     for part in (*(partition.instances for partition in partitions), *context.tables.values()):
         part.write()
     handlers = ", ".join(f"{number}: {name}" for number, name in state.handlers.items())
     return CompiledApp(
         f"{code.source()}\n\nhandlers = {{{handlers}}}\nsenders = {tuple_of(senders)}\n",
-        code.constants | {"clock": EventClock(), "deque": deque, "NEVER": NEVER},
+        code.constants | {"clock": EventClock()},
         ["clock", *code.variables],
         {name: channel.stream for name, channel in streams.items()},
         {name: channel.outbox for name, channel in streams.items() if channel.outbox},
         context.lookback.longest(),
+        catalog,
     )
 
 
 def plan_query(catalog: StreamCatalog, query: tree.Query) -> None:
     """Check a query, and make it listen to its streams. Its code is written when theirs is."""
+    query = catalog.expand_stars(query, query.inputs)
     if isinstance(query.input, tree.Input):
         selector = SingleQuery(catalog, query, query.input).selector
     elif isinstance(query.input, tree.Join):
@@ -110,4 +115,16 @@ def define_all(catalog: StreamCatalog, definitions: list[tree.Definition]) -> No
         else:
             catalog.new_channel(definition.stream, definition.at)
         if isinstance(definition, tree.TriggerDefinition):
-            write_trigger(catalog.state, definition, catalog.channels[name])
+            write_trigger(catalog.state, context, definition, catalog.channels[name])
+
+
+def define_aggregation(catalog: StreamCatalog, definition: tree.AggregationDefinition) -> None:
+    context, source = catalog.context, definition.input
+    if definition.name in catalog.channels or context.store(definition.name):
+        raise CompileError(definition.at, f"{definition.name} is already defined")
+    if isinstance(channel := catalog.channel(source.name, source.at), NamedWindow):
+        raise CompileError(source.at, f"{source.name} is a window, and an aggregation reads a stream")
+    plan = AggregationPlan(catalog.state, context, catalog.expand_stars(definition, [source]), channel.stream)
+    context.aggregations[definition.name] = plan
+    catalog.listen(source, StreamReader(plan.write))
+    context.lookback.feeders[definition.name] = [([source.name], context.lookback.take_span())]

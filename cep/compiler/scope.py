@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 from ...transport.stream import Stream
@@ -13,6 +14,7 @@ from .code import CodeWriter
 from .rows import Row, Value
 
 if TYPE_CHECKING:
+    from .queries.aggregations import AggregationPlan
     from .tables import TablePlan
 
 
@@ -50,8 +52,14 @@ class Context:
 
     code: CodeWriter
     functions: Mapping[str, list[Overload]]
+    zone: tzinfo
     tables: dict[str, "TablePlan"] = field(default_factory=dict[str, "TablePlan"])
+    aggregations: dict[str, "AggregationPlan"] = field(default_factory=dict[str, "AggregationPlan"])
     lookback: Lookback = field(default_factory=Lookback)
+
+    def store(self, name: str) -> "TablePlan | AggregationPlan | None":
+        """Return the table or aggregation of this name. Those have rows to look up, and no events."""
+        return self.tables.get(name) or self.aggregations.get(name)
 
 
 @dataclass(frozen=True)

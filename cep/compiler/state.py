@@ -42,6 +42,23 @@ class AppState:
         return nullcontext()
 
 
+class ListState(AppState):
+    """State that is kept in a list called `instance`, after a first cell that is its key."""
+
+    instance = "instance"
+
+    def __init__(self, code: CodeWriter, handlers: dict[int, str]) -> None:
+        super().__init__(code, handlers)
+        self.initials: list[str] = []
+
+    def slot(self, hint: str, initial: str) -> str:
+        self.initials.append(initial)
+        return f"instance[{len(self.initials)}]"
+
+    def new_instance(self, key: str) -> str:
+        return f"[{', '.join([key, *self.initials])}]"
+
+
 @dataclass(frozen=True)
 class Timer:
     state: AppState
@@ -69,6 +86,7 @@ class Timer:
         signature = f"{self.state.handlers[self.number]}(now, instance)"
         self.state.code.functions[signature].clear()
         with self.state.code.function(signature), self.state.around_timer():
+            self.state.code.spend("renew()")
             yield
 
 

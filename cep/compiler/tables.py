@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...transport.stream import Stream
 from ..errors import CompileError, suggest
 from ..functions.signature import NUMBERS
-from ..language.tree import Expression, InTable, Name, Output, TableDefinition, walk
+from ..language.tree import Expression, InTable, Join, Name, OnDemandQuery, Output, TableDefinition, walk
 from ..runtime.table import MemoryTable
 from .code import CodeWriter, all_of, tuple_of
 from .expressions import condition, conjuncts, evaluate, plan_lookup
@@ -35,8 +35,10 @@ class TablePlan:
         self.key = annotated_columns(definition, "primarykey")
         annotated_columns(definition, "index")
         self.indexes = [self.key] if self.key else []
+        self.is_written = False  # Then it gets no more indexes, so an on-demand query may have to read it all.
 
     def write(self) -> None:
+        self.is_written = True
         name = self.code.constant(self.stream.name)
         self.code.variables[self.table] = f"{self.code.use(MemoryTable)}({name}, {self.indexes}, {bool(self.key)})"
 
@@ -47,39 +49,44 @@ class TablePlan:
         lookup = plan_lookup(
             conditions,
             lambda part: isinstance(part, Name) and scope.sources_of(part) == {side},
-            lambda part: (
-                not any(isinstance(node, InTable) for node in walk(part)) and side not in scope.sources_of(part)
-            ),
+            lambda part: is_seekable(part, scope, side),
         )
         positions = (scope.find(name)[1] for name in lookup.stored if isinstance(name, Name))
         sought = {(position or 0) + 1: value for position, value in zip(positions, lookup.sought, strict=True)}
-        if not sought:
-            return TableSearch(f"{self.table}.rows", condition(conditions, scope), False)
         columns = self.key if self.key and sought.keys() >= set(self.key) else tuple(sorted(sought))
-        if columns not in self.indexes:
+        if columns and columns not in self.indexes and not self.is_written:
             self.indexes.append(columns)
+        if columns not in self.indexes:
+            return TableSearch(scope.code.searched(f"{self.table}.rows"), condition(conditions, scope), False)
         probe = probe_of([evaluate(sought[column], scope) for column in columns])
-        found = f"{self.table}.indexes[{self.indexes.index(columns)}].find({probe.raw})"
+        found = scope.code.searched(f"{self.table}.indexes[{self.indexes.index(columns)}].find({probe.raw})")
         rest = lookup.rest if len(columns) == len(lookup.sought) else conditions
         return TableSearch(
             f"({found} if {all_of(probe.guards)} else {{}})", condition(rest, scope), columns == self.key
         )
 
-    def in_order(self, rows: str) -> str:
-        """Return Python for the rows found: in the order of a numeric primary key, or else as inserted."""
-        if len(self.key) == 1 and self.stream.attributes[self.key[0] - 1].type in NUMBERS:
-            return f"{self.table}.by_key({rows})"
-        return f"{rows}.values()"
+    def read(self, query: Join | OnDemandQuery, at: int, scope: Scope, side: int) -> TableSearch:
+        """Plan a search whose rows come in order: that of a numeric primary key, or else as inserted."""
+        rows, fits, is_unique = self.search([query.condition], scope, side)
+        if is_unique:  # A lone row is passed on at once, maybe to a query that changes the table.
+            return TableSearch(f"[*{rows}.values()]", fits, True)
+        has_order = len(self.key) == 1 and self.stream.attributes[self.key[0] - 1].type in NUMBERS
+        return TableSearch(f"{self.table}.by_key({rows})" if has_order else f"{rows}.values()", fits, False)
 
-    def source(self, row: str) -> NamedEvent:
-        return NamedEvent(self.stream.name, self.stream, Row.of(row, self.stream), qualified=True)
+    def source(self, row: str, qualified: bool = True) -> NamedEvent:
+        return NamedEvent(self.stream.name, self.stream, Row.of(row, self.stream), qualified)
 
     def contains(self, condition: Expression, scope: Scope) -> Value:
-        row, rows = self.code.name("row"), self.code.name("rows")
+        row, rows = scope.code.name("row"), scope.code.name("rows")
         found, fits, _ = self.search([condition], scope.plus(self.source(row)), len(scope.sources))
         if fits == "True":
             return Value(f"(len({found}) > 0)", "bool")
         return Value(f"(len({rows} := {found}) > 0 and any({fits} for {row} in {rows}.values()))", "bool")
+
+
+def is_seekable(part: Expression, scope: Scope, side: int) -> bool:
+    """Return whether a value can be worked out before any row of the scope's source `side` is in hand."""
+    return not any(isinstance(node, InTable) for node in walk(part)) and side not in scope.sources_of(part)
 
 
 def annotated_columns(definition: TableDefinition, annotation: str) -> tuple[int, ...]:
@@ -120,15 +127,17 @@ class TableWriter:
             self.updated(scope)
 
     def scope(self, selected: Row, row: str) -> Scope:
-        return Scope.single(self.context, "", self.selected, selected).plus(self.plan.source(row))
+        """Return the scope of `on` and `set`. A bare name is a selected value's or, if there are none, the row's."""
+        table = self.plan.source(row, qualified=bool(self.selected.attributes))
+        return Scope.single(self.context, "", self.selected, selected).plus(table)
 
     def many(self, events: str) -> None:
-        event = self.plan.code.name("event")
-        with self.plan.code.block(f"for {event} in {events}"):
+        event = self.context.code.name("event")
+        with self.context.code.block(f"for {event} in {events}"):
             self.one(Row.of(event, self.selected))
 
     def one(self, row: Row) -> None:
-        code, table, action = self.plan.code, self.plan.table, self.output.action
+        code, table, action = self.context.code, self.plan.table, self.output.action
         event = code.once(row.event, "event")
         if action == "insert":
             code.write(f"{table}.insert({event})")

@@ -1,4 +1,4 @@
-"""The `list:` functions. None changes the list that it is given."""
+"""The `list:` functions, and those for sets, which are lists with no repeats. None changes its list."""
 
 import operator
 from typing import Any
@@ -80,7 +80,13 @@ def join(values: list[Any], separator: str) -> str:
     return separator.join(to_text(value) for value in values if value is not None)
 
 
+def size_of_set(members: list[Any] | None) -> int:
+    return 0 if members is None else len(members)
+
+
 FUNCTIONS = [
+    *(Overload("createSet", kind, "object", create, takes_null=True) for kind in ("string", "number", "bool")),
+    Overload("sizeOfSet", "object", "int", size_of_set, takes_null=True),
     Overload("list:add", "object any whole?", "object", add, takes_null=True),
     Overload("list:addAll", "object object bool?", "object", add_all),
     Overload("list:clear", "object", "object", clear),

@@ -109,9 +109,10 @@ def call(tokens: TokenCursor) -> Call:
     if tokens.accept(":"):
         name += ":" + tokens.name()
     tokens.expect("(")
-    operands = () if tokens.accept("*") or tokens.sees(")") else tokens.several(expression)
+    star = tokens.accept("*")
+    operands = () if star or tokens.sees(")") else tokens.several(expression)
     tokens.expect(")")
-    return Call(at, name, operands)
+    return Call(at, name, operands, has_star=bool(star) and name != "count")
 
 
 def event_index(tokens: TokenCursor) -> int:

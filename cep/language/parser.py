@@ -1,95 +1,54 @@
-"""Parses an app: its annotations, definitions and partitions."""
+"""Parses an app: its definitions, queries and partitions."""
 
+from datetime import UTC
 from typing import get_args
 
 from ...transport.stream import Attribute, Stream, Type
 from ..errors import CompileError
+from ..runtime.buckets import GRANULARITIES, granularity
 from . import tree
-from .expressions import call, expression, period
-from .queries import event_kind, query
+from .annotations import (
+    Annotations,
+    aggregation_purge,
+    annotations,
+    is_enabled,
+    named,
+    partition_purge,
+    query_name,
+    time_zone,
+)
+from .expressions import call, expression, period, reference
+from .inputs import windowed
+from .queries import event_kind, query, selection
 from .tokens import TokenCursor
 
 TYPES: dict[str, Type] = {name: name for name in get_args(Type)}
 
-REFUSED_ANNOTATIONS = {
-    "source": "send events to the app instead",
-    "sink": "subscribe to the stream instead",
-    "store": "tables are kept in memory",
-    "indexby": "write @PrimaryKey or @Index",
-}
-REFUSED_DEFINITIONS = {
-    "aggregation": "incremental aggregations are not supported",
-    "function": "script functions are not supported: register a Python function instead",
-}
 
-
-def parse(text: str) -> tuple[list[tree.Definition], list[tree.Query | tree.Partition]]:
-    tokens = TokenCursor(text)
-    definitions: list[tree.Definition] = []
-    rules: list[tree.Query | tree.Partition] = []
+def parse(text: str) -> tree.AppTree:
+    tokens, app = TokenCursor(text), tree.AppTree([], [], [], UTC)
     names: set[str] = set()
     while True:
         notes = annotations(tokens)
-        if tokens.accept("define"):
-            definitions.append(definition(tokens, notes))
-        elif tokens.accept("partition"):
-            rules.append(partition(tokens, notes, names))
-        elif tokens.sees("from"):
-            rules.append(query(tokens, query_name(notes, names)))
+        app.zone = time_zone(notes) or app.zone
+        if tokens.sees("from"):
+            app.rules.append(query(tokens, query_name(notes, names)))
+        elif tokens.expect("define", "from", "partition") == "partition":
+            app.rules.append(partition(tokens, notes, names))
+        elif tokens.accept("aggregation"):
+            app.aggregations.append(aggregation(tokens, notes))
         else:
-            raise tokens.unexpected("'define', 'from' or 'partition'")
+            app.definitions.append(definition(tokens, notes))
         if tokens.peek().kind != "end":
             tokens.expect(";")
         if tokens.peek().kind == "end":
-            return definitions, rules
+            return app
 
 
-def annotations(tokens: TokenCursor) -> tuple[tree.AppAnnotation, ...]:
-    found: list[tree.AppAnnotation] = []
-    while tokens.sees("@"):
-        found.append(annotation(tokens))
-    return tuple(found)
-
-
-def annotation(tokens: TokenCursor) -> tree.AppAnnotation:
-    at = tokens.at
-    tokens.expect("@")
-    name = ":".join(tokens.several(TokenCursor.name, ":")).lower()
-    if name in REFUSED_ANNOTATIONS:
-        raise CompileError(at, f"@{name} is not supported: {REFUSED_ANNOTATIONS[name]}")
-    if not tokens.accept("("):
-        return tree.AppAnnotation(at, name, ())
-    with tokens.nested():
-        elements = tokens.several(element)
-    tokens.expect(")")
-    return tree.AppAnnotation(at, name, elements)
-
-
-def element(tokens: TokenCursor) -> tuple[str, str]:
-    if tokens.sees("@"):
-        return "@", annotation(tokens).name
-    if tokens.peek().kind == "text" and tokens.peek(1).keyword != "=":
-        return "", tokens.string()
-    key = tokens.take("a key or a text in quotes", "word", "quoted", "text")
-    while separator := tokens.accept(".", "-", ":"):
-        key += separator + tokens.name()
-    tokens.expect("=")
-    return key.lower(), tokens.string()
-
-
-def query_name(notes: tuple[tree.AppAnnotation, ...], taken: set[str]) -> str:
-    name = f"query_{len(taken) + 1}"
-    for note in notes:
-        if note.name == "info" and (name := dict(note.elements).get("name", name)) in taken:
-            raise CompileError(note.at, f"another query or partition is already named '{name}'")
-    taken.add(name)
-    return name
-
-
-def definition(tokens: TokenCursor, notes: tuple[tree.AppAnnotation, ...]) -> tree.Definition:
-    if tokens.sees(*REFUSED_DEFINITIONS):
-        raise CompileError(tokens.at, REFUSED_DEFINITIONS[tokens.peek().keyword])
-    kind = tokens.expect("stream", "table", "window", "trigger")
+def definition(tokens: TokenCursor, notes: Annotations) -> tree.Definition:
+    if tokens.sees("function"):
+        raise CompileError(tokens.at, "script functions are not supported: register a Python function instead")
+    kind = tokens.expect("stream", "table", "window", "trigger", "aggregation")
     at, name = tokens.at, tokens.name()
     if kind == "trigger":
         tokens.expect("at")
@@ -119,8 +78,44 @@ def attributes(tokens: TokenCursor) -> tuple[Attribute, ...]:
             return tuple(found.values())
 
 
-def partition(tokens: TokenCursor, notes: tuple[tree.AppAnnotation, ...], names: set[str]) -> tree.Partition:
-    if any(note.name == "info" for note in notes):
+def aggregation(tokens: TokenCursor, notes: Annotations) -> tree.AggregationDefinition:
+    if note := named(notes, "primarykey"):
+        raise CompileError(note.at, "an aggregation's key is its bucket and its group: remove @PrimaryKey")
+    if (note := named(notes, "partitionbyid")) and is_enabled(note, "true"):
+        raise CompileError(note.at, "@partitionById is not supported: an aggregation is kept in one process")
+    at, name = tokens.at, tokens.name()
+    tokens.expect("from")
+    source, selected = windowed(tokens), selection(tokens)
+    if source.window:
+        raise CompileError(source.window.at, "an aggregation's buckets take the place of a window")
+    if not selected.columns or selected != tree.Selection(selected.at, selected.columns, selected.group_by):
+        raise CompileError(selected.at, "an aggregation has 'select' with its values, maybe 'group by', and no more")
+    tokens.expect("aggregate")
+    time = reference(tokens) if tokens.accept("by") else None
+    tokens.expect("every")
+    retention, interval = aggregation_purge(notes, granularities(tokens))
+    return tree.AggregationDefinition(at, name, source, selected, time, tuple(retention.items()), interval)
+
+
+def granularities(tokens: TokenCursor) -> list[str]:
+    """Parse a list such as `min, day`, or a range such as `sec ... year`. The finest comes first."""
+
+    def one(tokens: TokenCursor) -> int:
+        if not (found := granularity(tokens.peek().keyword)):
+            raise tokens.unexpected("'sec', 'min', 'hour', 'day', 'month' or 'year'")
+        tokens.name()
+        return GRANULARITIES.index(found)
+
+    at, chosen = tokens.at, tokens.several(one)
+    if len(chosen) == 1 and tokens.accept("..."):
+        chosen = range(chosen[0], one(tokens) + 1)
+    if not chosen:
+        raise CompileError(at, "write the finest granularity first, as in 'sec ... year'")
+    return [name for position, name in enumerate(GRANULARITIES) if position in chosen]
+
+
+def partition(tokens: TokenCursor, notes: Annotations, names: set[str]) -> tree.Partition:
+    if named(notes, "info"):
         query_name(notes, names)
     tokens.expect("with")
     tokens.expect("(")
@@ -134,7 +129,7 @@ def partition(tokens: TokenCursor, notes: tuple[tree.AppAnnotation, ...], names:
     while True:
         queries.append(query(tokens, query_name(annotations(tokens), names)))
         if tokens.expect(";", "end") == "end" or tokens.accept("end"):
-            return tree.Partition(keys, tuple(queries), next((purge(n) for n in notes if n.name == "purge"), None))
+            return tree.Partition(keys, tuple(queries), partition_purge(notes))
 
 
 def partition_key(tokens: TokenCursor) -> tree.PartitionKey:
@@ -148,19 +143,3 @@ def partition_key(tokens: TokenCursor) -> tree.PartitionKey:
                 raise tokens.unexpected("'as' and a label")
     tokens.expect("of")
     return tree.PartitionKey(tokens.at, tokens.name("a stream"), tuple(ranges) or value)
-
-
-def purge(note: tree.AppAnnotation) -> tuple[int, int] | None:
-    settings = dict(note.elements)
-    enabled = settings.get("enable", "").lower()
-    if enabled == "false":
-        return None
-    wrong = CompileError(note.at, "write this as @purge(enable='true', interval='1 min', idle.period='1 hour')")
-    if enabled != "true":
-        raise wrong
-    try:
-        return period(TokenCursor(settings.get("interval", "5 min"))), period(
-            TokenCursor(settings.get("idle.period", ""))
-        )
-    except CompileError:
-        raise wrong from None

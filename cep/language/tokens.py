@@ -20,7 +20,7 @@ TOKEN = re.compile(
     | `(?P<quoted>  [^`]+ )`
     | """(?P<text>  .*? )"""
     | (?P<string>   '[^'\r\n]*' | "[^"\r\n]*" )
-    | (?P<symbol>   -> | [<>=!]= | [^'"`] )
+    | (?P<symbol>   -> | \.\.\. | [<>=!]= | [^'"`] )
     ''',
     re.VERBOSE | re.DOTALL,
 )

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import tzinfo
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from ...transport.stream import Stream, Type
+
+T = TypeVar("T")
 
 
 class Node(Struct, frozen=True):
@@ -28,8 +33,11 @@ class Name(Node, frozen=True):
 
 
 class Call(Node, frozen=True):
+    """A function, an aggregate or a window. The name of a stream function keeps its `#`."""
+
     name: str
     operands: tuple[Expression, ...]
+    has_star: bool = False  # `f(*)`, which the compiler spells out.
 
 
 class Operation(Node, frozen=True):
@@ -57,11 +65,21 @@ def names(expression: Expression) -> list[Name]:
     return [node for node in walk(expression) if isinstance(node, Name)]
 
 
+def rewrite(root: T, change: Callable[[Any], Any]) -> T:
+    """Return a copy of a tree, in which `change` has replaced each node, from the leaves up."""
+    if isinstance(root, Struct):
+        return change(type(root)(*rewrite(astuple(root), change)))
+    if type(root) is tuple:
+        return cast(T, tuple(rewrite(item, change) for item in cast(tuple[Any, ...], root)))
+    return root
+
+
 class AppAnnotation(Node, frozen=True):
     """An annotation such as `@info(name='x')`. Its name and keys are in lower case, and a missing key is ""."""
 
     name: str
-    elements: tuple[tuple[str, str], ...]
+    elements: tuple[tuple[str, str], ...] = ()
+    nested: tuple[AppAnnotation, ...] = ()
 
 
 class Input(Node, frozen=True):
@@ -69,9 +87,16 @@ class Input(Node, frozen=True):
 
     name: str
     alias: str | None = None
-    filters: tuple[Expression, ...] = ()
+    filters: tuple[Expression, ...] = ()  # With the stream functions between them.
     window: Call | None = None
     late_filters: tuple[Expression, ...] = ()
+
+
+class BucketRange(Node, frozen=True):
+    """`within … per …`: which of an aggregation's buckets to read."""
+
+    within: tuple[Expression, ...]
+    per: Expression
 
 
 class Join(Struct, frozen=True):
@@ -79,6 +104,7 @@ class Join(Struct, frozen=True):
     outer: tuple[bool, bool]  # Whether an event of each side is kept when it finds no partner.
     triggers: tuple[bool, bool]
     condition: Expression | None
+    buckets: BucketRange | None
 
 
 class PatternStep(Struct, frozen=True):
@@ -143,6 +169,16 @@ class Query(Struct, frozen=True):
         return self.input.sides if isinstance(self.input, Join) else (self.input,)
 
 
+class OnDemandQuery(Struct, frozen=True):
+    """A query that runs once. It reads from its `input`, or has none and changes the table of its `output`."""
+
+    input: Input | None
+    condition: Expression | None
+    buckets: BucketRange | None
+    selection: Selection
+    output: Output
+
+
 class PartitionKey(Node, frozen=True):
     """A value to partition by, or conditions with their labels."""
 
@@ -173,3 +209,19 @@ class WindowDefinition(Definition, frozen=True):
 
 class TriggerDefinition(Definition, frozen=True):
     when: int | str  # A period, 'start' or a cron expression.
+
+
+class AggregationDefinition(Node, frozen=True):
+    name: str
+    input: Input
+    selection: Selection
+    time: Name | None  # The attribute after `aggregate by`.
+    retention: tuple[tuple[str, int | None], ...]  # Each granularity, finest first, and how long its buckets are kept.
+    purge_interval: int
+
+
+class AppTree(Struct):
+    definitions: list[Definition]
+    aggregations: list[AggregationDefinition]
+    rules: list[Query | Partition]
+    zone: tzinfo

@@ -3,9 +3,10 @@
 import math
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
-from typing import Any
+from typing import Any, cast
 
 
 @dataclass(slots=True)
@@ -92,3 +93,10 @@ def ratio(numerator: int, denominator: int) -> float:
         return numerator / denominator
     except OverflowError:
         return math.inf if numerator > 0 else -math.inf
+
+
+def tally_members(counts: dict[Any, int], members: object, change: int) -> None:
+    """Count a set's members in or out, for `unionSet`. Anything but a set of plain values is skipped."""
+    for member in cast(Iterable[object], members) if isinstance(members, list | set | frozenset) else ():
+        if isinstance(member, str | int | float | None) and member == member and (change > 0 or member in counts):
+            tally(counts, member, change)

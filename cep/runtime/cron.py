@@ -1,17 +1,19 @@
-"""Quartz's cron expressions, in UTC: second, minute, hour, day, month, weekday, and an optional year."""
+"""Quartz's cron expressions: second, minute, hour, day, month, weekday, and an optional year."""
 
 import re
 from calendar import monthrange
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from itertools import product
 from typing import NamedTuple
 
+from ...model.times import from_ms, to_ms
 from .clock import NEVER
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 SUNDAY, SATURDAY = 1, 7
+HOUR = 3_600_000
 
 
 class CronDay(NamedTuple):
@@ -21,8 +23,9 @@ class CronDay(NamedTuple):
 
 
 class Cron:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, zone: tzinfo = UTC) -> None:
         """Parse a cron expression, or raise `ValueError`."""
+        self.zone = zone
         fields = text.lower().split()
         if len(fields) not in (6, 7):
             raise ValueError("it needs six or seven fields, the seconds first")
@@ -35,6 +38,22 @@ class Cron:
         self.months, self.years = values(fields[4], 1, 12, MONTHS), values([*fields, "*"][6], 1970, 2199)
 
     def after(self, now: int) -> int:
+        """Return the next time that fits, on the zone's clocks.
+
+        When they change, a time that is skipped comes an hour late, and one that is repeated comes once. An expression
+        for every hour keeps its beat.
+        """
+        local = from_ms(min(max(now, -24 * HOUR), 2**43)).astimezone(self.zone)
+        wall = to_ms(local.replace(tzinfo=UTC))
+        offset = wall - to_ms(local)
+        while (wall := self.after_in_utc(wall)) != NEVER:
+            if len(self.hours) == 24 and wall - offset <= now + HOUR:
+                return wall - offset
+            if (time := to_ms(from_ms(wall).replace(tzinfo=self.zone))) > now:
+                return time
+        return NEVER
+
+    def after_in_utc(self, now: int) -> int:
         for year, month in product(self.years, self.months):
             first_weekday, length = monthrange(year, month)
             start = int(datetime(year, month, 1, tzinfo=UTC).timestamp())

@@ -1,7 +1,8 @@
-"""`roadpulse cep`: checks a SiddhiQL app, or runs it over a file of events."""
+"""`roadpulse cep`: checks a SiddhiQL app, runs it over a file of events, or queries what it then holds."""
 
 import sys
 from codecs import BOM_UTF8
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,12 +13,15 @@ from ...cep import App, AppError, EventError
 from ...cep.errors import unknown_stream
 from ...cep.events import typed
 from ...model.errors import RoadpulseError
-from ...transport.stream import Event
+from ...transport.stream import Attribute, Event
 
 MAX_LINE = 1_000_000
 FORM = '{"stream": "Name", "time": milliseconds, "event": {"attribute": value, …}}'
 
 APP = click.argument("app_file", metavar="APP", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+EVENTS = click.argument("events", type=click.File("rb"))
+START = click.option("--start", type=int, help="The time at which the app starts. By default, that of the first line.")
+UNTIL = click.option("--until", type=int, help="Move the clock to this time after the last line, to close windows.")
 
 
 class EventLine(msgspec.Struct, forbid_unknown_fields=True):
@@ -28,7 +32,7 @@ class EventLine(msgspec.Struct, forbid_unknown_fields=True):
 
 @click.group()
 def cep() -> None:
-    """Check or run a SiddhiQL app alone."""
+    """Check, run or query a SiddhiQL app alone."""
 
 
 @cep.command()
@@ -47,10 +51,10 @@ def check(app_file: Path, python: bool) -> None:
 
 @cep.command(epilog=f"\b\nA line of EVENTS, and of the output:\n  {FORM}\nA line with only a time moves the clock.")
 @APP
-@click.argument("events", type=click.File("rb"))
+@EVENTS
 @click.option("--stream", "-s", "shown", multiple=True, help="Print this stream. By default, all that the app makes.")
-@click.option("--start", type=int, help="The time at which the app starts. By default, that of the first line.")
-@click.option("--until", type=int, help="Move the clock to this time after the last line, to close open windows.")
+@START
+@UNTIL
 def run(app_file: Path, events: BinaryIO, shown: tuple[str, ...], start: int | None, until: int | None) -> None:
     """Run an app over EVENTS, a JSON Lines file or - for standard input, and print the events that it makes."""
     app = load(app_file, start)
@@ -58,12 +62,43 @@ def run(app_file: Path, events: BinaryIO, shown: tuple[str, ...], start: int | N
 
     def show(made: list[tuple[str, Event]]) -> None:
         for stream, (time, *values) in made:
-            named = {name: value for (name, _), value in zip(app.streams[stream].attributes, values, strict=True)}
-            sys.stdout.buffer.write(msgspec.json.encode({"stream": stream, "time": time, "event": named}) + b"\n")
+            write_line({"stream": stream, "time": time, "event": by_name(app.streams[stream].attributes, values)})
         if is_live:
             sys.stdout.buffer.flush()
 
     app.subscribe_merged(shown or [name for name in app.streams if name not in app.inputs], show)
+    play(app, events, until)
+
+
+@cep.command()
+@APP
+@EVENTS
+@click.argument("queries", metavar="QUERY...", nargs=-1, required=True)
+@START
+@UNTIL
+def query(app_file: Path, events: BinaryIO, queries: tuple[str, ...], start: int | None, until: int | None) -> None:
+    """Run an app over EVENTS, as `run` does, and then print the rows of each on-demand QUERY as JSON Lines.
+
+    A query reads a table, a named window or an aggregation, as in "from Latest on level >= 3 select road".
+    """
+    app, rehearsal = load(app_file, start), load(app_file, start)
+    for text in queries:
+        rehearsal.query(text)  # So that a mistake shows before the events are read.
+    play(app, events, until)
+    for rows in map(app.query, queries):
+        for row in rows:
+            write_line(by_name(rows.columns, row))
+
+
+def by_name(attributes: Sequence[Attribute], values: Sequence[Any]) -> dict[str, Any]:
+    return {name: value for (name, _), value in zip(attributes, values, strict=True)}
+
+
+def write_line(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def play(app: App, events: BinaryIO, until: int | None) -> None:
     for number, text in enumerate(iter(lambda: events.readline(MAX_LINE + 1), b""), 1):
         try:
             feed(app, text)

@@ -37,5 +37,10 @@ QUERIES = [
         from #Counted#window.timeBatch(1 sec) select k, max(n) as most insert into Out end""",
     "partition with (k of A, k of B) begin from every (a=A -> b=B) within 1 sec select a.id insert into Out end",
     "partition with (k of A) begin from every a=A -> not A for 1 sec select a.id insert into Out end",
+    "from A#window.cron('*/2 * * * * ?') select k, sum(v) as s group by k insert all events into Out",
+    "from A#window.frequent(2, k) select k, id insert all events into Out",
+    """from A#window.expression('count() < 4 and max(v) > 0')
+        select sizeOfSet(unionSet(createSet(k))) as n insert into Out""",
+    "from A#window.expressionBatch('last.id - first.id < 9', v > 1) select k, sum(v) as s insert into Out",
     "partition with (k of A) begin from A select id output first every 1 sec insert into Out end",
 ]

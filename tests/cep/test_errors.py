@@ -10,6 +10,8 @@ from roadpulse.cep import App, AppError
 from tests.cep.queries import QUERIES
 from tests.cep.timelines import STREAMS
 
+TOTALS = "define aggregation G from A select count() as n aggregate every sec ... min"
+
 
 def test_an_error_shows_the_line_a_caret_the_cause_and_a_near_name():
     with pytest.raises(AppError) as caught:
@@ -61,10 +63,30 @@ def test_an_error_shows_the_line_a_caret_the_cause_and_a_near_name():
         ("from A select »math:percentile(v, 0.0) as p insert into Out", "more than 0 and at most 100"),
         ("from A select »str:groupConcat(k, k) as p insert into Out", "must be constants"),
         ("from A »outer join B select A.k insert into Out", "'full outer join'"),
-        ("define trigger »T at 'noon'", "neither 'start' nor a cron"),
-        ("from A#window.»cron('* * * * * ?') insert into Out", "'cron' is not supported"),
-        ("from A#»log() insert into Out", "'#log', are not supported"),
-        ("define »aggregation Totals from A select k aggregate every sec", "incremental aggregations are not"),
+        ("define trigger »T at 'noon'", "not a cron expression"),
+        ("»@app:timezone('Mars/Olympus') define stream D (k string)", "name a time zone"),
+        ("from A#window.cron(»5) insert into Out", "a cron expression in quotes"),
+        ("from A#window.expression('count() < »sped') insert into Out", "no attribute 'sped'"),
+        ("from A#window.expression('»v') insert into Out", "must be true or false"),
+        ("from A#window.lossyFrequent(»1.5, 0.1) insert into Out", "at most 1"),
+        ("from A#»log('loud', k) insert into Out", "does not fit #log("),
+        ("from A#»pol2Cart(v, v) insert into Out", "which are doubles"),
+        ("from A#»nope() insert into Out", "the stream functions are"),
+        ("from A select »maximum(*) as most insert into Out", "maximum(string, int, int)"),
+        ("define aggregation G from A select »stdDev(v) as s aggregate every sec", "takes only sum"),
+        ("define aggregation G from A select k aggregate by »v every sec", "a long or a string"),
+        ("define aggregation G from A select k aggregate every »week", "expected 'sec'"),
+        ("define aggregation G from A select k aggregate every »day ... sec", "finest granularity first"),
+        (f"@purge(»@retentionPeriod(sec='1 min')) {TOTALS}", "at least 2 min"),
+        (f"@purge(»@retentionPeriod(day='all')) {TOTALS}", "no granularity 'day'"),
+        (f"{TOTALS}; from »G insert into Out", "is an aggregation"),
+        (f"{TOTALS}; from B join »G select G.n insert into Out", "say which rows"),
+        (f"{TOTALS}; from B join G »within 1L, 2L per 'days' select G.n insert into Out", "seconds or minutes"),
+        (f"{TOTALS}; from B join G »within 2L, 1L per 'sec' select G.n insert into Out", "before its end"),
+        (f"{TOTALS}; from B join G »within '2025-**-01 **:**:**' per 'sec' select G.n insert into Out", "not a time"),
+        ("from A join B »within 1L, 2L per 'sec' select A.k insert into Out", "a join with an aggregation"),
+        ("»@source(type='http') define stream D (k string)", "App.send"),
+        ("»@sink(type='log') define stream D (k string)", "App.subscribe"),
         ("define »function f[javascript] return int { return 1; }", "script functions are not"),
         ("»@store(type='rdbms') define table T (k string)", "@store is not supported"),
     ],

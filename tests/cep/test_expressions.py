@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadpulse.cep import App, AppError
-from tests.cep.timelines import value_of
+from tests.cep.timelines import on_a, value_of, values
 
 EXPRESSIONS = {
     "1 + 2 * v - -1": 8,
@@ -148,3 +148,25 @@ def test_no_name_or_string_reaches_the_generated_python(text):
     app.send(f"S{text}", [(0, f"{text} ")])
     assert out == [(0, f"{text} ", 1)]
     assert app.source == compiled("harmless").source
+
+
+def test_a_set_has_each_member_until_its_last_event_has_left():
+    query = """from A#window.length(2) select unionSet(createSet(v)) as seen insert into M;
+        from M select seen, sizeOfSet(seen) as n insert into Out"""
+    assert values(query, on_a(1, 1, 2, 3, 1)) == [([1], 1), ([1], 1), ([1, 2], 2), ([2, 3], 2), ([3, 1], 2)]
+
+
+@pytest.mark.parametrize("handlers", ["#pol2Cart(*)[y > 1]#window.length(1)", "#window.length(1)#pol2Cart(*)[y > 1]"])
+def test_pol2cart_adds_x_and_y_before_or_after_a_window(handlers):
+    app, out = App(f"define stream P (angle double, r double); from P{handlers} insert into Out"), []
+    app.subscribe("Out", out.extend)
+    app.send("P", [(0, 0.0, 5.0), (0, None, 5.0), (0, 30.0, 4.0)])
+    assert out == [pytest.approx((0, 30.0, 4.0, 12**0.5, 2.0))]
+
+
+def test_log_takes_a_level_a_message_and_the_event_and_drops_nothing(caplog):
+    caplog.set_level("INFO")
+    query = "from A#log('WARN', k, false)[v > 1]#log()#log('OFF', k) select v insert into Out"
+    assert values(query, [("A", 0, "one\nline", 1), ("A", 0, "two", 2)]) == [(2,)]
+    logged = [(record.levelname, record.message) for record in caplog.records]
+    assert logged == [("WARNING", "one line"), ("WARNING", "two"), ("INFO", "(0, 'two', 2, 1)")]

@@ -1,10 +1,13 @@
+from datetime import datetime
 from itertools import groupby
 from statistics import fmean, pstdev
 
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from tests.cep.timelines import on_a, run, start, timelines, values
+from roadpulse.cep import App
+from tests.cep.timelines import STREAMS, on_a, run, start, timelines, values
 
 AGGREGATES = """count() as n, sum(v) as total, avg(v * 0.5) as mean, min(v) as low, max(v) as high,
     stdDev(v) as spread, distinctCount(v) as kinds, list:collect(v) as each, and(v > 0) as always, or(v > 3) as ever"""
@@ -242,3 +245,73 @@ def test_an_idle_window_frees_what_it_holds():
 def test_an_aggregate_takes_its_options(aggregate, expected):
     query = f"from A#window.length(3) select {aggregate} as result insert into Out"
     assert [result for (result,) in values(query, on_a(4, 1, 4, 9))] == expected
+
+
+def comings_and_goings(window, timeline):
+    """The numbers of the events as they pass, and after a minus sign as they expire."""
+    seen, steps = set(), []
+    for (number,) in values(f"from A#window.{window} select id insert all events into Out", timeline):
+        steps.append(f"{'-' * (number in seen)}{number}")
+        seen.add(number)
+    return " ".join(steps)
+
+
+@pytest.mark.parametrize(
+    ("window", "steps"),
+    [
+        ("expression('sum(v) <= 6')", "0 1 2 -0 -1 -2 3 -3 4 -4 5 -5"),
+        ("expression('last.v - first.v < 2')", "0 1 -0 2 -1 3 4 -2 -3 -4 5"),
+        ("expression('v < 9')", "0 1 2 3 4 -0 5"),
+        ("expression('max(v) < 9')", "0 1 2 3 4 -0 -1 -2 -3 -4 5 -5"),
+        ("expression('eventTimestamp(last) - eventTimestamp(first) < 2 sec')", "0 1 -0 2 -1 3 -2 4 -3 5"),
+        ("expressionBatch('count() <= 2')", "0 1 -0 -1 2 3"),
+        ("expressionBatch('count() <= 2', true)", "0 1 2 -0 -1 -2 3 4"),
+        ("expressionBatch('count() <= 2', false, true)", "0 1 -0 -1 2 3 -2 -3 4 5"),
+        ("cron('*/2 * * * * ?')", "0 1 -0 -1 2 3 -2 -3 4 5"),
+    ],
+)
+def test_events_come_and_go_as_a_condition_or_a_schedule_says(window, steps):
+    assert comings_and_goings(window, on_a(1, 2, 3, 4, 3, 9)) == steps
+
+
+def test_events_may_bring_an_expression_windows_condition_and_a_wrong_one_changes_nothing(caplog):
+    texts = ["count() <= 3", "count() <= 3", "count() <=", None, "count() <= 1"]
+    timeline = [("A", 0, text, 0) for text in texts]
+    assert comings_and_goings("expression(k)", timeline) == "0 1 2 -0 3 -1 -2 -3 4"
+    assert "keeps the expression that it had" in caplog.text
+
+
+@given(st.text("pqrs", min_size=1, max_size=40))
+def test_the_frequent_windows_keep_each_key_that_has_its_share(keys):
+    app = App(
+        f"""{STREAMS} define window F (k string, v int, id int) frequent(2, k); from A insert into F;
+        define window L (k string, v int, id int) lossyFrequent(0.4, 0.2, k); from A insert into L"""
+    )
+    app.send("A", [(0, key, 0, number) for number, key in enumerate(keys)])
+    frequent, lossy = (dict(app.query(f"from {name} select k, id")) for name in "FL")
+    assert len(frequent) <= 2
+    for key in (key for key in set(keys) if keys.count(key) > len(keys) / 2):
+        assert frequent[key] == lossy[key] == keys.rindex(key)
+
+
+def test_the_frequent_windows_pass_only_common_keys():
+    timeline = [("A", 0, key, 0) for key in "ppqqrrp"]
+    assert comings_and_goings("frequent(2, k)", timeline) == "0 1 2 3 -1 -3 5 6"
+    assert comings_and_goings("lossyFrequent(0.5, 0.1, k)", timeline) == "0 1 3 6"
+
+
+@pytest.mark.parametrize(
+    ("cron", "start", "hours"),
+    [
+        ("0 30 7 * * ?", "2025-03-08T00:00Z", [14.5, 37.5, 61.5]),
+        ("0 30 2 * * ?", "2025-03-08T00:00Z", [9.5, 33.5, 56.5]),
+        ("0 30 1 * * ?", "2025-11-01T00:00Z", [7.5, 31.5, 56.5]),
+        ("0 30 * * * ?", "2025-11-02T07:00Z", [0.5, 1.5, 2.5]),
+    ],
+)
+def test_a_cron_trigger_keeps_local_time_when_the_clocks_change(cron, start, hours):
+    origin, fired = int(datetime.fromisoformat(start).timestamp()) * 1000, []
+    app = App(f"@app:timezone('America/Edmonton') define trigger T at '{cron}'", origin)
+    app.subscribe("T", fired.extend)
+    app.advance(origin + 70 * 3_600_000)
+    assert [(time - origin) / 3_600_000 for time, _ in fired[:3]] == hours

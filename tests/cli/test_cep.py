@@ -67,3 +67,18 @@ def test_a_bad_line_stops_the_run_with_its_number_and_cause(cep, line, message):
     assert result.exit_code == 1
     assert "line 4" in result.stderr
     assert message in result.stderr
+
+
+def test_query_prints_the_rows_of_each_query_in_turn(cep):
+    app = APP + "define table Seen (road string, speed double); from Report insert into Seen;"
+    queries = "from Seen select count() as n", "delete Seen on speed < 15.0", "from Seen"
+    lines = cep("query", "-", *queries, app=app, events=EVENTS).stdout.splitlines()
+    assert list(map(json.loads, lines)) == [{"n": 2}, {"road": "ගාලු පාර", "speed": 20.0}]
+    wrong = cep("query", "-", "from Sen", app=app, events="not read")
+    assert wrong.exit_code == 1
+    assert "Did you mean 'Seen'?" in wrong.stderr
+
+
+def test_log_writes_to_standard_error(cep):
+    result = cep("run", "-", app=APP.replace("Report#", "Report[speed > 15]#log('fast')#"), events=EVENTS)
+    assert (result.stdout, result.stderr) == ("", "fast (1000, 'ගාලු පාර', 20.0)\n")

@@ -9,7 +9,7 @@ from ..catalog import StreamCatalog
 from ..code import all_of
 from ..rows import EventFeed, FlowTraits, Row, StreamReader
 from ..scope import Scope
-from ..selector import Selector
+from ..select.selector import Selector
 from .stages import DEAD, CountedStage, LogicalStage, StagePlan
 from .steps import StepPlan
 
@@ -200,7 +200,7 @@ class PatternQuery:
         with (
             code.when(matches),
             self.selector.gathering() if gathers else nullcontext(),
-            code.block(f"for {match} in {matches}"),
+            code.block(f"for {match} in {code.searched(matches)}"),
             code.when(self.is_open(stage, step, match)),
         ):
             fits = all_of((*conditions, step.fits(match, row)))

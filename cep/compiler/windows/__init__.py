@@ -6,7 +6,7 @@ from ...errors import CompileError, suggest
 from ...language.tree import Call
 from ..scope import Scope
 from ..state import AppState
-from . import batch, sliding
+from . import batch, delegated, sliding
 from .base import Window, WindowArguments
 
 WINDOWS: dict[str, tuple[Callable[[AppState, WindowArguments], Window], str]] = {
@@ -21,12 +21,16 @@ WINDOWS: dict[str, tuple[Callable[[AppState, WindowArguments], Window], str]] = 
     "lengthBatch": (batch.length_batch, "count, [stream events at once]"),
     "externalTimeBatch": (batch.ExternalTimeBatch, "long attribute, span, [start], [timeout], [stamp with the end]"),
     "batch": (batch.ChunkBatch, "[count]"),
+    "cron": (batch.CronBatch, "'cron expression'"),
+    "expression": (delegated.ExpressionWindow, "'condition'"),
+    "expressionBatch": (delegated.ExpressionWindow, "'condition', [include the last event], [stream events at once]"),
+    "frequent": (delegated.FrequentWindow, "count, [string attribute]"),
+    "lossyFrequent": (delegated.FrequentWindow, "share, [error, [string attribute]]"),
 }
-REFUSED = ("cron", "expression", "expressionBatch", "frequent", "lossyFrequent", "hopping", "hoping")
 
 
 def make_window(state: AppState, call: Call, scope: Scope) -> Window:
-    if call.name in REFUSED or ":" in call.name:
+    if ":" in call.name:
         raise CompileError(call.at, f"the window '{call.name}' is not supported. These are: {', '.join(WINDOWS)}")
     if call.name not in WINDOWS:
         raise CompileError(call.at, f"there is no window '{call.name}'{suggest(call.name, WINDOWS)}")

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from ....transport.stream import Stream, Type
 from ...errors import CompileError
-from ...language.tree import Call, Constant, Name
+from ...language.tree import Call, Constant, Expression, Name
+from ..expressions import evaluate
 from ..rows import EventFeed, FlowTraits, Row, WindowSink
 from ..scope import Scope
 from ..state import AppState
@@ -46,6 +47,12 @@ class WindowArguments:
 
     def count(self) -> int:
         return self.whole("a number of events", 0, "int")
+
+    def dynamic(self, wanted: str, kind: Type) -> Expression:
+        """Take the next argument, which may be worked out from each event."""
+        if not self.left or evaluate(self.left[0], self.scope).type != kind:
+            raise self.unexpected(wanted)
+        return self.left.pop(0)
 
     def flag(self) -> bool:
         return bool(self.constant("bool"))
@@ -95,11 +102,15 @@ class JoinIndexes:
 
 
 class Window(ABC):
+    events = "()"  # Python for all that a join or an on-demand query can find in it.
+    can_index = True  # Otherwise a join looks through all of its `events`.
+
     def __init__(self, state: AppState, stream: Stream) -> None:
         self.state = state
         self.code = state.code
         self.stream = stream
         self.contents = JoinIndexes(state)
+        self.is_named = False
 
     def flow(self, shows_expired: bool) -> FlowTraits:
         return FlowTraits("in order", windowed=True)

@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 from ....transport.stream import Stream
+from ...errors import CompileError
 from ...functions.numbers import remainder
+from ...runtime.cron import Cron
 from ..rows import MANY, BatchAggregator, EventFeed, FlowTraits, Row, WindowSink
+from ..scope import Context
 from ..state import AppState
 from .base import Window, WindowArguments
 from .sliding import EmptyWindow
@@ -18,6 +21,7 @@ class BatchWindow(Window):
         self.time = "now"  # What an expired event is stamped with.
         self.aggregator: BatchAggregator | None = None
         self.held, self.passed = state.slot("held", "[]"), state.slot("passed", "[]")
+        self.events = self.passed
 
     def flow(self, shows_expired: bool) -> FlowTraits:
         return FlowTraits("in order" if shows_expired else "never", in_batches=not self.streams, windowed=True)
@@ -27,7 +31,7 @@ class BatchWindow(Window):
             self.aggregator = aggregator
 
     def remembers(self, sink: WindowSink) -> bool:
-        return sink.shows_expired or bool(self.contents.indexes) or self.repeats
+        return sink.shows_expired or bool(self.contents.indexes) or self.repeats or self.is_named
 
     def hold(self, row: Row) -> None:
         if self.aggregator:
@@ -91,6 +95,33 @@ class TimeBatch(BatchWindow):
             else:
                 self.flush(sink)
                 self.timer.set_once(self.timer.next_tick(self.origin, self.span), self.passed)
+
+
+class CronBatch(BatchWindow):
+    """`cron`. As in Siddhi, a batch expires only when another has events."""
+
+    def __init__(self, state: AppState, arguments: WindowArguments) -> None:
+        super().__init__(state, arguments.stream)
+        if (text := arguments.constant("string")) is None:
+            raise arguments.unexpected("a cron expression in quotes")
+        self.due = next_cron_time(arguments.scope.context, str(text), arguments.call.operands[0].at)
+        self.timer = state.timer()
+
+    def write(self, feed: EventFeed, sink: WindowSink) -> None:
+        with feed.rows() as row:
+            self.timer.set_once(self.due)
+            self.hold(row)
+        with self.timer.handler():
+            self.code.write(f"{self.timer.is_set} = False")
+            self.flush(sink)
+
+
+def next_cron_time(context: Context, text: str, at: int) -> str:
+    """Return Python for the next time that fits a cron expression, in the app's zone."""
+    try:
+        return f"{context.code.constant(Cron(text, context.zone), 'cron')}.after(now)"
+    except ValueError as error:
+        raise CompileError(at, f"'{text}' is not a cron expression: {error}") from None
 
 
 class LengthBatch(BatchWindow):

@@ -37,7 +37,7 @@ class LengthWindow(Window):
     def __init__(self, state: AppState, stream: Stream, count: int) -> None:
         super().__init__(state, stream)
         self.count = count
-        self.queue = state.slot("queue", "deque()")
+        self.events = self.queue = state.slot("queue", "deque()")
 
     def write(self, feed: EventFeed, sink: WindowSink) -> None:
         with sink.together(feed.size, feed.size), feed.rows() as row:
@@ -61,6 +61,7 @@ class TimeWindow(Window):
     def __init__(self, state: AppState, arguments: WindowArguments) -> None:
         super().__init__(state, arguments.stream)
         self.delayed = DelayQueue(state, arguments.span())
+        self.events = self.delayed.queue
         self.count = arguments.whole("a number of events", 1, "int") if arguments.call.name == "timeLength" else None
         self.is_lazy = (
             False  # Nobody sees events leave, so they wait for the next. The timer only frees an idle window.
@@ -91,7 +92,7 @@ class ExternalTimeWindow(Window):
     def __init__(self, state: AppState, arguments: WindowArguments) -> None:
         super().__init__(state, arguments.stream)
         self.position, self.span = arguments.attribute("long"), arguments.span()
-        self.queue = state.slot("queue", "deque()")
+        self.events = self.queue = state.slot("queue", "deque()")
 
     def write(self, feed: EventFeed, sink: WindowSink) -> None:
         code, queue = self.code, self.queue
@@ -116,6 +117,7 @@ class SessionWindow(Window):
             raise arguments.unexpected("a latency no longer than the gap")
         self.delayed = DelayQueue(state, self.gap + latency)
         self.sessions = state.slot("sessions", "{}")
+        self.events = f"[event for time, _, one in {self.delayed.queue} if one[0] == time for event in one[1:]]"
 
     def flow(self, shows_expired: bool) -> FlowTraits:
         return FlowTraits("in order" if self.position is None else "any order", windowed=True, is_behind=True)
@@ -155,6 +157,7 @@ class SortWindow(Window):
                 raise arguments.unexpected(f"'asc' or 'desc' in place of '{direction}'")
             self.order.append((position, direction == "desc"))
         self.ranked, self.is_full = state.slot("ranked", "[]"), state.slot("is_full", "False")
+        self.events = f"[event for _, event in {self.ranked}]"
 
     def flow(self, shows_expired: bool) -> FlowTraits:
         return FlowTraits("any order", windowed=True)
@@ -185,6 +188,7 @@ class DelayWindow(Window):
     def __init__(self, state: AppState, arguments: WindowArguments) -> None:
         super().__init__(state, arguments.stream)
         self.delayed = DelayQueue(state, arguments.span())
+        self.events = self.delayed.queue
 
     def flow(self, shows_expired: bool) -> FlowTraits:
         return FlowTraits("never", windowed=True)

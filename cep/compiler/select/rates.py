@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ..language.tree import Query
-from ..runtime import rates
-from .rows import FlowTraits
-from .state import EARLY, AppState
+from ...language.tree import Query
+from ...runtime import rates
+from ..rows import FlowTraits
+from ..state import EARLY, AppState
 
 
 class RateLimit:

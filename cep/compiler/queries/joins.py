@@ -1,21 +1,23 @@
 """Joins. Each event that enters or leaves one side's window looks for partners among what the other side holds."""
 
-from collections.abc import Generator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 
-from ..errors import CompileError
-from ..language.tree import Expression, Join, Query
-from .calls import is_stable
-from .catalog import StreamCatalog
-from .channels import NamedWindow
-from .code import all_of
-from .expressions import condition, conjuncts, evaluate, plan_lookup
-from .rows import MANY, EventFeed, FlowTraits, Row, StreamReader, key_of, pass_on, probe_of
-from .scope import NamedEvent, Scope
-from .selector import Selector
-from .windows import make_window
-from .windows.sliding import EmptyWindow
+from ...errors import CompileError
+from ...language.tree import Expression, Join, Query
+from ..calls import is_stable
+from ..catalog import StreamCatalog
+from ..channels import NamedWindow
+from ..code import all_of
+from ..expressions import condition, conjuncts, evaluate, plan_lookup
+from ..rows import MANY, EventFeed, FlowTraits, Row, StreamReader, key_of, pass_on, probe_of
+from ..scope import NamedEvent, Scope
+from ..select.selector import Selector
+from ..tables import TableSearch
+from ..windows import make_window
+from ..windows.sliding import EmptyWindow
+from .handlers import Handlers
 
 
 class JoinQuery:
@@ -23,8 +25,10 @@ class JoinQuery:
         self.context = catalog.context
         self.join = join
         self.sides = left, right = JoinSide(self, catalog, 0), JoinSide(self, catalog, 1)
-        if left.table and right.table:
-            raise CompileError(right.input.at, "two tables cannot be joined: one side must have events")
+        if left.store and right.store:
+            raise CompileError(right.input.at, "tables and aggregations cannot be joined: one side must have events")
+        if join.buckets and not any(side.input.name in self.context.aggregations for side in self.sides):
+            raise CompileError(join.buckets.at, "'within' and 'per' are for a join with an aggregation")
         if left.name == right.name:
             raise CompileError(right.input.at, f"both sides are called {left.name}: name each with 'as'")
         scope = left.scope(Row.of("event", left.stream), Row.of("event", right.stream))
@@ -55,21 +59,21 @@ class JoinSide:
         self.position = position
         self.input = source = query.join.sides[position]
         self.name = source.alias or source.name
-        self.table = catalog.context.tables.get(source.name)
-        channel = None if self.table else catalog.channel(source.name, source.at)
-        self.stream = channel.stream if channel else catalog.context.tables[source.name].stream
-        self.triggers = query.join.triggers[position] and not self.table
-        self.is_shared = not channel or isinstance(channel, NamedWindow)
+        self.store = catalog.context.store(source.name)
+        origin = self.store or catalog.channel(source.name, source.at)
+        self.triggers = query.join.triggers[position] and not self.store
+        self.is_shared = bool(self.store) or isinstance(origin, NamedWindow)
         if self.is_shared and source.window:
             raise CompileError(source.window.at, f"{source.name} holds its own events, and cannot have a window")
-        self.passes(Row.of("event", self.stream))
+        self.handlers = Handlers(query.context, source.name, origin.stream, source.filters)
+        self.stream = self.handlers.stream
+        if self.is_shared and self.stream != origin.stream:
+            raise CompileError(source.at, f"{source.name} holds its own events, and #pol2Cart cannot add to them")
         self.finds_one = False  # Its events look a table's row up by the primary key.
-        if isinstance(channel, NamedWindow):
-            self.window = channel.window
+        if isinstance(origin, NamedWindow):
+            self.window = origin.window
         elif source.window:
-            self.window = make_window(
-                catalog.state, source.window, Scope.single(query.context, source.name, self.stream)
-            )
+            self.window = make_window(catalog.state, source.window, self.handlers.scope())
         else:
             self.window = EmptyWindow(catalog.state, self.stream)
 
@@ -81,17 +85,15 @@ class JoinSide:
     def shows_expired(self) -> bool:
         return self.query.selector.shows_expired
 
-    def passes(self, row: Row) -> str:
-        return condition(self.input.filters, Scope.single(self.query.context, self.input.name, self.stream, row))
-
     def scope(self, own: Row, partner: Row) -> Scope:
         sources = NamedEvent(self.name, self.stream, own), NamedEvent(self.other.name, self.other.stream, partner)
         return Scope(self.query.context, sources[::-1] if self.position else sources, own.time)
 
     def plan_search(self, other: "JoinSide", scope: Scope) -> None:
         """Make the other side's window index its events by what this side's events look for."""
-        if other.table:
-            self.finds_one = other.table.search([self.query.join.condition], scope, other.position).is_unique
+        if other.store:
+            with self.code.discarded():
+                self.finds_one = self.search(scope).is_unique
             return
 
         def only(side: JoinSide, part: Expression) -> bool:
@@ -101,29 +103,26 @@ class JoinSide:
             scope = self.scope(Row.missing(self.stream), row)
             return key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored])
 
-        self.lookup = plan_lookup([self.query.join.condition], lambda p: only(other, p), lambda p: only(self, p))
+        can_index = other.window.can_index
+        self.lookup = plan_lookup(
+            [self.query.join.condition], lambda p: can_index and only(other, p), partial(only, self)
+        )
         self.own = [part for part in self.lookup.rest if only(self, part)]  # These are tested before the search.
-        self.index = other.window.contents.index(key)
+        self.index = other.window.contents.index(key) if can_index else None
 
-    def search(self, scope: Scope) -> tuple[str, str]:
-        """Return Python for the other side's events that may fit, and for whether one does."""
-        if table := self.other.table:
-            rows, fits, _ = table.search([self.query.join.condition], scope, self.other.position)
-            # A lone partner is passed on at once, maybe to a query that changes the table.
-            return f"[*{rows}.values()]" if self.finds_one else table.in_order(rows), fits
+    def search(self, scope: Scope) -> TableSearch:
+        """Plan the search for the other side's events that fit."""
+        other = self.other
+        if other.store:
+            return other.store.read(self.query.join, other.input.at, scope, other.position)
         probe = probe_of([evaluate(part, scope) for part in self.lookup.sought])
-        found = f"{self.index}.get({probe.raw}, ())"
+        found = self.code.searched(f"{self.index}.get({probe.raw}, ())" if self.index else other.window.events)
         can_fit = all_of((*probe.guards, condition(self.own, scope)))
         rest = (part for part in self.lookup.rest if part not in self.own)
-        return f"({self.other.window.in_order(found)} if {can_fit} else ())", condition(rest, scope)
-
-    @contextmanager
-    def prepare(self, row: Row) -> Generator[Row]:
-        with self.code.when(self.passes(row)):
-            yield row
+        return TableSearch(f"({other.window.in_order(found)} if {can_fit} else ())", condition(rest, scope), False)
 
     def write(self, feed: EventFeed) -> None:
-        feed = replace(feed, prepare=self.prepare)
+        feed = replace(feed, prepare=self.handlers.apply)
         if self.is_shared:
             pass_on(feed, self)
         else:
@@ -150,11 +149,13 @@ class JoinSide:
             return
         partner = Row.of(code.name("partner"), self.other.stream)
         scope = self.scope(row, partner)
-        candidates, fits = self.search(scope)
+        candidates, fits, _ = self.search(scope)
         pairs = 1 if self.finds_one else MANY
         with selector.together(pairs * (not expired), pairs * expired):
             alone = code.let("True", "alone") if is_outer else None
-            passes = self.other.passes(partner) if self.other.is_shared else "True"
+            passes = condition(
+                self.other.input.filters if self.other.is_shared else (), self.other.handlers.scope(partner)
+            )
             with code.block(f"for {partner.event} in {candidates}"), code.when(passes, fits):
                 code.write(f"{alone} = False" if alone else "")
                 selector.take(scope, expired)

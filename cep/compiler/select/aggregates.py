@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from textwrap import dedent, indent
 
-from ...transport.stream import Type
-from ..runtime.aggregates import MinHeap, Moments, concatenate, nth_percentile, remove_sorted
-from ..runtime.values import discard, distinct
-from .code import CodeWriter
-from .rows import Value
-from .state import AppState
+from ....transport.stream import Type
+from ...runtime.aggregates import MinHeap, Moments, concatenate, nth_percentile, remove_sorted, tally_members
+from ...runtime.values import discard, distinct
+from ..code import CodeWriter
+from ..rows import Value
+from ..state import AppState
 
 
 @dataclass
@@ -165,8 +165,16 @@ def collect(layout: GroupLayout, kind: Type, expiry: str, only_distinct: bool = 
     remove = f"{layout.code.use(discard)}({values}, $)"
     if expiry == "in order":
         remove = f"if $ is not None:\n    {values}.popleft()"
-    listed = Value(f"{layout.code.use(distinct) if only_distinct else 'list'}({values})", "object")
+    listed = Value(
+        f"{layout.code.use(distinct) if only_distinct else 'list'}({layout.code.searched(values)})", "object"
+    )
     return Accumulator(f"if $ is not None:\n    {values}.append($)", remove, listed)
+
+
+def union(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:
+    counts = layout.cell("{}")
+    add, remove = (f"{layout.code.use(tally_members)}({counts}, $, {sign})" for sign in (1, -1))
+    return Accumulator(add, remove, Value(f"list({layout.code.searched(counts)})", "object"))
 
 
 def group_concat(layout: GroupLayout, kind: Type, expiry: str, *options: str | bool) -> Accumulator:
@@ -199,6 +207,7 @@ AGGREGATES: dict[str, tuple[Callable[..., Accumulator], str]] = {
     "maxForever": (partial(extreme, ">", True), "number"),
     "and": (partial(logical, True), "bool"),
     "or": (partial(logical, False), "bool"),
+    "unionSet": (union, "object"),
     "list:collect": (collect, "any bool?"),
     "math:percentile": (percentile, "number number"),
     "str:groupConcat": (group_concat, "string string? bool? string?"),

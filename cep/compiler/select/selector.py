@@ -4,20 +4,20 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ...transport.stream import Attribute
-from ..errors import CompileError
-from ..language.tree import Call, Column, Constant, Expression, Name, Operation, Query, walk
-from ..runtime.values import limited, ordered, rank
-from .calls import is_stable
-from .channels import Channel
-from .code import tuple_of
-from .expressions import condition, conjuncts, evaluate
+from ....transport.stream import Attribute
+from ...errors import CompileError
+from ...language.tree import Call, Column, Constant, Expression, Name, Operation, Query, walk
+from ...runtime.values import limited, ordered, rank
+from ..calls import is_stable
+from ..channels import Channel
+from ..code import tuple_of
+from ..expressions import condition, conjuncts, evaluate
+from ..rows import MANY, FlowTraits, Row, Value
+from ..scope import Scope
+from ..state import AppState
+from ..tables import TableWriter
 from .groups import Groups
 from .rates import RateLimit
-from .rows import MANY, FlowTraits, Row, Value
-from .scope import Scope
-from .state import AppState
-from .tables import TableWriter
 
 GROWING = ("count", "distinctCount", "sum", "max")
 
@@ -25,8 +25,11 @@ GROWING = ("count", "distinctCount", "sum", "max")
 class Selector:
     target: Channel | TableWriter  # It is set once the attributes are known.
 
-    def __init__(self, state: AppState, query: Query, scope: Scope, flow: FlowTraits) -> None:
+    def __init__(
+        self, state: AppState, query: Query, scope: Scope, flow: FlowTraits, sees_inputs: bool = False
+    ) -> None:
         self.code = state.code
+        self.sees_inputs = sees_inputs or len(scope.sources) > 1
         self.flow = flow
         self.selection = selection = query.selection
         self.shows_current = query.output.events != "expired"
@@ -62,7 +65,7 @@ class Selector:
 
     def after(self, scope: Scope, outputs: dict[str, Value]) -> Scope:
         """Return the scope of `having` and `order by`. Of a single stream, it has only what was selected."""
-        sources = tuple(replace(one, default=0) for one in scope.sources) if len(scope.sources) > 1 else ()
+        sources = tuple(replace(one, default=0) for one in scope.sources) if self.sees_inputs else ()
         return replace(scope, sources=sources, outputs=outputs, aggregates=self.groups.result)
 
     def shown(self, current: int, expired: int) -> int:

@@ -3,15 +3,15 @@
 from collections.abc import Generator
 from contextlib import contextmanager
 
-from ..errors import CompileError
-from ..functions.signature import accepts, usage
-from ..language.tree import Call, Constant, Selection, walk
+from ...errors import CompileError
+from ...functions.signature import accepts, usage
+from ...language.tree import Call, Constant, Selection, walk
+from ..calls import is_stable, wrong_arguments
+from ..expressions import evaluate
+from ..rows import FlowTraits, Value, key_of
+from ..scope import Scope
+from ..state import AppState
 from .aggregates import AGGREGATES, Accumulator, GroupLayout
-from .calls import is_stable, wrong_arguments
-from .expressions import evaluate
-from .rows import FlowTraits, Value, key_of
-from .scope import Scope
-from .state import AppState
 
 
 def aggregate_calls(selection: Selection) -> list[Call]:
@@ -21,16 +21,18 @@ def aggregate_calls(selection: Selection) -> list[Call]:
 
 
 class Groups:
-    def __init__(self, state: AppState, selection: Selection, scope: Scope, flow: FlowTraits) -> None:
+    def __init__(self, state: AppState, selection: Selection, scope: Scope, flow: FlowTraits, store: str = "") -> None:
+        """Plan the aggregates. The groups are kept in the dictionary `store`, or else in new state."""
         self.code = state.code
         self.by = selection.group_by
+        self.is_keyed = bool(self.by or store)
         self.layout = GroupLayout(state, self.code.name("group"), self.code.name("size"), flow.balanced)
         calls = aggregate_calls(selection)
         self.expiry, self.kept = flow.expiry, flow.kept
         if flow.expiry != "never" and not all(call in flow.kept or is_stable(call, scope) for call in calls):
             self.expiry = "any order"  # What leaves may not be what came.
         self.accumulators = {call: self.plan(call, scope) for call in calls}
-        self.store = state.slot("groups", "{}" if self.by else "None") if calls else ""
+        self.store = store or (state.slot("groups", "{}" if self.by else "None") if calls else "")
         self.key(scope)
 
     def plan(self, call: Call, scope: Scope) -> Accumulator:
@@ -55,13 +57,13 @@ class Groups:
     def fetch(self, key: str, on_new: str = "") -> None:
         """Write code that puts the key's group in its variable, and makes the group if need be."""
         group = self.layout.group
-        self.code.write(f"{group} = {self.store}.get({key})" if self.by else f"{group} = {self.store}")
+        self.code.write(f"{group} = {self.store}.get({key})" if self.is_keyed else f"{group} = {self.store}")
         with self.code.when(f"{group} is None"):
             self.code.write(f"{group} = {self.place(key)} = {self.layout.blank}")
             self.code.write(on_new)
 
     def place(self, key: str) -> str:
-        return f"{self.store}[{key}]" if self.by else self.store
+        return f"{self.store}[{key}]" if self.is_keyed else self.store
 
     def add(self, key: str, scope: Scope, on_new: str = "") -> None:
         self.fetch(key, on_new)

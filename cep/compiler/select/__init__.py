@@ -1,0 +1,1 @@
+"""What a query does with the events that reach it: groups, aggregates, `select`, and output rates."""
