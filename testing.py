@@ -21,13 +21,16 @@ from .desk.conditions import Condition
 from .desk.desk import Desk
 from .desk.processor import Changes
 from .desk.rules import DEFAULT_RULES, Rules
+from .desk.trust import Trust
 from .model.alerts import Alert
 from .model.annotated import AnnotatedPost, IncidentKind, Level, ReportStatus, Spot
+from .model.incidents import TrackedIncident
 from .model.posts import Post, tick
 from .model.times import to_ms
 from .pipeline.annotations import Congestion, Direction, Incident, Location, Verdict
 from .pipeline.cas import Cas
 from .pipeline.report_stream import to_envelope
+from .store import incidents
 from .store.database import Store
 
 MORNING = datetime(2024, 3, 4, 1, 0, tzinfo=UTC)
@@ -100,6 +103,12 @@ class Timeline:
         self.conditions: dict[str, Condition] = {}
         desk.watch(self._note)
 
+    @property
+    def incidents(self) -> list[TrackedIncident]:
+        """All that are stored, oldest first."""
+        with self.desk.store.read() as db:
+            return list(incidents.each(db, incidents.IncidentFilter()))
+
     def play(self, *posts: Cas) -> Self:
         self.desk.submit([to_envelope(cas)[0] for cas in posts])
         self.desk.settle()
@@ -121,11 +130,13 @@ class Timeline:
 
 
 @contextmanager
-def timeline(rules: str = DEFAULT_RULES, trusted: Collection[str] = ()) -> Generator[Timeline]:
+def timeline(
+    rules: str = DEFAULT_RULES, trusted: Collection[str] = (), relays: Collection[str] = ()
+) -> Generator[Timeline]:
     """Run rules on a desk with a temporary store."""
     with (
         TemporaryDirectory() as folder,
         closing(Store(Path(folder, "store.db"))) as store,
-        Desk(store, Rules(rules, trusted), live=False) as desk,
+        Desk(store, Rules(rules, Trust.of(trusted, relays)), live=False) as desk,
     ):
         yield Timeline(desk)

@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
 class ReplayOptions(Options, total=False):
     store: str | Path | None
     rules: str | Path | None
+    relay: Sequence[str] | None
     broker: str | None
     columns: Mapping[str, str] | None
     encoding: str

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from ..desk.contract import REPORT_ATTRIBUTES
+from ..desk.trust import Trust
 from ..pipeline.errors import SetupError
 from ..reader.live.settings import BlueskySettings, XSettings
 from ..transport.access import Login
@@ -30,6 +31,7 @@ OPTIONS = {
     "workers": "pipeline.workers",
     "store": "store",
     "rules": "desk.rules",
+    "relay": "desk.relays",
     "host": "web.host",
     "port": "web.port",
     "http_port": "receivers.http_port",
@@ -115,10 +117,12 @@ class NotifySettings(_Table, kw_only=True, frozen=True):
 
 
 class DeskSettings(_Table, kw_only=True, frozen=True):
-    """`[desk]`: the rules, and how long posts are awaited and kept."""
+    """`[desk]`: the rules, whom to believe, and how long posts are awaited and kept."""
 
     rules: Path | None = None
     trusted: tuple[str, ...] = ()
+    relays: tuple[str, ...] = ()
+    anonymous_confirms: bool = False
     lateness_minutes: Annotated[float, Meta(ge=0, le=1e7)] = 15
     gap_seconds: Annotated[float, Meta(gt=0)] = 60
     keep_days: Annotated[float, Meta(ge=1, le=1e6)] | None = None
@@ -231,6 +235,12 @@ class Settings(_Table, kw_only=True, frozen=True):
                 if attribute in taken:
                     raise ValueError(f"{name} cannot have the field {attribute}, since {taken[attribute]} has it")
                 taken[attribute] = name
+
+    @property
+    def trust(self) -> Trust:
+        """Whom the desk believes. An account that a source follows by name is a relay."""
+        followed = [name for source in (self.x, self.bluesky) if source for name in source.accounts]
+        return Trust.of(self.desk.trusted, [*self.desk.relays, *followed], self.desk.anonymous_confirms)
 
     @property
     def cursors(self) -> Path:

@@ -150,9 +150,9 @@ class System(ExitStack):
     def _read_rules(self) -> Rules:
         wanted = self.settings.desk
         if wanted.rules is None:
-            return Rules(trusted=wanted.trusted)
+            return Rules(trust=self.settings.trust)
         try:
-            return Rules(read_text(wanted.rules), wanted.trusted)
+            return Rules(read_text(wanted.rules), self.settings.trust)
         except (AppError, RulesError) as error:
             raise RulesError(f"{wanted.rules}: {error}") from error
 

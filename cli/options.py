@@ -47,6 +47,7 @@ _OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and 
     "workers": (NumberOr(int, "auto", "auto"), None, "Processes that annotate."),
     "store": (FILE, None, "The SQLite file that keeps reports and alerts."),
     "rules": (EXISTING_FILE, None, "A SiddhiQL file to run in place of the default rules."),
+    "relay": (str, "NAME", 'An account whose typed "RT @name" credits that name. Repeatable.'),
     "host": (str, "ADDRESS", "The dashboard's address. Off loopback it needs ROADPULSE_TOKEN."),
     "port": (_PORT, "PORT", "The dashboard's port: 8080, or 0 for any."),
     "http_port": (_PORT, "PORT", "The port for HTTP and SOAP events: 9763."),
@@ -55,7 +56,7 @@ _OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and 
 }
 
 ANNOTATING = ("region", "aliases", "models", "workers")
-SERVING = ("store", "rules", "host", "port")
+SERVING = ("store", "rules", "relay", "host", "port")
 
 speed_option = click.option(
     "--speed", type=NumberOr(float, "max", math.inf), help="How many times faster than it happened."
@@ -75,12 +76,15 @@ def configured(*names: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def with_settings(*, config: Path | None, **values: Any) -> Any:
-            settings = with_options(load(config), **{name: values.pop(name) for name in names})
+            settings = with_options(
+                load(config), **{name: None if (v := values.pop(name)) == () else v for name in names}
+            )
             return command(settings=settings, **values)
 
         for name in reversed(names):
             kind, metavar, explanation = _OVERRIDES[name]
-            click.option(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=explanation)(with_settings)
+            flag, multiple = f"--{name.replace('_', '-')}", explanation.endswith("Repeatable.")
+            click.option(flag, type=kind, metavar=metavar, multiple=multiple, help=explanation)(with_settings)
         return click.option("--config", type=EXISTING_FILE, help="Settings: ./roadpulse.toml by default.")(
             with_settings
         )
@@ -90,7 +94,7 @@ def configured(*names: str) -> Callable[[Command], Command]:
 
 def given() -> dict[str, object]:
     """Return the options that the user typed, as against the settings in the file."""
-    return {name: value for name, value in click.get_current_context().params.items() if value is not None}
+    return {name: value for name, value in click.get_current_context().params.items() if value not in (None, ())}
 
 
 class Inputs(NamedTuple):

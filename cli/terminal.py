@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -14,6 +15,7 @@ from ..app.system import System
 from ..desk.desk import Desk
 from .main import say
 
+_MANY_CREDITS = 10
 _FEW_LOCATED = 0.3
 _INTERRUPTS = signal.SIGINT, signal.SIGTERM
 
@@ -100,6 +102,12 @@ def report_desk(desk: Desk) -> None:
     done = desk.progress
     say(f"Into the store so far: reports {done.reports:,}, alerts {done.alerts:,}, repeats {done.repeats:,}.")
     if done.late:
-        say(f"{done.late:,} came too long after the rules' clock had passed them. They are stored, and raised nothing.")
+        say(f"{done.late:,} were no longer current when they came. They are stored, and raised nothing.")
     if done.missed:
         say(f"{done.missed:,} messages were awaited for too long, and the rules went on without them.")
+    for account, count in desk.typed_credits.most_common(1):
+        if count >= _MANY_CREDITS:
+            say(
+                f'{account} typed "RT @name" in {count:,} posts, which count as its own word. If it passes on '
+                f"other people's reports, add --relay {shlex.quote(account)}, or list it in relays under [desk]."
+            )

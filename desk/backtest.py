@@ -9,7 +9,6 @@ import subprocess
 import sys
 import threading
 from collections import Counter, deque
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -26,6 +25,7 @@ from ..store.posts import PostRecord
 from ..store.sql import Db
 from . import recovery
 from .rules import Rules
+from .trust import Trust
 
 SECONDS = 25.0
 MEMORY = 1_000_000_000
@@ -50,7 +50,7 @@ class BacktestResult(Struct, kw_only=True):
 class _Job(Struct):
     store: str
     text: str
-    trusted: Sequence[str]
+    trust: Trust
     seconds: float
     memory: int
     span: tuple[int | None, int | None] | None  # None asks for a checkpoint, and not for alerts.
@@ -58,29 +58,27 @@ class _Job(Struct):
     checkpoint: tuple[Position, bytes] | None = None
 
 
-def run(
-    store: Store, text: str, trusted: Sequence[str], since: int | None = None, until: int | None = None
-) -> BacktestResult:
+def run(store: Store, text: str, trust: Trust, since: int | None = None, until: int | None = None) -> BacktestResult:
     """Count the alerts that these rules would have raised, and return the last of them."""
     if not _one_at_a_time.acquire(blocking=False):
         raise UnavailableError("Other rules are being tried. Try again when that has ended.")
     try:
-        return _ask(store, text, trusted, (since, until)).result
+        return _ask(store, text, trust, (since, until)).result
     finally:
         _one_at_a_time.release()
 
 
-def prepare(store: Store, text: str, trusted: Sequence[str]) -> tuple[Position, bytes] | None:
+def prepare(store: Store, text: str, trust: Trust) -> tuple[Position, bytes] | None:
     """Return a checkpoint of these rules at the end of the log, or raise if they are too costly to run."""
-    done = _ask(store, text, trusted, None)
+    done = _ask(store, text, trust, None)
     if done.result.stopped:
         raise RoadpulseError(f"The rules were not applied. {done.result.stopped}")
     return done.checkpoint
 
 
-def _ask(store: Store, text: str, trusted: Sequence[str], span: tuple[int | None, int | None] | None) -> _Job:
+def _ask(store: Store, text: str, trust: Trust, span: tuple[int | None, int | None] | None) -> _Job:
     Rules(text)  # A mistake is raised here, with its line.
-    job = msgpack.encode(_Job(str(store.path), text, trusted, SECONDS, MEMORY, span, BacktestResult()))
+    job = msgpack.encode(_Job(str(store.path), text, trust, SECONDS, MEMORY, span, BacktestResult()))
     with suppress(subprocess.SubprocessError):
         command = [sys.executable, "-P", "-m", __name__]
         done = subprocess.run(command, input=job, capture_output=True, timeout=SECONDS + _GRACE_SECONDS, check=True)
@@ -95,7 +93,7 @@ def _count_alerts(
     result.since = result.until = since = max(span[0] or 0, log.first_time(db) or clock)
     until = clock if span[1] is None else min(span[1] - 1, clock)
     counts, last, known = Counter[str](), deque[Alert](maxlen=_SHOWN), set[str]()
-    for time, raised in recovery.replay(db, rules, log.before(db, since - rules.lookback), until):
+    for time, raised in recovery.replay(db, rules, log.before(db, since - rules.lookback), until, until):
         # The store keeps one alert for a rule, a key and a time, which is what an id is made from.
         new = {alert.id: alert for alert in reversed(raised) if to_ms(alert.time) >= since and alert.id not in known}
         known = {alert.id for alert in raised} or known
@@ -107,11 +105,11 @@ def _count_alerts(
 
 
 def _checkpoint(db: Db, rules: Rules, clock: int) -> tuple[Position, bytes]:
-    recovery.catch_up(db, rules, clock)
+    recovery.catch_up(db, rules)
     checkpoint = log.end(db), rules.snapshot()
     # Queries that feed each other without end would cost the desk its alerts, and an empty log does not show them.
     crash = AnnotatedPost(id="1", text="", report=True, incident="accident", locations=[Spot("", 0, 0, 1, "heavy")])
-    rules.feed([PostRecord(0, None, 0, clock, clock, clock, False, (), crash)])
+    rules.feed([PostRecord(0, None, None, 0, clock, clock, clock, False, (), crash)])
     return checkpoint
 
 
@@ -140,9 +138,9 @@ def _main() -> None:
         with closing(Store(Path(job.store), "read")) as store, store.read() as db:
             clock = state.progress(db).clock
             if job.span:
-                _count_alerts(db, Rules(job.text, job.trusted), clock, job.span, job.result)
+                _count_alerts(db, Rules(job.text, job.trust), clock, job.span, job.result)
             else:
-                job.checkpoint = _checkpoint(db, Rules(job.text, job.trusted), clock)
+                job.checkpoint = _checkpoint(db, Rules(job.text, job.trust), clock)
     except RoadpulseError as error:
         job.result.stopped = str(error)
     except KeyboardInterrupt:

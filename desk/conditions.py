@@ -1,4 +1,4 @@
-"""The state of each place now, as the rules' `Condition` stream tells it."""
+"""What the map shows at each place: its open incidents or, with none, what the rules' `Condition` stream says."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model.annotated import LEVEL_NAMES
-from ..model.times import LAST_TIME
+from ..model.incidents import ACTIVE, TrackedIncident
+from ..model.times import LAST_TIME, to_ms
 
 _HOUR = 3_600_000
 _MOST_PEOPLE = 2**53
@@ -44,7 +45,7 @@ class Condition(Struct, kw_only=True, gc=False):
 
 
 class Board:
-    """The conditions of all places. It never changes one in place, so watchers may keep them."""
+    """The conditions that the rules have given. It never changes one in place, so watchers may keep them."""
 
     def __init__(self, conditions: Iterable[Condition] = ()) -> None:
         self.conditions = {condition.place: condition for condition in conditions}
@@ -103,6 +104,57 @@ class Board:
             self._next_change = min((condition.next_change for condition in self.conditions.values()), default=0)
         changed, self._changed = self._changed, {}
         return {place: self.conditions.get(place) for place in changed}
+
+
+class MapView:
+    """Lays the open incidents over the rules' conditions."""
+
+    def __init__(self) -> None:
+        self.conditions: dict[str, Condition] = {}
+        self._at: dict[str, dict[str, TrackedIncident]] = {}
+        self._place_of: dict[str, str] = {}
+
+    def update(
+        self, incidents: Iterable[TrackedIncident], board: Board, places: Iterable[str]
+    ) -> dict[str, Condition | None]:
+        """Take the incidents and the board's places that have changed. Return what is now at each of those places."""
+        changed: dict[str, Condition | None] = dict.fromkeys(places)
+        for incident in incidents:
+            if (before := self._place_of.pop(incident.id, None)) is not None:
+                del self._at[before][incident.id]
+                changed[before] = None
+            if incident.status in ACTIVE:
+                self._at.setdefault(incident.place, {})[incident.id] = incident
+                self._place_of[incident.id], changed[incident.place] = incident.place, None
+        for place in changed:
+            if not (here := self._at.get(place)):
+                self._at.pop(place, None)
+            if now := _condition(here.values()) if here else board.conditions.get(place):
+                changed[place] = self.conditions[place] = now
+            else:
+                self.conditions.pop(place, None)
+        return changed
+
+
+def _condition(incidents: Iterable[TrackedIncident]) -> Condition:
+    """Return the incidents at one place as one condition, with the latest jam and the latest of any other type."""
+    *_, last = ordered = sorted(incidents, key=lambda each: (each.updated, each.id))
+    now = Condition(
+        place=last.place,
+        road=last.road,
+        lat=last.lat,
+        lon=last.lon,
+        precision_m=last.precision_m,
+        time=to_ms(last.updated),
+        people=max(each.people for each in ordered),
+        posts=list(dict.fromkeys(post for each in ordered for post in each.posts)),
+    )
+    for each in ordered:
+        if each.type == "jam":
+            now.level, now.level_since, now.level_until = each.level, to_ms(each.started), to_ms(each.expires)
+        else:
+            now.incident, now.incident_since, now.incident_until = each.type, to_ms(each.started), to_ms(each.expires)
+    return now
 
 
 def _end(time: int, lasts: int | None) -> int:

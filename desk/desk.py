@@ -2,25 +2,29 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Self
 
 from ..model.alerts import Alert
+from ..model.annotated import Spot
 from ..model.envelopes import Envelope, from_events
 from ..model.errors import UnavailableError
+from ..model.incidents import Action, IncidentType
 from ..model.times import now_ms
 from ..pipeline.report_stream import REPORT
-from ..store import alerts, erasure, forgetting, inbox
+from ..store import alerts, erasure, inbox
 from ..store.database import FairLock, Store
 from ..store.inbox import Delivery, SeqRange
 from ..store.state import Progress
 from ..transport.events import find_stream
 from ..transport.health import Health
 from ..transport.stream import Event, Stream
-from . import backtest, maintenance, rulebook
-from .processor import Changes, Processor, Timing
+from . import backtest, edits, maintenance, rulebook
+from .intake.clock import Timing
+from .processor import Changes, Processor
 from .rules import Rules
 
 _IDLE_SECONDS = 1.0
@@ -29,7 +33,7 @@ Watcher = Callable[[Changes], None]
 
 
 class Desk:
-    """Turns received posts and events into alerts, in order. Use it as a context manager.
+    """Turns received posts and events into incidents and alerts, in order. Use it as a context manager.
 
     Any thread may call it. It sets `stop` if it cannot go on, and raises the cause when it is left.
     """
@@ -48,9 +52,9 @@ class Desk:
         store.claim()
         self.store = store
         self.live = live
-        self._processor = Processor(store, rules, Timing(live, round(lateness_seconds * 1000), gap_seconds))
         self._lock = FairLock()  # Held by whoever uses the processor or the watchers.
         self._watchers: list[Watcher] = []
+        self._processor = Processor(store, rules, Timing(live, round(lateness_seconds * 1000), gap_seconds), self._tell)
         self._wake, self._closing, self._stop = threading.Event(), threading.Event(), stop or threading.Event()
         upkeep = partial(maintenance.run, store, self._closing, keep_days if live else None)
         self._threads = [
@@ -84,7 +88,8 @@ class Desk:
 
     @property
     def health(self) -> Health:
-        return self._processor.health
+        """What is wrong with the rules, and whether posts are being held or are late. It takes no lock."""
+        return Health(*self._processor.health.problems, *self._processor.delays.health.problems)
 
     @property
     def seconds(self) -> float:
@@ -93,9 +98,14 @@ class Desk:
 
     @property
     def waiting(self) -> int:
-        """How many deliveries stand behind a gap in their publisher's numbers."""
+        """How many deliveries are held until earlier ones have come."""
         with self._lock:
             return self._processor.order.waiting
+
+    @property
+    def typed_credits(self) -> Counter[str]:
+        """How many posts each account has credited to others with a typed "RT @name" that did not count."""
+        return self._processor.typed_credits
 
     @property
     def streams(self) -> Mapping[str, Stream]:
@@ -133,15 +143,26 @@ class Desk:
 
     def settle(self) -> None:
         """Return once the rules have had every accepted message whose turn has come."""
-        while not self._stop.is_set() and self._step():
+        while not self._stop.is_set() and self._step(patient=False):
             pass
 
     def correct(self, correction: Callable[..., Sequence[int]], *arguments: object) -> Sequence[int]:
-        """Make one of `store.corrections`, and return its posts' keys. The rules go on as if it had always held."""
+        """Make one of `store.corrections`, and return its posts' keys. Their incidents and alerts follow."""
         with self._lock:
-            keys = self._processor.correct(lambda db: correction(db, *arguments))
-            self._tell(self.now())
-        return keys
+            return edits.correct(self._processor, correction, *arguments)
+
+    def act(self, action: Callable[..., Action], *arguments: object) -> Action:
+        """Do one of `incidents.actions`, and return its record."""
+        with self._lock:
+            return edits.act(self._processor, action, *arguments)
+
+    def enter(
+        self, type: IncidentType, spot: Spot, text: str = "", *, direction: str | None = None, planned: bool = False
+    ) -> Action:
+        """Enter an incident by hand, as a trusted post. It joins a known one as any report would."""
+        with self._lock:
+            time = now_ms() if self.live else self.progress.post_clock
+            return edits.enter(self._processor, time, type, spot, text, direction=direction, planned=planned)
 
     def acknowledge(self, alert_id: str, acknowledged: bool = True) -> Alert:
         with self._lock:
@@ -150,27 +171,24 @@ class Desk:
             self._tell(self.now())
         return alert
 
-    def forget(self, *, post_id: str | None = None, author: str | None = None) -> int:
+    def forget(self, *, post_id: str | None = None, author: str | None = None, source: str | None = None) -> int:
         """Delete a post or an author from the store and from the rules' memory. Return how many posts went."""
         with self._lock:
-            try:
-                count = forgetting.forget(self.store, post_id=post_id, author=author)
-            finally:
-                self._processor.reload()
-                self._tell(self.now())
+            change = partial(edits.forget, trust=self.rules.trust, post_id=post_id, author=author, source=source)
+            count = self._processor.revise(change, rebuild=lambda _: True)
         erasure.scrub(self.store, alone=False)
         return count
 
     def apply_rules(self, text: str) -> None:
         """Replace the running rules. Another process fills their windows first, so costly ones never get here."""
-        reloads = self._processor.reloads
-        checkpoint = backtest.prepare(self.store, text, self.rules.trusted)
+        revisions = self._processor.revisions
+        checkpoint = backtest.prepare(self.store, text, self.rules.trust)
         with self._lock:
             with self.store.write() as db:
                 # A correction that came meanwhile is not in the checkpoint.
-                rulebook.save_applied(db, text, checkpoint if reloads == self._processor.reloads else None)
+                rulebook.save_applied(db, text, checkpoint if revisions == self._processor.revisions else None)
             self._processor.reload(text)
-            self._tell(self.now())
+            self._processor.revise(lambda _: None)
 
     def _receive(self, deliveries: Sequence[Delivery]) -> None:
         with self.store.write() as db:
@@ -193,12 +211,10 @@ class Desk:
             while not self._closing.is_set() and self._step():
                 pass
 
-    def _step(self) -> bool:
+    def _step(self, *, patient: bool = True) -> bool:
         """Process one transaction's worth. Return whether there may be more to do."""
         with self._lock, suppress(UnavailableError):  # The store has said why.
-            if changes := self._processor.step():
-                self._tell(changes)
-            return self._processor.has_more
+            return self._processor.step(patient=patient)
         time.sleep(_IDLE_SECONDS)
         return True
 

@@ -7,10 +7,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from ..model.alerts import Alert
 from ..model.errors import UnavailableError
 from ..store import alerts, state
 from ..store.database import Store
-from ..store.sql import last_key
+from ..store.sql import Db, last_key
 from ..transport.health import Health, Outage, doubling, health_of
 from .desk import Desk
 from .processor import Changes
@@ -18,7 +21,6 @@ from .services import SECONDS, Send
 
 log = logging.getLogger(__name__)
 
-_BOOKMARKS = "notified"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 
 
@@ -57,7 +59,7 @@ class Notifier:
     def caught_up(self) -> bool:
         """Tell whether every target has had every stored alert."""
         with self._store.read() as db:
-            return not any(alerts.after(db, number, 1) for number in self._bookmarks.values())
+            return not any(self._waiting(db, name) for name in self._outages)
 
     def close(self) -> None:
         """Stop once the messages on their way have arrived. The next run sends the rest."""
@@ -67,7 +69,7 @@ class Notifier:
             thread.join(2 * SECONDS)
 
     def _notice(self, changes: Changes) -> None:
-        if changes.alerts:
+        if changes.alerts or changes.whole:
             self._wake()
 
     def _wake(self) -> None:
@@ -92,31 +94,57 @@ class Notifier:
 
     def _send_some(self, name: str, target: Target) -> bool:
         with self._store.read() as db:
-            waiting = alerts.after(db, self._bookmarks[name], 100)
-        for number, alert in waiting:
+            waiting = self._waiting(db, name)
+        for bookmark, number, alert in waiting:
             if self._closing.is_set():
                 break
-            if wanted := not target.rules or alert.rule.lower() in map(str.lower, target.rules):
+            if alert and (not target.rules or alert.rule.lower() in map(str.lower, target.rules)):
                 target.send(alert)
-            self._bookmarks[name] = number
-            if wanted or number == waiting[-1][0]:
-                with suppress(UnavailableError), self._store.write(durable=False) as db:  # The store says why.
-                    state.save(db, _BOOKMARKS, self._bookmarks)
+            elif number != waiting[-1][1]:
+                self._bookmarks[bookmark] = number
+                continue
+            self._bookmarks[bookmark] = number
+            with suppress(UnavailableError), self._store.write(durable=False) as db:  # The store says why.
+                state.save(db, alerts.BOOKMARKS, self._bookmarks)
+                told = min(self._bookmarks[_amendments(each)] for each in self._outages)
+                db.execute("DELETE FROM amendments WHERE key <= ?", (told,))
             self._outages[name].end(f"Notifications to {name} work again.")
         if not waiting:
             self._outages[name].end()  # The alert that failed has been forgotten since.
         return bool(waiting)
 
+    def _waiting(self, db: Db, name: str) -> list[tuple[str, int, Alert | None]]:
+        """Return what a target has yet to get, each with its bookmark and its number there. None is to be passed over.
+
+        Amendments go first, and only for the alerts that it has had. It gets any other alert as that now stands.
+        """
+        had, amendments = self._bookmarks[name], _amendments(name)
+        amended = alerts.amendments(db, self._bookmarks[amendments])
+        return [(amendments, number, _reworded(alert) if key <= had else None) for number, key, alert in amended] or [
+            (name, key, None if alert.withdrawn else alert) for key, alert in alerts.after(db, had, 100)
+        ]
+
+
+def _amendments(name: str) -> str:
+    """Return the name of a target's bookmark among the amendments."""
+    return f"{name}\namendments"
+
+
+def _reworded(alert: Alert) -> Alert:
+    return replace(alert, message=f"{'Withdrawn' if alert.withdrawn else 'Correction'}: {alert.message}")
+
 
 def _open_bookmarks(store: Store, names: Mapping[str, object]) -> dict[str, int]:
     with store.read() as db:
-        before = state.load(db, _BOOKMARKS, dict[str, int]) or {}
-        last = last_key(db, "alerts")
+        before = state.load(db, alerts.BOOKMARKS, dict[str, int]) or {}
+        last, amended = last_key(db, "alerts"), last_key(db, "amendments")
     for name, number in before.items():
-        if name not in names and number < last:
+        if name not in names and "\n" not in name and number < last:
             log.warning("This run does not notify %s, so the alerts that waited for it will not be sent.", name)
     bookmarks = {name: before.get(name, last) for name in names}
+    bookmarks |= {_amendments(name): before.get(_amendments(name), amended) for name in names}
     if bookmarks != before:
         with store.write() as db:
-            state.save(db, _BOOKMARKS, bookmarks)
+            state.save(db, alerts.BOOKMARKS, bookmarks)
+            db.execute("DELETE FROM amendments WHERE NOT ?", (len(names),))
     return bookmarks

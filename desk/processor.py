@@ -1,42 +1,41 @@
-"""The desk's work: from the inbox, through the rules, into the store. It is for one thread at a time."""
+"""The desk's work: from the inbox, through the tracker and the rules, into the store. For one thread at a time."""
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from typing import Literal, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ..cep.errors import SnapshotError
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
-from ..model.errors import RulesFailedError, UnavailableError
+from ..model.errors import RulesFailedError
+from ..model.incidents import TrackedIncident
 from ..model.times import now_ms
-from ..store import alerts, inbox, log, posts, state
+from ..store import alerts, corrections, forgetting, inbox, log, posts, state
 from ..store.database import Store
 from ..store.inbox import Delivery
+from ..store.posts import PostRecord
 from ..store.sql import Db
 from ..transport.health import Health
-from . import recovery
-from .admission import Admission
-from .conditions import Condition
-from .order import ReorderBuffer
+from . import recovery, rulebook
+from .conditions import Condition, MapView
+from .incidents import announcements, revision
+from .incidents.track import Track
+from .intake.admission import Admission
+from .intake.clock import Delays, IdleClock, Timing, has_run_ahead
+from .intake.order import ReorderBuffer
+from .recovery import Checkpoints, Moment
 from .rules import Rules
+
+T = TypeVar("T")
 
 RECENT = 100
 """How many posts and alerts a new watcher is given."""
 
 _STEP = 2000  # Messages in one transaction.
-_CHECKPOINT_AFTER = {"busy": recovery.MOST_REPLAYED - 2 * _STEP, "idle": 1000, "closing": 1}  # Log entries.
-
-
-class Timing(NamedTuple):
-    """How the desk treats time."""
-
-    live: bool  # A replay waits for every message, and never reads the wall clock.
-    lateness: int  # How far behind the clock a message still counts, in milliseconds.
-    gap_seconds: float  # How long a missing message is awaited.
+_TYPISTS = 1000  # How many accounts' typed credits are counted.
 
 
 class Changes(NamedTuple):
@@ -46,86 +45,177 @@ class Changes(NamedTuple):
     posts: Sequence[AnnotatedPost]  # Oldest first.
     conditions: Mapping[str, Condition | None]  # None is one that has faded.
     alerts: Sequence[Alert]
+    incidents: Sequence[TrackedIncident] = ()  # If `whole`, those that are open or planned.
     whole: bool = False
 
 
 class Processor:
-    """Keeps the rules in step with the store. If a write fails, it loads everything from the store again."""
+    """Keeps the rules and the tracker in step with the store, and calls `tell` after each commit.
 
-    def __init__(self, store: Store, rules: Rules, timing: Timing) -> None:
+    If a write fails, it loads everything from the store again.
+    """
+
+    def __init__(self, store: Store, rules: Rules, timing: Timing, tell: Callable[[Changes], None]) -> None:
         self.rules = rules
         self.health = Health()
         self.seconds = 0.0
-        self.reloads = 0
-        self._store = store
-        self._timing = timing
-        self._idle_lag: int | None = None  # How far the clock is behind the wall's, while no publisher sends ticks.
-        self._checkpoint_cost = 0
-        if timing.live:
-            recovery.set_back(store, now_ms(), timing.lateness)
+        self.revisions = 0
+        """How often what was stored has been changed."""
+        self.typed_credits = Counter[str]()
+        self._store, self._timing, self._tell = store, timing, tell
+        self.delays = Delays()
+        self._idle = IdleClock()
+        revision.backfill(store, rules.trust)
         self._load()
-
-    @property
-    def has_more(self) -> bool:
-        return self._ahead_of_store or bool(self.order.ready) or self._reloaded
+        if timing.live and self.progress.post_clock > now_ms() + timing.lateness:
+            self._set_back()
 
     def state(self) -> Changes:
         with self._store.read() as db:
-            recent = posts.latest(db, RECENT), dict(self.rules.board.conditions), alerts.latest(db, RECENT)
-        return Changes(self.progress.clock, *recent, whole=True)
+            recent = posts.latest(db, RECENT), dict(self._map.conditions), alerts.latest(db, RECENT)
+        return Changes(self.progress.clock, *recent, self._open_incidents(), whole=True)
 
-    def step(self) -> Changes | None:
-        """Process what is ready in the inbox, in one transaction."""
-        if self._ahead_of_store:
-            self.reload()
+    def step(self, *, patient: bool = True) -> bool:
+        """Process what is ready in the inbox, in one transaction. Return whether there may be more."""
         started = time.thread_time()
         try:
-            changes = self._process(self._take())
+            if self._ahead_of_store:
+                self.reload()
+            self._review()
+            taken = self._take(patient)
+            if has_run_ahead(self.progress, taken.values(), self._timing, now_ms()):
+                self._set_back()
+            elif taken or self._idle.is_running:
+                self.process(taken)
         except RulesFailedError as error:
-            return self._enter_safe_mode(error)
+            self._enter_safe_mode(error)
+            return True
+        if self._timing.live:
+            self.delays.note(self.order, self.progress.late, time.monotonic())
         self.checkpoint("busy")
         self.seconds += time.thread_time() - started
-        return changes
+        return bool(taken)
 
-    def correct(self, correction: Callable[[Db], Sequence[int]]) -> Sequence[int]:
-        """Make a correction, and feed the rules again from before its posts. Return the keys that it returns."""
-        with self._store.write() as db:
-            keys, recent = correction(db), recovery.recent(db, self.rules, self.progress.clock)
-            if first := min((key for key in keys if key > recent.post), default=None):
-                state.drop_checkpoints(db, with_post=first)
-        if first:
+    def process(self, taken: Mapping[int, Delivery]) -> None:
+        """Take these deliveries, by arrival, through the rules."""
+        self._ahead_of_store = True  # Until the commit.
+        progress, rules = replace(self.progress), self.rules
+        admitted = Admission(self._store, taken, progress, rules.trust, self._timing)
+        if self._timing.live:
+            self._idle.run_on(progress, taken.values(), now_ms())
+        first, *later = admitted.segments
+        rules.feed(first.counted)  # Most often that is all, and receivers need not wait for it.
+        raised: list[Alert] = []
+        with self._store.write(durable=False) as db:
+            admitted.save(db)
+            for segment in admitted.segments:
+                rules.feed(() if segment is first else segment.counted)
+                log.append(db, segment.entries)
+                if segment.amendment:
+                    rules.advance(segment.amendment.entered, segment.amendment.entered)
+                    raised += alerts.add(db, rules.take_alerts())
+                    revision.save(db, rules.tracker)
+                    for track in self._amend(db, segment.amendment):
+                        rules.review(track, segment.amendment.entered)
+            rules.advance(progress.clock, progress.post_clock)
+            changed = revision.save(db, rules.tracker)
+            raised += alerts.add(db, rules.take_alerts())
+            progress.alerts += len(raised)
+            state.save(db, "progress", progress)
+            self._checkpoints.position = log.end(db)
+        self.progress, self._ahead_of_store = progress, False
+        if len(self.typed_credits) > _TYPISTS:
+            self.typed_credits = Counter(dict(self.typed_credits.most_common(_TYPISTS // 10)))
+        self.typed_credits.update(admitted.typed_credits)
+        conditions = self._map.update(changed, rules.board, rules.board.changes(progress.clock))
+        self._tell(Changes(progress.clock, admitted.shown, conditions, raised, changed))
+        if later:
+            self._draw_map()
+            self._tell(self.state())
+
+    def revise(self, change: Callable[[Db], T], *, rebuild: Callable[[T], bool] = lambda _: False) -> T:
+        """Change what is stored, and announce what has become true. `rebuild` says if the rules need the log again."""
+        if self._ahead_of_store:
             self.reload()
-        return keys
+        self._ahead_of_store = True
+        with self._store.write() as db:
+            result = change(db)
+            rulebook.save_reviewed(db, None)
+        self._ahead_of_store, self._is_reviewed = False, False
+        self.revisions += 1
+        if rebuild(result):
+            self.reload()
+        self._draw_map()
+        self._review()
+        self._tell(self.state())
+        return result
 
     def reload(self, text: str | None = None) -> None:
         """Make the rules anew, from this text if any, and bring them up to the end of the log."""
         if text is not None:
             self.health = Health()
-        self.rules = Rules(self.rules.text if text is None else text, self.rules.trusted, safe_mode=not self.health.ok)
+        self.rules = Rules(self.rules.text if text is None else text, self.rules.trust, safe_mode=not self.health.ok)
         self._load()
 
-    def checkpoint(self, when: Literal["busy", "idle", "closing"]) -> None:
-        """Save the rules' memory, if enough has entered since the last time."""
-        due = max(_CHECKPOINT_AFTER[when], 0 if when == "closing" else self._checkpoint_cost)
-        if self._position.entries - self._checkpointed >= due and not self._ahead_of_store:
-            self._checkpointed = self._position.entries
-            with suppress(UnavailableError, SnapshotError):  # The desk can go on without one.
-                snapshot = self.rules.snapshot()
-                with self._store.write(durable=False) as db:
-                    state.add_checkpoint(db, self._position, snapshot)
-                self._checkpoint_cost = min(len(snapshot) // 100, 200_000)  # In entries. A large one is taken seldom.
+    def checkpoint(self, moment: Moment) -> None:
+        """Save the rules' memory, if it is time to."""
+        if self._remembers_deleted and (moment == "closing" or (moment == "idle" and self._timing.live)):
+            self.reload()
+        if not (self._ahead_of_store or self._remembers_deleted):
+            self._checkpoints.take(self._store, self.rules, moment)
 
     def _load(self) -> None:
-        self._ahead_of_store, self._reloaded = True, True
-        self.reloads += 1
+        self._ahead_of_store, self._remembers_deleted = True, False
         with self._store.read() as db:
-            self.progress, self._position = state.progress(db), log.end(db)
-            self.order, self._arrival = ReorderBuffer(inbox.expected(db)), 0
+            self.progress, self._is_reviewed = state.progress(db), rulebook.is_reviewed(db, self.rules)
+            gap_seconds = self._timing.gap_seconds if self._timing.live else None
+            self.order, self._arrival = ReorderBuffer(inbox.expected(db), gap_seconds), 0
             try:
-                self._checkpointed = recovery.catch_up(db, self.rules, self.progress.clock).entries
+                self._checkpoints = Checkpoints(recovery.catch_up(db, self.rules), log.end(db))
             except RulesFailedError as error:
                 self._enter_safe_mode(error)
+        self._draw_map()
         self._ahead_of_store = False
+
+    def _review(self) -> None:
+        """After a correction or a change of rules, show them every open incident, and announce what was not."""
+        if self._is_reviewed:
+            return
+        self._ahead_of_store = True
+        progress, tracker = replace(self.progress), self.rules.tracker
+        with self._store.write() as db:
+            announcements.adopt(
+                db, since=min((track.started for track in tracker.tracks.values()), default=progress.clock)
+            )
+            if not rulebook.has_same_trust(db, self.rules):
+                revision.rework(db, tracker, list(tracker.tracks), progress.post_clock)
+            announcements.recall(db, tracks := sorted(tracker.tracks.values(), key=lambda track: track.id))
+            for track in tracks:
+                self.rules.review(track, progress.clock)
+            raised = alerts.add(db, self.rules.take_alerts())
+            progress.alerts += len(raised)
+            state.save(db, "progress", progress)
+            rulebook.save_reviewed(db, self.rules)
+        self.progress, self._ahead_of_store, self._is_reviewed = progress, False, True
+        self._draw_map()
+        if raised:
+            self._tell(Changes(progress.clock, (), self._map.conditions, raised, self._open_incidents()))
+
+    def _amend(self, db: Db, record: PostRecord) -> Iterable[Track]:
+        """Follow an edit or a deletion at the source. Return the incidents that it has changed."""
+        self.revisions += 1
+        if record.post.deletes:
+            gone = forgetting.follow_deletion(db, record.post, record.time)
+            self._remembers_deleted |= gone.posts > 0
+            return revision.rework(db, self.rules.tracker, sorted(gone.incidents), record.entered)
+        return revision.retrack(db, self.rules.tracker, corrections.edit(db, record), record.entered, changed=True)
+
+    def _set_back(self) -> None:
+        self._ahead_of_store, self._idle = True, IdleClock()
+        with self._store.write() as db:
+            recovery.set_back(db, self.rules, now_ms() + self._timing.lateness)
+        self.reload()
+        self._tell(self.state())
 
     def _enter_safe_mode(self, error: RulesFailedError) -> None:
         """Start the rules again so that they get past an event. It is acknowledged, and would stop every restart."""
@@ -133,41 +223,23 @@ class Processor:
         logging.getLogger(__name__).error("%s", self.health)
         self.reload()
 
-    def _take(self) -> dict[int, Delivery]:
+    def _take(self, patient: bool) -> dict[int, Delivery]:
         """Return the deliveries whose turn has come, by arrival."""
         now, room, taken = time.monotonic(), _STEP, dict[int, Delivery]()
         with self._store.borrow() as db:
             for arrival, delivery in inbox.arrivals(db, after=self._arrival):
                 self.order.add(arrival, delivery, now)
                 self._arrival = arrival
-            if self._timing.live:
-                self.order.skip_gaps(now, self._timing.gap_seconds)
-            while self.order.ready and room > 0:
-                arrival, delivery = self.order.ready.popleft()
+            while room > 0 and (ready := self.order.pop(now, patient=patient)):
+                arrival, delivery = ready
                 taken[arrival] = delivery._replace(messages=inbox.messages(db, arrival))
                 room -= len(taken[arrival].messages)
-        self._reloaded = False
         return taken
 
-    def _process(self, taken: Mapping[int, Delivery]) -> Changes | None:
-        if not taken and self._idle_lag is None:
-            return None
-        self._ahead_of_store = True  # Until the commit.
-        progress = replace(self.progress)
-        admitted = Admission(self._store, taken, progress, live=self._timing.live, lateness=self._timing.lateness)
-        if taken:
-            has_ticks = not self._timing.live or [*taken.values()][-1].numbers.run
-            self._idle_lag = None if has_ticks else max(0, now_ms() - progress.clock)
-        elif self._idle_lag is not None:
-            progress.clock = max(progress.clock, now_ms() - self._idle_lag)
+    def _open_incidents(self) -> list[TrackedIncident]:
+        tracks = sorted(self.rules.tracker.tracks.values(), key=lambda track: track.id)
+        return [track.to_incident() for track in tracks if track.ended is None]
 
-        self.rules.feed(admitted.counted)
-        self.rules.advance(progress.clock)
-        with self._store.write(durable=False) as db:
-            admitted.save(db)
-            raised = alerts.add(db, self.rules.take_alerts())
-            progress.alerts += len(raised)
-            state.save(db, "progress", progress)
-            self._position = log.end(db)
-        self.progress, self._ahead_of_store = progress, False
-        return Changes(progress.clock, admitted.shown, self.rules.board.changes(progress.clock), raised)
+    def _draw_map(self) -> None:
+        self._map, board = MapView(), self.rules.board
+        self._map.update(self._open_incidents(), board, board.conditions)

@@ -11,6 +11,7 @@ from ..store.database import Store
 from ..store.log import Position
 from ..store.sql import Db
 from .rules import DEFAULT_RULES, Rules
+from .trust import Trust
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def at_start(store: Store, configured: Rules, *, from_file: bool) -> Rules:
         *(("the rules file", "edit the file") if from_file else ("the default ones", "name a new file in --rules")),
     )
     try:
-        return Rules(book.applied, configured.trusted)
+        return Rules(book.applied, configured.trust)
     except RoadpulseError as error:
         raise RoadpulseError(f"The applied rules no longer work. Name a new file in --rules. {error}") from error
 
@@ -60,6 +61,21 @@ def save_applied(db: Db, text: str, checkpoint: tuple[Position, bytes] | None) -
     state.drop_checkpoints(db)
     if checkpoint:
         state.add_checkpoint(db, *checkpoint)
+
+
+def save_reviewed(db: Db, rules: Rules | None) -> None:
+    """Note that these rules have been shown every open incident as it stands. None says that no rules have."""
+    state.save(db, "reviewed", rules.text if rules else "")
+    if rules:
+        state.save(db, "trust", rules.trust)
+
+
+def is_reviewed(db: Db, rules: Rules) -> bool:
+    return state.load(db, "reviewed", str) == rules.text and has_same_trust(db, rules)
+
+
+def has_same_trust(db: Db, rules: Rules) -> bool:
+    return state.load(db, "trust", Trust) in (None, rules.trust)
 
 
 def _load(db: Db) -> _Book:

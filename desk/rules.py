@@ -1,8 +1,7 @@
-"""A SiddhiQL app at work: log entries in, conditions and alerts out. It does no I/O, so a test can run one."""
+"""A SiddhiQL app at work: posts, incidents and events in, and alerts out. It does no I/O."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
-from itertools import groupby
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -15,13 +14,15 @@ from ..model.alerts import Alert
 from ..model.annotated import LEVEL_NAMES
 from ..model.envelopes import is_shallow
 from ..model.errors import RulesFailedError
-from ..model.posts import account_name
 from ..model.times import LAST_TIME, from_ms
-from ..store.log import Entry
+from ..store.log import Entry, EventRecord
 from ..store.posts import PostRecord
 from ..transport.stream import Event
 from . import contract
 from .conditions import Board, Condition, post_ids
+from .incidents.track import Track
+from .incidents.tracker import Tracker
+from .trust import Trust
 
 DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
 
@@ -29,26 +30,32 @@ _LEAST_LOOKBACK = 3 * 3_600_000
 
 
 class _Memory(Struct):
-    trusted: list[str]
+    trust: Trust
     engine: bytes
     conditions: list[Condition]
+    tracks: list[Track]
 
 
 class Rules:
-    """Compiled rules and their memory.
+    """Compiled rules with their memory, and the tracker that gives each report its incident before they see it.
 
-    In `safe_mode` they take one event at a time, which is slower. If they fail on one, they go on with the next.
+    An alert that names an incident is raised only if no alert of that rule stands for it. So a rule can simply say
+    what is true now, and need not remember what it has announced.
+
+    In `safe_mode` they take one event at a time. If they fail on one, they go on with the next.
     """
 
-    def __init__(self, text: str = DEFAULT_RULES, trusted: Collection[str] = (), *, safe_mode: bool = False) -> None:
+    def __init__(self, text: str = DEFAULT_RULES, trust: Trust | None = None, *, safe_mode: bool = False) -> None:
         self.text = text
+        self.trust = trust or Trust()
         self.safe_mode = safe_mode
-        self.trusted = sorted(map(account_name, trusted))
+        self.tracker = Tracker(self.trust)
         self.board = Board()
         self._app = app = App(text)
         self._alerts: list[Alert] = []
+        self._report_time: int | None = None  # While a report is being fed, its own time.
         contract.check(app.streams)
-        self.inputs = app.inputs
+        self.inputs = {name: stream for name, stream in app.inputs.items() if name != contract.CHANGES}
         self.lookback = min(max(app.lookback, _LEAST_LOOKBACK), LAST_TIME)
         """How far back they may look, in milliseconds."""
         made = {name: stream for name, stream in app.streams.items() if name not in app.inputs}
@@ -56,16 +63,29 @@ class Rules:
         app.subscribe_merged([name for name in made if contract.role(name) == "Alert"], self._raise_alerts)
         if "Condition" in made:
             app.subscribe("Condition", self._note_conditions)
-        self._reports = contract.report_events(app.inputs["Report"], self.trusted) if "Report" in app.inputs else None
+        reports, changes = app.inputs.get("Report"), app.inputs.get(contract.CHANGES)
+        self._report_events = reports and contract.report_events(reports)
+        self._change_event = changes and contract.change_event(changes)
 
     def feed(self, entries: Iterable[Entry]) -> None:
         """Send posts and events to the streams that these rules define."""
-        for stream, run in groupby(entries, lambda entry: "Report" if isinstance(entry, PostRecord) else entry.stream):
-            events = [event for entry in run for event in self._events(entry)]
-            for some in ([event] for event in events) if self.safe_mode else filter(None, [events]):
-                self._attempt(self._app.send, stream, some)
+        for entry in entries:
+            if not isinstance(entry, EventRecord):
+                self._feed_post(entry)
+            elif stream := self.inputs.get(entry.stream):
+                self._send(entry.stream, [(entry.entered, *contract.pick(entry.attributes, stream.attributes))])
 
-    def advance(self, time: int) -> None:
+    def review(self, track: Track, time: int) -> None:
+        """Show the rules an incident as it stands."""
+        if self._change_event:
+            cause = self.tracker.tracks.get(track.cause) if track.cause else None
+            self._send(
+                contract.CHANGES, [self._change_event(time, track, cause if cause and cause.is_active else None)]
+            )
+
+    def advance(self, time: int, post_time: int) -> None:
+        """Move the rules' clock, and the tracker's."""
+        self._expire(post_time)
         self._attempt(self._app.advance, time)
 
     def take_alerts(self) -> list[Alert]:
@@ -75,7 +95,8 @@ class Rules:
 
     def snapshot(self) -> bytes:
         try:
-            return msgpack.encode(_Memory(self.trusted, self._app.snapshot(), list(self.board.conditions.values())))
+            held = [*self.board.conditions.values()], [*self.tracker.tracks.values()]
+            return msgpack.encode(_Memory(self.trust, self._app.snapshot(), *held))
         except RecursionError as error:
             raise SnapshotError("The rules hold a value that is nested too deeply to be saved.") from error
 
@@ -85,16 +106,28 @@ class Rules:
             memory = msgpack.decode(snapshot, type=_Memory)
         except DecodeError as error:
             raise SnapshotError("The snapshot is from another release.") from error
-        if memory.trusted != self.trusted:
+        if memory.trust != self.trust:
             raise SnapshotError("The snapshot was taken with other trusted accounts.")
         self._app.restore(memory.engine)
-        self.board = Board(memory.conditions)
+        self.board, self.tracker = Board(memory.conditions), Tracker(self.trust, memory.tracks)
 
-    def _events(self, entry: Entry) -> list[Event]:
-        if isinstance(entry, PostRecord):
-            return self._reports(entry) if self._reports and entry.post.kind == "report" else []
-        stream = self.inputs.get(entry.stream)
-        return [(entry.entered, *contract.pick(entry.attributes, stream.attributes))] if stream else []
+    def _feed_post(self, record: PostRecord) -> None:
+        self._expire(record.entered)
+        placed = self.tracker.add(record)
+        self._report_time = record.time
+        for track in {track.id: track for _, track in placed}.values():
+            self.review(track, record.entered)
+        if self._report_events and not record.post.planned:
+            self._send("Report", self._report_events(record, self.trust.believes(record), placed))
+        self._report_time = None
+
+    def _expire(self, time: int) -> None:
+        for track in self.tracker.advance(time):
+            self.review(track, track.expires)
+
+    def _send(self, stream: str, events: list[Event]) -> None:
+        for some in ([event] for event in events) if self.safe_mode else [events]:
+            self._attempt(self._app.send, stream, some)
 
     def _attempt(self, work: Callable[..., None], *values: object) -> None:
         try:
@@ -112,16 +145,23 @@ class Rules:
 
     def _raise_alerts(self, events: list[tuple[str, Event]]) -> None:
         for stream, event in events:
-            self._alerts.append(_alert(stream, event[0], dict(zip(self._columns[stream], event[1:], strict=True))))
+            time, row = event[0], dict(zip(self._columns[stream], event[1:], strict=True))
+            rule = row.pop("rule", None) or stream.removesuffix("Alert").lower() or "alert"
+            if track := self.tracker.tracks.get(row.get("incident_id") or ""):
+                if rule in track.announced:
+                    continue
+                track.announced[rule] = row.get("level") or 0
+                time = self._report_time or time
+            self._alerts.append(_alert(rule, time, row))
 
 
-def _alert(stream: str, time: int, row: dict[str, Any]) -> Alert:
-    rule = row.pop("rule", None) or stream.removesuffix("Alert").lower() or "alert"
+def _alert(rule: str, time: int, row: dict[str, Any]) -> Alert:
+    incident_id = row.pop("incident_id", None)
     key, place, message = row.pop("key", None), row.pop("place", None), row.pop("message") or ""
     key = (place or message) if key is None else str(key)
     lat, lon = row.pop("lat", None), row.pop("lon", None)
     return Alert(
-        id=blake2b(repr((rule, key, time)).encode(), digest_size=8).hexdigest(),
+        id=blake2b(repr((rule, incident_id or key, time)).encode(), digest_size=8).hexdigest(),
         time=from_ms(time),
         rule=rule,
         key=key,
@@ -132,6 +172,7 @@ def _alert(stream: str, time: int, row: dict[str, Any]) -> Alert:
         level=LEVEL_NAMES.get(row.pop("level", 0)),
         incident=row.pop("incident", None),
         posts=post_ids(row.pop("posts", None)),
+        incident_id=incident_id,
         fields={name: value if _is_storable(value) else None for name, value in row.items()},
     )
 

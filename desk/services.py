@@ -2,6 +2,7 @@
 
 import logging
 import re
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -52,8 +53,11 @@ def _to_webhook(url: str) -> Send:
 
     def send(alert: Alert) -> None:
         _sending.set(True)
+        # A withdrawal or a correction has its alert's id, and must not be taken for a repeat of it.
+        amended = alert.message.startswith(("Withdrawn: ", "Correction: "))
+        key = f"{alert.id}-{zlib.crc32(alert.message.encode()):08x}" if amended else alert.id
         try:
-            reply = client.post(url, content=json.encode(alert), headers={"Idempotency-Key": alert.id})
+            reply = client.post(url, content=json.encode(alert), headers={"Idempotency-Key": key})
         except httpx.HTTPError as error:
             raise UnavailableError(str(error) if isinstance(error, httpx.ConnectError) else "no answer") from None
         if not reply.is_success:  # A redirect too: it would arrive as an empty GET.

@@ -22,3 +22,5 @@ class Alert(Struct, kw_only=True, gc=False):
     posts: list[str] = []  # The ids of the posts behind it.
     fields: dict[str, Any] = {}  # Whatever else the rule selected.
     acknowledged: bool = False
+    incident_id: str | None = None  # The incident that it belongs to.
+    withdrawn: bool = False  # It turned out to be wrong.

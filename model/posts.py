@@ -50,6 +50,12 @@ def split_credit(text: str) -> tuple[str | None, str]:
     return (prefix[1], text[prefix.end() :]) if prefix else (None, text)
 
 
-def account_name(name: str) -> str:
-    """Return an account's name in the form in which names are compared: "@Ann" gives "ann"."""
-    return name.strip().removeprefix("@").lower()
+def account_name(name: str, source: str | None = None) -> str:
+    """Return an account's name in the form in which accounts are compared: "@Ann" gives "ann".
+
+    X's, Bluesky's and Mastodon's names cannot be mistaken for each other. Any other source's name is put in front,
+    as in "telegram:ann", so that nobody gains an account's trust by taking its name elsewhere.
+    """
+    name = name.strip().removeprefix("@").lower()
+    is_plain = source in (None, "x", "bluesky") or (source == "mastodon" and "@" in name)
+    return name if is_plain or not name else f"{source}:{name}"

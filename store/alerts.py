@@ -1,18 +1,25 @@
 """Alerts, each kept once."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec import Struct, json
 
 from ..model.alerts import Alert
 from ..model.errors import NotFoundError
 from ..model.times import to_ms
+from . import state
 from .sql import EACH, Count, Cursor, Db, commonest, insert, last_key, listed, select
 
 FACETS = ("rule", "place", "level", "incident")
 
-_COLUMNS = "key id time rule subject message place lat lon level incident posts fields acknowledged"
+BOOKMARKS = "notified"
+"""The name in `state` of how far each target of notifications has come."""
+
+_COLUMNS = (
+    "key id time rule subject message place lat lon level incident posts fields acknowledged incident_id withdrawn"
+)
 
 
 class AlertFilter(Struct, kw_only=True, frozen=True):
@@ -22,6 +29,7 @@ class AlertFilter(Struct, kw_only=True, frozen=True):
     places: Sequence[str] = ()
     levels: Sequence[str] = ()
     incidents: Sequence[str] = ()
+    incident_ids: Sequence[str] = ()
     acknowledged: bool | None = None
     since: int | None = None
     until: int | None = None
@@ -47,7 +55,7 @@ def write(db: Db, alerts: Sequence[tuple[int | None, Alert]]) -> int:
     rows = [
         (
             *(key, a.id, to_ms(a.time), a.rule, a.key, a.message, a.place, a.lat, a.lon, a.level, a.incident),
-            *(listed(a.posts), json.encode(a.fields).decode(), +a.acknowledged),
+            *(listed(a.posts), json.encode(a.fields).decode(), +a.acknowledged, a.incident_id, +a.withdrawn),
         )
         for key, a in alerts
     ]
@@ -56,8 +64,21 @@ def write(db: Db, alerts: Sequence[tuple[int | None, Alert]]) -> int:
 
 def after(db: Db, key: int, limit: int) -> list[tuple[int, Alert]]:
     """Return the alerts that were stored after this key, each with its own."""
-    rows = db.execute("SELECT key, alert FROM alerts WHERE key > ? ORDER BY key LIMIT ?", (key, limit))
-    return [(key, _decode(alert)) for key, alert in rows]
+    return where(db, "key > ? ORDER BY key LIMIT ?", key, limit)
+
+
+def where(db: Db, test: str, *parameters: object) -> list[tuple[int, Alert]]:
+    """Return the alerts that meet a test in SQL, each with its key."""
+    return [
+        (key, _decode(alert)) for key, alert in db.execute(f"SELECT key, alert FROM alerts WHERE {test}", parameters)
+    ]
+
+
+def resting_on(db: Db, post_ids: Iterable[str], since: int) -> list[tuple[int, Alert]]:
+    """Return the alerts from this time on that name one of these posts."""
+    return where(
+        db, f"time >= ? AND EXISTS (SELECT 1 FROM json_each(posts) WHERE value IN {EACH})", since, listed(post_ids)
+    )
 
 
 def latest(db: Db, limit: int) -> list[Alert]:
@@ -74,37 +95,43 @@ def acknowledge(db: Db, alert_id: str, acknowledged: bool) -> Alert:
     return after(db, row[0] - 1, 1)[0][1]
 
 
-def set_posts(db: Db, alert: Alert, posts: Sequence[str]) -> None:
-    db.execute("UPDATE alerts SET posts = ? WHERE time = ? AND id = ?", (listed(posts), to_ms(alert.time), alert.id))
+def update(db: Db, key: int, alert: Alert) -> None:
+    changed = alert.message, alert.place, alert.lat, alert.lon, listed(alert.posts), alert.incident_id, alert.withdrawn
+    columns = "message, place, lat, lon, posts, incident_id, withdrawn"
+    db.execute(f"UPDATE alerts SET ({columns}) = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", (*changed, key))
 
 
-def remove(db: Db, alert: Alert) -> None:
-    db.execute("DELETE FROM alerts WHERE time = ? AND id = ?", (to_ms(alert.time), alert.id))
+def add_amendment(db: Db, key: int, alert: Alert) -> None:
+    """Keep an alert as it now stands, for those who were notified of it as it was."""
+    if state.load(db, BOOKMARKS, dict[str, Any]):
+        db.execute("INSERT INTO amendments (alert_key, alert) VALUES (?, ?)", (key, json.encode(alert).decode()))
+
+
+def amendments(db: Db, after: int) -> list[tuple[int, int, Alert]]:
+    """Return the amendments after this one: each one's number, its alert's key, and that alert as it then stood."""
+    rows = db.execute("SELECT * FROM amendments WHERE key > ? ORDER BY key LIMIT 100", (after,))
+    return [(number, key, _decode(alert)) for number, key, alert in rows]
 
 
 def lines(db: Db, wanted: AlertFilter) -> Iterator[str]:
     """Yield the matching alerts as JSON, oldest first."""
-    where, values = _where(wanted)
-    return (alert for (alert,) in db.execute(f"SELECT alert FROM alerts {where} ORDER BY time, key", values))
-
-
-def each(db: Db, wanted: AlertFilter) -> Iterator[Alert]:
-    return map(_decode, lines(db, wanted))
+    test, values = _where(wanted)
+    return (alert for (alert,) in db.execute(f"SELECT alert FROM alerts {test} ORDER BY time, key", values))
 
 
 def page(db: Db, wanted: AlertFilter, limit: int, after: Cursor | None = None) -> tuple[list[Alert], Cursor | None]:
     """Return a page of alerts, newest first, and where the next page starts."""
-    where, values = _where(wanted)
+    test, values = _where(wanted)
     if after:
-        where, values = f"{where} AND time <= ? AND (time, key) < (?, ?)", [*values, after.time, *after]
-    query = f"SELECT time, key, alert FROM alerts {where} ORDER BY time DESC, key DESC LIMIT ?"
+        test, values = f"{test} AND time <= ? AND (time, key) < (?, ?)", [*values, after.time, *after]
+    query = f"SELECT time, key, alert FROM alerts {test} ORDER BY time DESC, key DESC LIMIT ?"
     rows = sorted(select(db, "time, key, alert || ''", f"FROM ({query})", *values, limit + 1), reverse=True)
     return [_decode(row[2]) for row in rows[:limit]], Cursor(*rows[limit - 1][:2]) if 0 < limit < len(rows) else None
 
 
 def count(db: Db, wanted: AlertFilter) -> int:
-    where, values = _where(wanted)
-    return db.execute(f"SELECT count(*) FROM alerts {where}", values).fetchone()[0]
+    test, values = _where(wanted)
+    return db.execute(f"SELECT count(*) FROM alerts {test}", values).fetchone()[0]
 
 
 def counts(db: Db, wanted: AlertFilter) -> dict[str, Counter[str]]:
@@ -113,11 +140,11 @@ def counts(db: Db, wanted: AlertFilter) -> dict[str, Counter[str]]:
     lists: list[str] = []
     values: list[object] = []
     for facet in FACETS:
-        where, some = _where(wanted, but=facet)
-        lists.append(f"json_group_array({facet}) FILTER ({where} AND {facet} NOT NULL)")
+        test, some = _where(wanted, but=facet)
+        lists.append(f"json_group_array({facet}) FILTER ({test} AND {facet} NOT NULL)")
         values += some
-    where, some = _where(AlertFilter(since=wanted.since, until=wanted.until))
-    found = db.execute(f"SELECT {', '.join(lists)} FROM alerts {where}", values + some).fetchone()
+    test, some = _where(AlertFilter(since=wanted.since, until=wanted.until))
+    found = db.execute(f"SELECT {', '.join(lists)} FROM alerts {test}", values + some).fetchone()
     return {facet: Counter(json.decode(each)) for facet, each in zip(FACETS, found, strict=True)}
 
 
@@ -128,6 +155,7 @@ def facets(db: Db, wanted: AlertFilter) -> dict[str, list[Count]]:
 def _where(wanted: AlertFilter, but: str = "") -> tuple[str, list[object]]:
     tests: dict[str, object] = {"time >= ?": wanted.since, "time < ?": wanted.until}
     tests["acknowledged = ?"] = wanted.acknowledged
+    tests[f"incident_id IN {EACH}"] = listed(wanted.incident_ids) if wanted.incident_ids else None
     tests |= {f"{facet} IN {EACH}": listed(some) for facet, some in wanted.chosen.items() if some and facet != but}
     given = {test: value for test, value in tests.items() if value is not None}
     return " AND ".join(["WHERE true", *given]), list(given.values())

@@ -1,12 +1,13 @@
-"""What operators put right: reports dismissed or moved, and accounts muted. Each returns the keys of the posts."""
+"""What is put right: reports dismissed, moved or edited, and accounts muted. Each returns the keys of its posts."""
 
 from msgspec.structs import replace
 
 from ..model.annotated import Spot
 from ..model.errors import NotFoundError, RoadpulseError
 from ..model.posts import account_name
-from . import blocks, posts
-from .sql import Db
+from . import alerts, blocks, posts, words
+from .posts import PostRecord
+from .sql import Db, listed
 
 
 def dismiss(db: Db, post_id: str, dismissed: bool = True) -> list[int]:
@@ -30,12 +31,26 @@ def move(db: Db, post_id: str, spot: Spot | None) -> list[int]:
     return [key]
 
 
-def mute(db: Db, author: str, muted: bool = True) -> list[int]:
+def edit(db: Db, record: PostRecord) -> list[int]:
+    """Put an author's edit in the place of the post with its key. Alerts then name it by its new id."""
+    for old_id, time in db.execute("SELECT id, time FROM posts WHERE key = ?", (record.key,)).fetchall():
+        for key, alert in alerts.resting_on(db, [old_id], since=time):
+            alerts.update(
+                db, key, replace(alert, posts=[record.post.id if each == old_id else each for each in alert.posts])
+            )
+        words.remove(db, listed([record.key]))
+        posts.replace_words(db, record)
+        words.restore(db, record.key)
+        blocks.outdate(db, [record.key])
+    return [record.key]
+
+
+def mute(db: Db, author: str, muted: bool = True, source: str | None = None) -> list[int]:
     """Count an account's posts as dismissed, the earlier ones too, or undo that."""
-    if not (account := account_name(author)):
+    if not (account := account_name(author, source)):
         raise RoadpulseError("Name the author.")
     db.execute("INSERT OR IGNORE INTO muted VALUES (?)" if muted else "DELETE FROM muted WHERE account = ?", (account,))
-    return [key for (key,) in db.execute("SELECT key FROM posts WHERE account = ?", (account,))]
+    return [key for (key,) in db.execute("SELECT key FROM posts WHERE ? IN (account, relay)", (account,))]
 
 
 def muted(db: Db) -> list[str]:
@@ -43,7 +58,9 @@ def muted(db: Db) -> list[str]:
 
 
 def dismissed(db: Db) -> list[int]:
-    return [key for (key,) in db.execute("SELECT key FROM posts WHERE dismissed")]
+    """Return the keys of the posts that are hidden for another reason than that their author is muted."""
+    query = "SELECT key FROM posts WHERE dismissed UNION SELECT key FROM posts WHERE relay IN muted"
+    return [key for (key,) in db.execute(query)]
 
 
 def _key_of(db: Db, post_id: str) -> int:

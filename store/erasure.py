@@ -8,24 +8,22 @@ from collections.abc import Iterator, Sequence
 from ..model.errors import UnavailableError
 from . import blocks, log, state, words
 from .database import Store
-from .sql import EACH, listed
+from .sql import EACH, Db, listed
 
 _STEP = 500  # Rows in one transaction.
-_SCRAPS = "scraps"
+SCRAPS = "scraps"
+"""The name in `state` of whether forgotten posts may have left scraps in the file."""
+
 _SMALL = 50_000_000  # Bytes that can be written anew while receivers wait.
 _READER_SECONDS = 40  # How long to wait for readers. The longest is a backtest.
 
 
-def erase(store: Store, keys: Sequence[int]) -> Iterator[None]:
-    """Delete posts by their keys. It yields after each transaction."""
-    for start in range(0, len(keys), _STEP):
-        some = keys[start : start + _STEP]
-        with store.write(durable=False) as db:
-            words.remove(db, listed(some))
-            blocks.outdate(db, some)
-            db.execute(f"DELETE FROM locations WHERE post IN {EACH}", (listed(some),))
-            db.execute(f"DELETE FROM posts WHERE key IN {EACH}", (listed(some),))
-        yield
+def erase(db: Db, keys: Sequence[int]) -> None:
+    """Delete posts by their keys."""
+    words.remove(db, listed(keys))
+    blocks.outdate(db, keys)
+    for table, column in ("locations", "post"), ("sightings", "post"), ("posts", "key"):
+        db.execute(f"DELETE FROM {table} WHERE {column} IN {EACH}", (listed(keys),))
 
 
 def expire(store: Store, before: int) -> Iterator[None]:
@@ -37,6 +35,8 @@ def expire(store: Store, before: int) -> Iterator[None]:
         ("checkpoints", "post <= ? AND event <= ?", position),
         ("events", "key <= ?", [position.event]),
         ("alerts", "time < ?", [before]),
+        ("incidents", "started < ?1 AND ended < ?1", [before]),
+        ("actions", "time < ? AND incident NOT IN (SELECT id FROM incidents)", [before]),
         ("failures", "created < ?", [before]),
     ]:
         deleted = _STEP
@@ -45,7 +45,10 @@ def expire(store: Store, before: int) -> Iterator[None]:
                 some = f"SELECT rowid FROM {table} WHERE {old} LIMIT {_STEP}"
                 deleted = db.execute(f"DELETE FROM {table} WHERE rowid IN ({some})", values).rowcount
             yield
-    yield from erase(store, keys)
+    for start in range(0, len(keys), _STEP):
+        with store.write(durable=False) as db:
+            erase(db, keys[start : start + _STEP])
+        yield
 
 
 def scrub(store: Store, *, alone: bool) -> None:
@@ -53,8 +56,7 @@ def scrub(store: Store, *, alone: bool) -> None:
 
     Only writing the file anew clears the scraps. Unless we are `alone`, a large file has to wait for `finish`.
     """
-    with store.write() as db:
-        state.save(db, _SCRAPS, True)
+    with store.read() as db:
         (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
     words.compact(store)
     if alone or size < _SMALL:
@@ -65,7 +67,7 @@ def scrub(store: Store, *, alone: bool) -> None:
 def finish(store: Store) -> None:
     """Clear the scraps that `scrub` had to leave. Call it when nothing else waits for the store."""
     with store.read() as db:
-        has_scraps = state.load(db, _SCRAPS, bool)
+        has_scraps = state.load(db, SCRAPS, bool)
     if has_scraps:
         logging.getLogger(__name__).info("Writing %s anew, to clear the last scraps of forgotten posts.", store.path)
         scrub(store, alone=True)
@@ -75,7 +77,7 @@ def _write_anew(store: Store) -> None:
     try:
         with store.borrow() as db:
             db.execute("VACUUM")
-            state.save(db, _SCRAPS, False)
+            state.save(db, SCRAPS, False)
     except sqlite3.OperationalError as error:
         raise UnavailableError(f"The posts are deleted, but the file was not written anew: {error}.") from error
 

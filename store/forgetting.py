@@ -1,82 +1,162 @@
-"""Finding and deleting all that the store has of a post or of an author."""
+"""Deletes all that the store has of a post or of an account, and keeps one-way marks so that it stays forgotten."""
 
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec import json
+from msgspec.structs import replace
 
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
 from ..model.envelopes import to_line
 from ..model.errors import RoadpulseError
 from ..model.posts import Post, account_name, split_credit
-from . import alerts, erasure, inbox, state
-from .alerts import AlertFilter
-from .database import Store
+from ..model.times import LAST_TIME
+from . import alerts, erasure, inbox, incidents, posts, state
+from .posts import Identity, PostRecord, digest
+from .sql import EACH, Db, insert, listed, select
 
-_ALERTS = 500  # In one transaction.
+_COPIES_WITHIN = 86_400_000  # For how long after a forgotten post a copy of its words is refused.
 
 
-def forget(store: Store, *, post_id: str | None = None, author: str | None = None) -> int:
-    """Delete a post or an author's posts, and return how many went. No desk may be at work, and `scrub` must follow.
+class Forgotten(NamedTuple):
+    posts: int  # How many went.
+    incidents: set[str]  # The ids of those that they belonged to, which must now be worked out again.
 
-    A post's id also finds a retweet or an edit that stands for it. Cut short, it can be run again.
+
+def forget(db: Db, *, post_id: str | None = None, author: str | None = None, source: str | None = None) -> Forgotten:
+    """Delete a post, or an account's posts with the typed copies of them. `erasure.scrub` should follow.
+
+    A post's id also finds a retweet or an edit that stands for it. A forgotten account is never stored again.
     """
-    post_id, author = post_id or None, account_name(author or "") or None
-    if bool(post_id) == bool(author):
+    account = account_name(author or "", source)
+    if bool(post_id) == bool(account):
         raise RoadpulseError("Give either a post's id or an author.")
-    with store.read() as db:
-        test = "account = ?1" if author else "id = ?1 OR original_id = ?1"
-        found = db.execute(
-            f"SELECT key, id, time FROM posts WHERE {test} ORDER BY key", (author or post_id,)
-        ).fetchall()
-    if found:
-        keys, ids, times = zip(*found, strict=True)
-        with store.write() as db:
-            state.drop_checkpoints(db, with_post=keys[0])
-        _clear_alerts(store, set(ids), author, since=min(times))
-        for _ in erasure.erase(store, keys):
-            pass
-    with store.write() as db:
-        failed = db.execute("DELETE FROM failures WHERE id = ? OR account = ?", (post_id, author)).rowcount
-        db.execute("DELETE FROM muted WHERE account = ?", (author,))
-    return len(found) + failed + _clear_inbox(store, post_id, author)
+    if post_id:
+        found = posts.records(db, "id = ?1 OR original_id = ?1", post_id)
+        db.execute("DELETE FROM amendments WHERE instr(alert, json_quote(?))", (post_id,))
+    else:
+        found = _posts_by(db, account)
+        _mark(db, {digest("account", account): LAST_TIME})
+        db.execute("DELETE FROM muted WHERE account = ?", (account,))
+    failed = db.execute("DELETE FROM failures WHERE id = ? OR account = ?", (post_id, account)).rowcount
+    return Forgotten(len(found) + failed + _clear_inbox(db, post_id, account), _erase(db, found, account))
 
 
-def _clear_alerts(store: Store, ids: set[str], author: str | None, since: int) -> None:
-    """Take these posts out of alerts. One goes whole if it rests on them alone, or quotes their ids or author."""
-    names = re.compile(rf"(?<!\w){re.escape(author)}(?!\w)", re.IGNORECASE) if author else None
+def follow_deletion(db: Db, notice: Post, time: int) -> Forgotten:
+    """Forget a post or an account that its source has deleted. An account that comes back may post again."""
+    _mark(db, marks_of_deletion(notice, time))
+    if notice.deletes == "account":
+        account = account_name(notice.author or "", notice.source)
+        found = _posts_by(db, account) if account else []
+    else:
+        test = "(id = ?1 OR original_id = ?1) AND coalesce(source = ?2, true)"
+        account, found = "", posts.records(db, test, notice.original_id, notice.source)
+    return Forgotten(len(found), _erase(db, found, account))
+
+
+def marks_of_deletion(notice: Post, time: int) -> dict[int, int]:
+    if notice.deletes == "account":
+        return {digest("account", account_name(notice.author or "", notice.source)): time}
+    return {digest("post", notice.source, notice.original_id): LAST_TIME}
+
+
+def marks_among(db: Db, arrived: Iterable[tuple[Identity, str | None]]) -> dict[int, int]:
+    """Return the stored marks that these posts have, each given with the account whose words it copies."""
+    if not db.execute("SELECT 1 FROM forgotten").fetchone():
+        return {}
+    wanted = listed(mark for post, copied in arrived for mark in _marks(post, copied))
+    return dict(select(db, "mark, until", f"FROM forgotten WHERE mark IN {EACH}", wanted))
+
+
+def is_marked(marks: Mapping[int, int], post: Identity, copied: str | None) -> bool:
+    """Tell whether a post was forgotten, or is by a forgotten account, or copies either."""
+    return any(post.created <= marks.get(mark, -LAST_TIME) for mark in _marks(post, copied))
+
+
+def _marks(post: Identity, copied: str | None) -> Iterator[int]:
+    first_id = post.original_id or post.id
+    yield digest("post", post.source, first_id)
+    yield digest("row", post.account or post.fingerprint, first_id)  # In a file, an id alone may be a row's number.
+    yield from (digest("account", account) for account in (post.account, copied) if account)
+    if copied or post.original_id:
+        yield digest("words", post.fingerprint)
+
+
+def _mark(db: Db, marks: Mapping[int, int]) -> None:
+    known = dict(select(db, "mark, until", f"FROM forgotten WHERE mark IN {EACH}", listed(marks)))
+    insert(
+        db,
+        "REPLACE INTO forgotten",
+        "mark until",
+        [(mark, max(until, known.get(mark, 0))) for mark, until in marks.items()],
+    )
+
+
+def _posts_by(db: Db, account: str) -> list[PostRecord]:
+    name = account.rpartition(":")[2]
+    found = posts.records(db, "?1 IN (account, relay, lower(poster)) OR instr(lower(text), '@' || ?2)", account, name)
+    return [record for record in found if account == record.relay or _is_by(record.post, account)]
+
+
+def _is_by(post: Post, account: str) -> bool:
+    names = post.author, post.poster, split_credit(post.text)[0]
+    return any(name and account_name(name, post.source) == account for name in names)
+
+
+def _erase(db: Db, found: list[PostRecord], account: str) -> set[str]:
+    if not found:
+        return set()
+    marks: dict[int, int] = {}
+    for record in found:
+        first_id = record.post.original_id or record.post.id
+        marks[digest("row", record.account or record.fingerprint, first_id)] = LAST_TIME
+        marks[digest("words", record.fingerprint)] = record.created + _COPIES_WITHIN
+        if record.post.source:
+            marks[digest("post", record.post.source, first_id)] = LAST_TIME
+    keys = [record.key for record in found]
+    affected = {link.incident for link in incidents.links(db, "post", keys)}
+    _mark(db, marks)
+    state.drop_checkpoints(db, with_post=keys[0])
+    state.save(db, erasure.SCRAPS, True)
+    erasure.erase(db, keys)
+    _clear_alerts(db, {record.post.id for record in found}, account, since=min(record.time for record in found))
+    return affected
+
+
+def _clear_alerts(db: Db, ids: set[str], account: str, since: int) -> None:
+    """Take these posts out of alerts. One goes whole if nothing else bears it out, or it quotes an id or the name."""
+    name = re.compile(rf"(?<!\w){re.escape(account.rpartition(':')[2])}(?!\w)", re.IGNORECASE) if account else None
 
     def quotes(alert: Alert) -> bool:
         said = " ".join([alert.message, alert.key, json.encode(list(alert.fields.values())).decode()])
-        return bool(names and names.search(said)) or not ids.isdisjoint(re.findall(r'[^\s",\[\]]*\w', said))
+        return bool(name and name.search(said)) or not ids.isdisjoint(re.findall(r'[^\s",\[\]]*\w', said))
 
-    with store.read() as db:
-        touched = [
-            alert
-            for alert in alerts.each(db, AlertFilter(since=since))
-            if (not ids.isdisjoint(alert.posts) if alert.posts else quotes(alert))
-        ]
-    for start in range(0, len(touched), _ALERTS):
-        with store.write(durable=False) as db:
-            for alert in touched[start : start + _ALERTS]:
-                if (others := [post for post in alert.posts if post not in ids]) and not quotes(alert):
-                    alerts.set_posts(db, alert, others)
-                else:
-                    alerts.remove(db, alert)
+    unsourced = [pair for pair in alerts.where(db, "time >= ? AND posts = '[]'", since) if quotes(pair[1])]
+    for key, alert in alerts.resting_on(db, ids, since) + unsourced:
+        others = [post for post in alert.posts if post not in ids]
+        if not others and alert.incident_id and alert.rule in ("jam", "incident"):
+            others = incidents.by_id(db, alert.incident_id).posts[:20]
+        db.execute("DELETE FROM amendments WHERE alert_key = ?", (key,))
+        if others and not quotes(alert):
+            alerts.update(db, key, replace(alert, posts=others))
+        else:
+            db.execute("DELETE FROM alerts WHERE key = ?", (key,))
+            if not (others or quotes(alert)):
+                alerts.add_amendment(db, key, replace(alert, posts=[], withdrawn=True))
 
 
-def _clear_inbox(store: Store, post_id: str | None, author: str | None) -> int:
+def _clear_inbox(db: Db, post_id: str | None, account: str) -> int:
     """Turn the waiting posts into ticks, which keep their place in their publisher's order. Return how many."""
     gone: set[str] = set()
-    with store.read() as db:
-        for arrival, delivery in inbox.arrivals(db, after=0):
-            envelopes = inbox.messages(db, arrival) if delivery.stream == inbox.POSTS else ()
-            for envelope in envelopes:
-                post = json.decode(envelope.line, type=Post)
-                credited = account_name(split_credit(post.text)[0] or post.author or "")
-                if credited == author if author else post_id in (post.id, post.original_id):
-                    gone.add(post.id)
-                    envelope.line = to_line(AnnotatedPost(id="", text=""))
-                    with store.write() as writer:
-                        inbox.rewrite(writer, arrival, envelopes)
+    for arrival, delivery in inbox.arrivals(db, after=0):
+        envelopes = inbox.messages(db, arrival) if delivery.stream == inbox.POSTS else ()
+        for envelope in envelopes:
+            post = json.decode(envelope.line, type=Post)
+            if _is_by(post, account) if account else post_id in (post.id, post.original_id):
+                gone.add(post.id)
+                envelope.line = to_line(AnnotatedPost(id="", text=""))
+                inbox.rewrite(db, arrival, envelopes)
+                state.save(db, erasure.SCRAPS, True)
     return len(gone)

@@ -89,8 +89,8 @@ def read(db: Db, after: Position) -> Iterator[Entry]:
 
 
 def set_back(db: Db, time: int) -> None:
-    """Turn the clock of the log back. What entered after `time` counts as late from now on."""
+    """Turn the clock of the log back. What is dated after `time` counts as late from now on."""
     position = before(db, time + 1)
-    for table, key in zip(("posts", "events"), position, strict=True):
-        db.execute(f"UPDATE {table} SET entered = ?, late = 1 WHERE key > ?", (time, key))
+    db.execute("UPDATE posts SET entered = ?1, late = time > ?1 WHERE key > ?2", (time, position.post))
+    db.execute("UPDATE events SET entered = ?, late = 1 WHERE key > ?", (time, position.event))
     db.execute("DELETE FROM spots WHERE time > ?", (time,))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ..model.alerts import Alert
 from ..model.envelopes import from_events
-from . import alerts, inbox, log, posts
+from . import alerts, inbox, incidents, log, posts, state
 from .inbox import Delivery, SeqRange
 from .log import EventRecord
 from .posts import PostRecord, StoredPost
@@ -44,6 +44,8 @@ def migrate(db: Db, schema: str) -> None:
     db.execute("INSERT INTO muted SELECT * FROM old_muted")
     db.execute("INSERT INTO state SELECT * FROM old_state WHERE name != 'indexed'")
     _copy_posts_and_log(db)
+    state.save(db, "progress", replace(progress := state.progress(db), post_clock=progress.clock))
+    state.save(db, incidents.UNTRACKED, 0)
     db.execute("INSERT INTO failures SELECT * FROM old_failures")
     _copy_alerts(db)
     _copy_inbox(db)
@@ -92,7 +94,9 @@ def _copy_posts_and_log(db: Db) -> None:
             post = replace(post, status="planned" if post.planned else "now" if post.report else None)
             clock = max(clock, entered or posted)
             outdated = [spot.id for spot in post.locations if spot.name in json.decode(names)]
-            records.append(PostRecord(key, account, fingerprint, created, posted, clock, late or 0, outdated, post))
+            records.append(
+                PostRecord(key, account, None, fingerprint, created, posted, clock, late or 0, outdated, post)
+            )
             moved += [key] * post.moved
         posts.add(db, records)
         db.execute(f"UPDATE posts SET moved = 1 WHERE key IN {EACH}", (listed(moved),))

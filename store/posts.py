@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from hashlib import blake2b
 from typing import Any, NamedTuple, cast
 
 from msgspec import Raw, Struct, json
@@ -10,16 +11,19 @@ from ..model.annotated import AnnotatedPost, Level, Spot
 from ..model.times import from_ms
 from .sql import EACH, Db, as_json, insert, last_key, listed, select
 
-SHOWN = "NOT dismissed AND (account IS NULL OR account NOT IN muted)"
+NOT_MUTED = "NOT coalesce(account IN muted OR relay IN muted, false)"
+
+SHOWN = f"NOT dismissed AND {NOT_MUTED}"
 """The test for a post that no operator has hidden."""
 
 COUNTED = f"kind != 'other' AND NOT late AND {SHOWN}"
 """The test for a post that the desk acts on."""
 
+_UNEDITED = ("key", "time", "entered", "late", "created_at")
 _STEP = 24  # As in the index posts_by_fingerprint.
-_COLUMNS = """key kind account fingerprint created time entered late id created_at author text original_id source poster
-    url language point report confidence status level incident direction lanes places unknown_places cues annotations
-    fields"""
+_COLUMNS = """key kind account relay fingerprint created time entered late id created_at author text original_id source
+    poster url language point report confidence status level incident direction lanes places unknown_places cues
+    annotations fields"""
 
 
 class StoredPost(AnnotatedPost, kw_only=True, frozen=True):
@@ -35,6 +39,7 @@ class PostRecord(Struct, array_like=True, gc=False):
 
     key: int
     account: str | None
+    relay: str | None
     fingerprint: int
     created: int
     time: int
@@ -47,6 +52,7 @@ class PostRecord(Struct, array_like=True, gc=False):
 class Identity(NamedTuple):
     """What tells a post from a duplicate of it."""
 
+    key: int
     source: str | None
     id: str
     original_id: str | None
@@ -63,6 +69,20 @@ class LastWord(NamedTuple):
 
 
 _decode_records = json.Decoder(list[PostRecord]).decode
+
+
+def fingerprint(author: str | None, words: str) -> int:
+    """Return a number that stands for an author's words, whatever their case and spacing."""
+    return _hash(" ".join([author or "@", *words.split()]).casefold())
+
+
+def digest(*values: object) -> int:
+    """Return a number that stands for these values, and from which they cannot be read."""
+    return _hash(repr(values))
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def stored(line: str) -> StoredPost:
@@ -84,6 +104,16 @@ def add(db: Db, records: Sequence[PostRecord]) -> None:
         db.execute(f"DELETE FROM failures WHERE id IN {EACH}", (listed(record.post.id for record in records),))
 
 
+def replace_words(db: Db, record: PostRecord) -> None:
+    """Put an edit in the place of the stored post with its key. Operators' corrections of that post stay."""
+    changed = {name: value for name, value in zip(_COLUMNS.split(), _row(record), strict=True) if name not in _UNEDITED}
+    db.execute(
+        f"UPDATE posts SET {', '.join(f'{name} = ?' for name in changed)} WHERE key = {record.key}", [*changed.values()]
+    )
+    db.execute("DELETE FROM locations WHERE post = ? AND NOT moved", (record.key,))
+    add_locations(db, [(record.key, rank, False, spot) for rank, spot in enumerate(record.post.locations)])
+
+
 def add_locations(db: Db, locations: Iterable[tuple[int, int, bool, Spot]], *, moved: bool = False) -> None:
     """Store locations, each given as its post's key, its rank, whether it is outdated, and its spot."""
     rows = [
@@ -103,7 +133,7 @@ def set_aside(db: Db, records: Sequence[PostRecord]) -> int:
 
 def records(db: Db, where: str, *parameters: object) -> list[PostRecord]:
     """Return the posts that meet a test in SQL, as corrected, in the order in which they came."""
-    query = f"""SELECT json_group_array(json_array(key, account, fingerprint, created, time, entered, late,
+    query = f"""SELECT json_group_array(json_array(key, account, relay, fingerprint, created, time, entered, late,
             (SELECT json_group_array(spot) FROM locations WHERE post = key AND moved = posts.moved AND outdated),
             json((SELECT line FROM lines WHERE lines.key = posts.key))))
         FROM posts WHERE {where}"""
@@ -128,7 +158,7 @@ def lookalikes(db: Db, new: Sequence[Identity], within: int) -> list[Identity]:
 
 def latest(db: Db, limit: int) -> list[StoredPost]:
     """Return the last posts to come from authors who are not muted, oldest first."""
-    query = "SELECT key FROM posts WHERE account IS NULL OR account NOT IN muted ORDER BY key DESC LIMIT ?"
+    query = f"SELECT key FROM posts WHERE {NOT_MUTED} ORDER BY key DESC LIMIT ?"
     keys = sorted(key for (key,) in select(db, "key", f"FROM ({query})", limit))
     return [json.decode(line, type=StoredPost) for line in by_key(db, keys)]
 
@@ -148,7 +178,12 @@ def by_key(db: Db, keys: Sequence[int]) -> list[str]:
 
 
 def keys_of(db: Db, ids: Iterable[str]) -> list[int]:
-    return [key for (key,) in db.execute(f"SELECT key FROM posts WHERE id IN {EACH} ORDER BY key", (listed(ids),))]
+    """Return the keys of the posts with these ids or, with none, of the edits and retweets that stand for them."""
+    names = listed(ids)
+    for column in "id", "original_id":
+        if keys := db.execute(f"SELECT key FROM posts WHERE {column} IN {EACH} ORDER BY key", (names,)).fetchall():
+            return [key for (key,) in keys]
+    return []
 
 
 def last_words(db: Db, spots: Iterable[str]) -> dict[str, LastWord]:
@@ -164,7 +199,7 @@ def _row(r: PostRecord) -> tuple[Any, ...]:
     p = r.post
     created_at = json.encode(p.created_at or from_ms(r.time))[1:-1].decode()
     return (
-        *(r.key, p.kind, r.account, r.fingerprint, r.created, r.time, r.entered, +r.late),
+        *(r.key, p.kind, r.account, r.relay, r.fingerprint, r.created, r.time, r.entered, +r.late),
         *(p.id, created_at, p.author, p.text, p.original_id, p.source, p.poster, p.url, p.language, as_json(p.point)),
         *(+p.report, p.confidence, p.status, p.level, p.incident, p.direction, p.lanes),
         *map(as_json, (p.places, p.unknown_places, p.cues, p.annotations, p.fields)),

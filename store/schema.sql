@@ -20,11 +20,12 @@ CREATE TABLE posts (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     kind TEXT NOT NULL,  -- report, planned or other
     account TEXT,  -- the author, in the form in which accounts are compared
-    fingerprint INTEGER NOT NULL,  -- of the author and the words
+    relay TEXT,  -- the account that typed the author's name, as in "RT @ann"
+    fingerprint INTEGER NOT NULL,  -- of the words and whoever first wrote them
     created INTEGER NOT NULL,  -- as the post states it
     time INTEGER NOT NULL,  -- created, but never in the future
     entered INTEGER NOT NULL,  -- the desk's clock when it came
-    late INTEGER NOT NULL,  -- too old for the rules when it came
+    late INTEGER NOT NULL,  -- no longer current when it came
     id TEXT NOT NULL,
     created_at TEXT NOT NULL,
     author TEXT,
@@ -54,6 +55,7 @@ CREATE INDEX posts_by_id ON posts (id);
 CREATE INDEX posts_by_original ON posts (original_id) WHERE original_id IS NOT NULL;
 -- Time comes first, in steps of 4.7 hours, so that new posts touch few pages of this index.
 CREATE INDEX posts_by_fingerprint ON posts (created >> 24, fingerprint);
+CREATE INDEX posts_by_relay ON posts (relay) WHERE relay IS NOT NULL;
 CREATE INDEX posts_dismissed ON posts (key) WHERE dismissed;
 
 -- Where a post's conditions are. Only the rows whose `moved` is the post's count, so a move can be undone.
@@ -75,6 +77,9 @@ CREATE TABLE locations (
 
 CREATE TABLE muted (account TEXT PRIMARY KEY) WITHOUT ROWID;
 
+-- One-way marks of the posts and accounts that were forgotten. What matches one, up to that time, is not stored again.
+CREATE TABLE forgotten (mark INTEGER PRIMARY KEY, until INTEGER NOT NULL);
+
 -- Each post as a line of `annotate`, with its corrections. A patch leaves out the keys whose values are null.
 CREATE VIEW lines AS SELECT key, id, account AS author, json_patch(
     json_object(
@@ -92,8 +97,8 @@ CREATE VIEW lines AS SELECT key, id, account AS author, json_patch(
         'unknown_places', json(iif(moved, '[]', coalesce(unknown_places, '[]'))), 'cues', json(coalesce(cues, '[]')),
         'annotations', json(coalesce(annotations, '{}')), 'fields', json(coalesce(fields, '{}')), 'error', NULL),
     json_object(
-        'moved', json(iif(moved, 'true', NULL)), 'dismissed', json(iif(dismissed OR account IN muted, 'true', NULL)),
-        'muted', json(iif(account IN muted, 'true', NULL)))
+        'moved', json(iif(moved, 'true', NULL)), 'dismissed', json(iif(dismissed OR account IN muted OR relay IN muted, 'true', NULL)),
+        'muted', json(iif(account IN muted OR relay IN muted, 'true', NULL)))
 ) AS line FROM posts;
 
 -- Posts that were set aside, until they come again and succeed.
@@ -127,20 +132,86 @@ CREATE TABLE alerts (
     posts TEXT NOT NULL,  -- JSON, as is the next
     fields TEXT NOT NULL,
     acknowledged INTEGER NOT NULL,
+    incident_id TEXT,
+    withdrawn INTEGER NOT NULL,
     alert TEXT AS (json_object(
         'id', id,
         'time', strftime('%Y-%m-%dT%H:%M:%S', time / 1000, 'unixepoch') || iif(time % 1000, printf('.%03d000Z', time % 1000), 'Z'),
         'rule', rule, 'key', subject, 'message', message, 'place', place,
         'lat', json(lower(quote(lat))), 'lon', json(lower(quote(lon))), 'level', level, 'incident', incident,
-        'posts', json(posts), 'fields', json(fields), 'acknowledged', json(iif(acknowledged, 'true', 'false')))),
+        'posts', json(posts), 'fields', json(fields), 'acknowledged', json(iif(acknowledged, 'true', 'false')),
+        'incident_id', incident_id, 'withdrawn', json(iif(withdrawn, 'true', 'false')))),
     UNIQUE (time, id)  -- An id is made from the time, so this is as strict as the id alone, and grows at its end.
 );
+
+CREATE INDEX alerts_by_incident ON alerts (incident_id) WHERE incident_id IS NOT NULL;
+
+-- Alerts that were withdrawn or put right after they were announced, until those who were notified have been told.
+CREATE TABLE amendments (key INTEGER PRIMARY KEY AUTOINCREMENT, alert_key INTEGER NOT NULL, alert TEXT NOT NULL);
+
+-- The columns are the keys of a line of `export --incidents`, but for `posts`.
+CREATE TABLE incidents (
+    id TEXT NOT NULL UNIQUE,
+    type TEXT NOT NULL,
+    status TEXT NOT NULL,
+    place TEXT NOT NULL,
+    road TEXT,
+    direction TEXT,
+    lat REAL NOT NULL,
+    lon REAL NOT NULL,
+    precision_m INTEGER NOT NULL,
+    shape TEXT,  -- JSON
+    level TEXT,
+    people INTEGER NOT NULL,
+    started INTEGER NOT NULL,
+    updated INTEGER NOT NULL,
+    ended INTEGER,
+    cause TEXT,
+    spot TEXT NOT NULL,
+    peak TEXT,
+    expires INTEGER NOT NULL,
+    merged_into TEXT
+);
+CREATE INDEX incidents_by_start ON incidents (started, id);
+CREATE INDEX incidents_merged ON incidents (merged_into) WHERE merged_into IS NOT NULL;
+-- With this, those that were open at some time are found among two days' incidents and a few more.
+CREATE INDEX incidents_long ON incidents (started) WHERE expires - started > 172800000;
+
+-- Which incident each sighting (what a post says of one of its locations) was given to.
+CREATE TABLE sightings (
+    incident TEXT NOT NULL,
+    post INTEGER NOT NULL,
+    rank INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    claim TEXT NOT NULL,  -- happening, planned or ended
+    counted INTEGER NOT NULL,
+    cause TEXT,
+    PRIMARY KEY (incident, post, rank)
+) WITHOUT ROWID;
+CREATE INDEX sightings_by_post ON sightings (post);
+
+-- What operators did to incidents.
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    incident TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    note TEXT,
+    other TEXT,
+    undone INTEGER NOT NULL DEFAULT 0,
+    after_post INTEGER NOT NULL,  -- the key of the last post before it
+    posts TEXT NOT NULL  -- JSON: the keys of the posts that it entered, or took to the other incident
+);
+CREATE INDEX actions_by_incident ON actions (incident);
 
 -- Small values by name: the clock and the counts, applied rules, bookmarks, and how far `words` has come.
 CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 
 
 -- What follows is derived from the tables above.
+
+-- The tracker's state: the open incidents, and those that have just ended.
+CREATE TABLE tracks (id TEXT PRIMARY KEY, track BLOB NOT NULL);
 
 -- The rules' memory at some positions of the log.
 CREATE TABLE checkpoints (post INTEGER NOT NULL, event INTEGER NOT NULL, snapshot BLOB NOT NULL, PRIMARY KEY (post, event));

@@ -17,7 +17,8 @@ _CHECKPOINT_BYTES = 50_000_000  # Fewer are kept if they would take more than th
 class Progress(Struct):
     """How far the desk has come, over all of a store's runs."""
 
-    clock: int = 0
+    clock: int = 0  # The rules' clock.
+    post_clock: int = 0  # The tracker's, which other streams' events do not move.
     posts: int = 0
     reports: int = 0
     failed: int = 0

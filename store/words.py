@@ -56,6 +56,11 @@ def remove(db: Db, keys: str) -> None:
     )
 
 
+def restore(db: Db, key: int) -> None:
+    """Index a post again, after it was removed and its text has changed."""
+    db.execute("INSERT INTO words (rowid, text) SELECT * FROM texts WHERE key = ? AND key <= ?", (key, _end(db)))
+
+
 def compact(store: Store) -> None:
     """Merge the index into one segment. Until then a removed word stays in it, marked as deleted."""
     pages = -_PAGES  # A negative number starts such a merge, and a positive one goes on with it.

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from roadpulse.pipeline.cas import Stamp
 from roadpulse.pipeline.report_stream import to_reports
-from roadpulse.testing import MORNING, PLACES, Timeline, at, said, silence
+from roadpulse.testing import MORNING, PLACES, Timeline, at, said, silence, timeline
 
 __all__ = ["MORNING", "PLACES", "Heard", "at", "said", "silence", "stamped"]
 
@@ -19,3 +19,13 @@ class Heard(Timeline):
         self.desk.accept("Report", [event for events in messages for event in events])
         self.desk.settle()
         return self
+
+
+def play(*posts, **options):
+    """The incidents and the alerts that these posts give under the default rules."""
+    with timeline(trusted=["police"], **options) as morning:
+        return morning.play(*posts).incidents, morning.alerts
+
+
+def rules(alerts):
+    return [alert.rule for alert in alerts]

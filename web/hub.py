@@ -51,7 +51,7 @@ class Digest:
                 self.alerts = dict(list(self.alerts.items())[-RECENT:])
 
     def changes(self) -> Changes:
-        return Changes(self.clock, self.posts, self.conditions, list(self.alerts.values()), self.whole)
+        return Changes(self.clock, self.posts, self.conditions, list(self.alerts.values()), whole=self.whole)
 
 
 class Update(msgspec.Struct):

@@ -5,8 +5,9 @@ from contextlib import closing
 import click
 
 from ...app.settings import Settings
+from ...desk import edits
 from ...model.errors import StoreInUseError
-from ...store import erasure, forgetting
+from ...store import erasure
 from ...store.database import Store
 from ..main import say
 from ..options import configured
@@ -14,7 +15,7 @@ from ..options import configured
 
 @click.command()
 @click.option("--post", metavar="ID", help="The post with this id.")
-@click.option("--author", metavar="NAME", help="Every post that is credited to this author.")
+@click.option("--author", metavar="NAME", help="Every post by this author, now and later.")
 @configured("store")
 def forget(post: str | None, author: str | None, settings: Settings) -> None:
     """Delete a post, or an author's posts, from the store, and leave no trace of them in its file.
@@ -33,6 +34,7 @@ def forget(post: str | None, author: str | None, settings: Settings) -> None:
                 f"    curl http://127.0.0.1:{settings.web.port}/api/forget --json {body}\n"
                 'Use its own port, and if it has a token add -H "Authorization: Bearer $ROADPULSE_TOKEN".'
             ) from error
-        count = forgetting.forget(store, post_id=post, author=author)
+        with store.write() as db:
+            count = edits.forget(db, settings.trust, post_id=post, author=author)
         erasure.scrub(store, alone=True)
     say(f"Forgot {count:,} post{'s' * (count != 1)}." if count else "The store has no such post.")

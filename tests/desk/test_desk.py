@@ -75,6 +75,7 @@ def test_the_same_recording_in_a_new_run_doubles_nothing(desk_on):
         ({"minute": 5, "author": "a", "text": "Jam, edited", "original_id": "1"}, True),
         ({"minute": 30, "author": "b", "text": "RT @A: Jam"}, True),
         ({"minute": 5, "author": "c", "text": "RT @b: MT @a  jam"}, True),
+        ({"minute": 0, "author": "a", "id": "1", "text": "Row 1 of another file, in the same minute"}, False),
         ({"minute": 5, "author": "b", "text": "Another", "original_id": "1"}, False),
         ({"minute": 31, "author": "a", "text": "Jam"}, False),
         ({"minute": 5, "author": "b", "text": "Jam"}, False),
@@ -115,12 +116,12 @@ def test_a_post_behind_the_clock_counts_but_replaces_no_newer_condition(desk_on)
     with desk_on(live=True) as heard:
         heard.send(*stamped(posts))
     assert {place: now.level for place, now in heard.conditions.items()} == {"Borella": "clear", "Kandy": "heavy"}
-    assert heard.conditions["Kandy"].time == to_ms(at(20))
+    assert heard.conditions["Kandy"].time == to_ms(at(10))
 
 
-def test_a_post_far_behind_the_clock_is_stored_and_counted(desk_on):
+def test_a_post_that_is_no_longer_current_is_stored_and_counted(desk_on):
     with desk_on(live=True) as heard:
-        heard.send(*stamped([silence(60), said(44, "a", "heavy", "Borella")]))
+        heard.send(*stamped([silence(135), said(44, "a", "heavy", "Borella")]))
     assert (len(heard.posts), heard.desk.progress.late, heard.conditions) == (1, 1, {})
 
 
@@ -146,7 +147,7 @@ def test_a_replayed_post_from_2099_does_not_silence_later_live_runs(desk_on, tmp
         with closing(sqlite3.connect(tmp_path / "store.db")) as db, db:
             db.execute("DELETE FROM checkpoints")
     with desk_on(live=True) as heard:
-        heard.send(to_reports(said(now, "c", "clear", "Borella")))
+        heard.send(to_reports(said(now, "b", "clear", "Borella")))
         assert Search(heard.desk.store).find(Filter()).total == 4
     assert echoed(heard) == ["The jam at Borella has cleared."]
 

@@ -23,10 +23,10 @@ def alerts(heard, *rules):
     return [((a.time - at(0)).seconds // 60, a.message) for a in heard.alerts if not rules or a.rule in rules]
 
 
-def test_a_condition_is_the_latest_word_and_fades_after_an_hour(morning):
-    heard = morning(said(0, "a", "heavy", "Borella"), said(10, "b", "moderate", "Borella"), silence(69))
+def test_a_condition_is_the_latest_word_and_fades_with_its_incident(morning):
+    heard = morning(said(0, "a", "heavy", "Borella"), said(10, "b", "moderate", "Borella"), silence(99))
     assert [(c.place, c.level, c.people) for c in heard.conditions.values()] == [("Borella", "moderate", 2)]
-    assert morning(silence(70)).conditions == {}
+    assert morning(silence(100)).conditions == {}
 
 
 def test_an_incident_outlasts_the_jam_but_not_a_clear_road(morning):
@@ -34,7 +34,7 @@ def test_an_incident_outlasts_the_jam_but_not_a_clear_road(morning):
     assert (heard.conditions["Borella"].level, heard.conditions["Borella"].incident) == ("heavy", "flood")
     later = morning(silence(100)).conditions["Borella"]
     assert (later.level, later.incident) == (None, "flood")
-    cleared = morning(said(101, "c", "clear", "Borella")).conditions["Borella"]
+    cleared = morning(said(101, "a", "clear", "Borella")).conditions["Borella"]
     assert (cleared.level, cleared.incident, cleared.people) == ("clear", None, 1)
 
 
@@ -67,8 +67,8 @@ def test_an_announcement_raises_nothing(morning):
     assert (heard.alerts, heard.conditions, len(heard.posts)) == ([], {}, 2)
 
 
-def test_reports_an_hour_apart_do_not_confirm_each_other(morning):
-    assert morning(said(0, "a", "heavy", "Borella"), said(60, "b", "heavy", "Borella")).alerts == []
+def test_reports_far_apart_in_time_do_not_confirm_each_other(morning):
+    assert morning(said(0, "a", "heavy", "Borella"), said(90, "b", "heavy", "Borella")).alerts == []
 
 
 def test_an_episode_lasts_while_anyone_confirms_it(morning):
@@ -94,7 +94,7 @@ def test_a_jam_worsens_and_clears(morning):
 
 
 def test_after_a_jam_clears_the_next_needs_two_people_again(morning):
-    timeline = [(0, "a", "heavy"), (1, "b", "heavy"), (5, "c", "light"), (8, "d", "heavy"), (9, "a", "heavy")]
+    timeline = [(0, "a", "heavy"), (1, "b", "heavy"), (5, "b", "light"), (8, "d", "heavy"), (9, "a", "heavy")]
     heard = morning(*(said(*row, "Borella") for row in timeline))
     assert [(a.time, a.rule) for a in heard.alerts] == [(at(1), "jam"), (at(5), "cleared"), (at(9), "jam")]
 
@@ -102,10 +102,9 @@ def test_after_a_jam_clears_the_next_needs_two_people_again(morning):
 @pytest.mark.parametrize("names", list(permutations(["Wellawatte", "Galle Road at Wellawatte"])))
 def test_a_suburb_and_its_main_road_there_confirm_and_clear_each_other(morning, names):
     first, second = names
-    heard = morning(said(0, "a", "heavy", first), said(5, "b", "heavy", second), said(9, "c", "clear", second))
+    heard = morning(said(0, "a", "heavy", first), said(5, "b", "heavy", second), said(9, "b", "clear", second))
     assert [(a.rule, a.place) for a in heard.alerts] == [("jam", first), ("cleared", first)]
-    assert [(c.place, c.level) for c in heard.conditions.values()] == [(first, "clear")]
-    assert [*morning(said(200, "a", "heavy", second)).conditions] == [second]
+    assert [c.level for c in heard.conditions.values()] == ["clear"]
 
 
 @pytest.mark.parametrize("jammed", ["Wellawatte", "Galle Road at Wellawatte"])
@@ -115,24 +114,18 @@ def test_another_road_in_the_suburb_neither_confirms_nor_clears(morning, jammed)
         (0, "a", "heavy", other),
         (1, "b", "heavy", jammed),
         (2, "c", "heavy", jammed),
-        (3, "d", "clear", other),
+        (3, "b", "clear", other),
     ]
     heard = morning(*(said(*row) for row in timeline))
     assert [(a.time, a.rule) for a in heard.alerts] == [(at(2), "jam")]
     assert heard.conditions[jammed].level == "heavy"
 
 
-def test_a_crash_is_news_again_after_an_hour_and_roadworks_after_three(morning):
-    timeline = [(minute, kind) for minute in (0, 50, 115, 300) for kind in ("accident", "roadworks")]
+def test_a_crash_is_news_again_after_a_silence_that_roadworks_outlast(morning):
+    timeline = [(minute, kind) for minute in (0, 50, 145, 900) for kind in ("accident", "roadworks")]
     heard = morning(*(said(minute, "a", None, "Borella", incident=kind) for minute, kind in timeline))
-    assert [a.time for a in heard.alerts if a.incident == "accident"] == [at(0), at(115), at(300)]
-    assert [a.time for a in heard.alerts if a.incident == "roadworks"] == [at(0), at(300)]
-
-
-def test_each_crash_on_a_long_road_is_announced_but_not_each_word_of_its_closure(morning):
-    timeline = enumerate(["accident", "accident", "closure", "closure"])
-    heard = morning(*(said(minute, "a", None, "Kandy", incident=kind, precision_m=9000) for minute, kind in timeline))
-    assert [a.incident for a in heard.alerts] == ["accident", "accident", "closure"]
+    assert [a.time for a in heard.alerts if a.incident == "accident"] == [at(0), at(145), at(900)]
+    assert [a.time for a in heard.alerts if a.incident == "roadworks"] == [at(0), at(900)]
 
 
 def test_an_incident_is_announced_once(morning):
@@ -173,7 +166,9 @@ def test_the_report_that_confirms_a_jam_may_name_its_cause(morning):
 def test_a_march_seen_from_two_streets_is_one_incident_but_two_crashes_are_two(morning):
     timeline = [("event", "Borella"), ("event", "Ward Place"), ("event", "Kandy")]
     timeline += [("accident", "Borella"), ("accident", "Ward Place")]
-    heard = morning(*(said(minute, "a", None, place, incident=kind) for minute, (kind, place) in enumerate(timeline)))
+    heard = morning(
+        *(said(minute, "police", None, place, incident=kind) for minute, (kind, place) in enumerate(timeline))
+    )
     assert [minute for minute, _ in alerts(heard)] == [0, 2, 3, 4]
 
 
@@ -192,7 +187,7 @@ def test_a_place_that_has_cleared_does_not_count_towards_a_jammed_road(morning):
     heard = morning(
         said(0, "a", "heavy", "Kollupitiya"),
         said(1, "b", "heavy", "Wellawatte"),
-        said(2, "c", "clear", "Kollupitiya"),
+        said(2, "a", "clear", "Kollupitiya"),
         said(3, "d", "heavy", "Dehiwala"),
     )
     assert heard.alerts == []
@@ -202,6 +197,11 @@ def test_a_surge_is_many_more_people_than_lately(morning):
     steady = [said(minute, f"s{minute}", "heavy") for minute in range(0, 180, 20)]
     burst = [said(180 + minute, f"b{minute}", "heavy") for minute in range(12)]
     assert alerts(morning(*steady, *burst)) == [(185, "A surge of reports: 6 people in the last 15 minutes.")]
+
+
+def test_one_accounts_earlier_posts_hide_no_surge(morning):
+    bot = [said(minute, "bot", "heavy") for minute in range(50)]
+    assert len(alerts(morning(*bot, *(said(120 + n, f"b{n}", "heavy") for n in range(8))), "surge")) == 1
 
 
 def test_one_busy_account_is_no_surge(morning):

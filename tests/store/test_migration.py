@@ -83,6 +83,16 @@ def test_a_desk_goes_on_with_its_rules_their_memory_its_inbox_and_its_bookmarks(
     assert [alert.rule for alert in sent[:5]] == ["incident", "surge", "cleared", "jam", "loop"]
 
 
+def test_its_posts_get_incidents_and_nothing_is_announced_again_under_the_new_rules(old):
+    before = contents(old)
+    with closing(Store(old)) as store, Desk(store, Rules(), live=False) as desk:
+        morning = Timeline(desk).play(said(43, "lou", "clear", "Wellawatte"))
+        assert {"Rajagiriya", "Nugegoda"} <= {each.place for each in morning.incidents}
+    new = contents(old)[1]
+    assert holds(new[:6], before[1]) and not any(alert["withdrawn"] for alert in new)
+    assert [alert["rule"] for alert in new[6:]] == ["cleared"]
+
+
 def test_export_reads_an_old_store_and_leaves_it_as_it_is(old):
     before = old.read_bytes()
     done = roadpulse("export", "--store", old, "--search", "borella")

@@ -101,7 +101,7 @@ def test_a_place_has_its_history_its_trend_and_its_usual_day(week):
     assert place["history"][-1]["time"] == to_ms(at(2 * DAY - 30))
     assert (place["usual"][6], place["usual"][5]) == ({"count": 2, "level": "heavy"}, {"count": 0, "level": None})
     assert [line["id"] for line in week.get("place", name="Borella", at=to_ms(at(0)))["reports"]] == ["first"]
-    json.decode(json.encode(place), type=history.Place)
+    json.decode(json.encode(place), type=history.PlaceHistory)
 
 
 def test_the_timeline_counts_reports(week):
@@ -164,7 +164,7 @@ def test_rules_are_checked_and_tried(week):
     ]
     assert (error["line"], error["column"]) == (2, 6)
     assert week.post("rules/check", text=DEFAULT_RULES).json() == {"error": None}
-    tried = week.post("rules/trial", text=DEFAULT_RULES.replace("c.people >= 2", "c.people >= 1")).json()
+    tried = week.post("rules/trial", text=DEFAULT_RULES.replace("people >= 2", "people >= 1")).json()
     assert (tried["by_rule"]["jam"], tried["stored_by_rule"]["jam"], tried["complete"]) == (4, 3, True)
     assert week.get("rules") == {"text": DEFAULT_RULES, "default": DEFAULT_RULES, "source": "default"}
 

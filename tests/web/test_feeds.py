@@ -42,9 +42,9 @@ def test_geojson_has_each_condition_until_it_fades(desk, http):
     assert spot["geometry"] == {"type": "Point", "coordinates": [79.8778, 6.9147]}
     assert stretch["geometry"] == {"type": "LineString", "coordinates": [[79.849, 6.911], [79.856, 6.889]]}
     stated = {"place": "Borella", "level": "heavy", "people": 2, "precision_m": 300, "invented": False}
-    assert spot["properties"] | stated | {"expires": "2024-03-04T02:01:00Z"} == spot["properties"]
+    assert spot["properties"] | stated | {"expires": "2024-03-04T02:31:00Z"} == spot["properties"]
     assert spot["properties"]["posts"][0] == "first"
-    tell(desk, silence(63))
+    tell(desk, silence(93))
     assert features(http) == []
 
 
@@ -61,9 +61,9 @@ def test_waze_gets_a_jam_and_its_cause_in_json_and_in_xml(desk, http):
         "direction": "BOTH_DIRECTIONS",
         "starttime": "2024-03-04T06:30:00+05:30",
         "updatetime": "2024-03-04T06:31:00+05:30",
-        "endtime": "2024-03-04T07:31:00+05:30",
+        "endtime": "2024-03-04T08:01:00+05:30",
     }
-    assert (flood["subtype"], flood["endtime"]) == ("HAZARD_WEATHER_FLOOD", "2024-03-04T09:30:00+05:30")
+    assert (flood["subtype"], flood["endtime"]) == ("HAZARD_WEATHER_FLOOD", "2024-03-04T12:30:00+05:30")
     assert flood["id"] != heavy["id"]
     root = etree.fromstring(http.get("/api/cifs.xml").content)
     assert [{**each.attrib, **{part.tag: part.text for part in each}} for each in root] == [heavy, flood]

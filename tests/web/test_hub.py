@@ -23,7 +23,7 @@ def test_a_client_gets_a_snapshot_and_then_changes_unasked(tmp_path):
             snapshot = heard(client)
             tell(desk, *jam(5, "Maradana", text="Crawling at Maradana"))
             news = heard(client)
-            tell(desk, silence(63))
+            tell(desk, silence(93))
             faded = heard(client)
     assert (snapshot["type"], news["type"]) == ("snapshot", "changes")
     assert [each["place"] for each in snapshot["conditions"] + snapshot["alerts"]] == ["Borella"] * 2

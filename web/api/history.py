@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from ...desk.processor import RECENT, Changes
-from ...desk.recovery import PastConditions
+from ...desk.recovery import PastMap
 from ...model.errors import NotFoundError
 from ...store import alerts, trends
 from ...store.alerts import AlertFilter
@@ -18,7 +18,7 @@ from .routes import At, Routes, Since, Until, parse_span, parse_time
 
 
 def add_to(routes: Routes, site: Site, search: Search) -> None:
-    past = PastConditions(site.desk.store)
+    past = PastMap(site.desk.store)
 
     def time_of(at: str | None) -> int:
         time = parse_time(at, site.timezone)
@@ -43,7 +43,8 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
             raised, _ = alerts.page(db, AlertFilter(until=time + 1), RECENT)
         found = search.find(Filter(kinds=("report", "planned", "other"), until=time + 1), RECENT)
         posts = [stored(line) for line in reversed(found.lines)]
-        return to_update(Changes(time, posts, past.at(time, site.desk.rules), raised[::-1], whole=True))
+        incidents, conditions = past.at(time, site.desk.rules)
+        return to_update(Changes(time, posts, conditions, raised[::-1], incidents, whole=True))
 
     routes.add("GET", "/place", "History", describe_place)
     routes.add("GET", "/timeline", "History", count_over_time)

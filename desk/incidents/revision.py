@@ -1,0 +1,176 @@
+"""Keeps the stored incidents in step with the tracker, and works them out again after a correction."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import msgpack
+
+from ...model.incidents import Action, TrackedIncident
+from ...model.times import LAST_TIME, to_ms
+from ...store import incidents, posts, state
+from ...store.database import Store
+from ...store.incidents import IncidentFilter
+from ...store.posts import PostRecord
+from ...store.sql import EACH, Db, listed
+from ..trust import Trust
+from . import announcements
+from .matching import LINGER, continues
+from .sightings import Sighting, lifetime, sighting
+from .track import Track
+from .tracker import Tracker
+
+_BACKFILL_STEP = 5000
+_decode = msgpack.Decoder(Track).decode
+
+
+def load_tracker(db: Db, trust: Trust) -> Tracker:
+    tracks = list(map(_decode, incidents.tracks(db)))
+    announcements.recall(db, tracks)
+    return Tracker(trust, tracks)
+
+
+def save(db: Db, tracker: Tracker) -> list[TrackedIncident]:
+    """Store what has changed in the tracker, and return those incidents."""
+    tracks, links = tracker.take_changes()
+    changed = [track.to_incident() for track in tracks]
+    incidents.save(db, changed)
+    incidents.save_tracks(db, {t.id: msgpack.encode(t) if t.id in tracker.tracks else None for t in tracks})
+    incidents.add_links(db, links)
+    return changed
+
+
+def rework(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[Track]:
+    """Work these incidents out again from their posts and actions, with their alerts. Return those still current."""
+    names = list(names)
+    caused = f"""SELECT jam.id FROM incidents AS cause CROSS JOIN incidents AS jam
+        ON jam.started BETWEEN cause.started - 86400000 AND cause.expires AND jam.cause = cause.id
+        WHERE cause.id IN {EACH}"""
+    names = list(dict.fromkeys(names + [name for (name,) in db.execute(caused, (listed(names),))]))
+    tracks = _refold(db, tracker, names, clock)
+    for name in names:
+        if name not in tracker.tracks:
+            _close_empty(db, name, clock)
+    for name in names:
+        announcements.revise(db, name)
+    announcements.recall(db, tracks)
+    return [track for track in tracks if track.ended is None or track.ended + LINGER > clock]
+
+
+def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, changed: bool = False) -> list[Track]:
+    """Follow a correction of these posts. If their words or places have `changed`, they are matched anew.
+
+    An incident that only such a post had reported keeps its id, and so moves with it.
+    """
+    links = incidents.links(db, "post", keys)
+    names, linked = [link.incident for link in links], {link.post for link in links}
+    if changed:
+        db.execute(f"DELETE FROM sightings WHERE post IN {EACH}", (listed(keys),))
+    were_cleared = incidents.ids(db, IncidentFilter(ids=names, statuses=["cleared"])) if names else []
+    for track in _refold(db, tracker, names, clock):
+        if track.id in were_cleared and track.status != "cleared":  # So what was reported afterwards is part of it.
+            for later in [later.id for later in tracker.tracks.values() if continues(later, track)]:
+                incidents.merge(db, later, track.id)
+                names.append(later)
+    _refold(db, tracker, names, clock)
+    # A post that came while its author was muted has no incident yet. It gets one if it is still current.
+    wanted = keys if changed else set(keys) - linked
+    for record in posts.records(db, f"key IN {EACH} AND {posts.COUNTED}", listed(wanted)):
+        if record.key in linked or clock - record.time <= lifetime(record.post):
+            own = (link for link in links if link.post == record.key)
+            left = {link.type: link.incident for link in own if not incidents.links(db, "incident", [link.incident])}
+            placed = {track.id: track.type for _, track in tracker.add(record, reuse=left)}
+            save(db, tracker)
+            names += placed
+            for name, type in placed.items():
+                if type in left and left[type] not in placed:  # It has turned out to be one that was known.
+                    incidents.merge(db, left[type], name)
+    announcements.revise_others(db, keys)
+    return rework(db, tracker, names, clock)
+
+
+def open_at(db: Db, trust: Trust, time: int) -> list[TrackedIncident]:
+    """Return the incidents that were open or planned at a time, as they were then."""
+    names = incidents.ids(db, IncidentFilter(since=time, until=time + 1))
+    tracks = (_fold(db, name, trust, time, until=time) for name in names)
+    return [track.to_incident() for track in tracks if track and track.ended is None]
+
+
+def backfill(store: Store, trust: Trust) -> None:
+    """Give the posts of a migrated store their incidents. It goes in steps, and carries on if it was interrupted."""
+    with store.read() as db:
+        start, end, tracker = state.load(db, incidents.UNTRACKED, int), posts.end(db), load_tracker(db, trust)
+    for after in () if start is None else range(start, end + 1, _BACKFILL_STEP):
+        with store.write(durable=False) as db:
+            for record in posts.records(db, f"key > ? AND key <= ? AND {posts.COUNTED}", after, after + _BACKFILL_STEP):
+                for _ in tracker.advance(record.entered):
+                    pass
+                tracker.add(record)
+            save(db, tracker)
+            state.save(db, incidents.UNTRACKED, after + _BACKFILL_STEP)
+            if after + _BACKFILL_STEP > end:
+                announcements.adopt(db, since=0)
+                db.execute("DELETE FROM state WHERE name = ?", (incidents.UNTRACKED,))
+        if after % (20 * _BACKFILL_STEP) == 0:
+            logging.getLogger(__name__).info("Finding the incidents of %s stored posts.", f"{end - after:,}")
+
+
+def _refold(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[Track]:
+    """Replace these incidents in the tracker and the store. Return those that some post still bears out."""
+    tracks: list[Track] = []
+    for name in dict.fromkeys(names):
+        tracker.drop(name)
+        incidents.save_tracks(db, {name: None})
+        if track := _fold(db, name, tracker.trust, clock):
+            tracker.put(track)
+            tracks.append(track)
+            save(db, tracker)
+    return tracks
+
+
+def _fold(db: Db, name: str, trust: Trust, clock: int, until: int = LAST_TIME) -> Track | None:
+    """Return what follows from an incident's posts and actions, or None if no post that counts has reported it."""
+    links = defaultdict[int, list[incidents.Link]](list)
+    for link in incidents.links(db, "incident", [name]):
+        links[link.post].append(link)
+    steps: list[tuple[int, int, Sighting | Action]] = [
+        (after_post, 1, action)
+        for action, after_post, _ in incidents.actions(db, "incident", name)
+        if not action.undone and to_ms(action.time) <= until
+    ]
+    for record in posts.records(db, f"key IN {EACH} AND time <= ? AND {posts.COUNTED}", listed(links), until):
+        steps += [(record.key, 0, _stored_sighting(db, record, link, trust)) for link in links[record.key]]
+    track = None
+    for *_, step in sorted(steps, key=lambda step: step[:2]):
+        if isinstance(step, Sighting):
+            if track is None and step.claim != "ended":
+                track = Track(name, step.type, step.spot, step.record.time)
+            if track:
+                track.add(step)
+        elif track:
+            track.apply(step)
+    if track and track.ended is None and track.expires <= clock:
+        track.end("expired", track.expires)
+    return track
+
+
+def _stored_sighting(db: Db, record: PostRecord, link: incidents.Link, trust: Trust) -> Sighting:
+    seen = sighting(record, link.rank, link.type, link.claim, trust)
+    seen.counted = bool(link.counted) or seen.trusted
+    if link.cause:  # It may have been merged into another, withdrawn or forgotten since.
+        query = "SELECT iif(status = 'withdrawn', NULL, coalesce(merged_into, id)) FROM incidents WHERE id = ?"
+        seen.cause = next((cause for (cause,) in db.execute(query, (link.cause,))), None)
+    return seen
+
+
+def _close_empty(db: Db, name: str, clock: int) -> None:
+    """End an incident that no post bears out. With no post and no alert left, nothing of it stays."""
+    status = "iif(merged_into IS NULL, 'withdrawn', 'merged')"
+    db.execute(
+        f"UPDATE incidents SET status = {status}, ended = min(coalesce(ended, ?1), ?1) WHERE id = ?2", (clock, name)
+    )
+    used = "SELECT 1 FROM sightings WHERE incident = ?1 UNION ALL SELECT 1 FROM alerts WHERE incident_id = ?1"
+    if db.execute(
+        f"DELETE FROM incidents WHERE id = ?1 AND merged_into IS NULL AND NOT EXISTS ({used})", (name,)
+    ).rowcount:
+        db.execute("DELETE FROM actions WHERE incident = ?", (name,))

@@ -1,0 +1,183 @@
+"""An incident's working state, and how each sighting and each operator's action changes it."""
+
+from msgspec import Struct
+
+from ...model.annotated import LEVEL_NAMES, LEVEL_NUMBERS, Spot
+from ...model.incidents import ACTIVE, Action, IncidentStatus, IncidentType, TrackedIncident
+from ...model.times import from_ms, to_ms
+from .footprints import VAGUE_M, distance, footprint
+from .sightings import LIFETIMES, MINUTE, PLANNED_LIFETIME, Sighting
+
+UNSPECIFIC: tuple[IncidentType, ...] = ("other", "closure")
+"""The types that may turn out to be another: a road is closed, and then we hear why."""
+
+_MOST_MARKS = 6
+_MOST_WITNESSES = 100
+_MOST_POSTS = 20
+_CLEARS_M = 800  # How far a word that the road is clear reaches.
+_STILL_JAMMED = 30 * MINUTE  # How lately the rest of a jam must have been reported, to outlast the clearing of a part.
+
+
+class Track(Struct, gc=False):
+    """An incident as the tracker holds it. Its size is bounded, however many people report it."""
+
+    id: str
+    type: IncidentType
+    spot: Spot
+    started: int
+    updated: int = 0
+    expires: int = 0
+    ended: int | None = None
+    status: IncidentStatus = "planned"
+    direction: str | None = None
+    level: int = 0
+    peak: int = 0
+    cause: str | None = None
+    trusted: bool = False  # A trusted account or an operator vouches for it.
+    people: int = 0
+    voices: int = 0  # The people whose word counts.
+    witnesses: dict[str, tuple[int, bool]] = {}  # When each person last reported it, and whether their word counts.
+    doubters: list[str] = []  # Others who have called it over since the last report.
+    marks: dict[str, tuple[Spot, int]] = {}  # Where it has been reported lately, and when, by spot id. Oldest first.
+    posts: list[str] = []
+    announced: dict[str, int] = {}  # The level of each alert that stands, by rule. It is read from the stored alerts.
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+    def add(self, seen: Sighting) -> None:
+        """Take a sighting. One that is older than the last report adds its witness, and replaces nothing newer."""
+        time, post = seen.record.time, seen.record.post
+        if post.id not in self.posts:
+            self.posts = [*self.posts[1 - _MOST_POSTS :], post.id]
+        if seen.claim == "ended":
+            if self.is_active and time >= self.updated:
+                self._hear_ended(seen)
+        elif seen.claim == "happening":
+            self._hear_happening(seen)
+        elif self.status == "planned":
+            self._note_witness(seen)
+            self._note_place(seen)
+            self.updated, self.expires = max(self.updated, time), max(self.expires, time + PLANNED_LIFETIME)
+
+    def apply(self, action: Action) -> None:
+        time = to_ms(action.time)
+        if action.kind == "close":
+            self.end("cleared", time)
+        elif action.kind in ("confirm", "reopen"):
+            self.trusted |= action.kind == "confirm"
+            self._stay_open(time)
+
+    def end(self, status: IncidentStatus, time: int) -> None:
+        self.status, self.ended = status, time
+
+    def to_incident(self) -> TrackedIncident:
+        spot = self.spot
+        precision, shape = spot.precision_m, spot.shape
+        if self.type == "jam" and len(self.marks) > 1:  # It has grown.
+            spots, here = [mark for mark, _ in self.marks.values()], footprint(spot)
+            precision = max(precision, *(int(round(distance(here, footprint(mark)), -1)) for mark in spots))
+            shape = shape or max((mark.shape for mark in spots if mark.road == spot.road), key=len, default=())
+        return TrackedIncident(
+            id=self.id,
+            type=self.type,
+            status=self.status,
+            place=spot.name,
+            road=spot.road,
+            direction=self.direction,
+            lat=spot.lat,
+            lon=spot.lon,
+            precision_m=precision,
+            shape=shape or None,
+            level=LEVEL_NAMES[self.level],
+            people=self.people,
+            posts=self.posts,
+            started=from_ms(self.started),
+            updated=from_ms(self.updated),
+            ended=None if self.ended is None else from_ms(self.ended),
+            cause=self.cause,
+            spot=spot.id,
+            peak=LEVEL_NAMES[self.peak],
+            expires=from_ms(self.expires),
+        )
+
+    def _hear_happening(self, seen: Sighting) -> None:
+        time = seen.record.time
+        if self.status == "planned":  # Those who announced it have not seen it.
+            self.started, self.updated, self.expires = time, 0, 0
+            self.witnesses, self.people, self.voices, self.trusted = {}, 0, 0, False
+        if self.type in UNSPECIFIC and seen.type != "other":
+            self.type = seen.type
+        self.started = min(self.started, time)
+        self.cause = self.cause or seen.cause
+        self._note_witness(seen)
+        level = LEVEL_NUMBERS[seen.spot.level] if self.type == "jam" else 0
+        self.peak = max(self.peak, level)
+        if self.ended is not None and time <= self.ended:
+            return
+        if time >= self.updated:
+            self.updated, self.doubters = time, []
+            self.level = level if seen.counted or not self.level else self.level
+            self._note_place(seen)
+        self._stay_open(time)
+
+    def _hear_ended(self, seen: Sighting) -> None:
+        """End it on the word of a trusted account, of a witness, or of two other people with no report in between."""
+        time, here = seen.record.time, footprint(seen.spot)
+        rest = {
+            name: (spot, when)
+            for name, (spot, when) in self.marks.items()
+            if not (here.vague or footprint(spot).vague or name == seen.spot.id)
+            and distance(here, footprint(spot)) > _CLEARS_M
+        }
+        if not seen.counted or (self.type == "jam" and len(rest) == len(self.marks)):
+            return
+        if not (seen.trusted or self.witnesses.get(seen.person, (0, False))[1]):
+            self.doubters = list(dict.fromkeys([*self.doubters, seen.person]))
+            if len(self.doubters) < 2:
+                return
+        rest = {name: mark for name, mark in rest.items() if time - mark[1] < _STILL_JAMMED}
+        if self.type == "jam" and rest:  # It has only shrunk.
+            self.marks, self.doubters = rest, []
+            self._settle_place()
+        else:
+            self.level = LEVEL_NUMBERS[seen.spot.level] if self.type == "jam" else 0
+            self.updated = time
+            self.end("cleared", time)
+
+    def _stay_open(self, time: int) -> None:
+        self.status, self.ended = "confirmed" if self.trusted or self.voices >= 2 else "unconfirmed", None
+        self.expires = max(self.expires, time + LIFETIMES[self.type])
+        if self.type == "jam" and self.level < LEVEL_NUMBERS["moderate"]:  # It was called clear, or only announced.
+            self.level = max(self.peak, LEVEL_NUMBERS["moderate"])
+
+    def _note_witness(self, seen: Sighting) -> None:
+        before = self.witnesses.pop(seen.person, None)
+        last, counted = before or (0, False)
+        self.people += before is None
+        self.voices += seen.counted and not counted
+        self.trusted |= seen.trusted
+        self.witnesses[seen.person] = max(last, seen.record.time), counted or seen.counted
+        if len(self.witnesses) > _MOST_WITNESSES:
+            del self.witnesses[next(iter(self.witnesses))]
+
+    def _note_place(self, seen: Sighting) -> None:
+        spot, time = seen.spot, seen.record.time
+        self.direction = self.direction or seen.record.post.direction
+        if spot.precision_m > VAGUE_M >= self.spot.precision_m:
+            return  # A whole road says nothing new of where it is.
+        self.marks.pop(spot.id, None)
+        if self.marks:
+            oldest = time - LIFETIMES[self.type]
+            kept = [item for item in self.marks.items() if item[1][1] > oldest and item[1][0].precision_m <= VAGUE_M]
+            self.marks = dict(kept[1 - _MOST_MARKS :])
+        self.marks[spot.id] = spot, time
+        if self.type == "event" and spot.id != self.spot.id:  # A march moves.
+            self.spot = spot
+        self._settle_place()
+
+    def _settle_place(self) -> None:
+        """Keep its first name for as long as it is reported there, and then take the oldest that is left."""
+        if self.spot.id not in self.marks:
+            self.spot = next(iter(self.marks.values()))[0]

@@ -1,0 +1,1 @@
+"""What happens to a message before the rules see it: order, credit, duplicates and lateness."""

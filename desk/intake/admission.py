@@ -1,0 +1,181 @@
+"""Decides what each message is to the desk: new, a duplicate, an edit, a deletion or too late. It moves the clocks."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from ...model.annotated import AnnotatedPost
+from ...model.envelopes import Envelope
+from ...model.posts import account_name, split_credit
+from ...model.times import LAST_TIME, from_ms
+from ...store import corrections, forgetting, inbox, posts
+from ...store.database import Store
+from ...store.inbox import Delivery
+from ...store.log import Entry, EventRecord
+from ...store.posts import Identity, LastWord, PostRecord, fingerprint
+from ...store.sql import Db
+from ...store.state import Progress
+from ..incidents.sightings import lifetime
+from ..trust import Trust
+from .clock import Timing
+from .duplicates import SAME_WORDS_WITHIN, SeenPosts, is_edit
+
+_decode = msgspec.json.Decoder(AnnotatedPost).decode
+
+
+class Segment(msgspec.Struct):
+    """New entries for the log, and then maybe a post that changes what is stored: an edit or a deletion."""
+
+    entries: list[Entry] = []
+    counted: list[Entry] = []  # Those that the rules are to be fed.
+    amendment: PostRecord | None = None
+
+
+class _Opened(NamedTuple):
+    record: PostRecord
+    identity: Identity
+    copied: str | None  # Whose words it copies with a typed "RT @name", if its poster may not credit others.
+
+
+class Admission:
+    """One transaction's worth of deliveries, by arrival.
+
+    It writes nothing until `save`, so that receivers need not wait while it works.
+    """
+
+    def __init__(
+        self, store: Store, deliveries: Mapping[int, Delivery], progress: Progress, trust: Trust, timing: Timing
+    ) -> None:
+        self.segments = [Segment()]
+        self.shown: list[AnnotatedPost] = []
+        """The new posts of authors who are not muted."""
+        self.typed_credits = Counter[str]()
+        """How many typed credits each account gave that did not count."""
+        self._deliveries, self._progress, self._lateness = deliveries, progress, timing.lateness
+        self._failed: list[PostRecord] = []
+
+        latest = {arrival: each.received if timing.live else LAST_TIME for arrival, each in deliveries.items()}
+        opened = {
+            arrival: [_open(envelope, latest[arrival], trust) for envelope in each.messages]
+            for arrival, each in deliveries.items()
+            if each.stream == inbox.POSTS
+        }
+        new = [each for some in opened.values() for each in some if each.identity.id]
+        with store.borrow() as db:
+            self._seen = SeenPosts(posts.lookalikes(db, [each.identity for each in new], SAME_WORDS_WITHIN))
+            self._last_words = posts.last_words(db, {spot.id for each in new for spot in each.record.post.locations})
+            self._forgotten = forgetting.marks_among(db, ((each.identity, each.copied) for each in new))
+            self._key, self._muted = posts.end(db), set(corrections.muted(db))
+        for arrival, delivery in deliveries.items():
+            if arrival in opened:
+                for each in opened[arrival]:
+                    self._admit_post(each)
+            else:
+                self._admit_events(delivery, latest[arrival])
+
+    def save(self, db: Db) -> None:
+        """Take the deliveries out of the inbox, and store all but the segments."""
+        inbox.remove(db, self._deliveries)
+        missed = inbox.advance(db, (delivery.numbers for delivery in self._deliveries.values()))
+        self._progress.missed = min(self._progress.missed + missed, 2**62)
+        self._progress.failed += posts.set_aside(db, self._failed)
+        posts.save_last_words(db, self._last_words)
+
+    def _admit_events(self, delivery: Delivery, latest: int) -> None:
+        progress, segment = self._progress, self.segments[-1]
+        for time, attributes in delivery.messages:
+            progress.clock = max(progress.clock, time := min(time, latest))
+            late = progress.clock - time > self._lateness
+            progress.late += late
+            segment.entries.append(record := EventRecord(self._key, progress.clock, late, delivery.stream, attributes))
+            if not late:
+                segment.counted.append(record)
+
+    def _admit_post(self, opened: _Opened) -> None:
+        (record, identity, copied), progress = opened, self._progress
+        post, kind = record.post, record.post.kind
+        record.entered = progress.post_clock = max(progress.post_clock, record.time)
+        progress.clock = max(progress.clock, record.time)
+        if kind == "tick":
+            return
+        if post.deletes:
+            self._forgotten |= forgetting.marks_of_deletion(post, record.time)
+            self._amend(record)
+        elif self._forgotten and forgetting.is_marked(self._forgotten, identity, copied):
+            progress.repeats += 1
+        elif (earlier := self._seen.same_post(identity)) and kind != "failed" and is_edit(post, identity, earlier):
+            record.key = earlier.key
+            self._seen.add(identity._replace(key=record.key))
+            self._amend(record)
+        elif earlier or self._is_said_again(opened):
+            progress.repeats += 1
+        elif kind == "failed":
+            self._failed.append(record)
+        else:
+            record.key = self._key = self._key + 1
+            self._seen.add(identity._replace(key=record.key))
+            self._add(record)
+            if copied and record.account:
+                self.typed_credits[record.account] += 1
+
+    def _is_said_again(self, opened: _Opened) -> bool:
+        """Tell whether a post repeats recent words. They are news if said first-hand after word to the contrary."""
+        record, identity, copied = opened
+        if not (earlier := self._seen.same_words(identity, is_copy=copied is not None)):
+            return False
+        if copied or record.post.poster not in (None, record.post.author):
+            return True
+        said = ((self._last_words.get(spot.id), spot.level) for spot in record.post.locations)
+        return not any(
+            last and earlier.created < last.time <= record.time and last.level != level for last, level in said
+        )
+
+    def _amend(self, record: PostRecord) -> None:
+        self.segments[-1].amendment = record
+        self.segments.append(Segment())
+
+    def _add(self, record: PostRecord) -> None:
+        post, progress, segment = record.post, self._progress, self.segments[-1]
+        segment.entries.append(record)
+        progress.posts += 1
+        if post.report or post.planned:
+            record.late = record.entered - record.time > max(self._lateness, lifetime(post))
+            progress.late += record.late
+        if post.report and not post.planned:
+            progress.reports += 1
+            for spot in post.locations:
+                if (last := self._last_words.get(spot.id)) and record.time < last.time:
+                    record.outdated = [*record.outdated, spot.id]
+                else:
+                    level = "clear" if post.status == "over" and not spot.level else spot.level
+                    self._last_words[spot.id] = LastWord(record.time, level)
+        if record.account not in self._muted and record.relay not in self._muted:
+            self.shown.append(post)
+            if (post.report or post.planned) and not record.late:
+                segment.counted.append(record)
+
+
+def _open(envelope: Envelope, latest: int, trust: Trust) -> _Opened:
+    """Return the post in an envelope, credited to whom it may be, and dated no later than `latest`."""
+    time = max(0, min(envelope.posted, envelope.sent or latest, latest))
+    try:
+        post = _decode(envelope.line)
+    except msgspec.ValidationError as error:  # A user's annotator gave a value of a wrong type.
+        said = msgspec.json.decode(envelope.line)
+        post = AnnotatedPost(id=str(said["id"]), text=str(said["text"]), error=f"Its result cannot be read: {error}")
+    account = account_name(post.author, post.source) if post.author else None
+    named, words = split_credit(post.text)
+    mark, relay, copied = fingerprint(named or post.author, words or post.id), None, None
+    if named and (other := account_name(named, post.source)) != account:
+        # A platform's retweet that keeps the retweeter as its author comes only from a file that names no source.
+        if (post.original_id and not post.source) or (account in trust.relays and post.poster in (None, post.author)):
+            post, account, relay = replace(post, author=named), other, account or ""
+        else:
+            copied = other
+    if not post.created_at:
+        post = replace(post, created_at=from_ms(time))
+    identity = Identity(0, post.source, post.id, post.original_id, account, envelope.posted, mark)
+    return _Opened(PostRecord(0, account, relay, mark, envelope.posted, time, 0, False, (), post), identity, copied)

@@ -1,0 +1,78 @@
+"""Decides what a duplicate is, and what an edit is. A post, its repeats and its retweets are one report."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...model.annotated import AnnotatedPost
+from ...store.posts import Identity
+
+SAME_WORDS_WITHIN = 30 * 60_000
+
+
+class SeenPosts:
+    """The posts that have come."""
+
+    def __init__(self, earlier: Iterable[Identity] = ()) -> None:
+        self._by_mark: defaultdict[str | int, dict[int, Identity]] = defaultdict(dict)  # By ids and by fingerprint.
+        self._latest: dict[int, Identity] = {}
+        for post in earlier:
+            self.add(post)
+
+    def add(self, post: Identity) -> None:
+        """Note a post. One with a known key takes the place of the earlier version."""
+        self._latest[post.key] = post
+        for mark in _marks(post):
+            self._by_mark[mark][post.key] = post
+
+    def remove(self, key: int) -> None:
+        self._latest.pop(key, None)
+
+    def same_post(self, post: Identity) -> Identity | None:
+        """Return the post that this one is, retweets or edits."""
+        for other in self._lookalikes(post):
+            if (post.original_id or post.id) != (other.original_id or other.id) and post.id != other.id:
+                continue
+            if post.source and other.source:
+                return other
+            # Nothing vouches for the ids in a file: two may each number their rows from 1.
+            if post.original_id or other.original_id:
+                if post.account == other.account or post.fingerprint == other.fingerprint:
+                    return other
+            elif post.fingerprint == other.fingerprint and abs(post.created - other.created) <= SAME_WORDS_WITHIN:
+                return other
+        return None
+
+    def same_words(self, post: Identity, *, is_copy: bool) -> Identity | None:
+        """Return the latest post that said the same lately, by the same author or, for a typed copy, by anyone."""
+        same = [
+            other
+            for other in self._lookalikes(post)
+            if post.fingerprint == other.fingerprint
+            and abs(post.created - other.created) <= SAME_WORDS_WITHIN
+            and (is_copy or (post.account is not None and post.account == other.account))
+        ]
+        return max(same, key=lambda other: other.created) if same else None
+
+    def _lookalikes(self, post: Identity) -> Iterator[Identity]:
+        for mark in _marks(post):
+            if found := self._by_mark.get(mark):
+                for other in found.values():
+                    is_current = self._latest.get(other.key) is other
+                    if is_current and (post.source == other.source or not (post.source and other.source)):
+                        yield other
+
+
+def is_edit(post: AnnotatedPost, identity: Identity, earlier: Identity) -> bool:
+    """Tell whether a post gives new words to an earlier one. A retweet does not, even if it is cut short."""
+    return (
+        post.original_id is not None
+        and post.poster in (None, post.author)
+        and identity.account == earlier.account
+        and identity.fingerprint != earlier.fingerprint
+        and identity.created >= earlier.created
+        and not post.text.endswith("…")
+    )
+
+
+def _marks(post: Identity) -> tuple[str | int, ...]:
+    return (post.id, post.fingerprint, post.original_id) if post.original_id else (post.id, post.fingerprint)

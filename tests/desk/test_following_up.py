@@ -1,0 +1,327 @@
+"""What was announced is followed up, and taken back if it was wrong, whatever is changed meanwhile."""
+
+import random
+from collections import Counter
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from roadpulse.desk.incidents import actions
+from roadpulse.desk.notifications import Notifier, Target
+from roadpulse.desk.rules import DEFAULT_RULES
+from roadpulse.model.annotated import Spot
+from roadpulse.model.errors import NotFoundError, RoadpulseError
+from roadpulse.model.incidents import ACTIVE
+from roadpulse.store import alerts, corrections
+from roadpulse.store.search import Filter, Search
+from roadpulse.testing import PLACES, at, said, silence, timeline
+from tests.events import rules, stamped
+from tests.programs import eventually
+
+THREE_PEOPLE = DEFAULT_RULES.replace("people >= 2", "people >= 3")
+RULES_0_1 = Path(__file__).with_name("rules-0.1.siddhi").read_text()
+KANDY = Spot("Kandy", *PLACES["Kandy"][:2], 300, None)
+
+
+@pytest.fixture
+def morning():
+    with timeline(trusted=["police"]) as opened:
+        yield opened
+
+
+def stored(morning):
+    with morning.desk.store.read() as db:
+        return alerts.latest(db, 10_000)
+
+
+def standing(morning):
+    return [alert.message for alert in stored(morning) if not alert.withdrawn]
+
+
+def statuses(morning):
+    return [each.status for each in morning.incidents]
+
+
+def jam(minute, place="Borella", *people):
+    return [said(minute + n, who, "heavy", place, id=f"{who}{minute}") for n, who in enumerate(people or "ab")]
+
+
+def crash(minute=0, author="a", place="Borella", **more):
+    return said(minute, author, None, place, incident="accident", **{"id": "1"} | more)
+
+
+def test_a_change_of_rules_neither_repeats_an_alert_nor_swallows_one(morning):
+    morning.play(*jam(0)).desk.apply_rules(THREE_PEOPLE)
+    morning.play(*jam(5, "Borella", "c"), said(9, "a", "clear", "Borella"), *jam(10, "Kandy"))
+    assert rules(morning.alerts) == ["jam", "cleared"]
+    morning.desk.apply_rules(DEFAULT_RULES)
+    morning.play(said(20, "a", "clear", "Kandy"))
+    assert [(alert.rule, alert.place) for alert in morning.alerts[2:]] == [("jam", "Kandy"), ("cleared", "Kandy")]
+
+
+def test_a_new_rules_file_or_trusted_account_is_followed_at_the_next_start(desk_on):
+    with desk_on(rules=THREE_PEOPLE) as heard:
+        heard.play(*jam(0), *jam(2, "Kandy", "police"))
+    for options, places in ({}, ["Borella"]), ({"trusted": ["police"]}, ["Borella", "Kandy"]):
+        with desk_on(**options) as heard:
+            assert [alert.place for alert in stored(heard.play())] == places
+
+
+def test_the_default_rules_of_0_1_still_run_and_their_alerts_are_not_repeated(desk_on):
+    with desk_on(rules=RULES_0_1) as heard:
+        heard.play(*jam(0), crash(3, place="Kandy"))
+        assert (rules(heard.alerts), {*heard.conditions}) == (["jam", "incident"], {"Borella", "Kandy"})
+    with desk_on() as heard:
+        assert rules(stored(heard.play(said(9, "a", "clear", "Borella")))) == ["jam", "incident", "cleared"]
+
+
+def test_muting_a_false_clear_brings_the_jam_back(morning):
+    morning.play(*jam(0, "Borella", "a", "joker", "b"), said(5, "joker", "clear", "Borella"))
+    morning.desk.correct(corrections.mute, "joker")
+    assert (statuses(morning), [a.withdrawn for a in stored(morning)]) == (["confirmed"], [False, True])
+    morning.play(said(9, "a", "clear", "Borella"))
+    assert rules(morning.alerts) == ["jam", "cleared", "cleared"]
+
+
+def test_muting_a_false_clear_joins_the_reports_that_it_kept_apart(morning):
+    morning.play(*jam(0, "Borella", "a"), said(1, "police", "clear", "Borella"), *jam(2, "Borella", "b"))
+    morning.desk.correct(corrections.mute, "police")
+    assert (statuses(morning), rules(morning.alerts)) == (["confirmed", "merged"], ["jam"])
+
+
+def test_dismissing_an_alerts_only_post_withdraws_it_and_tells_those_who_were_notified(morning):
+    sent = []
+    with closing(Notifier(morning.desk, {"radio": Target(sent.append, ["incident"])})) as notifier:
+        eventually(morning.play(crash()) and notifier.caught_up)
+        morning.desk.correct(corrections.dismiss, "1")
+        assert (statuses(morning), standing(morning), morning.conditions) == (["withdrawn"], [], {})
+        morning.desk.correct(corrections.dismiss, "1", False)
+        assert (statuses(morning), len(standing(morning)), len(morning.alerts)) == (["unconfirmed"], 1, 1)
+        morning.desk.correct(corrections.move, "1", KANDY)
+        eventually(notifier.caught_up)
+        morning.desk.forget(post_id="1")
+        eventually(notifier.caught_up)
+    assert [(alert.message, alert.withdrawn) for alert in sent] == [
+        ("A crash reported at Borella.", False),
+        ("Withdrawn: A crash reported at Borella.", True),
+        ("Correction: A crash reported at Borella.", False),
+        ("Correction: A crash reported at Kandy.", False),
+        ("Withdrawn: A crash reported at Kandy.", True),
+    ]
+    assert (morning.incidents, stored(morning)) == ([], [])
+
+
+def test_an_alert_of_no_incident_is_withdrawn_with_its_posts():
+    echo = (
+        "define stream Report (post_id string); from Report select 'm' as message, post_id as posts insert into Alert;"
+    )
+    with timeline(echo) as morning:
+        morning.play(crash()).desk.correct(corrections.dismiss, "1")
+        assert [alert.withdrawn for alert in stored(morning)] == [True]
+
+
+def test_a_moved_report_moves_its_incident_or_leaves_it(morning):
+    [before] = morning.play(crash()).incidents
+    morning.desk.correct(corrections.move, "1", KANDY)
+    assert [(each.id, each.place) for each in morning.incidents] == [(before.id, "Kandy")]
+    morning.play(crash(1, "b", "Kandy", id="2")).desk.correct(corrections.move, "1", None)
+    assert {each.place: each.posts for each in morning.incidents} == {"Borella": ["1"], "Kandy": ["2"]}
+    assert sorted(standing(morning)) == ["A crash reported at Borella.", "A crash reported at Kandy."]
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_an_edit_replaces_its_post(morning, together):
+    first, edit = (
+        crash(text="Crash at Borella"),
+        crash(5, place="Kandy", id="2", original_id="1", text="Crash in Kandy"),
+    )
+    morning.play(first, edit) if together else morning.play(first).play(edit)
+    morning.play(first, edit)  # As after a restart.
+    assert [(each.place, each.posts) for each in morning.incidents] == [("Kandy", ["2"])]
+    assert [(alert.message, alert.posts) for alert in stored(morning)] == [("A crash reported at Kandy.", ["2"])]
+    assert [Search(morning.desk.store).find(Filter(words=word)).total for word in ("Borella", "Kandy")] == [0, 1]
+
+
+@pytest.mark.parametrize("deletion", [{"deletes": "post", "original_id": "1"}, {"deletes": "account"}])
+@pytest.mark.parametrize("together", [True, False])
+def test_what_its_source_deletes_is_forgotten(morning, deletion, together):
+    posts = [
+        crash(source="x"),
+        crash(1, "b", "Kandy", id="2", source="x"),
+        said(2, "a", source="x", text="", **deletion),
+    ]
+    for some in [posts] if together else zip(posts):
+        morning.play(*some)
+    morning.play(posts[0], crash(3, "a", "Dehiwala", id="3", source="x"))
+    assert (
+        [each.place for each in morning.incidents]
+        == [alert.place for alert in stored(morning)]
+        == ["Kandy", "Dehiwala"]
+    )
+
+
+def test_what_is_forgotten_stays_forgotten(morning):
+    ann, bob = crash(0, "ann", text="Crash"), crash(1, "bob", "Kandy", id="2", text="Bang")
+    morning.play(ann, bob, said(2, "fan", text="RT @ann: Something else"))
+    assert (morning.desk.forget(author="ann"), morning.desk.forget(post_id="2")) == (2, 1)
+    copies = [said(n, "fan", "heavy", text=text) for n, text in enumerate(["RT @ann: New", "RT @bob: Bang"], 50)]
+    morning.play(ann, bob, *copies, said(60, "ann", "heavy"), said(61, "bob", "heavy", id="kept"))
+    assert [post.id for post in morning.desk.now().posts] == ["kept"]
+
+
+def test_forgetting_the_first_witness_announces_nothing_again(morning):
+    morning.play(crash(), crash(1, "b", id="2")).desk.forget(post_id="1")
+    assert ([alert.posts for alert in stored(morning)], len(morning.alerts)) == ([["2"]], 1)
+
+
+def test_an_operator_confirms_closes_reopens_and_notes_and_undoes_each(morning):
+    [one], act = morning.play(*jam(0, "Borella", "a")).incidents, morning.desk.act
+    done, seen = [], []
+    for kind in "confirm", "close", "reopen":
+        done.append(act(actions.change_status, one.id, kind))
+        seen.append((*statuses(morning), len(standing(morning))))
+    done.append(act(actions.add_note, one.id, " Police are there "))
+    for action in reversed(done):
+        act(actions.undo, action.id)
+        seen.append((*statuses(morning), len(standing(morning))))
+    assert done[-1].note == "Police are there"
+    assert [status for status, _ in seen] == [
+        "confirmed",
+        "cleared",
+        "confirmed",
+        "confirmed",
+        "cleared",
+        "confirmed",
+        "unconfirmed",
+    ]
+    assert ([count for _, count in seen], rules(morning.alerts)) == ([1, 2, 1, 1, 2, 1, 1], ["jam", "cleared"])
+
+
+def test_merged_incidents_share_their_people_and_their_alerts(morning):
+    announced, other = morning.play(*jam(0), *jam(2, "Kandy", "c")).incidents
+    merge = morning.desk.act(actions.merge, announced.id, other.id)
+    assert [(each.status, each.merged_into) for each in morning.incidents if each.id == announced.id] == [
+        ("merged", other.id)
+    ]
+    assert ([each.people for each in morning.incidents if each.id == other.id], rules(morning.alerts)) == ([3], ["jam"])
+    morning.desk.act(actions.undo, merge.id)
+    assert (morning.incidents, rules(morning.alerts)) == ([announced, other], ["jam"])
+
+
+def test_a_split_makes_a_second_incident(morning):
+    [whole] = morning.play(crash(), crash(1, "b", id="2")).incidents
+    split = morning.desk.act(actions.split, whole.id, ["2"])
+    assert [(each.id, each.posts) for each in morning.incidents] == [(whole.id, ["1"]), (split.other, ["2"])]
+    morning.desk.act(actions.undo, split.id)
+    assert morning.incidents[0] == whole
+
+
+def test_an_incident_entered_by_hand_is_trusted_and_can_be_taken_back(morning):
+    entered = morning.play(silence(5)).desk.enter("flood", KANDY)
+    assert [(each.id, each.status, each.started) for each in morning.incidents] == [
+        (entered.incident, "confirmed", at(5))
+    ]
+    assert standing(morning) == ["Flooding reported at Kandy."]
+    morning.desk.act(actions.undo, entered.id)
+    assert (statuses(morning), standing(morning)) == (["withdrawn"], [])
+
+
+def test_an_action_that_makes_no_sense_is_refused(morning):
+    one, other = morning.play(crash(), *jam(1, "Kandy")).incidents
+    for action, *arguments in [
+        (actions.change_status, one.id, "reopen"),
+        (actions.merge, one.id, other.id),
+        (actions.merge, one.id, one.id),
+        (actions.split, other.id, other.posts),
+        (actions.split, other.id, ["1"]),
+        (actions.add_note, one.id, " "),
+    ]:
+        with pytest.raises(RoadpulseError):
+            morning.desk.act(action, *arguments)
+    with pytest.raises(NotFoundError):
+        morning.desk.act(actions.undo, 7)
+    assert morning.incidents == [one, other]
+
+
+def test_a_late_report_that_is_still_current_is_announced_with_its_own_time(desk_on):
+    with desk_on(live=True) as heard:
+        heard.send(*stamped([silence(60), crash(44), *jam(20, "Kandy")]))
+        assert [(alert.rule, alert.time) for alert in heard.alerts] == [("incident", at(44)), ("jam", at(21))]
+        assert ({*heard.conditions}, heard.desk.health.ok) == ({"Borella", "Kandy"}, True)
+        assert "too late" in str(heard.send(*stamped([crash(-99, id="2")], "other")).desk.health)
+
+
+def test_one_sensor_event_does_not_make_a_backlog_late(desk_on):
+    posts = [*jam(0), *(said(n, f"u{n}", "heavy") for n in range(300, 306)), *jam(600)]
+    with desk_on(rules=f"{DEFAULT_RULES} define stream Speed (kmh int);", live=True) as heard:
+        heard.event(1_000_000, "Speed", 5).send(*stamped(posts))
+    assert [(alert.rule, alert.time) for alert in heard.alerts] == [
+        ("jam", at(1)),
+        ("surge", at(305)),
+        ("jam", at(601)),
+    ]
+
+
+def test_one_post_from_the_future_does_not_make_a_later_replay_late(desk_on):
+    with desk_on() as heard:
+        heard.send(*stamped([*jam(0, "Borella", "a"), crash(15_000_000)]))
+    with desk_on() as heard:
+        assert rules(heard.send(*stamped(jam(30, "Borella", "b"), "next")).alerts) == ["jam"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_mix_of_restarts_rules_and_corrections_announces_twice_or_clears_the_unannounced(desk_on, seed):
+    dice, text, done = random.Random(seed), DEFAULT_RULES, []
+    places, people = ["Borella", "Ward Place", "Wellawatte", "Kandy"], [*"abcde", "police"]
+    with ExitStack() as running:
+        heard = None
+        for minute in range(0, 400, 4):
+            if heard is None or dice.random() < 0.1:
+                running.close()
+                text = dice.choice([text, DEFAULT_RULES, THREE_PEOPLE])
+                heard = running.enter_context(desk_on(rules=text, trusted=["police"]))
+            level, kind = (
+                dice.choice(["heavy", "heavy", "standstill", "clear", None]),
+                dice.choice(["accident", None, None, None]),
+            )
+            heard.play(said(minute, dice.choice(people), level, dice.choice(places), incident=kind, id=str(minute)))
+            post, found = str(minute - 4 * dice.randrange(1 + min(minute // 4, 9))), heard.incidents[-6:]
+            one, other = (dice.choice(found).id if found else "" for _ in range(2))
+            change, *arguments = dice.choice(
+                [
+                    (heard.desk.correct, corrections.dismiss, post, dice.random() < 0.6),
+                    (heard.desk.correct, corrections.mute, dice.choice(people), dice.random() < 0.3),
+                    (heard.desk.correct, corrections.move, post, dice.choice([KANDY, None])),
+                    (heard.desk.act, actions.change_status, one, dice.choice(["confirm", "close", "reopen"])),
+                    (heard.desk.act, actions.merge, one, other),
+                    (heard.desk.act, actions.split, one, [post]),
+                    (heard.desk.act, actions.undo, dice.randrange(1, 2 + len(done))),
+                ]
+            )
+            try:
+                done += [change(*arguments)] if dice.random() < 0.5 else []
+            except RoadpulseError:
+                continue
+
+            found, raised = {each.id: each for each in heard.incidents}, stored(heard)
+            opened = Counter(alert.incident_id for alert in raised if alert.rule in ("jam", "incident"))
+            assert max(opened.values(), default=1) == 1
+            assert (
+                max(
+                    Counter((a.incident_id, a.rule) for a in raised if a.incident_id and not a.withdrawn).values(),
+                    default=1,
+                )
+                == 1
+            )
+            merged = {each.merged_into for each in found.values()} - {None}
+            for alert in raised:
+                if alert.rule == "cleared" and not alert.withdrawn and alert.incident_id not in merged:
+                    assert alert.incident_id in opened
+            for each in found.values():
+                if each.status == "confirmed" and text == DEFAULT_RULES and each.id not in merged:
+                    assert any(a.incident_id == each.id and not a.withdrawn for a in raised), each
+            assert {each.id for each in heard.desk.now().incidents} == {
+                name for name in found if found[name].status in ACTIVE
+            }
+        assert len(opened) > 5

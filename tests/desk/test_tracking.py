@@ -1,0 +1,156 @@
+"""Which posts make one incident, and how it begins and ends."""
+
+import pytest
+
+from roadpulse.desk.recovery import PastMap
+from roadpulse.model.annotated import Spot
+from roadpulse.model.times import to_ms
+from roadpulse.store import incidents
+from roadpulse.testing import at, said, silence, timeline
+from tests.events import play, rules
+
+
+def north(metres, road="Galle Road", level="heavy", precision_m=200):
+    return Spot(f"Km {metres / 1000:g}", 6.8 + metres / 111_195, 79.86, precision_m, level, road)
+
+
+GALLE_ROAD = Spot("Galle Road", 6.85, 79.86, 12_000, None, "Galle Road", ((79.86, 6.75), (79.86, 6.95)))
+
+
+def test_an_incident_has_its_posts_its_people_and_its_times():
+    posts = [said(0, "a", "heavy", "Borella"), said(4, "a", "standstill", "Borella"), said(9, "b", "heavy", "Borella")]
+    [jam], [alert] = play(*posts)
+    assert (jam.type, jam.status, jam.level, jam.peak, jam.people) == ("jam", "confirmed", "heavy", "standstill", 2)
+    assert (jam.started, jam.updated, jam.ended) == (at(0), at(9), None)
+    assert (jam.posts, alert.incident_id) == ([cas.post.id for cas in posts], jam.id)
+
+
+def test_a_jam_grows_along_its_road_and_shrinks_again():
+    growing = [said(n, f"u{n}", "heavy", north(1200 * n)) for n in range(3)]
+    [jam], _ = play(*growing)
+    assert (jam.place, jam.precision_m) == ("Km 0", 2400)
+    [jam], alerts = play(*growing, said(9, "u0", "clear", north(0, level="clear")))
+    assert (jam.status, jam.place, jam.precision_m, "cleared" in rules(alerts)) == ("confirmed", "Km 1.2", 1200, False)
+
+
+@pytest.mark.parametrize(
+    ("other", "count"), [(north(1400), 1), (north(1600), 2), (north(700, None), 1), (north(1400, None), 2)]
+)
+def test_a_jam_reaches_further_along_its_road_than_across(other, count):
+    assert len(play(said(0, "a", "heavy", north(0)), said(1, "b", "heavy", other))[0]) == count
+
+
+def test_a_march_moves():
+    [march], [_] = play(*(said(20 * n, "a", None, north(1000 * n, level=None), incident="event") for n in range(4)))
+    assert march.place == "Km 3"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_vague_crash_and_a_precise_one_on_that_road_are_one(order):
+    spots = [GALLE_ROAD, north(3000, level=None)][::order]
+    [crash], [_] = play(*(said(n, f"u{n}", None, spot, incident="accident") for n, spot in enumerate(spots)))
+    assert (crash.place, crash.status) == ("Km 3", "confirmed")
+
+
+def test_a_whole_road_does_not_join_two_crashes_that_are_far_apart():
+    spots = GALLE_ROAD, north(0, level=None), north(9000, level=None)
+    assert len(play(*(said(n, f"u{n}", None, spot, incident="accident") for n, spot in enumerate(spots)))[0]) == 2
+
+
+def test_a_closure_turns_out_to_be_a_crash():
+    kinds = enumerate(["closure", "accident", "other"])
+    [crash], [_] = play(*(said(n, f"u{n}", None, "Borella", incident=kind) for n, kind in kinds))
+    assert crash.type == "accident"
+
+
+def test_opposite_carriageways_neither_confirm_nor_explain_nor_clear_each_other():
+    found, alerts = play(
+        said(0, "a", None, "Borella", incident="accident", direction="northbound"),
+        said(1, "b", "heavy", "Borella", direction="northbound"),
+        said(2, "c", "heavy", "Borella", direction="southbound"),
+        said(3, "police", "clear", "Borella", direction="southbound"),
+    )
+    assert [(each.status, each.cause) for each in found] == [
+        ("unconfirmed", None),
+        ("unconfirmed", found[0].id),
+        ("cleared", None),
+    ]
+    assert rules(alerts) == ["incident"]
+
+
+def test_a_crash_is_cleared_while_its_jam_goes_on():
+    over = said(30, "police", "moderate", "Borella", incident="accident", status="over")
+    found, alerts = play(said(0, "police", "heavy", "Borella", incident="accident"), over)
+    assert {each.type: each.status for each in found} == {"accident": "cleared", "jam": "confirmed"}
+    assert alerts[-1].message == "The crash at Borella has cleared."
+    assert all(over.post.id in each.posts for each in found)
+
+
+def test_free_traffic_does_not_end_roadworks():
+    [works], _ = play(said(0, "police", None, "Borella", incident="roadworks"), said(5, "police", "clear", "Borella"))
+    assert works.status == "confirmed"
+
+
+def test_silence_expires_each_type_in_its_own_time():
+    kinds = "accident", "flood"
+    found, alerts = play(*(said(0, "a", None, "Borella", incident=kind) for kind in kinds), silence(200))
+    assert {each.type: (each.status, each.ended) for each in found} == {
+        "accident": ("expired", at(90)),
+        "flood": ("unconfirmed", None),
+    }
+    assert rules(alerts) == ["incident", "incident"]
+
+
+def test_an_announcement_is_planned_until_someone_sees_it():
+    notice = said(0, "police", None, "Borella", incident="closure", status="planned")
+    assert [(found.status, alerts) for (found,), alerts in [play(notice)]] == [("planned", [])]
+    [closure], [_] = play(notice, said(600, "a", None, "Borella", incident="closure"))
+    assert (closure.status, closure.started, len(closure.posts)) == ("unconfirmed", at(600), 2)
+
+
+def test_the_past_has_incidents_as_they_were():
+    with timeline() as morning:
+        morning.play(
+            *(
+                said(10 * n, who, level, "Borella")
+                for n, (who, level) in enumerate([("a", "heavy"), ("b", "standstill"), ("a", "clear")])
+            )
+        )
+        past = [PastMap(morning.desk.store).at(to_ms(at(minute)), morning.desk.rules) for minute in (5, 15, 25)]
+    assert [[(each.status, each.level) for each in found] for found, _ in past] == [
+        [("unconfirmed", "heavy")],
+        [("confirmed", "standstill")],
+        [],
+    ]
+    assert [conditions["Borella"].level for _, conditions in past] == ["heavy", "standstill", "clear"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "places"),
+    [
+        ({"types": ["jam"]}, ["Wellawatte", "Kandy"]),
+        ({"statuses": ["expired"]}, ["Wellawatte"]),
+        ({"roads": ["galle road"]}, ["Wellawatte"]),
+        ({"places": ["Galle Road at Wellawatte"]}, ["Wellawatte"]),
+        ({"box": (80, 7, 81, 8)}, ["Kandy"]),
+        ({"since": to_ms(at(6000))}, ["Borella", "Kandy"]),
+        ({"until": to_ms(at(1))}, ["Borella"]),
+    ],
+)
+def test_incidents_are_found_by_time_status_type_road_and_area(wanted, places):
+    works = [said(minute, "a", None, "Borella", incident="roadworks") for minute in range(0, 6600, 600)]
+    with timeline() as morning:
+        morning.play(works[0], said(1, "a", "heavy", "Wellawatte"), *works[1:], said(6001, "a", "heavy", "Kandy"))
+        with morning.desk.store.read() as db:
+            assert [each.place for each in incidents.each(db, incidents.IncidentFilter(**wanted))] == places
+
+
+def test_an_incident_that_never_ends_takes_no_more_memory():
+    with timeline() as morning:
+        sizes = []
+        for start in 0, 1500:
+            morning.play(*(said(n / 100, f"u{n}", "heavy", "Borella") for n in range(start, start + 1500)))
+            sizes.append(len(morning.desk.rules.tracker._index))
+            with morning.desk.store.read() as db:
+                assert len(*incidents.tracks(db)) < 4000
+        assert (morning.incidents[0].people, max(sizes) < 1100) == (3000, True)
