@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 from msgspec.structs import replace
 
 from ..cep import AppError
+from ..cep.receivers import Refusals
 from ..consumers.direct import DirectConsumer
 from ..desk import rulebook
 from ..desk.desk import Desk
@@ -56,6 +57,7 @@ class System(ExitStack):
         self.timezone = self.region.timezone if self.region else None
         self.stop = threading.Event()
         self.stats = RunStats()
+        self.refusals = Refusals()
         self.notifier: Notifier | None = None
         self._parts: list[_Closeable] = []
 
@@ -116,9 +118,18 @@ class System(ExitStack):
         wanted = self.settings.receivers or ReceiverSettings()
         host, login = wanted.host, wanted.login()
         named = Certificate(wanted.certificate, wanted.key) if wanted.certificate and wanted.key else None
-        http = self.enter_context(http_receiver(desk, host, wanted.http_port, login=login, certificate=named))
+        http = self.enter_context(
+            http_receiver(desk, host, wanted.http_port, login=login, certificate=named, refusals=self.refusals)
+        )
         thrift = self.enter_context(
-            thrift_receiver(desk, host, wanted.thrift_port, login=login, certificate=named or own_certificate())
+            thrift_receiver(
+                desk,
+                host,
+                wanted.thrift_port,
+                login=login,
+                certificate=named or own_certificate(),
+                refusals=self.refusals,
+            )
         )
         log.info("Receiving HTTP and SOAP at %s, and Thrift at %s", http.url, thrift.url)
 

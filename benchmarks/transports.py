@@ -75,7 +75,7 @@ class Nowhere:
         self.streams = {REPORT.name: REPORT}
         self.count = 0
 
-    def accept(self, stream, events):
+    def accept(self, stream, events, key=None):
         self.count += len(events)
 
 

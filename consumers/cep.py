@@ -1,6 +1,7 @@
 """The CAS consumer that publishes to a CEP, and tries again for as long as that is away."""
 
 import random
+import secrets
 import ssl
 import threading
 import time
@@ -33,8 +34,11 @@ class Client(Protocol[T]):
 
     url: str  # As messages may show it.
 
-    def send(self, items: list[T]) -> None:
-        """Send one request. `OSError` and `UnavailableError` mean try again, and `TooLargeError` send fewer."""
+    def send(self, items: list[T], key: str) -> None:
+        """Send one request, whose `key` is the same at each try.
+
+        `OSError` and `UnavailableError` mean try again, and `TooLargeError` means send fewer.
+        """
         ...
 
     def close(self) -> None: ...
@@ -71,20 +75,21 @@ class Sender(Generic[T]):
         self._client.close()
 
     def _deliver(self, items: list[T]) -> None:
+        key = secrets.token_hex(16)
         # A kept connection may have gone stale, which is no news: the first retry is silent and at once.
-        if not self._attempt(items):
+        if not self._attempt(items, key):
             return
         pauses = doubling(_FIRST_PAUSE, _LONGEST_PAUSE)
-        while cause := self._attempt(items):
+        while cause := self._attempt(items, key):
             away = f"{self.url} is not taking events: {cause.rstrip('.')}."
             self._outage.note(f"{away} Posts are held back until it does.")
             if self._stop.wait(next(pauses) * random.uniform(0.5, 1)):
                 raise StoppedError(f"Stopped while {away} The last posts were not acknowledged.")
 
-    def _attempt(self, items: list[T]) -> str | None:
+    def _attempt(self, items: list[T], key: str) -> str | None:
         """Send once. Return what went wrong, if trying again may help."""
         try:
-            return self._send_unless_stopped(items)
+            return self._send_unless_stopped(items, key)
         except (OSError, RoadpulseError) as error:
             self._client.close()
             if isinstance(error, ssl.SSLCertVerificationError):
@@ -100,9 +105,9 @@ class Sender(Generic[T]):
         finally:
             self._silence = None
 
-    def _send_unless_stopped(self, items: list[T]) -> None:
+    def _send_unless_stopped(self, items: list[T], key: str) -> None:
         """Send from another thread, since a blocked read cannot see `stop`."""
-        sending, started = in_thread(self._client.send, items), time.monotonic()
+        sending, started = in_thread(self._client.send, items, key), time.monotonic()
         while not wait([sending], 0.2).done:
             waited = time.monotonic() - started
             if waited > _GRACE_SECONDS and self._stop.is_set():

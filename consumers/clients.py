@@ -1,4 +1,7 @@
-"""Clients of HTTP, SOAP and Thrift receivers. Each connects when it first sends, and again after `close`."""
+"""Clients of HTTP, SOAP and Thrift receivers. Each connects when it first sends, and again after `close`.
+
+They mark each request with its key, but for `Report` events, whose posts the desk knows by their ids.
+"""
 
 import socket
 import ssl
@@ -12,9 +15,10 @@ import httpx
 
 from ..model.errors import MalformedError, RoadpulseError, TooLargeError, UnavailableError
 from ..pipeline.errors import SetupError
+from ..pipeline.report_stream import REPORT
 from ..transport import databridge, json_events, soap, thrift, xml_events
 from ..transport.access import Login
-from ..transport.events import MAX_BYTES
+from ..transport.events import KEY, MAX_BYTES
 from ..transport.stream import Event, Stream
 from ..transport.tls import cut_off
 
@@ -86,8 +90,9 @@ class HttpClient:
         self._connection = HttpConnection(url, login, tls)
         self.close = self._connection.close
 
-    def send(self, items: list[Event]) -> None:
-        status, reply = self._connection.request("POST", self._path, self._encode(self._stream, items), self._headers)
+    def send(self, items: list[Event], key: str) -> None:
+        headers = self._headers if self._stream is REPORT else self._headers | {KEY: key}
+        status, reply = self._connection.request("POST", self._path, self._encode(self._stream, items), headers)
         if status // 100 == 2:
             return
         fault = soap.decode_fault(reply)
@@ -118,10 +123,11 @@ class ThriftClient:
         self._replies: BufferedReader | None = None
         self._session = ""
 
-    def send(self, items: list[Event]) -> None:
+    def send(self, items: list[Event], key: str) -> None:
         if not self._socket:
             self._log_in()
-        self._call("publish", databridge.encode_bundle(self._session, self._stream, items))
+        mark = None if self._stream is REPORT else key
+        self._call("publish", databridge.encode_bundle(self._session, self._stream, items, mark))
 
     def close(self) -> None:
         if self._socket and self._replies:

@@ -98,7 +98,7 @@ class _BulkClient:
         self._has_index = False
         self._refusals = 0
 
-    def send(self, items: list[_IndexEntry]) -> None:
+    def send(self, items: list[_IndexEntry], key: str) -> None:
         if not self._has_index:
             self._ensure(self._index, MAPPING)
             self._has_index = True

@@ -115,15 +115,17 @@ class Desk:
         """Take annotated posts from this process. Return once they are on disk."""
         self._receive(list(inbox.deliveries(envelopes, now_ms())))
 
-    def accept(self, stream: str, events: Sequence[Event]) -> None:
-        """Take events from a receiver. Return once they are on disk."""
+    def accept(self, stream: str, events: Sequence[Event], *, key: str | None = None) -> None:
+        """Take events from a receiver, unless the same came with this key before. Return once they are on disk."""
         found = find_stream(self.streams, stream)
         if found is REPORT:
             self.submit(list(from_events(events)))
         elif events:
             names = [attribute.name for attribute in found.attributes]
             named = [(time, dict(zip(names, values, strict=True))) for time, *values in events]
-            self._receive([Delivery(SeqRange(), named[0][0], now_ms(), found.name, named)])
+            # Over HTTP a repeat has a later time. Other values under an old key are a new request, and are not lost.
+            request = key and (key, found.name, [values for _, values in named])
+            self._receive([Delivery(SeqRange(), named[0][0], now_ms(), found.name, named)], request)
 
     def watch(self, watcher: Watcher) -> None:
         """Call a watcher now with the whole state, and then with each change. It must be quick."""
@@ -190,9 +192,10 @@ class Desk:
             self._processor.reload(text)
             self._processor.revise(lambda _: None)
 
-    def _receive(self, deliveries: Sequence[Delivery]) -> None:
+    def _receive(self, deliveries: Sequence[Delivery], request: object = None) -> None:
         with self.store.write() as db:
-            inbox.put(db, deliveries)
+            if not (request and inbox.is_repeat(db, request)):
+                inbox.put(db, deliveries)
         self._wake.set()
 
     def _guard(self, job: Callable[[], None]) -> None:

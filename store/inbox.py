@@ -1,6 +1,7 @@
 """The inbox: messages that are acknowledged, and wait for their turn."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
@@ -8,6 +9,8 @@ from msgspec import msgpack
 from ..model.envelopes import Envelope
 from ..model.errors import MalformedError
 from .sql import EACH, Db, insert, listed, select
+
+KEPT_REQUESTS = 1_000_000
 
 POSTS = "Report"
 """The stream whose messages are envelopes. Any other's are pairs of a time and the attributes by name."""
@@ -52,6 +55,14 @@ def deliveries(envelopes: Sequence[Envelope], received: int) -> Iterator[Deliver
 def put(db: Db, new: Iterable[Delivery]) -> None:
     rows = [(*each.numbers, each.time, each.received, each.stream, msgpack.encode(each.messages)) for each in new]
     insert(db, "FAIL INTO inbox", "run first last time received stream messages", rows)
+
+
+def is_repeat(db: Db, request: object) -> bool:
+    """Note a request, given as plain values, and tell whether it has come before."""
+    mark = int.from_bytes(blake2b(msgpack.encode(request), digest_size=8).digest(), signed=True)
+    noted = db.execute("INSERT OR IGNORE INTO requests (mark) VALUES (?)", (mark,))
+    db.execute("DELETE FROM requests WHERE number <= (SELECT max(number) FROM requests) - ?", (KEPT_REQUESTS,))
+    return not noted.rowcount
 
 
 def arrivals(db: Db, after: int) -> list[tuple[int, Delivery]]:

@@ -12,6 +12,9 @@ CREATE TABLE inbox (
     messages BLOB NOT NULL
 );
 
+-- A hash of each of the latest requests that came with an idempotency key.
+CREATE TABLE requests (number INTEGER PRIMARY KEY, mark INTEGER NOT NULL UNIQUE);
+
 -- The sequence number that each publisher's run is expected to bring next.
 CREATE TABLE runs (run TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
 

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from ..model.errors import MalformedError
-from .events import checked, find_stream, sections
+from .events import KEY, checked, checked_key, find_stream, sections
 from .stream import Event, Stream
-from .thrift import BOOL, DOUBLE, I32, I64, STRING, Fields, ThriftList
+from .thrift import BOOL, DOUBLE, I32, I64, MAP, STRING, Fields, ThriftList, ThriftMap
 
 TLS_OFFSET = 100
 """The TLS port is the data port plus this."""
@@ -26,7 +26,7 @@ SESSION_EXPIRED = {
 """The calls that need a session, each with the field of its reply that says there is none."""
 
 _NULL = "_null"
-_SESSION, _COUNT = 1, 2
+_SESSION, _COUNT, _ARBITRARY = 1, 2, 8
 _LISTS = {I32: 3, I64: 4, DOUBLE: 5, BOOL: 6, STRING: 7}
 _KINDS = {"int": I32, "long": I64, "float": DOUBLE, "double": DOUBLE, "bool": BOOL, "string": STRING, "object": STRING}
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"?|'((?:[^'\\]|\\.)*+)'?""", re.DOTALL)
@@ -85,7 +85,7 @@ def _double_quoted(string: re.Match[str]) -> str:
     return '"' + re.sub(r'\\.|"', lambda found: swaps.get(found[0], found[0]), string[1]) + '"'
 
 
-def encode_bundle(session: str, stream: Stream, events: Sequence[Event]) -> Fields:
+def encode_bundle(session: str, stream: Stream, events: Sequence[Event], key: str | None = None) -> Fields:
     bundle: Fields = {_SESSION: session, _COUNT: len(events)}
     ids = [f"{stream.name}:{stream.version}"] * len(events)
     columns = list(zip(*events, strict=True))
@@ -95,6 +95,8 @@ def encode_bundle(session: str, stream: Stream, events: Sequence[Event]) -> Fiel
         if kind == STRING:
             values = [_NULL if value is None else value for value in values]
         bundle[_LISTS[kind]] = ThriftList(kind, values)
+    if key:
+        bundle[_ARBITRARY] = ThriftMap(I32, MAP, [(0, ThriftMap(STRING, STRING, [(KEY, key)]))])
     return bundle
 
 
@@ -125,6 +127,15 @@ def decode_bundle(streams: Mapping[str, Stream], bundle: Fields) -> list[tuple[S
     if (found := sum(len(events) for _, events in runs)) != bundle.get(_COUNT, 0) or (not runs and any(lists.values())):
         raise MalformedError(f"The bundle's lists hold {found} events, which is not its eventNum.")
     return runs
+
+
+def key_of(bundle: Fields) -> str | None:
+    """Return the key with which its sender marked a bundle, if it did."""
+    return checked_key(_look_up(_look_up(bundle.get(_ARBITRARY), 0), KEY))
+
+
+def _look_up(found: object, key: object) -> object:
+    return next((value for each, value in found.items if each == key), None) if isinstance(found, ThriftMap) else None
 
 
 def _list(bundle: Fields, kind: int) -> Sequence[Any]:

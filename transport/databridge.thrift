@@ -21,7 +21,7 @@ struct EventBundle {
   5: optional list<double> doubleAttributeList
   6: optional list<bool> boolAttributeList
   7: optional list<string> stringAttributeList
-  8: optional map<i32, map<string, string>> arbitraryDataMapMap  // By event index. roadpulse passes it over.
+  8: optional map<i32, map<string, string>> arbitraryDataMapMap  // By event index. roadpulse reads only Idempotency-Key.
 }
 
 // On the data port, and on the TLS port too.

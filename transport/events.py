@@ -22,6 +22,10 @@ MAX_DEPTH = 32
 STALL_SECONDS = 30
 """How long a receiver waits for the rest of a request."""
 
+KEY = "Idempotency-Key"
+"""The header, or in Thrift the arbitrary value of a bundle's first event, by which a sender marks a request."""
+
+_MAX_KEY = 255
 _LONG = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 _FINITE = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _TYPES: dict[str, Any] = {"string": str, "int": _LONG, "long": _LONG, "float": _FINITE, "double": _FINITE, "bool": bool}
@@ -62,6 +66,13 @@ def checked(stream: Stream, rows: Sequence[Sequence[Any]]) -> list[Event]:
             if not _is_plain(event[index], MAX_DEPTH):
                 raise _wrong_value(stream, number, index, event[index])
     return events
+
+
+def checked_key(key: object) -> str | None:
+    """Return a request's key, if it has one. The quotes that the IETF's draft puts round it are not part of it."""
+    if key is not None and not (isinstance(key, str) and 0 < len(key := key.strip('"')) <= _MAX_KEY):
+        raise MalformedError(f"An {KEY} is text of 1 to {_MAX_KEY} characters.")
+    return key
 
 
 def missing_value(stream: Stream, number: int, missing: KeyError) -> MalformedError:

@@ -33,6 +33,9 @@ class EventSink(Protocol):
         """The streams that it takes now, by name."""
         ...
 
-    def accept(self, stream: str, events: Sequence[Event]) -> None:
-        """Return once all of the events are on disk, or raise `UnavailableError` and keep none."""
+    def accept(self, stream: str, events: Sequence[Event], *, key: str | None = None) -> None:
+        """Return once all of the events are on disk, or raise `UnavailableError` and keep none.
+
+        A request with the `key` and the values of an earlier one is a repeat, and adds nothing.
+        """
         ...

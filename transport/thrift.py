@@ -5,6 +5,7 @@ Thrift's own Python readers allocate whatever length a message claims, and take 
 
 import struct
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..model.errors import MalformedError, TooLargeError
@@ -27,8 +28,14 @@ class ThriftList(NamedTuple):
     items: Sequence[Any]
 
 
+class ThriftMap(NamedTuple):
+    key_kind: int
+    value_kind: int
+    items: Sequence[tuple[Any, Any]]
+
+
 Fields = dict[int, Any]
-"""A struct, by field id. What is written may hold a str, a bool, an int (as i32), a `ThriftList` or another struct."""
+"""A struct, by field id. What is written may hold a str, a bool, an int (as i32), a list, a map or a struct."""
 
 
 class ThriftMessage(NamedTuple):
@@ -50,7 +57,7 @@ def encode(message: ThriftMessage) -> bytes:
     return b"".join(parts)
 
 
-def _write(parts: list[bytes], value: str | int | ThriftList | Fields) -> None:
+def _write(parts: list[bytes], value: str | int | ThriftList | ThriftMap | Fields) -> None:
     match value:
         case str():
             _write_strings(parts, [value])
@@ -62,8 +69,19 @@ def _write(parts: list[bytes], value: str | int | ThriftList | Fields) -> None:
                 _write_strings(parts, items)
             else:
                 parts.append(struct.pack(f">{len(items)}{_CODES[kind]}", *items))
+        case ThriftMap(key_kind, value_kind, items):
+            parts.append(struct.pack(">bbi", key_kind, value_kind, len(items)))
+            for key_or_value in chain.from_iterable(items):
+                _write(parts, key_or_value)
         case dict():
-            kinds: dict[object, int] = {str: STRING, bool: BOOL, int: I32, ThriftList: LIST, dict: STRUCT}
+            kinds: dict[object, int] = {
+                str: STRING,
+                bool: BOOL,
+                int: I32,
+                ThriftList: LIST,
+                ThriftMap: MAP,
+                dict: STRUCT,
+            }
             for number, inner in value.items():
                 parts.append(struct.pack(">bh", kinds[inner.__class__], number))
                 _write(parts, inner)
@@ -114,7 +132,8 @@ class ThriftReader:
             return ThriftList(inner, self._items(inner, self._count(), depth + 1))
         if kind == MAP:
             key, inner = self._take(2)
-            return [(self._value(key, depth + 1), self._value(inner, depth + 1)) for _ in range(self._count())]
+            items = [(self._value(key, depth + 1), self._value(inner, depth + 1)) for _ in range(self._count())]
+            return ThriftMap(key, inner, items)
         raise MalformedError(f"Thrift has no type {kind}.")
 
     def _items(self, kind: int, count: int, depth: int) -> Sequence[Any]:

@@ -61,6 +61,7 @@ def add_to(app: FastAPI, site: Site, hub: Hub, access: Access) -> None:
             "troubles": _problems(site),
             "progress": msgspec.structs.asdict(site.desk.progress),
             "waiting": site.desk.waiting,
+            "refused": site.refusals,
             "lag_seconds": _lag(site),
             "seconds": _seconds(site),
             "sources": site.sources(),
@@ -114,6 +115,7 @@ class _Metrics(Collector):
         if (lag := _lag(site)) is not None:
             yield GaugeMetricFamily("roadpulse_lag_seconds", "How far the rules or the slowest source are behind.", lag)
         yield GaugeMetricFamily("roadpulse_waiting", "Deliveries that wait for a missing message.", site.desk.waiting)
+        yield CounterMetricFamily("roadpulse_refused", "Requests that the receivers refused.", site.refusals.count)
         yield GaugeMetricFamily("roadpulse_troubles", "How many things /healthz finds wrong.", len(_problems(site)))
         yield GaugeMetricFamily("roadpulse_websocket_clients", "Open websockets.", hub.clients)
         yield CounterMetricFamily("roadpulse_websocket_dropped", "Clients dropped for falling behind.", hub.dropped)

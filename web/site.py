@@ -7,6 +7,7 @@ from datetime import datetime
 
 from ..annotators.region import Region
 from ..app.settings import WebSettings
+from ..cep.receivers import Refusals
 from ..desk.desk import Desk
 from ..model.annotated import AnnotatedPost
 from ..pipeline.run import RunStats
@@ -43,6 +44,7 @@ class Site:
     """None when the pipeline runs in another process."""
     sources: Callable[[], Mapping[str, Mapping[str, int]]] = dict
     """Figures by live source, such as {"x": {"connected": 1, "posts": 12}}."""
+    refusals: Refusals = field(default_factory=Refusals)
     annotate: Annotate | None = None
 
     @property

@@ -11,8 +11,9 @@ from ...model.errors import MalformedError, RoadpulseError, UnavailableError, Un
 from ...transport import databridge
 from ...transport.access import Login
 from ...transport.events import find_stream
-from ...transport.stream import EventSink
+from ...transport.stream import Event, EventSink, Stream
 from ...transport.thrift import CALL, INTERNAL_ERROR, PROTOCOL_ERROR, REPLY, UNKNOWN_METHOD, Fields, ThriftMessage
+from . import Refusals
 
 log = logging.getLogger(__name__)
 
@@ -54,21 +55,25 @@ class ThriftSessions:
 class Databridge:
     """Answers calls, and hands the events that they bring to `sink`."""
 
-    def __init__(self, sink: EventSink, login: Login | None) -> None:
+    def __init__(self, sink: EventSink, login: Login | None, refusals: Refusals) -> None:
+        self.refusals = refusals
         self._sink = sink
         self._login = login
         self._sessions = ThriftSessions()
+        self._stored_runs: dict[int, int] = {}  # Of the latest bundles that were stored in part, by their hashes.
 
     def answer(self, call: ThriftMessage, *, secure: bool) -> ThriftMessage:
         known = call.name in databridge.SESSION_EXPIRED or (secure and call.name in ("connect", "disconnect"))
         if not known or call.kind != CALL:
-            advice = "Log in over TLS, at the data port plus 100."
-            return call.failure(UNKNOWN_METHOD, f"This port has no call {call.name!r}. {advice}")
+            reason = f"This port has no call {call.name!r}. Log in over TLS, at the data port plus 100."
+            self.refusals.note("Thrift", reason)
+            return call.failure(UNKNOWN_METHOD, reason)
         try:
             return ThriftMessage(call.name, REPLY, call.seq, self._result(call.name, call.fields))
         except UnavailableError as error:
             return call.failure(INTERNAL_ERROR, str(error))
         except MalformedError as error:
+            self.refusals.note("Thrift", error)
             return call.failure(PROTOCOL_ERROR, str(error))
         except Exception:
             log.exception("A call to the Thrift receiver failed.")
@@ -98,27 +103,41 @@ class Databridge:
 
     def _connect(self, user: str, password: str) -> Fields:
         if self._login and not self._login.matches(user, password):
-            return _thrown(1, "Wrong user name or password.")
+            return self._refuse(1, "Wrong user name or password.")
         return {0: self._sessions.open()}
 
     def _publish(self, bundle: Fields) -> Fields:
         try:
-            for stream, events in databridge.decode_bundle(self._sink.streams, bundle):
-                self._sink.accept(stream.name, events)
+            self._store(databridge.decode_bundle(self._sink.streams, bundle), databridge.key_of(bundle))
         except UnavailableError:
             raise
         except RoadpulseError as error:
-            return _thrown(1, error)  # WSO2's client would send the bundle again after any other exception.
+            return self._refuse(1, error)  # WSO2's client would send the bundle again after any other exception.
         return {}
+
+    def _store(self, runs: list[tuple[Stream, list[Event]]], key: str | None) -> None:
+        """Store each run of one stream's events. If the sink fails midway, the bundle goes on from there next time."""
+        bundle = hash(tuple((stream.name, *events) for stream, events in runs)) if len(runs) > 1 else 0
+        for number in range(self._stored_runs.pop(bundle, 0), len(runs)):
+            stream, events = runs[number]
+            try:
+                self._sink.accept(stream.name, events, key=f"{key}/{number}" if key and number else key)
+            except UnavailableError:
+                self._stored_runs = dict([*self._stored_runs.copy().items(), (bundle, number)][-MAX_SESSIONS:])
+                raise
+
+    def _refuse(self, field: int, reason: object) -> Fields:
+        self.refusals.note("Thrift", reason)
+        return _thrown(field, reason)
 
     def _define(self, text: str) -> Fields:
         try:
             theirs = databridge.decode_definition(text)
             ours = databridge.encode_definition(find_stream(self._sink.streams, theirs.name))
         except MalformedError as error:
-            return _thrown(3 if isinstance(error, UnknownStreamError) else 2, error)
+            return self._refuse(3 if isinstance(error, UnknownStreamError) else 2, error)
         if theirs.layout != databridge.decode_definition(ours).layout:
-            return _thrown(1, f"The rules define this stream differently: {ours}")
+            return self._refuse(1, f"The rules define this stream differently: {ours}")
         return {0: theirs.id}
 
     def _find(self, name: str, version: str) -> Fields:

@@ -17,10 +17,11 @@ from starlette.types import Receive, Scope, Send
 from ...model.errors import RoadpulseError, TooLargeError, UnavailableError, UnknownStreamError
 from ...transport import json_events, soap, xml_events
 from ...transport.access import Login, is_loopback_header, require_login
-from ...transport.events import MAX_BYTES, STALL_SECONDS, find_stream
+from ...transport.events import KEY, MAX_BYTES, STALL_SECONDS, checked_key, find_stream
 from ...transport.listener import Listener, listen
 from ...transport.stream import Event, EventSink, Stream
 from ...transport.tls import Certificate
+from . import Refusals
 
 log = logging.getLogger(__name__)
 
@@ -47,18 +48,20 @@ def http_receiver(
     *,
     login: Login | None = None,
     certificate: Certificate | None = None,
+    refusals: Refusals | None = None,
 ) -> Generator[Listener]:
     """Take JSON and XML at /endpoints/<stream> and SOAP at /services/<stream>, until the block ends."""
     require_login("The HTTP and SOAP receiver", host, login)
-    app = _HttpReceiver(sink, login)
+    app = _HttpReceiver(sink, login, refusals or Refusals())
     with listen(app, host, port, certificate=certificate, lifespan="off", ws="none", timeout_keep_alive=300) as at:
         yield at
 
 
 class _HttpReceiver:
-    def __init__(self, sink: EventSink, login: Login | None) -> None:
+    def __init__(self, sink: EventSink, login: Login | None, refusals: Refusals) -> None:
         self._sink = sink
         self._login = login
+        self._refusals = refusals
         self._slots = asyncio.Semaphore(MAX_REQUESTS)
         self._decoding = threading.Lock()  # A parsed body is many times its size, so only one exists at a time.
 
@@ -69,14 +72,19 @@ class _HttpReceiver:
         except ClientDisconnect:
             return
         except HTTPException as error:
-            response = _refusal(request, error.status_code, error.detail)
+            response = self._refuse(request, error.status_code, error.detail)
         except RoadpulseError as error:
             status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
-            response = _refusal(request, status, str(error))
+            response = self._refuse(request, status, str(error))
         except Exception:
             log.exception("A request to the HTTP receiver failed.")
-            response = _refusal(request, 500, "The receiver failed. Its log says why.")
+            response = self._refuse(request, 500, "The receiver failed. Its log says why.")
         await response(scope, receive, send)
+
+    def _refuse(self, request: Request, status: int, reason: str) -> Response:
+        if request.method == "POST" and status != 503:
+            self._refusals.note("HTTP", reason)
+        return _refusal(request, status, reason)
 
     async def _answer(self, request: Request) -> Response:
         self._admit(request.headers)
@@ -89,13 +97,14 @@ class _HttpReceiver:
             return Response(soap.wsdl(stream, address), media_type="text/xml")
         if request.method != "POST":
             raise HTTPException(405, "Send events with POST.")
+        key = checked_key(request.headers.get(KEY))
         async with self._slots:
             body = await _body(request)
             # Clients label their bodies carelessly (curl calls everything a form), and the first byte tells.
             decode = (
                 soap.decode if service else xml_events.decode if _LOOKS_LIKE_XML.match(body) else json_events.decode
             )
-            await run_in_threadpool(self._store, decode, stream, body)
+            await run_in_threadpool(self._store, decode, stream, body, key)
         return Response(status_code=202 if service else 200)
 
     def _admit(self, headers: Headers) -> None:
@@ -105,11 +114,13 @@ class _HttpReceiver:
         if self._login and not self._login.matches_header(headers.get("authorization")):
             raise HTTPException(401, "Wrong user name or password.")
 
-    def _store(self, decode: Callable[[Stream, bytes], list[Event]], stream: Stream, body: bytes) -> None:
+    def _store(
+        self, decode: Callable[[Stream, bytes], list[Event]], stream: Stream, body: bytes, key: str | None
+    ) -> None:
         with self._decoding:
             events = decode(stream, body)
         if events:
-            self._sink.accept(stream.name, events)
+            self._sink.accept(stream.name, events, key=key)
 
 
 async def _body(request: Request) -> bytes:
@@ -128,7 +139,6 @@ async def _body(request: Request) -> bytes:
 
 
 def _refusal(request: Request, status: int, reason: str) -> Response:
-    log.debug("Refused a request with %d: %s", status, reason)
     headers = {"X-Content-Type-Options": "nosniff", **_REFUSAL_HEADERS.get(status, {})}
     if not request.scope["path"].startswith("/services/"):
         return PlainTextResponse(f"{reason}\n", status, headers)

@@ -15,6 +15,7 @@ from ...transport.events import STALL_SECONDS
 from ...transport.listener import Listener, bind, serve_sockets
 from ...transport.stream import EventSink
 from ...transport.tls import Certificate, cut_off
+from . import Refusals
 from .databridge import SESSION_SECONDS, Databridge
 
 MAX_CONNECTIONS = 64
@@ -23,11 +24,17 @@ _LINGER_SECONDS = 2
 
 @contextmanager
 def thrift_receiver(
-    sink: EventSink, host: str = "127.0.0.1", port: int = 7611, *, login: Login | None = None, certificate: Certificate
+    sink: EventSink,
+    host: str = "127.0.0.1",
+    port: int = 7611,
+    *,
+    login: Login | None = None,
+    certificate: Certificate,
+    refusals: Refusals | None = None,
 ) -> Generator[Listener]:
     """Take Databridge calls on `port`, and over TLS on `port` + 100, until the block ends."""
     require_login("The Thrift receiver", host, login)
-    tls, converse = certificate.context(), partial(_converse, Databridge(sink, login))
+    tls, converse = certificate.context(), partial(_converse, Databridge(sink, login, refusals or Refusals()))
     plain, secure = _bind_pair(host, port)
     with plain, secure, serve_sockets({plain: None, secure: tls}, converse, MAX_CONNECTIONS):
         yield Listener("thrift", host, plain.getsockname()[1])
@@ -56,6 +63,7 @@ def _converse(databridge: Databridge, connection: socket.socket) -> Iterator[Non
             try:
                 call = reader.message()
             except MalformedError as error:
+                databridge.refusals.note("Thrift", error)
                 connection.sendall(thrift.encode(reader.heading.failure(thrift.PROTOCOL_ERROR, str(error))))
                 return _linger(connection)
             reply = databridge.answer(call, secure=isinstance(connection, ssl.SSLSocket))

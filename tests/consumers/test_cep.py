@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from importlib.resources import files
+from types import SimpleNamespace
 
 import pytest
 import thriftpy2
@@ -20,10 +21,13 @@ from roadpulse.cep.receivers.http import http_receiver
 from roadpulse.cep.receivers.thrift import thrift_receiver
 from roadpulse.consumers import cep
 from roadpulse.consumers.cep import open_consumer
+from roadpulse.desk.desk import Desk
+from roadpulse.desk.rules import Rules
 from roadpulse.model.envelopes import ReportEvent
 from roadpulse.model.errors import RoadpulseError, StoppedError, UnavailableError
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.pipeline.report_stream import MAX_RESULT, to_reports
+from roadpulse.store.database import Store
 from roadpulse.transport.access import Login
 from roadpulse.transport.listener import bind, listen
 from roadpulse.transport.tls import throwaway_certificate
@@ -131,6 +135,26 @@ def test_a_receiver_that_is_away_holds_the_batch_back_and_it_is_said_once(receiv
 
 
 @every_transport
+def test_an_event_whose_reply_is_lost_is_sent_again_and_counts_once(receiver, sender, tmp_path):
+    rules = "define stream Note (text string); from Note select text as message, count() as key insert into NoteAlert;"
+    with closing(Store(tmp_path / "store.db")) as store, Desk(store, Rules(rules), live=False) as desk:
+        lost = [UnavailableError("The reply was lost.")] * 2
+
+        def accept(*request, key):
+            desk.accept(*request, key=key)
+            if lost:
+                raise lost.pop()
+
+        sink = SimpleNamespace(streams=desk.streams, accept=accept)
+        with receiver(sink) as listener, sender(listener.url, stream=NOTE) as consumer:
+            for _ in range(2):  # The same words in a new request are a new event.
+                consumer.publish([[(NOON_MS, "Flood")]])
+        desk.settle()
+        with store.read() as db:
+            assert (lost, db.execute("SELECT count(*) FROM events").fetchone()) == ([], (2,))
+
+
+@every_transport
 def test_a_restart_between_batches_is_no_news(receiver, sender, caplog):
     inbox = Inbox()
     first = receiver(inbox)
@@ -154,7 +178,7 @@ def test_after_a_stop_it_sends_what_it_can_and_waits_for_nothing(receiver, sende
         inbox.error = UnavailableError("The disk is full.")
         with pytest.raises(StoppedError, match="disk is full"):
             consumer.consume([jam(1)])
-        inbox.accept = lambda *_: release.wait(30)
+        inbox.accept = lambda *_, key: release.wait(30)
         monkeypatch.setattr(cep, "_GRACE_SECONDS", 0)
         with pytest.raises(StoppedError, match="not acknowledged"):
             consumer.consume([jam(2)])

@@ -1,4 +1,4 @@
-"""Streams, an inlet and CASes that the tests of every transport share."""
+"""Streams, a sink and CASes that the tests of every transport share."""
 
 from datetime import UTC, datetime
 
@@ -30,16 +30,18 @@ NOTE = stream("Note", text="string")
 
 
 class Inbox:
-    """An inlet that keeps what it is given, or raises `error`."""
+    """A sink that keeps what it is given, or raises `error`."""
 
     def __init__(self, *streams):
         self.streams = {each.name: each for each in streams or (REPORT, SPEED, NOTE)}
         self.accepted = []
+        self.keys = []
         self.error = None
 
-    def accept(self, stream, events):
+    def accept(self, stream, events, key=None):
         if self.error:
             raise self.error
+        self.keys.append(key)
         self.accepted.append((stream, list(events)))
 
     @property

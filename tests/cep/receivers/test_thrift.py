@@ -11,6 +11,7 @@ import thriftpy2
 from thrift.Thrift import TApplicationException
 from thriftpy2.rpc import client_context as thriftpy_client
 
+from roadpulse.cep.receivers import Refusals
 from roadpulse.cep.receivers.databridge import MAX_SESSIONS, SESSION_SECONDS, ThriftSessions
 from roadpulse.cep.receivers.thrift import MAX_CONNECTIONS, thrift_receiver
 from roadpulse.model.errors import RoadpulseError, UnavailableError
@@ -35,14 +36,16 @@ PUBLISH = b"\x80\x01\0\x01\0\0\0\x07publish\0\0\0\x01"
 
 @pytest.fixture
 def cep(tmp_path):
-    inbox, certificate = Inbox(), self_signed(tmp_path)
+    inbox, certificate, refusals = Inbox(), self_signed(tmp_path), Refusals()
     with (
-        thrift_receiver(inbox, port=0, login=LOGIN, certificate=certificate) as listener,
+        thrift_receiver(inbox, port=0, login=LOGIN, certificate=certificate, refusals=refusals) as listener,
         client(listener.port, certificate.cert_file) as secure,
         client(listener.port) as data,
     ):
         session = secure.call("connect", LOGIN.user, LOGIN.password)
-        yield SimpleNamespace(inbox=inbox, port=listener.port, secure=secure, data=data, session=session)
+        yield SimpleNamespace(
+            inbox=inbox, port=listener.port, secure=secure, data=data, session=session, refusals=refusals
+        )
 
 
 def thrown(call, *arguments, **lists):
@@ -81,6 +84,37 @@ def test_a_mixed_bundle_is_one_accept_for_each_run(cep):
         ("Speed", [(3, "A1 🚗", 7, 12.5, None, 2, True)]),
         ("Note", [(4, "")]),
     ]
+
+
+def test_a_mixed_bundle_that_was_stored_in_part_goes_on_from_there(cep):
+    bundle = SPEED | {"strings": ["Note:1.0.0", "a", *SPEED["strings"]], "longs": [1, 3, 7]}
+    accept, failures = cep.inbox.accept, [UnavailableError("The disk is full.")]
+
+    def flaky(stream, events, key):
+        if stream == "Speed" and failures:
+            raise failures.pop()
+        accept(stream, events, key)
+
+    cep.inbox.accept = flaky
+    with pytest.raises(TApplicationException, match="disk is full"):
+        cep.data.publish(cep.session, 2, **bundle)
+    for _ in range(2):
+        cep.data.publish(cep.session, 2, **bundle)
+    assert [stream for stream, _ in cep.inbox.accepted] == ["Note", "Speed"] * 2
+
+
+def test_apaches_client_can_mark_a_bundle_with_a_key(cep):
+    cep.data.publish(cep.session, 1, **SPEED, arbitrary={0: {"other": "x", "Idempotency-Key": "7-1"}})
+    cep.data.publish(cep.session, 1, **SPEED)
+    assert cep.inbox.keys == ["7-1", None]
+
+
+def test_refused_bundles_and_logins_are_counted_but_an_ended_session_is_not(cep):
+    thrown(cep.data.publish, "ended", 1, **SPEED)
+    thrown(cep.secure.call, "connect", LOGIN.user, "guess")
+    thrown(cep.data.publish, cep.session, 1, strings=["Rain:1.0.0"], longs=[1])
+    assert cep.refusals.count == 2
+    assert cep.refusals.reason.startswith("Thrift: There is no stream 'Rain:1.0.0'")
 
 
 def test_logging_in_takes_the_right_password_and_tls(cep):

@@ -71,7 +71,7 @@ const table = (rows) =>
       .map(([name, value]) => [h("dt", name), h("dd", typeof value === "number" ? number(value) : value)]),
   );
 
-function details({ troubles, progress, lag_seconds, waiting, sources, seconds, clients }) {
+function details({ troubles, progress, lag_seconds, waiting, refused, sources, seconds, clients }) {
   return [
     troubles.map((problem) => h("p.error", problem)),
     table([
@@ -100,6 +100,8 @@ function details({ troubles, progress, lag_seconds, waiting, sources, seconds, c
       ["Repeats and retweets", progress.repeats],
       ["Too late for the rules", progress.late],
       ["Failed or lost", progress.failed + progress.missed],
+      refused.count && ["Requests refused", refused.count],
+      refused.count && ["Last refusal", refused.reason],
     ]),
     h("h3", "Most time spent"),
     table(
