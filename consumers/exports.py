@@ -1,4 +1,4 @@
-"""Reports and alerts as files for other programs. Each record comes as a line of JSON, and is written at once."""
+"""Reports, incidents and alerts as files for other programs. Each comes as a line of JSON, and is written at once."""
 
 import codecs
 import csv
@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, Literal, TypedDict, cast
 from msgspec import json
 
 from ..model.annotated import Spot
+from ..model.incidents import TrackedIncident
 
 Format = Literal["jsonl", "csv", "geojson"]
 Record = dict[str, Any]
@@ -25,17 +26,19 @@ REPORTS = (
 )
 ALERTS = (
     *("id", "time", "rule", "message", "place", "lat", "lon", "level", "incident"),
-    *("acknowledged", "posts", "fields"),
+    *("acknowledged", "posts", "fields", "incident_id", "withdrawn"),
 )
+INCIDENTS = (*(name for name in TrackedIncident.__struct_fields__ if name != "shape"), "geometry")
 
 # A spreadsheet would run a cell that starts like this. Apostrophes count, so that a reader can take ours off again.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _SUSPECT = frozenset("'=+-@\t\r")
+_POSITION = "lon", "lat", "shape"
 _main_values = attrgetter(*_MAIN.values())
 
 
 def write(output: BinaryIO, lines: Iterable[str], columns: Sequence[str], format: Format) -> None:
-    """Write lines of JSON in a format. `columns` are those of a CSV: REPORTS or ALERTS."""
+    """Write lines of JSON in a format. `columns` are those of a CSV: REPORTS, INCIDENTS or ALERTS."""
     match format:
         case "jsonl":
             output.writelines(f"{line}\n".encode() for line in lines)
@@ -50,7 +53,23 @@ def _write_csv(output: BinaryIO, lines: Iterable[str], columns: Sequence[str]) -
     output.write(codecs.BOM_UTF8)  # Without it, Excel reads UTF-8 as the local code page.
     table = csv.writer(codecs.getwriter("utf-8")(output))
     table.writerow(columns)
-    table.writerows(_cells(map(record.get, columns)) for _, record in _records(lines, columns))
+    for _, record in _records(lines, (*columns, "shape")):
+        if "geometry" in columns:
+            record["geometry"] = _well_known_text(record)
+        table.writerow(_cells(map(record.get, columns)))
+
+
+def _well_known_text(record: Record) -> str:
+    """Return an incident's line, or else its point, in the form that a GIS reads from a table."""
+    points = ", ".join(f"{lon} {lat}" for lon, lat in _points(record))
+    return f"LINESTRING ({points})" if "," in points else f"POINT ({points})"
+
+
+def _points(record: Record) -> list[tuple[float, float]]:
+    """Return the (lon, lat) points of a record's line. With no line it has one, or none."""
+    if len(line := record.get("shape") or ()) > 1:
+        return list(line)
+    return [] if record.get("lon") is None or record.get("lat") is None else [(record["lon"], record["lat"])]
 
 
 def _cells(values: Iterable[object]) -> list[object]:
@@ -72,11 +91,13 @@ def _cells(values: Iterable[object]) -> list[object]:
 def _write_geojson(output: BinaryIO, lines: Iterable[str]) -> None:
     output.write(b'{"type":"FeatureCollection","features":[')
     before = b"\n"
-    for line, added in _records(lines, ("lon", "lat")):
-        position = added.pop("lon", None), added.pop("lat", None)
-        point = json.encode(None if None in position else {"type": "Point", "coordinates": position})
+    for line, record in _records(lines, _POSITION):
+        points = _points(record)
+        kind, coordinates = ("Point", points[0]) if len(points) == 1 else ("LineString", points)
+        geometry = json.encode({"type": kind, "coordinates": coordinates} if points else None)
+        added = {name: value for name, value in record.items() if name not in _POSITION}
         properties = b"%s,%s" % (line.encode()[:-1], json.encode(added)[1:]) if added else line.encode()
-        output.write(b'%s{"type":"Feature","geometry":%s,"properties":%s}' % (before, point, properties))
+        output.write(b'%s{"type":"Feature","geometry":%s,"properties":%s}' % (before, geometry, properties))
         before = b",\n"
     output.write(b"\n]}\n")
 

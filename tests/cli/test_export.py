@@ -3,6 +3,7 @@ import io
 import json
 
 import pytest
+import shapely
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from msgspec import json as fast_json
 
 from roadpulse.cli.main import main
 from roadpulse.consumers import exports
+from roadpulse.model.annotated import Spot
 from roadpulse.pipeline.cas import to_annotated_post
 from roadpulse.reader.recordings import Recordings
 from tests.events import said
@@ -141,3 +143,31 @@ def test_each_record_is_written_before_the_next_is_read(format):
 
     exports.write(output, source(), exports.REPORTS, format)
     assert 0 < sizes[0] < sizes[1]
+
+
+def test_incidents_come_in_every_format_with_their_lines(tmp_path):
+    line = [[79.85, 6.9], [79.855, 6.89], [79.86, 6.87]]
+    stretch = Spot("=Galle Road", 6.89, 79.855, 900, "heavy", "Galle Road", tuple(map(tuple, line)))
+    with open_desk(tmp_path) as desk:
+        tell(desk, *(said(n, name, "heavy", stretch, id=name) for n, name in enumerate(["amal", "binu"])))
+        tell(desk, said(2, "chamal", None, "Kandy", incident="accident", id="chamal"))
+        store = desk.store.path
+        jammed, crash = lines(store, "--incidents")
+        assert [(each["type"], each["posts"], each["shape"]) for each in (jammed, crash)] == [
+            ("jam", ["amal", "binu"], line),
+            ("accident", ["chamal"], None),
+        ]
+        features = json.loads(export(store, "--incidents", "--format", "geojson"))["features"]
+        assert [(each["geometry"], each["properties"]) for each in features] == [
+            ({"type": "LineString", "coordinates": line}, jammed),
+            ({"type": "Point", "coordinates": [80.6337, 7.2906]}, crash),
+        ]
+        table = rows(export(store, "--incidents", "--format", "csv"))
+        assert [(row["id"], row["place"]) for row in table] == [(jammed["id"], "'=Galle Road"), (crash["id"], "Kandy")]
+        drawn = [shapely.from_wkt(row["geometry"]) for row in table]
+        assert drawn == [shapely.LineString(line), shapely.Point(80.6337, 7.2906)]
+        for chosen in (["--incident", "jam"], ["--level", "heavy"], ["--status", "confirmed", "--incident", "jam"]):
+            assert lines(store, "--incidents", *chosen) == [jammed]
+        assert lines(store, "--incidents", "--place", "Kandy") == [crash]
+        assert lines(store, "--incidents", "--status", "cleared") == []
+        assert lines(store, "--incidents", "--since", "2024-03-06") == []
