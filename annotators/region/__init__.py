@@ -1,10 +1,10 @@
-"""Regions: the named roads and places of a city, and the geocoder that finds a post's places among them.
+"""Regions: the named roads and places of a city.
 
-A place's words are looked up (`lookup`, in the `index`), its candidates are weighed (`toponyms`), and `resolve` joins
-them into spots (`spots`, on the `atlas`). `building` makes a region `file`, and loading never imports it.
+The `gazetteer` looks a place's words up in the `index`, and the `atlas` says where each feature is. `geocoding` joins
+a post's places into spots. `building` makes a region `file`. Loading a region imports neither of those two.
 """
 
-from .aliases import append_alias
+from .aliases import TaughtName, append_alias
 from .region import Known, Region, load_region
 
-__all__ = ["Known", "Region", "append_alias", "load_region"]
+__all__ = ["Known", "Region", "TaughtName", "append_alias", "load_region"]

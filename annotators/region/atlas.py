@@ -7,20 +7,24 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from .file import KINDS, Kind, RegionFile
+from . import names, streets
+from .file import KINDS, WELL_KNOWN, Kind, MultiMap, RegionFile
 
 Points = NDArray[np.complex64]
 
 MOST_SHAPE_POINTS = 24
 _METRES_PER_DEGREE = 111_195
 _APART = re.compile(r" \((?:\d+\)|(?:[^()]*, )?near .*)$")
-_LONG_DRIVE_M = 500_000
+_NUMBER_APART = re.compile(r" \(\d+\)")
+_NEIGHBOUR = re.compile(r"([^(]+) \((?:([^()]*), )?near (.*)\)")
+_MOST_MEASURED = 300
 
 
 class Plane:
@@ -56,10 +60,16 @@ class MapSpot(Struct, frozen=True, gc=False):
     feature: int = -1
     road: int = -1  # The road that a post put it on.
     line: tuple[complex, ...] = ()  # Of a stretch.
+    is_crossing: bool = False
+    is_pin: bool = False  # A point that was given, which only borrows a feature's name.
 
     @property
     def is_area(self) -> bool:
         return self.kind in ("town", "suburb")
+
+    @property
+    def is_well_known_area(self) -> bool:
+        return self.rank <= WELL_KNOWN and self.kind in ("town", "suburb")
 
 
 class Atlas:
@@ -69,7 +79,8 @@ class Atlas:
         self.error_m = stored.error_m
         self.names, self.kinds, self.ranks = features.names, features.kinds, features.ranks
         self.roads_by = stored.roads_by
-        self.spot = lru_cache(maxsize=4096)(self._spot)
+        self._other_names = features.other_names
+        self.street_names = lru_cache(maxsize=8192)(self._street_names)
         self._centres: Points = np.frombuffer(features.centres, "<c8")
         self._radii = np.frombuffer(features.radii, "<u4")
         self._crossing_roads = memoryview(crossings.roads).cast("Q")
@@ -83,20 +94,58 @@ class Atlas:
         self._steps[np.frombuffer(features.line_starts, "<u4")[1:] - 1] = 0
         self._inverses: Points = np.divide(1, self._steps, out=np.zeros_like(self._steps), where=self._steps != 0)
 
-    def _spot(self, feature: int) -> MapSpot:
+    def spot(self, feature: int) -> MapSpot:
         centre, radius = self._centres.item(feature), self._radii.item(feature)
         return MapSpot(self.names[feature], KINDS[self.kinds[feature]], centre, radius, self.ranks[feature], feature)
 
-    def reaches(self, point: complex) -> bool:
-        """Tell whether a point is within a long drive of anything in the region."""
-        return abs(point) <= _LONG_DRIVE_M or bool(np.abs(self._centres - point).min() <= _LONG_DRIVE_M)
+    def gap(self, point: complex) -> float:
+        """Return the metres from a point to the nearest centre of a feature."""
+        return float(np.abs(self._centres - point).min())
 
     def closest(self, features: Sequence[int], anchors: Sequence[MapSpot], count: int) -> list[int]:
         """Return those of many features that come closest to any of the anchors, the best known first."""
         numbers = np.asarray(features)
         centres, radii = self._centres[numbers], self._radii[numbers]
         gaps = np.min([np.abs(centres - anchor.centre) - anchor.radius for anchor in anchors], axis=0) - radii
-        return sorted(numbers[np.maximum(gaps, 0).argsort(kind="stable")[:count]].tolist())
+        order = np.maximum(gaps, 0).argsort(kind="stable")
+        # A long road's circle takes in much that is far from the road itself.
+        if count < (inside := min(int((gaps <= 0).sum()), _MOST_MEASURED)):
+            order = order[:inside]
+            exact = [min(self.distance(anchor, centre) for anchor in anchors) for centre in centres[order].tolist()]
+            order = order[np.argsort(np.array(exact) - radii[order], kind="stable")]
+        return sorted(numbers[order[:count]].tolist())
+
+    def distance(self, spot: MapSpot, point: complex) -> float:
+        """Return the metres from a point to a road's course, or to the edge of any other spot."""
+        if spot.kind == "road" and spot.feature >= 0 and (nearest := self.nearest(spot.feature, point)):
+            return abs(nearest[1] - point)
+        return max(abs(spot.centre - point) - spot.radius, 0)
+
+    def around(self, point: complex, metres: float) -> list[tuple[float, MapSpot]]:
+        """Return the features near a point with their distances, the nearest first. A place's is to its centre."""
+        gaps = np.abs(self._centres - point) - self._radii
+        near = np.flatnonzero(gaps <= metres)
+        spots = map(self.spot, near[gaps[near].argsort(kind="stable")[:_MOST_MEASURED]].tolist())
+        found = [(self.distance(s, point) if self.has_shape(s.feature) else abs(s.centre - point), s) for s in spots]
+        return sorted((each for each in found if each[0] <= metres), key=lambda each: each[0])
+
+    def _street_names(self, road: int) -> list[streets.StreetName]:
+        spellings = self.names[road].partition(" (")[0], *self._other_names[road].split("\t")
+        return [streets.parse(words) for words in map(names.words, dict.fromkeys(filter(None, spellings))) if words]
+
+    def street_name(self, road: int, like: streets.StreetName) -> streets.StreetName:
+        """Return the road's name that has this one's core, or else its main name."""
+        known = self.street_names(road)
+        return next((name for name in known if name.core == like.core), known[0])
+
+    def side_roads(self, road: int) -> list[int]:
+        """Return the roads that meet this one."""
+        return list(self._side_roads[road])
+
+    @cached_property
+    def _side_roads(self) -> MultiMap:
+        pairs = np.frombuffer(self._crossing_roads, "<u4").reshape(-1, 2)
+        return MultiMap.of(pairs.ravel(), pairs[:, ::-1].ravel())
 
     def corner_name(self, road: int, street: int) -> str:
         """Name a crossing. The street loses what tells it from its namesakes, since the road now does that."""
@@ -111,7 +160,7 @@ class Atlas:
         junction = self._crossing_junctions[at]
         name = self.names[junction] if junction >= 0 else self.corner_name(main, side)
         centre, radius = self._crossing_centres.item(at), self._crossing_radii[at]
-        return MapSpot(name, "junction", centre, radius, self.ranks[side], road=main)
+        return MapSpot(name, "junction", centre, radius, self.ranks[side], road=main, is_crossing=True)
 
     def has_shape(self, road: int) -> bool:
         return self._first_lines[road] < self._first_lines[road + 1]
@@ -120,6 +169,10 @@ class Atlas:
         """Return the line that runs a road's whole length, which is its first, or nothing if it has no shape."""
         line = self._first_lines[road]
         return self._points[self._line_starts[line] : self._line_starts[line + self.has_shape(road)]].tolist()
+
+    def lines(self, road: int) -> list[Points]:
+        starts = self._line_starts[self._first_lines[road] : self._first_lines[road + 1] + 1]
+        return [self._points[start:end] for start, end in pairwise(starts)]
 
     def nearest(self, road: int, point: complex, *, on_spine: bool = False) -> tuple[int, complex] | None:
         """Return the road's nearest segment and the nearest point of that, or None if it has no shape."""
@@ -141,6 +194,18 @@ class Atlas:
         low, high = sorted((start[0], end[0]))
         inner = self.spine(road)[low + 1 : high + 1]
         return [start[1], *(inner if start[0] <= end[0] else reversed(inner)), end[1]]
+
+
+def readable(name: str) -> str:
+    """Return a name as it is read out: with no number to tell namesakes apart, and no neighbour that adds nothing."""
+    if "(" not in name:
+        return name
+    name = _NUMBER_APART.sub("", name)
+    if parts := _NEIGHBOUR.fullmatch(name):
+        own, suburb, neighbour = parts.groups()
+        if own.rpartition(" at ")[2] in neighbour or "/" in neighbour or "(" in neighbour:
+            return f"{own} ({suburb})" if suburb else own
+    return name
 
 
 def middle(line: Sequence[complex]) -> complex:

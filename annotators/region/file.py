@@ -1,19 +1,23 @@
 """A region on disk: a line that names the format and its version, then compressed MessagePack."""
 
+import os
 import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import msgspec
 import numpy as np
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
+from numpy.typing import ArrayLike
 
 from ...pipeline.errors import SetupError
 
 FORMAT_VERSION = 1
+MAX_BYTES = 512 * 2**20
+"""The most that a region may expand to."""
 
 Kind = Literal["road", "junction", "town", "suburb", "landmark"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -21,6 +25,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 WELL_KNOWN = 3
 """Ranks run from 0, for a city or a motorway, to 5. Up to this one, a place is known all over town."""
 
+_Names = Annotated[list[str], Meta(max_length=10_000_000)]  # An empty one takes a byte on disk, and eight in memory.
 _HEADER = re.compile(rb"roadpulse region (\d{1,9})\n")
 
 
@@ -34,7 +39,7 @@ class MultiMap(Struct, dict=True):
         self._keys, self._values = memoryview(self.keys).cast("I"), memoryview(self.values).cast("I")
 
     @classmethod
-    def of(cls, keys: Sequence[int], values: Sequence[int]) -> "MultiMap":
+    def of(cls, keys: ArrayLike, values: ArrayLike) -> "MultiMap":
         order = np.argsort(keys, kind="stable")
         return cls(np.asarray(keys, "<u4")[order].tobytes(), np.asarray(values, "<u4")[order].tobytes())
 
@@ -46,8 +51,8 @@ class MultiMap(Struct, dict=True):
 class FeatureColumns(Struct):
     """A column for each property of the named things, the best known first. Numbers are little-endian."""
 
-    names: list[str]  # As shown.
-    other_names: list[str]  # With tabs between.
+    names: _Names  # As shown.
+    other_names: _Names  # With tabs between.
     kinds: bytes  # One byte each: a place in KINDS.
     ranks: bytes
     centres: bytes  # Two 32-bit floats each: a point on the region's plane.
@@ -82,10 +87,19 @@ class RegionFile(Struct):
 
 
 def write(stored: RegionFile, path: Path) -> None:
-    """Write a region in one step, so that a failure leaves an older one whole."""
-    draft = path.with_name(f"{path.name}.part")
+    body = msgspec.msgpack.encode(stored)
+    if len(body) > MAX_BYTES:
+        raise SetupError(
+            f"{path} would hold more than a region may, {MAX_BYTES >> 20} MiB. Build it from a smaller map."
+        )
+    write_whole(path, b"roadpulse region %d\n" % FORMAT_VERSION + zlib.compress(body, 3))
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that a failure leaves the older one whole."""
+    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
     try:
-        draft.write_bytes(b"roadpulse region %d\n" % FORMAT_VERSION + zlib.compress(msgspec.msgpack.encode(stored), 3))
+        draft.write_bytes(content)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -98,6 +112,19 @@ def version_of(path: Path) -> int | None:
     return int(header[1]) if header else None
 
 
+def _expanded(path: Path) -> bytearray:
+    body, inflater = bytearray(), zlib.decompressobj()
+    with path.open("rb") as file:
+        file.readline()
+        while not inflater.eof and (chunk := file.read(2**14)):  # zlib expands it about 1,000 times at most.
+            body += inflater.decompress(chunk)
+            if len(body) > MAX_BYTES:
+                raise SetupError(f"{path} expands to more than a region may, {MAX_BYTES >> 20} MiB. Build it again.")
+    if not inflater.eof:
+        raise zlib.error
+    return body
+
+
 def read(path: Path) -> RegionFile:
     version = version_of(path)
     if version is None:
@@ -108,6 +135,6 @@ def read(path: Path) -> RegionFile:
             "Upgrade roadpulse, or build the region again."
         )
     try:
-        return msgspec.msgpack.decode(zlib.decompress(path.read_bytes().partition(b"\n")[2]), type=RegionFile)
+        return msgspec.msgpack.decode(_expanded(path), type=RegionFile)
     except (zlib.error, msgspec.DecodeError) as error:
         raise SetupError(f"{path} is damaged or cut short. Copy or build it again.") from error

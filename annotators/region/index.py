@@ -1,18 +1,26 @@
 """From a name, as people write it, to the features that may bear it."""
 
+import logging
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import sha256
 from itertools import accumulate, chain
 from zlib import crc32
 
-from msgspec import Struct, msgpack
+from msgspec import DecodeError, Struct, msgpack
+from platformdirs import user_cache_path
 from rapidfuzz.distance import OSA
 
-from . import names
-from .file import KINDS, WELL_KNOWN, FeatureColumns, MultiMap, RegionFile
+from . import names, streets
+from .atlas import readable
+from .file import KINDS, WELL_KNOWN, FeatureColumns, MultiMap, RegionFile, write_whole
 
-INDEX_VERSION = 1
+log = logging.getLogger(__name__)
+
+SMALLEST_CACHED = 10_000
+INDEX_VERSION = 2
 """A region whose index has another version is indexed again as it loads."""
 
 _SHORTEST_RESPELLED = 5
@@ -29,6 +37,7 @@ class StoredIndex(Struct):
     features: bytes
     short_forms: MultiMap  # To features.
     skeletons: MultiMap  # To keys.
+    streets: MultiMap  # From a street's core, alone and with each of its types, to roads.
 
 
 def index_names(features: FeatureColumns) -> StoredIndex:
@@ -39,15 +48,18 @@ def index_names(features: FeatureColumns) -> StoredIndex:
     openings: set[str] = set()
     well_known: set[str] = set()
     trunks: set[int] = set()
-    forms, owners = array("I"), array("I")
+    forms, owners, cores, roads = (array("I") for _ in range(4))
     for feature, (kind, rank) in enumerate(zip(kinds, features.ranks, strict=True)):
-        spellings = features.names[feature], *features.other_names[feature].split("\t")
-        spelled = {"".join(name): name for name in map(names.words, spellings) if name}
-        for key, name in spelled.items():
+        spelled, shown = _spellings(features.names[feature], features.other_names[feature].split("\t"))
+        for key, name in (spelled | shown).items():
             full.setdefault(key, []).append(feature)
             openings.update(accumulate(name[:-1]))
         if rank <= WELL_KNOWN:
             well_known.update(spelled)
+        if kind == "road":
+            hashes = sorted({_hash(key) for name in spelled.values() for key in streets.parse(name).index_keys()})
+            cores.extend(hashes)
+            roads.extend([feature] * len(hashes))
         if rank <= WELL_KNOWN and kind == "road":
             for key in {key for name in spelled.values() for key in _bare_forms(name)}:
                 bare.setdefault(key, []).append(feature)
@@ -63,12 +75,12 @@ def index_names(features: FeatureColumns) -> StoredIndex:
         # Bus stops take the names of their roads.
         if len(bearers) > 1 and any(kinds[feature] == "road" for feature in bearers):
             full[key] = [feature for feature in bearers if kinds[feature] != "landmark"]
-    for key, roads in bare.items():
+    for key, bearers in bare.items():
         # A town keeps its name to itself, but a station shares it with the avenue that it is called after.
         if key not in full:
-            full[key] = roads
+            full[key] = bearers
         elif all(kinds[feature] == "landmark" for feature in full[key]):
-            full[key] = sorted([*full[key], *(road for road in roads if road in trunks)])
+            full[key] = sorted([*full[key], *(road for road in bearers if road in trunks)])
     known = dict(sorted(full.items()))
     skeletons, slots = array("I"), array("I")
     for slot, key in enumerate(known):
@@ -83,7 +95,38 @@ def index_names(features: FeatureColumns) -> StoredIndex:
         features=array("I", chain.from_iterable(known.values())).tobytes(),
         short_forms=MultiMap.of(forms, owners),
         skeletons=MultiMap.of(skeletons, slots),
+        streets=MultiMap.of(cores, roads),
     )
+
+
+def _spellings(name: str, others: list[str]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Return the words, by key, of a feature's own names, and of those that only tell it from its namesakes."""
+    is_renamed = name.endswith(")") and any(name.startswith(f"{other} (") for other in others)
+    own = others if is_renamed else [name, *others]
+    own = [*own, *(names.with_digraphs(each) for each in own if not each.isascii())]
+    return _by_key(own), _by_key([name, readable(name)]) if is_renamed else {}
+
+
+def _by_key(spellings: Sequence[str]) -> dict[str, list[str]]:
+    return {"".join(words): words for words in map(names.words, spellings) if words}
+
+
+def _stored_index(region: RegionFile) -> StoredIndex:
+    """Return the region's index. That of another release is made anew, and cached if that takes long."""
+    if region.index_version == INDEX_VERSION:
+        return msgpack.decode(region.index, type=StoredIndex)
+    if len(region.features.names) < SMALLEST_CACHED:
+        return index_names(region.features)
+    digest = sha256(msgpack.encode(region.features)).hexdigest()
+    path = user_cache_path("roadpulse") / f"{digest}.index{INDEX_VERSION}"
+    with suppress(OSError, DecodeError):
+        return msgpack.decode(path.read_bytes(), type=StoredIndex)
+    log.info("Indexing the region %s, which another release built.", region.name)
+    index = index_names(region.features)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, msgpack.encode(index))
+    return index
 
 
 def _hash(text: str) -> int:
@@ -96,7 +139,7 @@ def _short_hash(key: str) -> int:
 
 def _bare_forms(road: Sequence[str]) -> set[str]:
     """Return what a main road is called with no other hint: "Baseline", or an acronym too long to be chance."""
-    stem = road[:-1] if road[-1] in names.ROAD_WORDS else ()
+    stem = road[:-1] if road[-1] in names.ROAD_WORDS else road[1:] if road[0] in streets.BEFORE else ()
     forms = {form for form in names.acronyms(road) if len(form) > 3 or form[-1].isdigit()}
     return forms | {"".join(stem)} if names.is_distinctive(stem) else forms
 
@@ -105,15 +148,14 @@ class NameIndex:
     """Finds features by their names. A key is a name's normalised words, joined; a slot is a key's number."""
 
     def __init__(self, region: RegionFile) -> None:
-        is_current = region.index_version == INDEX_VERSION
-        stored = msgpack.decode(region.index, type=StoredIndex) if is_current else index_names(region.features)
+        stored = _stored_index(region)
         self._well_known = bisect_right(region.features.ranks, WELL_KNOWN)  # They come first.
         self.keys = stored.keys
         self.slots = dict.fromkeys(stored.openings, -1)  # -1 is for words that only begin a name.
         self.slots.update(zip(stored.keys, range(len(stored.keys)), strict=True))
         self._starts = memoryview(stored.starts).cast("I")
         self._features = memoryview(stored.features).cast("I")
-        self._short_forms, self._skeletons = stored.short_forms, stored.skeletons
+        self._short_forms, self._skeletons, self._streets = stored.short_forms, stored.skeletons, stored.streets
 
     def at(self, slot: int) -> Sequence[int]:
         return self._features[self._starts[slot] : self._starts[slot + 1]]
@@ -125,6 +167,16 @@ class NameIndex:
     def shortened(self, key: str) -> Sequence[int]:
         return self._short_forms[_short_hash(key)]
 
+    def streets(self, keys: Sequence[str]) -> list[int]:
+        """Return the roads under any of a `StreetName`'s keys."""
+        return sorted({road for key in keys for road in self._streets[_hash(key)]})
+
+    def starting_with(self, key: str, most: int) -> set[int]:
+        """Return the features of the first names, up to `most`, that start with these letters."""
+        first = bisect_left(self.keys, key)
+        last = min(bisect_left(self.keys, key + "\U0010ffff"), first + most)
+        return set(self._features[self._starts[first] : self._starts[last]])
+
     def misspelled(self, name: Sequence[str]) -> Sequence[int]:
         """Return the features of the one name that sounds like this or is one edit away. Two that fit give none."""
         core = "".join(names.without(names.GENERIC, name))
@@ -135,6 +187,8 @@ class NameIndex:
         alike = [self._skeletons[_hash(skeleton)] for skeleton in names.skeletons(sound, clipped=is_long)]
         fits: list[dict[int, int]] = [{}, {}]
         for slot in {slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots}:
+            if len(self.keys[slot]) < len(sound) - 1:  # A sound is never longer than its key.
+                continue
             edits = OSA.distance(sound, names.sound(self.keys[slot]), score_cutoff=1)
             if edits == 0 or (edits == 1 and self._is_typo(name, core, slot)):
                 fits[edits][self.at(slot)[0]] = slot

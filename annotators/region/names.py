@@ -1,4 +1,4 @@
-"""How names are compared: their words, their short forms and their sound."""
+"""How names are compared: their words, their short forms and their sound. The word lists are in `words/`."""
 
 import re
 import tomllib
@@ -6,30 +6,65 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-_LISTS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
-SPELLINGS: dict[str, str] = {
-    unicodedata.normalize("NFKD", form): word for word, forms in _LISTS["spellings"].items() for form in forms.split()
-}
-ROAD_WORDS, SPOT_WORDS, FACILITY_WORDS, FILLERS, TITLES, ORDINARY = (
-    frozenset[str](_LISTS[name].split()) for name in ("road", "spot", "facility", "filler", "title", "ordinary")
-)
+from anyascii import anyascii
+
+_FILES = sorted(Path(__file__).with_name("words").glob("*.toml"))
+_LANGUAGES = [tomllib.loads(unicodedata.normalize("NFKD", path.read_text(encoding="utf-8"))) for path in _FILES]
+
+
+def word_list(name: str) -> frozenset[str]:
+    """Return the words and phrases of one list, in all languages."""
+    return frozenset(word.replace("_", " ") for lists in _LANGUAGES for word in lists.get(name, "").split())
+
+
+def word_table(name: str) -> list[tuple[str, list[str]]]:
+    """Return each entry of one table with its forms, in all languages."""
+    return [(word, forms.split()) for lists in _LANGUAGES for word, forms in lists.get(name, {}).items()]
+
+
+SPELLINGS = {form: word for word, forms in word_table("spellings") for form in forms}
+ROAD_WORDS, SPOT_WORDS, FACILITY_WORDS, FILLERS = map(word_list, ("road", "spot", "facility", "filler"))
+TITLES = word_list("title") | word_list("honorific")
 GENERIC = ROAD_WORDS | SPOT_WORDS | FACILITY_WORDS
-VAGUE = GENERIC | FILLERS | TITLES | ORDINARY
+_LEADING_TYPES = {form for word, forms in word_table("before") for form in (word, *forms)}
+VAGUE = GENERIC | FILLERS | TITLES | word_list("ordinary") | _LEADING_TYPES
 
 # Not \w, which would cut Sinhala and Tamil words at their vowel signs.
-_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\u2010-\u2bff\ufe00-\ufe0f\U0001f000-\U0001faff]+")
-_MARKS = re.compile(r"[\u0300-\u036f\u200b-\u200d]")
+WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\u060c\u2010-\u2bff\ufe00-\ufe0f\U0001f000-\U0001faff]+")
+_MARKS = re.compile(r"[\u0300-\u036f\u0640\u064b-\u065f\u200b-\u200d]")
+_LATIN = re.compile(r"[\xc0-\u02af\u1e00-\u1eff]+")
+_ORDINAL_SIGNS = str.maketrans("", "", "ªº")
+_DIGRAPHS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
+_PREFIXES, _SUFFIXES = tuple(word_list("prefix")), tuple(word_list("suffix"))
+_COMPOUND = re.compile(rf"({'|'.join(_PREFIXES)})(.+)|(.{{3,}}?)({'|'.join(_SUFFIXES)})")
 _SOUNDS = str.maketrans("wyzq", "visk")
-_SILENT = re.compile(r"(?<=[bdgkt])h|([^\d])(?=\1)")
+_SILENT, _DOUBLED = re.compile(r"h(?<=[bdgkt]h)"), re.compile(r"(\D)(?=\1)")
 _VOWELS = str.maketrans("", "", "aeiou")
+
+
+def fold(text: str) -> str:
+    """Drop case and accents, and write Latin letters such as ø and ł in ASCII. Other scripts stay."""
+    if not text.isascii():
+        text = _MARKS.sub("", unicodedata.normalize("NFKD", text.translate(_ORDINAL_SIGNS)))
+        text = _LATIN.sub(lambda letters: anyascii(letters[0]), text)
+    return text.casefold()
+
+
+def with_digraphs(text: str) -> str:
+    """Write a name as those do who lack its letters: Köln is "koeln"."""
+    return unicodedata.normalize("NFC", text).lower().translate(_DIGRAPHS)
 
 
 def words(text: str) -> list[str]:
     """Split a name into words with no case, accents or abbreviations. Joined with nothing between, they are its key."""
-    if not text.isascii():
-        text = _MARKS.sub("", unicodedata.normalize("NFKD", text))
-    found: list[str] = _WORD.findall(text.casefold())
-    return [SPELLINGS.get(word, word) for word in found]
+    found: list[str] = []
+    written: list[str] = WORD.findall(fold(text))
+    for word in written:
+        if (word.endswith(_SUFFIXES) or word.startswith(_PREFIXES)) and (parts := _COMPOUND.fullmatch(word)):
+            found += [SPELLINGS.get(part, part) for part in parts.groups() if part]
+        else:
+            found.append(SPELLINGS.get(word, word))
+    return found
 
 
 def key(text: str) -> str:
@@ -75,7 +110,8 @@ def short_forms(name: Sequence[str]) -> set[str]:
 
 def sound(key: str) -> str:
     """Return a phonetic key, which Thalawathugoda and Talavatugoda share."""
-    return _SILENT.sub("", key.replace("ee", "i").replace("oo", "u").translate(_SOUNDS))
+    key = key.replace("ee", "i").replace("oo", "u").translate(_SOUNDS)
+    return _DOUBLED.sub("", _SILENT.sub("", key) if "h" in key else key)
 
 
 def consonants(sound: str) -> str:

@@ -1,9 +1,7 @@
 """A loaded region, with the aliases that its user has added."""
 
-import heapq
 import logging
 import threading
-from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -12,19 +10,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ...model.errors import NotFoundError
 from ...pipeline.errors import InputError, SetupError
 from . import aliases, file, names
-from .atlas import Atlas, MapSpot
-from .file import KINDS, WELL_KNOWN, Kind, RegionFile
+from .aliases import AliasTable, TaughtName
+from .atlas import Atlas, readable
+from .file import KINDS, Kind, RegionFile
 from .index import NameIndex
 
 log = logging.getLogger(__name__)
 
 BUILT_IN = Path(__file__).with_name("data")
-_PIN_RADIUS = 150
-_MOST_SEARCHED = 5_000
+_OUTSKIRTS_M = 10_000
 _JOINERS = frozenset("-.'’")
-_Aliases = dict[str, Sequence[MapSpot]]
 
 
 class Known(NamedTuple):
@@ -35,25 +33,35 @@ class Known(NamedTuple):
 
 
 class Region:
+    """A city's roads and places. It is safe to share between threads."""
+
     def __init__(self, stored: RegionFile, alias_file: Path | None = None) -> None:
         self.name, self.timezone, self.credit = stored.name, stored.timezone, stored.credit
         self.bounds = stored.bounds  # West, south, east and north of the part that is worth showing first.
         self.atlas = Atlas(stored)
         self.index = NameIndex(stored)
-        self.aliases: _Aliases = {}  # By key, with no spots for a name's first words. It is replaced, never changed.
-        self.alias_version = 0  # It rises with each change, which outdates what has been looked up.
         self.alias_file = alias_file
         self._basemap = stored.basemap
-        self._from_file: _Aliases = {}
-        self._added: _Aliases = {}
+        self._from_file: list[TaughtName] = []
+        self._added: list[TaughtName] = []
         self._file_state: tuple[int, int] | None = None
         self._lock = threading.Lock()
+        self._use(AliasTable(self.atlas, self.index))
         if problems := self._read_aliases():
             raise SetupError("\n".join(problems))
 
+    @property
+    def title(self) -> str:
+        """The name as a heading: a region that is called after the file quezon-city.region is "Quezon City"."""
+        return self.name.replace("-", " ").replace("_", " ").title() if self.name.islower() else self.name
+
+    def contains(self, lat: float, lon: float) -> bool:
+        """Tell whether a point is within 10 km of one of the region's roads or places."""
+        return bool(self.atlas.around(self.atlas.plane.point(lat, lon), _OUTSKIRTS_M))
+
     def matches(self, words: Sequence[str]) -> list[tuple[int, int, str]]:
         """Find known names in lower-cased tokens: the first token, the end and the kind of each. The longest wins."""
-        slots, added = self.index.slots, self.aliases
+        slots, added = self.index.slots, self._alias_kinds
         keys = [*map(_token_key, words)]
         found: list[tuple[int, int, str]] = []
         done = 0
@@ -68,11 +76,11 @@ class Region:
                     break
                 key += keys[end]
                 slot = slots.get(key)
-                if spots := added.get(key):
-                    done, kind = end + 1, spots[0].kind
+                if added.get(key):
+                    done, kind = end + 1, added[key]
                 elif slot is not None and slot >= 0:
                     done, kind = end + 1, KINDS[self.atlas.kinds[self.index.at(slot)[0]]]
-                elif slot is None and spots is None:
+                elif slot is None and key not in added:
                     break
             if kind:
                 found.append((start, done, kind))
@@ -84,27 +92,54 @@ class Region:
 
     def search(self, text: str, limit: int = 10) -> list[Known]:
         """Return the places that someone who has typed this much may mean, the likeliest first."""
-        words = names.words(text)
-        key, index = "".join(words), self.index
-        if not key:
-            return []
-        first = bisect_left(index.keys, key)
-        last = min(bisect_left(index.keys, key + "\U0010ffff"), first + _MOST_SEARCHED)
-        begun = heapq.nsmallest(limit, {feature for slot in range(first, last) for feature in index.at(slot)[:limit]})
-        features = [*index.exact(key)[:limit], *begun, *index.misspelled(words), *index.shortened(key)[:limit]]
-        found: dict[str, Known] = {}
-        for spot in [*self.aliases.get(key, ()), *map(self.atlas.spot, features)]:
-            lon, lat = self.atlas.plane.lon_lat(spot.centre)
-            found.setdefault(spot.name, Known(spot.name, spot.kind, lat, lon))
-        return list(found.values())[:limit]
+        spots, plane = self.gazetteer.search(text, limit), self.atlas.plane
+        return [Known(readable(spot.name), spot.kind, *plane.lon_lat(spot.centre)[::-1]) for spot in spots]
+
+    def list_aliases(self) -> list[TaughtName]:
+        """Return the aliases that are in force, from the file and from `add_alias`."""
+        self.refresh()
+        with self._lock:
+            return list(self._table.taught.values())
+
+    def has_alias(self, text: str) -> bool:
+        """Tell whether a name has been taught or is ignored."""
+        return names.key(text) in self.gazetteer.aliases
 
     def add_alias(
-        self, alias: str, *, name: str | None = None, lat: float | None = None, lon: float | None = None
+        self,
+        alias: str,
+        *,
+        name: str | None = None,
+        lat: float | None = None,
+        lon: float | None = None,
+        ignore: bool = False,
     ) -> None:
-        """Make a name stand for a known place or for a point, at once. `append_alias` makes it last."""
+        """Make a name stand for a known place or a point, or be ignored, at once. `append_alias` makes it last."""
+        taught = aliases.checked(alias, name, lat, lon, ignore)
         with self._lock:
-            self._learn(*aliases.checked(alias, name, lat, lon), self._added, self.aliases)
-            self._merge_aliases()
+            self._table.add(taught)
+            self._added.append(taught)
+            self._use(self._table)
+
+    def remove_alias(self, alias: str) -> None:
+        """Forget an alias, and take it out of the alias file."""
+        self.refresh()
+        key = names.key(alias)
+        with self._lock:
+            if key not in self._table.taught:
+                raise NotFoundError(f'There is no alias "{alias}".')
+            from_file = [each for each in self._from_file if each.keys[0] != key]
+            added = [each for each in self._added if each.keys[0] != key]
+            table = AliasTable(self.atlas, self.index)
+            for each in from_file + added:
+                try:
+                    table.add(each)
+                except InputError:
+                    raise InputError(f'The alias "{each.alias}" stands for "{alias}". Remove that first.') from None
+            if self.alias_file and from_file != self._from_file:
+                aliases.delete_lines(self.alias_file, key)
+            self._from_file, self._added = from_file, added
+            self._use(table)
 
     def refresh(self) -> None:
         """Read the alias file again if it has changed. A bad line is logged, since a live run must go on."""
@@ -122,51 +157,42 @@ class Region:
                 self._file_state = status.st_mtime_ns, status.st_size
                 lines = self.alias_file.read_text(encoding="utf-8-sig").splitlines()
             except FileNotFoundError:
+                if self._file_state is None:
+                    return []
                 self._file_state, lines = None, []
             except UnicodeDecodeError:
                 return [f"{self.alias_file} is not UTF-8 text. Save it as UTF-8."]
             except OSError as error:
                 return [f"{self.alias_file} cannot be read: {error.strerror}."]
-            problems: list[str] = []
-            table: _Aliases = {}
-            for number, line in enumerate(lines, 1):
-                try:
-                    if alias := aliases.parse(line):
-                        self._learn(*alias, table, table)
-                except InputError as error:
-                    problems.append(f"{self.alias_file}, line {number}: {error}")
-            self._from_file = table
-            self._added = {key: spots for key, spots in self._added.items() if not table.get(key)}
-            self._merge_aliases()
-            return problems
+            return self._learn(lines)
 
-    def _merge_aliases(self) -> None:
-        older = self._from_file
-        self.aliases = older | {key: spots or older.get(key, ()) for key, spots in self._added.items()}
-        self.alias_version += 1
+    def _learn(self, lines: Sequence[str]) -> list[str]:
+        """Put the file's lines in force, with the added aliases that it lacks. Return what is wrong with them."""
+        problems: list[str] = []
+        table, self._from_file = AliasTable(self.atlas, self.index), []
+        for number, line in enumerate(lines, 1):
+            try:
+                if taught := aliases.parse(line):
+                    table.add(taught)
+                    self._from_file.append(taught)
+            except InputError as error:
+                problems.append(f"{self.alias_file}, line {number}: {error}")
+        added, self._added = [each for each in self._added if each.keys[0] not in table.taught], []
+        for taught in added:
+            try:
+                table.add(taught)
+                self._added.append(taught)
+            except InputError as error:
+                problems.append(f'The alias "{taught.alias}" is dropped: {error}')
+        self._use(table)
+        return problems
 
-    def _learn(self, alias: str, target: str | tuple[float, float], table: _Aliases, known: _Aliases) -> None:
-        if isinstance(target, str):
-            key = names.key(target)
-            spots = known.get(key) or [self.atlas.spot(feature) for feature in self.index.exact(key)]
-            if not spots:
-                hint = "".join(f' Did you mean "{place.name}"?' for place in self.search(target, 1))
-                raise InputError(f'The region {self.name} has no place called "{target}".{hint}')
-            spots = [spot for spot in spots if spot.name == target] or spots
-        else:
-            centre = self.atlas.plane.point(*target)
-            if not self.atlas.reaches(centre):
-                raise InputError(
-                    f"That is far from the region {self.name}. Give the latitude first, then the longitude."
-                )
-            spots = [MapSpot(alias, "landmark", centre, _PIN_RADIUS, WELL_KNOWN)]
-        words = names.words(alias)
-        # A place is seldom marked with its article.
-        for form in (words, words[1:]) if words[0] == "the" and words[1:] else (words,):
-            *openings, key = accumulate(form)
-            table[key] = spots
-            for opening in openings:
-                table.setdefault(opening, ())
+    def _use(self, table: AliasTable) -> None:
+        """Put a table in force. What readers use is replaced, never changed, so that they take no lock."""
+        forms = (names.words(each.alias) for each in table.taught.values())
+        openings = {key: "" for words in forms for form in (words, words[1:]) for key in accumulate(form[:-1])}
+        self._alias_kinds = openings | {key: spots[0].kind for key, spots in table.spots.items() if spots}
+        self._table, self.gazetteer = table, table.gazetteer()
 
 
 @lru_cache(maxsize=16_384)

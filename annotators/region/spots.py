@@ -1,28 +1,13 @@
-"""The spot that two places mark out together: a crossing, a part of a road, or a stretch."""
+"""Spots that are made of others: the stretch between two, and the circle that covers several."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from .atlas import Atlas, MapSpot, middle
 
-_ROADSIDE_M = 300
-_ALONG_M = 100
-_SIDE_STREET_M = 600
+ROADSIDE_M = 300
 _LONGEST_STRAIGHT_M = 150_000
-
-
-def meet(atlas: Atlas, one: MapSpot, other: MapSpot) -> tuple[MapSpot, float] | None:
-    """Return the spot where both are, with the metres by which they miss each other, or None if they are apart."""
-    if other.kind == "road" and one.kind != "road":
-        one, other = other, one
-    if abs(one.centre - other.centre) > one.radius + _reach(atlas, other):
-        return None
-    if one.name == other.name:
-        return min(one, other, key=lambda spot: spot.radius), 0
-    if other.kind == "road":
-        crossing = atlas.crossing(one.feature, other.feature) if min(one.feature, other.feature) >= 0 else None
-        return (crossing, 0) if crossing else _side_street(atlas, one, other)
-    if one.kind == "road":
-        return _beside(atlas, one, other)
-    small, large = (one, other) if one.radius <= other.radius else (other, one)
-    return (small, abs(small.centre - large.centre) / 4) if holds(large, small) else None
 
 
 def holds(area: MapSpot, spot: MapSpot) -> bool:
@@ -31,54 +16,37 @@ def holds(area: MapSpot, spot: MapSpot) -> bool:
     return area.is_area and is_smaller and abs(spot.centre - area.centre) <= 1.5 * area.radius
 
 
-def _reach(atlas: Atlas, spot: MapSpot) -> float:
-    return spot.radius * (1.5 if spot.is_area else 1) + _ROADSIDE_M + atlas.error_m
+def reach(atlas: Atlas, spot: MapSpot) -> float:
+    """Return how far from its centre a road may pass, and still be said to pass the spot."""
+    return spot.radius * (1.5 if spot.is_area else 1) + ROADSIDE_M + atlas.error_m
 
 
-def _side_street(atlas: Atlas, one: MapSpot, other: MapSpot) -> tuple[MapSpot, float] | None:
-    """Find where a street that is known only as a point comes out on a road."""
-    for road, street in ((one, other), (other, one)):
-        if min(road.feature, street.feature) >= 0 and not atlas.has_shape(street.feature):
-            nearest = atlas.nearest(road.feature, street.centre)
-            if nearest and (gap := abs(nearest[1] - street.centre)) <= _SIDE_STREET_M:
-                name = atlas.corner_name(road.feature, street.feature)
-                return MapSpot(name, "junction", nearest[1], _ROADSIDE_M + gap / 2, street.rank, road=road.feature), gap
-    return None
+def covering(spot: MapSpot, others: Sequence[MapSpot]) -> MapSpot:
+    """Return the spot, made wide enough to take in the others. A road keeps its centre, which is on it."""
+    spots = [spot, *others]
+    centre = spot.centre if spot.kind == "road" else sum(each.centre for each in spots) / len(spots)
+    return replace(spot, centre=centre, radius=max(abs(each.centre - centre) + each.radius for each in spots))
 
 
-def _beside(atlas: Atlas, road: MapSpot, place: MapSpot) -> tuple[MapSpot, float] | None:
-    if road.feature < 0:
-        return place, 0
-    nearest = atlas.nearest(road.feature, place.centre)
-    point = nearest[1] if nearest else place.centre
-    gap = abs(point - place.centre)
-    if gap > _reach(atlas, place):
-        return None
-    if road.radius <= place.radius:
-        return road, gap
-    if place.kind == "junction":
-        return MapSpot(place.name, "junction", place.centre, place.radius, place.rank, road=road.feature), gap
-    name = f"{atlas.names[road.feature]} at {place.name}"
-    radius = max(place.radius, gap) if place.is_area else place.radius + _ALONG_M + gap / 2
-    return MapSpot(name, "junction", point, radius, place.rank, road=road.feature), gap
+def stretch(atlas: Atlas, start: MapSpot, end: MapSpot, road: int = -1, *, straight: bool = False) -> MapSpot | None:
+    """Return the way between two spots: along the given road, or a main road that passes both, or else straight.
 
-
-def stretch(atlas: Atlas, start: MapSpot, end: MapSpot, road: int = -1) -> MapSpot | None:
-    """Return the way between two spots: along the given road, or a main road that passes both, or else straight."""
+    With `straight`, the given road only names it.
+    """
     if start.name == end.name or abs(start.centre - end.centre) > _LONGEST_STRAIGHT_M:
         return None
     line: list[complex] = []
     shared = (each for each in roads_of(atlas, start) if each in roads_of(atlas, end))
-    for candidate in [road] if road >= 0 else shared:
+    for candidate in () if straight else [road] if road >= 0 else shared:
         along = atlas.between(candidate, start.centre, end.centre)
         ends = zip(along[:: max(len(along) - 1, 1)], (start, end), strict=False)
-        if along and all(abs(point - spot.centre) <= _reach(atlas, spot) for point, spot in ends):
+        if along and all(abs(point - spot.centre) <= reach(atlas, spot) for point, spot in ends):
             line, road = along, candidate
             break
-    if not line and road >= 0:
+    if not line and road >= 0 and not straight:
         return None
     first, second = sorted((start.name, end.name))
-    name = f"{atlas.names[road]} between {first} and {second}" if line else f"{first} – {second}"
+    name = f"{atlas.names[road]} between {first} and {second}" if road >= 0 else f"{first} – {second}"
     line = line or [start.centre, end.centre]
     centre = middle(line)
     radius = max([abs(point - centre) for point in line]) + min(start.radius, end.radius) / 2

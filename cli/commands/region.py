@@ -23,7 +23,9 @@ def region() -> None:
 @region.command()
 @click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
 @click.argument("more", nargs=-1, type=_SOURCE, metavar="[--from FILE...]")
-@click.option("--from", "first", multiple=True, type=_SOURCE, help=".osm.pbf, .osm, Overpass JSON, GeoJSON or CSV.")
+@click.option(
+    "--from", "first", multiple=True, type=_SOURCE, help=".osm.pbf, .osm, Overpass JSON, GeoJSON, CSV or GTFS."
+)
 @click.option("--place", help='Fetch this town from OpenStreetMap, such as "Nairobi" or "Perth, Australia".')
 @click.option("--name", help="What the region is called.  [default: OUT's name]")
 @click.option("--timezone", help="An IANA name, such as Africa/Nairobi.  [default: from the coordinates]")

@@ -1,4 +1,3 @@
-import math
 import re
 
 import pytest
@@ -8,45 +7,12 @@ from hypothesis import strategies as st
 from roadpulse.annotators.locator import Locator
 from roadpulse.annotators.region import load_region
 from roadpulse.model.posts import Post
-from roadpulse.pipeline.annotations import Location, Place, UnknownPlace, Verdict
+from roadpulse.pipeline.annotations import Location, Place, Verdict
 from roadpulse.pipeline.cas import Cas
+from tests.annotators.region.locating import LEVELS, ROLES, TOWN_REGION, located, metres, names, only, unknown
 from tests.annotators.region.towns import TOWN, place, region_of, road
 
-TOWN_REGION = region_of(TOWN)
 COLOMBO = load_region("colombo")
-ROLES, LEVELS = ("at", "from", "to", "toward"), ("clear", "heavy")
-
-
-def located(marked, region=TOWN_REGION):
-    """A CAS for text whose places are marked as [Name], [Name:role] or [Name:level], after the locator."""
-    text, places = "", []
-    for at, piece in enumerate(re.split(r"[\[\]]", marked)):
-        name, _, note = piece.partition(":") if at % 2 else (piece, "", "")
-        if at % 2:
-            role, level = (note, None) if note in ROLES else ("at", note or None)
-            places.append(Place(len(text), len(text) + len(name), role, level))
-        text += name
-    cas = Cas(Post(id="1", text=text), annotations=places)
-    Locator(region).process([cas])
-    return cas
-
-
-def names(marked, region=TOWN_REGION):
-    return [location.name for location in located(marked, region).select(Location)]
-
-
-def only(marked, region=TOWN_REGION):
-    (location,) = located(marked, region).select(Location)
-    return location
-
-
-def unknown(marked, region=TOWN_REGION):
-    cas = located(marked, region)
-    return [cas.covered_text(each) for each in cas.select(UnknownPlace)]
-
-
-def metres(location, lon, lat):
-    return 111_195 * math.hypot(location.lat - lat, (location.lon - lon) * math.cos(math.radians(lat)))
 
 
 @pytest.mark.parametrize(
@@ -71,8 +37,20 @@ def test_a_crossing_with_a_name_goes_by_it():
     assert names("[Mill Lane] at [Harriet Okoro Avenue]") == names("[weavers cross]") == ["Weaver's Cross"]
 
 
-def test_a_list_of_roads_is_no_crossing():
-    assert set(names("[Coast Road] and [Harriet Okoro Avenue]")) == {"Coast Road", "Harriet Okoro Avenue"}
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "both [Coast Road] and [Harriet Okoro Avenue]",
+        "[Coast Road] and [Harriet Okoro Avenue] are closed",
+        "[Coast Road] or [Harriet Okoro Avenue]",
+        "on [Coast Road] and on [Harriet Okoro Avenue]",
+        "slow on [Coast Road:heavy] and [Harriet Okoro Avenue:heavy]",
+        "[Nowhere Lane], [Coast Road] and [Harriet Okoro Avenue]",
+        "na [Coast Road] e na [Harriet Okoro Avenue]",
+    ],
+)
+def test_a_list_of_roads_is_no_crossing(marked):
+    assert set(names(marked)) == {"Coast Road", "Harriet Okoro Avenue"}
 
 
 def test_a_long_name_is_known_by_its_acronym():
@@ -249,7 +227,7 @@ MENTIONS = st.tuples(st.lists(WORDS | st.text(max_size=5), max_size=3), st.sampl
 def test_any_places_give_sound_and_distinct_locations(mentions, between):
     texts = [(re.sub(r"[\[\]:]", "", " ".join(words)), note) for words, note in mentions]
     locations = located(between.join(f"[{text}:{note}]" for text, note in texts), COLOMBO).select(Location)
-    assert len({location.name for location in locations}) == len(locations)
+    assert len({(location.name, location.spot) for location in locations}) == len(locations)
     for location in locations:
         assert 5.8 < location.lat < 9.9 and 79.6 < location.lon < 82
         assert location.precision_m >= 300

@@ -1,5 +1,6 @@
 import json
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -140,6 +141,53 @@ def test_a_list_of_names_is_several_roads_and_an_address_is_a_street(tmp_path):
     assert {"Fig Way", "Palm Way", "Oven Lane"} <= set(load_region("town.region").atlas.names)
 
 
+def kinds_of(tmp_path, name, content):
+    result = build_from(tmp_path, name, content)
+    assert result.exit_code == 0, result.output
+    atlas = load_region("town.region").atlas
+    return {name: atlas.spot(at).kind for at, name in enumerate(atlas.names)}
+
+
+def test_lists_written_as_strings_and_roads_drawn_as_areas_are_roads(tmp_path):
+    def box(lat, width):
+        return [[[36, lat], [36.01, lat], [36.01, lat + width], [36, lat + width], [36, lat]]]
+
+    both = {"highway": "['primary', 'trunk']", "name": "['Fig Way', \"Jo's Way\"]"}, "LineString", [[36, 0], [36.1, 0]]
+    tagged = {"highway": "residential", "name": "Elm Walk"}, "Polygon", box(0.1, 0.0002)
+    thin, wide = (
+        ({"name": "R DAS FLORES"}, "Polygon", box(0.2, 0.0002)),
+        ({"name": "Oak Court"}, "Polygon", box(0.3, 0.01)),
+    )
+    kinds = kinds_of(tmp_path, "map.geojson", geojson(both, tagged, thin, wide))
+    assert [kinds[name] for name in ("Fig Way", "Jo's Way", "Elm Walk", "R DAS FLORES")] == ["road"] * 4
+    assert kinds["Oak Court"] == "landmark"
+    assert load_region("town.region").search("elm walk")[0].lon == pytest.approx(36.005, abs=0.001)
+
+
+def test_bridges_borders_and_distance_marks_are_read(tmp_path):
+    more = """<way id="13"><nd ref="1"/><nd ref="4"/><tag k="highway" v="primary"/>
+    <tag k="bridge:name" v="Iron Bridge"/></way>
+    <node id="6" lat="-1.3" lon="36.81"><tag k="highway" v="milestone"/><tag k="distance" v="22"/></node>"""
+    for number, name in (21, "Juu"), (22, "Kilima"):
+        more += f"""<relation id="{number}"><member type="way" ref="10"/><member type="way" ref="12"/>
+        <tag k="type" v="boundary"/><tag k="place" v="suburb"/><tag k="name" v="{name}"/></relation>"""
+    kinds = kinds_of(tmp_path, "map.osm", osm_xml().replace("</osm>", f"{more}</osm>"))
+    assert (kinds["Iron Bridge"], kinds["Juu"], kinds["km 22"]) == ("landmark", "suburb", "junction")
+    assert load_region("town.region").search("kilima") == KNOWN[1:2]
+
+
+def test_a_gtfs_feed_gives_its_stops_without_their_doors(tmp_path):
+    stops = (
+        "stop_id,stop_name,stop_lat,stop_lon,location_type\n1,Total,-1.3,36.8,0\n2,Depot,-1.2,36.8,1\n3,Stairs,,,3\n"
+    )
+    with zipfile.ZipFile("feed.zip", "w") as feed:
+        feed.writestr("stops.txt", stops)
+    assert kinds_of(tmp_path, "gtfs.zip", (tmp_path / "feed.zip").read_bytes()) == {
+        "Total": "landmark",
+        "Depot": "landmark",
+    }
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -157,6 +205,14 @@ def test_a_list_of_names_is_several_roads_and_an_address_is_a_street(tmp_path):
         ("a.json", '{"elements": [{"type": "node", "lat": 91, "lon": 0}]}', "lat"),
         ("a.osm", osm_xml()[:200], "cannot be read as OpenStreetMap"),
         ("a.osm.pbf", b"\0\0\0\x09nonsense", "cannot be read as OpenStreetMap"),
+        ("a.csv", "name,lat,lon\nA,1,36\nB,0,0\nC,0,0\n", 'line 3 ("B"); a.csv, line 4 ("C"): at 0,0'),
+        ("a.csv", "name,lat,lon\nA,1,36\nB,1.1,36\nC,36.1,1\n", 'line 4 ("C"): far from the rest'),
+        ("a.csv", "name,lat,lon\nA,79.86,6.91\nB,79.87,6.92\n", "swapped"),
+        ("a.csv", "name,lat,lon\nA,-46.63,-23.55\n", "swapped"),
+        ("a.csv", "name,lat,lon\nA,1,36\nB,1.1,36.2\nTotal,2.1,72.2\n", 'line 4: "Total" sums up'),
+        ("a.csv", "name,lat,lon\nA,1,36\nTotal,,\n", "sums up"),
+        ("a.geojson", geojson(({"name": "A"}, "Point", [0, 0])), 'feature 7 ("A"): at 0,0'),
+        ("a.zip", "nonsense", "zip file"),
         ("a.shp", "", "is built from"),
     ],
     ids=lambda value: ascii(value[:20]),

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Query
 from msgspec import Struct, json
 
-from ...annotators.region import Region, append_alias, names
+from ...annotators.region import Region, append_alias
 from ...model.annotated import AnnotatedPost
 from ...model.errors import RoadpulseError, UnavailableError
 from ...store import blocks, posts, trends
@@ -55,8 +55,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
         """Names in reports that the region did not know and that have no alias yet, commonest first."""
         if site.region:
             site.region.refresh()
-        aliases = site.region.aliases if site.region else {}
-        unknown = (row for row in trends.unknown_places(search) if not aliases.get(names.key(row[0])))
+        unknown = (row for row in trends.unknown_places(search) if not (site.region and site.region.has_alias(row[0])))
         with site.desk.store.read() as db:
             return [
                 UnknownName(_as_written(text, line), count, stored(line))

@@ -14,6 +14,7 @@ from ..atlas import Plane
 from ..file import KINDS, WELL_KNOWN, CrossingColumns, FeatureColumns, MultiMap, RegionFile
 from ..index import INDEX_VERSION, index_names
 from . import shapes
+from .checks import check_coordinates
 from .features import USUAL, Feature, Line
 from .merge import MergedFeature, merged, rename_namesakes
 from .shapes import Numbers, Shapes
@@ -42,10 +43,13 @@ def build(
     corners = np.array([line[at] for feature in named for line in feature.lines for at in (0, -1)])
     lon, lat = np.median(corners, axis=0).tolist()
     plane = Plane(lat, lon)
+    check_coordinates(named, plane, has_timezone=timezone is not None)
     entries = sorted(merged(named, plane), key=lambda entry: (entry.rank, -entry.radius, entry.name))
     centres = np.array([entry.centre for entry in entries], np.complex128)
     points = shapes.to_points(centres)
-    junctions = np.array([at for at, entry in enumerate(entries) if entry.kind == "junction"], np.intp)
+    junctions = np.array(
+        [at for at, entry in enumerate(entries) if entry.kind == "junction" and entry.rank < 5], np.intp
+    )
     rename_namesakes(entries, points)
 
     road_numbers = np.array([at for at, entry in enumerate(entries) if entry.lines], np.intp)

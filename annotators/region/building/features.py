@@ -1,5 +1,6 @@
 """A named thing as a map file gives it, and what OpenStreetMap's tags say that it is and is called."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -39,6 +40,9 @@ LANDMARK_KEYS = (
     "amenity", "shop", "tourism", "leisure", "historic", "office", "healthcare", "military", "aeroway",
     "public_transport", "man_made", "landuse", "building",
 )  # fmt: skip
+STRUCTURE_KEYS = ("bridge:name", "tunnel:name")
+_STREET_KEYS = ("addr:street", "addr:street:corner", "addr2:street")
+_DISTANCE = re.compile(r"(\d+)(?:[.,]0+)?\s*(?:km|(mi))?")
 _WELL_KNOWN = {
     "amenity": ("hospital", "university", "bus_station"),
     "shop": ("mall",),
@@ -61,16 +65,29 @@ class Feature(Struct, gc=False):
     rank: int | None = None
     radius_m: int | None = None
     is_address: bool = False  # A road that is known only as the street of a place at this point.
+    origin: str = ""  # Its file and its line or number there, for errors. OpenStreetMap's need none.
 
 
-def from_tags(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) -> Feature | None:
+def from_tags(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) -> list[Feature]:
+    """Return all that one tagged thing tells of: itself, the bridge or tunnel that it is, and its address's streets."""
+    itself = _feature(tags, lines, is_line)
+    found = [itself] if itself else []
+    if is_line and "highway" in tags:
+        called = (name.strip() for key in STRUCTURE_KEYS for name in tags.get(key, "").split(";"))
+        found += [Feature(name, "landmark", lines, (), 3) for name in called if name]
+    return found + (addresses(tags, itself) if itself else [])
+
+
+def _feature(tags: Mapping[str, str], lines: Sequence[Line], is_line: bool) -> Feature | None:
     """Return the feature, or None for what has no name or is of no use on the road, such as a footpath or a border."""
     called = spellings(tags)
     if called and tags.get("railway") in ("station", "halt") and called[0].isascii() and not _STATION.search(called[0]):
         called.insert(0, f"{called[0]} Station")
-    highway = tags.get("highway", "").partition(";")[0].removesuffix("_link")
+    highway = (tags.get("highway") or tags.get("area:highway", "")).partition(";")[0].removesuffix("_link")
     refs = [ref.strip() for ref in tags.get("ref", "").split(";") if ref.strip()]
-    if is_line and highway in ROAD_RANKS and tags.get("area") != "yes":
+    if highway in ROAD_RANKS and (is_line or any(len(line) > 1 for line in lines)) and "place" not in tags:
+        if not is_line or tags.get("area") == "yes" or "area:highway" in tags:
+            lines = kerbs(lines)
         called += [f"Highway {ref}" if ref.isdigit() else ref for ref in refs]
         kind, rank = "road", ROAD_RANKS[highway]
         radius = _SHORTEST_MAIN_ROAD_M if rank <= 2 else None
@@ -78,6 +95,9 @@ def from_tags(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) 
         rank = 3 if called else 4
         called += [f"Exit {ref}" for ref in refs]
         kind, radius = "junction", 400
+    elif highway == "milestone" and (mark := _DISTANCE.fullmatch(tags.get("distance") or tags.get("pk", ""))):
+        called = [f"{'mile' if mark[2] else 'km'} {mark[1]}"]
+        kind, rank, radius = "junction", 5, 500
     elif tags.get("place") in PLACES:
         kind, rank, radius = PLACES[tags["place"]]
     elif not is_line and ("junction" in tags or highway in ("traffic_signals", "mini_roundabout")):
@@ -93,8 +113,24 @@ def from_tags(tags: Mapping[str, str], lines: Sequence[Line], *, is_line: bool) 
 
 def addresses(tags: Mapping[str, str], place: Feature) -> list[Feature]:
     """Return the street of a landmark's address, which is all that an extract of main roads tells of a side street."""
-    street = tags.get("addr:street", "").strip() if place.kind == "landmark" and place.lines else ""
-    return [Feature(street, "road", [place.lines[0][:1]], (), 5, _SHORTEST_MAIN_ROAD_M, True)] if street else []
+    streets = [tags[key].strip() for key in _STREET_KEYS if key in tags and place.kind == "landmark" and place.lines]
+    return [
+        Feature(street, "road", [place.lines[0][:1]], (), 5, _SHORTEST_MAIN_ROAD_M, True)
+        for street in streets
+        if street
+    ]
+
+
+def kerbs(outlines: Sequence[Line]) -> list[Line]:
+    """Cut the outlines of a road that is drawn as an area at its two ends, which makes them two carriageways."""
+    sides: list[Line] = []
+    for outline in outlines:
+        first = max(range(len(outline)), key=lambda at: math.dist(outline[at], outline[0]))
+        ring = list(dict.fromkeys([*outline[first:], *outline[:first]]))
+        last = max(range(len(ring)), key=lambda at: math.dist(ring[at], ring[0]))
+        # Each stops short of the other, or they would be joined into a ring again.
+        sides += [side for side in (ring[: last + 1], ring[last + 1 :]) if len(side) > 1]
+    return sides or list(outlines)
 
 
 def spellings(tags: Mapping[str, str]) -> list[str]:

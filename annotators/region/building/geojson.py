@@ -1,17 +1,23 @@
 """GeoJSON, with OpenStreetMap's tags as properties, or with just a name."""
 
+import ast
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from ....pipeline.errors import InputError
+from .. import names, streets
 from ..file import KINDS
-from .features import Feature, Line, addresses, from_tags, spellings
+from .features import Feature, Line, from_tags, kerbs, spellings
 
 _DEPTHS = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
 _NOT_FOR_TRAFFIC = {"highway", "railway", "waterway", "boundary", "route", "power", "natural", "place"}
+_LONGEST_LIST = 2_000
 _Value = str | int | float | bool | list[Any] | dict[str, Any] | None
 
 
@@ -45,10 +51,11 @@ def read(text: str, where: str) -> list[Feature]:
             )
         labels, is_line = _tags(item), item.geometry is not None and item.geometry.type.endswith("String")
         # A line with a list of names is pieces of several roads, where one with semicolons is one road.
-        several = is_line and isinstance((item.properties or {}).get("name"), list)
+        several = is_line and isinstance(_listed((item.properties or {}).get("name")), list)
         for each in [labels | {"name": name} for name in labels.get("name", "").split(";")] if several else [labels]:
-            if lines and (found := _feature(each, lines, is_line)):
-                features += found, *addresses(each, found)
+            for feature in _features(each, lines, is_line) if lines else ():
+                feature.origin = f"{where}, feature {number}"
+                features.append(feature)
     return features
 
 
@@ -72,17 +79,33 @@ def _tags(item: _GeoJson) -> dict[str, str]:
         properties.update(nested)
     found: dict[str, str] = {}
     for key, value in properties.items():
-        parts: Sequence[object] = value if isinstance(value, list) else [value]
+        parts: Sequence[object] = listed if isinstance(listed := _listed(value), list) else [value]
         if text := ";".join(str(part) for part in parts if type(part) in (str, int)):
             found[key.strip().lower()] = text
     return found
 
 
-def _feature(labels: dict[str, str], lines: list[Line], is_line: bool) -> Feature | None:
+def _listed(value: _Value) -> _Value:
+    """Read a list that OSMnx wrote as a string, such as "['A Street', 'B Street']"."""
+    if isinstance(value, str) and value.startswith(("['", '["')) and len(value) <= _LONGEST_LIST:
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError):
+            return ast.literal_eval(value)
+    return value
+
+
+def _features(labels: dict[str, str], lines: list[Line], is_line: bool) -> list[Feature]:
     kind = given if (given := labels.get("kind", "").strip().lower()) in KINDS else None
     if not kind and (found := from_tags(labels, lines, is_line=is_line)):
         return found
     called = spellings(labels)
     if not called or (not kind and _NOT_FOR_TRAFFIC & labels.keys()):
-        return None
-    return Feature(called[0], kind or ("road" if is_line else "landmark"), lines, called[1:])
+        return []
+    is_street = not is_line and all(map(_is_thin, lines)) and streets.parse(names.words(called[0]) or ["?"]).types
+    kind = kind or ("road" if is_line or is_street else "landmark")
+    return [Feature(called[0], kind, kerbs(lines) if kind == "road" and not is_line else lines, called[1:])]
+
+
+def _is_thin(outline: Line) -> bool:
+    """Tell whether an outline is at least five times as long as it is wide."""
+    area = abs(sum(x1 * y2 - x2 * y1 for (x1, y1), (x2, y2) in pairwise(outline))) / 2
+    return area * 28 < sum(math.dist(*step) for step in pairwise(outline)) ** 2

@@ -62,11 +62,26 @@ def _grouped(features: Iterable[Feature], plane: Plane) -> Iterator[MergedFeatur
         kind = "suburb" if feature.kind == "town" else feature.kind
         namesakes.setdefault((names.key(feature.name), kind), []).append(feature)
     for group in namesakes.values():
+        if group[0].kind in ("town", "suburb"):
+            group = _without_outlines(group, plane)
         drawn = [[np.array([plane.point(lat, lon) for lon, lat in line]) for line in each.lines] for each in group]
         best = min(group, key=_rank)
         gap = _MAIN_ROAD_GAP_M if best.kind == "road" and _rank(best) <= WELL_KNOWN else _GAP_M[best.kind]
         for cluster in shapes.clusters(shapes.to_shapes(drawn), gap) if len(group) > 1 else [[0]]:
             yield _entry([group[at] for at in cluster], [line for at in cluster for line in drawn[at]])
+
+
+def _without_outlines(areas: Sequence[Feature], plane: Plane) -> list[Feature]:
+    """Drop a town's border where the map also marks its centre, which is where people mean."""
+    centres = [plane.point(*each.lines[0][0][::-1]) for each in areas if len(each.lines[0]) == 1]
+
+    def holds_a_centre(area: Feature) -> bool:
+        border = np.array([plane.point(lat, lon) for line in area.lines for lon, lat in line])
+        return len(border) > 1 and any(
+            abs(centre - border.mean()) <= np.abs(border - border.mean()).max() for centre in centres
+        )
+
+    return [area for area in areas if not holds_a_centre(area)]
 
 
 def _tidy(name: str) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ....pipeline.errors import InputError
-from .features import Feature, Line, addresses, from_tags
+from .features import STRUCTURE_KEYS, Feature, Line, from_tags
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def from_file(path: Path) -> list[Feature]:
         return OsmElement("way", found.id, tags=labels, nodes=[node.ref for node in found.nodes], geometry=inline)
 
     path.stat()
-    named = KeyFilter("name", "name:en", "ref")
+    named = KeyFilter("name", "name:en", "ref", "distance", "pk", *STRUCTURE_KEYS)
     try:
         elements = [
             OsmElement(
@@ -74,6 +74,7 @@ def from_file(path: Path) -> list[Feature]:
             )
             for it in scan(RELATION, named)
             if (labels := dict(it.tags)).get("type") == "multipolygon"
+            or (labels.get("type") == "boundary" and "place" in labels)
         ]
         members = [member.ref for element in elements for member in element.members if member.ref >= 0]
         elements += [way(found, {}) for found in scan(WAY, IdFilter(members))]
@@ -105,10 +106,8 @@ def _features(elements: Sequence[OsmElement], points: dict[int, tuple[float, flo
 
     unplaced = 0
     for element in elements:
-        if element.tags and (feature := from_tags(element.tags, lines(element), is_line=element.type == "way")):
-            if feature.lines:
-                yield from (feature, *addresses(element.tags, feature))
-            else:
-                unplaced += 1
+        features = from_tags(element.tags, lines(element), is_line=element.type == "way") if element.tags else []
+        yield from (feature for feature in features if feature.lines)
+        unplaced += any(not feature.lines for feature in features)
     if unplaced:
         log.warning("%s has no coordinates for %d named things. In Overpass, end with `out geom;`.", where, unplaced)

@@ -1,8 +1,10 @@
 """Where a region's features come from: map files, or one request each to Nominatim and Overpass."""
 
 import logging
+import zlib
 from importlib.metadata import version
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import httpx
 import msgspec
@@ -10,13 +12,14 @@ import msgspec
 from ....pipeline.errors import InputError
 from ..atlas import Plane
 from . import geojson, osm, spreadsheet
-from .features import LANDMARK_KEYS, ROAD_RANKS, Feature
+from .features import LANDMARK_KEYS, ROAD_RANKS, STRUCTURE_KEYS, Feature
 
 log = logging.getLogger(__name__)
 
 OSM_CREDIT = "© OpenStreetMap contributors (ODbL)"
 LARGEST_KM2 = 10_000
 _TIMEOUT_S = 300
+_LARGEST_STOPS = 256 * 2**20
 _EXTRACT = "download an extract, as from download.geofabrik.de, and give it with --from"
 
 
@@ -29,10 +32,12 @@ def read(path: Path) -> tuple[list[Feature], str]:
     name = path.name.lower()
     if name.endswith((".pbf", ".osm", ".xml", ".osm.gz", ".osm.bz2")):
         return osm.from_file(path), OSM_CREDIT
-    if not name.endswith((".json", ".geojson", ".csv", ".tsv", ".txt")):
-        raise InputError(f"{path}: a region is built from .osm.pbf, .osm, .json, .geojson and .csv files.")
+    if not name.endswith((".json", ".geojson", ".csv", ".tsv", ".txt", ".zip")):
+        raise InputError(
+            f"{path}: a region is built from .osm.pbf, .osm, .json, .geojson and .csv files, and GTFS feeds."
+        )
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = (_gtfs_stops(path) if name.endswith(".zip") else path.read_bytes()).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     if not name.endswith("json"):
@@ -44,6 +49,20 @@ def read(path: Path) -> tuple[list[Feature], str]:
         return geojson.read(text, str(path)), OSM_CREDIT if is_osm else ""
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is neither GeoJSON nor Overpass JSON: {error}") from None
+
+
+def _gtfs_stops(path: Path) -> bytes:
+    try:
+        with ZipFile(path) as feed:
+            stops = next(each for each in feed.infolist() if each.filename.rpartition("/")[2] == "stops.txt")
+            if stops.file_size > _LARGEST_STOPS:
+                raise InputError(f"{path}: its stops.txt is larger than the limit, {_LARGEST_STOPS >> 20} MiB.")
+            with feed.open(stops) as content:
+                return content.read(_LARGEST_STOPS)
+    except StopIteration:
+        raise InputError(f"{path} is no GTFS feed: it has no stops.txt.") from None
+    except (BadZipFile, RuntimeError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read as a zip file: {error}.") from None
 
 
 class _NominatimPlace(msgspec.Struct):
@@ -87,9 +106,10 @@ def _query(match: _NominatimPlace) -> str:
     keys = "|".join(key for key in (*LANDMARK_KEYS, "place", "railway") if key != "building")
     return (
         f"[out:json][timeout:{_TIMEOUT_S}][bbox:{south},{west},{north},{east}];"
-        f"(way{roads}[name];way{roads}[ref];);out tags geom;"
+        f"(way{roads}[name];way{roads}[ref];"
+        f'way{roads}[~"^({"|".join(STRUCTURE_KEYS)})$"~"."];);out tags geom;'
         f'(nwr[name][~"^({keys})$"~"."];node[name][highway];node[name][junction];'
-        "node[highway=motorway_junction];);out center;"
+        "node[highway=motorway_junction];node[highway=milestone];);out center;"
     )
 
 

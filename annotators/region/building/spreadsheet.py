@@ -1,9 +1,10 @@
-"""A CSV of names and coordinates."""
+"""A CSV of names and coordinates, such as a GTFS feed's stops.txt."""
 
 import csv
 import io
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ....pipeline.errors import InputError
@@ -11,15 +12,18 @@ from ..file import KINDS, Kind
 from .features import PLACES, Feature
 
 _HEADINGS = {
-    "name": ("name", "placename", "place", "location", "title"),
-    "lat": ("lat", "latitude", "y"),
-    "lon": ("lon", "lng", "long", "longitude", "x"),
+    "name": ("name", "placename", "place", "location", "title", "stopname"),
+    "lat": ("lat", "latitude", "y", "stoplat"),
+    "lon": ("lon", "lng", "long", "longitude", "x", "stoplon"),
     "kind": ("kind",),
     "other_names": ("othernames", "aliases", "alias", "altname", "altnames", "alternatenames"),
     "radius_m": ("radiusm", "radius"),
+    "stop": ("stopid",),
+    "stop_type": ("locationtype",),
 }
 _MOST_TITLE_ROWS = 20
 _DEGREES = re.compile(r"([-+]?\d+(?:[.,]\d+)?(?:e[-+]\d+)?)\s*°?\s*([nsew]?)")
+_TOTAL = re.compile(r"(?:grand |sub)?totals?\b|(?:sum|average|mean)$", re.IGNORECASE)
 _UNSAID_RADIUS_M = 500
 _LARGEST_RADIUS_M = 1_000_000
 
@@ -28,18 +32,34 @@ def read(text: str, where: str) -> list[Feature]:
     features: list[Feature] = []
     try:
         for number, row in _rows(text, where):
+            if "stop" in row and row.get("stop_type", "") not in ("", "0", "1"):  # A station's doors and stairs.
+                continue
             try:
                 features.append(_feature(row))
+                features[-1].origin = f"{where}, line {number}"
             except ValueError as error:
-                raise InputError(f"{where}, line {number}: {error}") from None
+                hint = " If this row sums up the others, delete it." if _TOTAL.match(row["name"]) else ""
+                raise InputError(f"{where}, line {number}: {error}{hint}") from None
     except csv.Error as error:
         raise InputError(f"{where} cannot be read as CSV: {error}. Look for a quote that is not closed.") from None
+    _refuse_totals(features)
     return features
+
+
+def _refuse_totals(features: Sequence[Feature]) -> None:
+    """Refuse a row that adds up or averages those above it. A petrol station that is called Total is no such row."""
+    east = north = 0.0
+    for count, feature in enumerate(features):
+        lon, lat = feature.lines[0][0]
+        sums = [(east, north), (east / count, north / count)] if count > 1 else [(east, north)]
+        if _TOTAL.match(feature.name) and any(math.dist((lon, lat), each) < 1e-4 for each in sums):
+            raise InputError(f'{feature.origin}: "{feature.name}" sums up other rows, and is no place. Delete it.')
+        east, north = east + lon, north + lat
 
 
 def _rows(text: str, where: str) -> Iterator[tuple[int, dict[str, str]]]:
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
         for header in islice(reader, _MOST_TITLE_ROWS):
             columns = _columns(header)
             if {"name", "lat", "lon"} <= columns.keys():
@@ -65,7 +85,7 @@ def _feature(row: dict[str, str]) -> Feature:
         raise ValueError("it has no name.")
     point = _degrees(row["lon"], "longitude", 180, "ew"), _degrees(row["lat"], "latitude", 90, "ns")
     others = [name.strip() for name in re.split(r"[;|,]", row.get("other_names", "")) if name.strip()]
-    kind = _kind(row.get("kind", "").lower())
+    kind = _kind(row.get("kind", "").lower()) or ("landmark" if "stop" in row else None)
     radius = _radius(row.get("radius_m", "")) or (None if kind else _UNSAID_RADIUS_M)
     return Feature(row["name"], kind or "landmark", [[point]], others, None if kind else 3, radius)
 

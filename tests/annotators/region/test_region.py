@@ -12,10 +12,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadpulse.annotators.region import aliases, append_alias, building, file, load_region, names
+from roadpulse.annotators.region import aliases, append_alias, building, file, index, load_region, names
 from roadpulse.annotators.region.index import StoredIndex, index_names
 from roadpulse.annotators.region.region import BUILT_IN, Region
+from roadpulse.model.errors import NotFoundError
 from roadpulse.pipeline.errors import InputError, SetupError
+from tests.annotators.region.locating import located, only
 from tests.annotators.region.towns import TOWN, place, region_of, road
 
 COLOMBO = BUILT_IN / "colombo.region"
@@ -59,6 +61,76 @@ def test_a_region_of_the_first_format_opens_whole():
     assert (region.timezone, len(region.atlas.names)) == ("Africa/Nairobi", 12)
     assert region.search("b7") == [("Coast Road", "road", 0, 36.05)]
     assert region.atlas.crossing(0, region.index.exact("harrietokoroavenue")[0]).radius == 60
+    assert only("[Coast Rd] & [Okoro Av]", region).spot == "Coast Road at Harriet Okoro Avenue"
+
+
+def test_a_large_region_of_another_release_is_indexed_only_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "user_cache_path", lambda name: tmp_path)
+    monkeypatch.setattr(index, "SMALLEST_CACHED", 0)
+    path = str(Path(__file__).with_name("format-1.region"))
+    load_region(path)
+    monkeypatch.setattr(index, "index_names", None)
+    assert load_region(path).search("b7")[0].name == "Coast Road"
+
+
+def test_a_file_that_expands_past_the_limit_is_refused_before_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(file, "MAX_BYTES", 2**20)
+    (tmp_path / "x").write_bytes(b"roadpulse region 1\n" + zlib.compress(bytes(2**25))[:-100])
+    with pytest.raises(SetupError, match="more than a region may, 1 MiB"):
+        load_region(str(tmp_path / "x"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("Nugeg", "Nugegoda"), ("baththaramulla", "Battaramulla"), ("Gall Rd", "Galle Road"), ("fort", "Fort")],
+)
+def test_search_forgives_what_the_locator_forgives(typed, name):
+    assert load_region("colombo").search(typed)[0].name == name
+
+
+def test_search_puts_names_that_start_with_the_letters_before_other_names_that_do():
+    region = region_of([place("Upton", "town", 36, 0, "Marley Town"), place("Marlow", "landmark", 36.1, 0)])
+    assert [each.name for each in region.search("Marl")] == ["Marlow", "Upton"]
+
+
+def test_a_region_knows_its_extent_and_has_a_title():
+    region = region_of(TOWN)
+    assert (region.contains(0.03, 36.07), region.contains(-0.5, 36)) == (True, False)
+    region.name = "quezon-city"
+    assert region.title == "Quezon City"
+
+
+def test_an_alias_is_listed_and_removed_and_the_rest_of_its_file_stays(tmp_path):
+    path = tmp_path / "aliases.txt"
+    path.write_text("# Marsh = ours\nMarsh = Easterby\nmarsh = Saltmarsh\nBog = Marsh\nPump = 0.01, 36.01\n")
+    region = region_of(TOWN, path)
+    assert [(each.alias, each.name) for each in region.list_aliases()] == [
+        ("marsh", "Saltmarsh"),
+        ("Bog", "Marsh"),
+        ("Pump", None),
+    ]
+    with pytest.raises(InputError, match='"Bog" stands for'):
+        region.remove_alias("Marsh")
+    region.remove_alias("bog")
+    region.remove_alias("MARSH")
+    assert path.read_text() == "# Marsh = ours\nPump = 0.01, 36.01\n"
+    assert (region.has_alias("marsh"), region.has_alias("pump")) == (False, True)
+    with pytest.raises(NotFoundError):
+        region.remove_alias("Marsh")
+
+
+@pytest.mark.parametrize("name", ["Hospital", "Saltmarsh"])
+def test_an_ignored_name_is_neither_located_nor_unknown(tmp_path, name):
+    append_alias(tmp_path / "aliases.txt", name, ignore=True)
+    cas = located(f"jam at [the {name}]", region_of(TOWN, tmp_path / "aliases.txt"))
+    assert [type(each).__name__ for each in cas.annotations] == ["Place"]
+
+
+@pytest.mark.parametrize(("mapped", "written"), [("Fern Trail", "Fern Tl"), ("FERN TL NW", "Fern Trail")])
+def test_an_alias_can_add_a_street_word_of_the_posts_or_of_the_map(tmp_path, mapped, written):
+    (tmp_path / "aliases.txt").write_text("Tl = Trail\n")
+    region = region_of([road(mapped, (36, 0), (36.02, 0), rank=5)], tmp_path / "aliases.txt")
+    assert only(f"[{written}]", region).name == mapped
 
 
 def test_colombo_is_up_to_date_with_its_source_and_the_word_lists():
@@ -182,5 +254,5 @@ def test_any_alias_is_one_line_that_reads_back_or_is_refused(tmp_path_factory, t
         assert not names.key(text)
         return
     (line,) = path.read_text(encoding="utf-8").splitlines()
-    alias, target = aliases.parse(line)
-    assert (names.key(alias), target) == (names.key(text), "Saltmarsh")
+    taught = aliases.parse(line)
+    assert (names.key(taught.alias), taught.name) == (names.key(text), "Saltmarsh")
