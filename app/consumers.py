@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
-from ..consumers import ENGINES
 from ..consumers.cep import CepConsumer, open_consumer
+from ..consumers.copies import Copy, is_copy, open_copy
 from ..pipeline.components import Consumer
 from ..transport.access import is_loopback, throwaway_login
 from ..transport.stream import EventSink
@@ -21,7 +21,7 @@ def table_for(url: str, settings: Settings, receivers: ReceiverSettings | None =
     for table in settings.consumers:
         if table.url == url:
             return table
-    if receivers is None or url.startswith(ENGINES):
+    if receivers is None or is_copy(url):
         return ConsumerSettings(url=url)
     return ConsumerSettings(
         url=url, user=receivers.user, password_env=receivers.password_env, ca_file=receivers.certificate
@@ -33,13 +33,21 @@ def own_certificate() -> Certificate:
     return self_signed(user_data_path("roadpulse") / "certificate")
 
 
+def copy_for(wanted: ConsumerSettings, stop: threading.Event) -> Copy:
+    """Open the search index or MongoDB collection that a [[consumers]] table describes."""
+    return open_copy(wanted.url, login=wanted.login(), ca_file=wanted.ca_file, stop=stop)
+
+
+def receivers_in(settings: Settings) -> list[ConsumerSettings]:
+    """Return the [[consumers]] that the pipeline sends to. The others are copies, which a live desk keeps."""
+    return [table for table in settings.consumers if not is_copy(table.url)]
+
+
 def consumer_for(wanted: ConsumerSettings, stop: threading.Event) -> Consumer:
     """Open the consumer that a [[consumers]] table describes."""
     url, ca_file = wanted.url, wanted.ca_file
-    if url.startswith(ENGINES):
-        from ..consumers.search import open_search  # httpx is slow to import.
-
-        return open_search(url, login=wanted.login(), ca_file=ca_file, stop=stop)
+    if is_copy(url):
+        return copy_for(wanted, stop)
     if ca_file is None and url.startswith("thrift") and is_loopback(urlsplit(url).hostname or ""):
         ca_file = own_certificate().cert_file
     return open_consumer(url, format=wanted.format, login=wanted.login(), ca_file=ca_file, stop=stop)

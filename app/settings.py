@@ -88,7 +88,7 @@ class ReceiverSettings(_Account, kw_only=True, frozen=True):
 
 
 class ConsumerSettings(_Account, kw_only=True, frozen=True):
-    """`[[consumers]]`: another CEP, or a search index, that gets the results."""
+    """`[[consumers]]`: another CEP that gets the results, or a search index or MongoDB that follows the store."""
 
     url: str
     format: str | None = None

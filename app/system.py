@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from ..cep import AppError
 from ..cep.receivers import Refusals
+from ..consumers.copies import is_copy
 from ..consumers.direct import DirectConsumer
 from ..desk import rulebook
+from ..desk.copies import CopyFollower
 from ..desk.desk import Desk
 from ..desk.notifications import Notifier, Target
 from ..desk.rules import Rules
@@ -27,7 +29,7 @@ from ..store.database import Store
 from ..transport.broker.settings import Broker
 from ..transport.health import Health, health_of
 from ..transport.tls import Certificate
-from .consumers import connect_via, consumer_for, own_certificate, table_for
+from .consumers import connect_via, consumer_for, copy_for, own_certificate, table_for
 from .flows import open_cluster, open_region, open_workers
 from .settings import ConsumerSettings, ReceiverSettings, Settings, read_text
 
@@ -100,7 +102,7 @@ class System(ExitStack):
         return self.enter_context(connect_via(via, desk, stop=self.stop))
 
     def open_desk(self, *, live: bool) -> Desk:
-        """Open the store, and start a desk on it with its rules and notifications."""
+        """Open the store, and start a desk on it with its rules, its notifications and, if it is live, its copies."""
         wanted = self.settings.desk
         rules, targets = self._read_rules(), self._notification_targets(live=live)
         store = self.own(Store(self.settings.store))
@@ -108,6 +110,9 @@ class System(ExitStack):
         rules = rulebook.at_start(store, rules, from_file=wanted.rules is not None)
         desk = Desk(store, rules, live=live, keep_days=wanted.keep_days, stop=self.stop, **times)
         self.notifier = self.own(Notifier(desk, targets))
+        for table in self.settings.consumers if live else ():
+            if is_copy(table.url):
+                self.own(CopyFollower(desk, partial(copy_for, table)))
         return self.enter_context(desk)
 
     def open_receivers(self, desk: Desk) -> None:

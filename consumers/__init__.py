@@ -1,4 +1,1 @@
-"""CASes out: to a complex event processor, a file or a search engine."""
-
-ENGINES = ("opensearch", "elasticsearch")
-"""The schemes of a search engine's URL."""
+"""CASes out: to a complex event processor, a file, a search engine or MongoDB."""

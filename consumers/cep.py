@@ -82,7 +82,7 @@ class Sender(Generic[T]):
         pauses = doubling(_FIRST_PAUSE, _LONGEST_PAUSE)
         while cause := self._attempt(items, key):
             away = f"{self.url} is not taking events: {cause.rstrip('.')}."
-            self._outage.note(f"{away} Posts are held back until it does.")
+            self._outage.note(f"{away} Trying again until it does.")
             if self._stop.wait(next(pauses) * random.uniform(0.5, 1)):
                 raise StoppedError(f"Stopped while {away} The last posts were not acknowledged.")
 

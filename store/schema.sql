@@ -210,6 +210,21 @@ CREATE INDEX actions_by_incident ON actions (incident);
 -- Small values by name: the clock and the counts, applied rules, bookmarks, and how far `words` has come.
 CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 
+-- How far each copy in another database has followed the store: the last post that it has, and the last change.
+CREATE TABLE copies (url TEXT PRIMARY KEY, prefix TEXT NOT NULL, post INTEGER NOT NULL, change INTEGER NOT NULL);
+
+-- The reports that were corrected, edited or deleted, until every copy knows. A store with no copy keeps none.
+CREATE TABLE changes (number INTEGER PRIMARY KEY AUTOINCREMENT, post INTEGER NOT NULL);
+CREATE TRIGGER post_changed AFTER UPDATE OF text, dismissed, moved ON posts
+WHEN (old.kind != 'other' OR new.kind != 'other') AND EXISTS (SELECT 1 FROM copies)
+BEGIN INSERT INTO changes (post) VALUES (old.key); END;
+CREATE TRIGGER post_deleted AFTER DELETE ON posts WHEN old.kind != 'other' AND EXISTS (SELECT 1 FROM copies)
+BEGIN INSERT INTO changes (post) VALUES (old.key); END;
+CREATE TRIGGER account_muted AFTER INSERT ON muted WHEN EXISTS (SELECT 1 FROM copies)
+BEGIN INSERT INTO changes (post) SELECT key FROM posts WHERE new.account IN (account, relay) AND kind != 'other'; END;
+CREATE TRIGGER account_unmuted AFTER DELETE ON muted WHEN EXISTS (SELECT 1 FROM copies)
+BEGIN INSERT INTO changes (post) SELECT key FROM posts WHERE old.account IN (account, relay) AND kind != 'other'; END;
+
 
 -- What follows is derived from the tables above.
 

@@ -69,10 +69,17 @@ class OpenSearch:
 
     def search(self, index, **body):
         self.http.post(f"/{index}/_refresh")
-        return self.http.post(f"/{index}/_search", json={"size": 10_000, **body}).raise_for_status().json()
+        return (
+            self.http.post(f"/{index}/_search?ignore_unavailable=true", json={"size": 10_000, **body})
+            .raise_for_status()
+            .json()
+        )
 
     def documents(self, index, **body):
         return [hit["_source"] for hit in self.search(index, **body)["hits"]["hits"]]
+
+    def drop(self, index):
+        self.http.delete(f"/{index}").raise_for_status()
 
     def _is_up(self):
         assert self._process.poll() is None, (self._folder / "output").read_text()

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from ...app.consumers import receivers_in
 from ...app.settings import Settings
 from ...app.system import System
 from ...reader.live.follow import Live
@@ -30,7 +31,7 @@ def run(record: Path | None, via: str, settings: Settings) -> None:
         if settings.receivers:
             system.open_receivers(desk)
         outlet, reader = system.open_queue(settings.broker)
-        consumers = [system.connect(desk, via), *system.open_consumers(settings.consumers)]
+        consumers = [system.connect(desk, via), *system.open_consumers(receivers_in(settings))]
         pipeline = system.open_pipeline(reader, consumers)
         source, health = " and ".join(map(str.title, live.status())), partial(health_of, live, system)
         open_dashboard(system, desk, source=source, sources=live.status, stats=system.stats, health=health)

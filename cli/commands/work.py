@@ -1,6 +1,6 @@
 import click
 
-from ...app.consumers import table_for
+from ...app.consumers import receivers_in, table_for
 from ...app.settings import ReceiverSettings, Settings
 from ...app.system import System
 from ...reader.activemq.reader import BrokerReader
@@ -18,11 +18,14 @@ from ..terminal import report_pipeline, wait
 def work(to: tuple[str, ...], settings: Settings) -> None:
     """Annotate posts from the broker, and send them to the CEP. Run as many as you like.
 
-    With no --to and no [[consumers]], they go to `roadpulse serve` on this machine.
+    With no --to and no receiver in [[consumers]], they go to `roadpulse serve` on this machine.
     """
     serve = settings.receivers or ReceiverSettings()
     here = f"{'https://localhost' if serve.certificate else 'http://127.0.0.1'}:{serve.http_port}"
-    wanted = [table_for(url, settings, serve) for url in to] or settings.consumers or [table_for(here, settings, serve)]
+    listed = receivers_in(settings)
+    if not to and len(listed) < len(settings.consumers):
+        say("Search indexes and MongoDB follow the desk's store, so `serve` needs their [[consumers]] tables.")
+    wanted = [table_for(url, settings, serve) for url in to] or listed or [table_for(here, settings, serve)]
     broker = settings.broker or Broker()
     with System(settings) as system:
         consumers = system.open_consumers(wanted)

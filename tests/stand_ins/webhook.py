@@ -50,3 +50,4 @@ class _Exchange(Exchange):
         self.reply(200, b"")
 
     do_GET = do_HEAD
+    do_PUT = do_POST

@@ -150,7 +150,7 @@ def test_replaced_rules_bring_their_streams(client, inbox):
 
 def test_a_slow_disk_holds_up_no_other_request(client, inbox, monkeypatch):
     both = threading.Barrier(2, timeout=50)
-    monkeypatch.setattr(inbox, "accept", lambda *_: both.wait())
+    monkeypatch.setattr(inbox, "accept", lambda *_, key: both.wait())
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(lambda body: client.post("/a/Note", content=body).status_code, [JSON, XML])) == [200, 200]
 
