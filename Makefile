@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LARGEST ?= 1000000
 # commands comes first, since its replay leaves the stores that the others use.
-BENCHMARKS ?= commands api exports web annotate recordings bluesky transports broker scaling region cep
+BENCHMARKS ?= commands api exports web annotate recordings bluesky sources transports broker scaling region cep
 
 .PHONY: demo test lint bench soak
 

@@ -87,8 +87,8 @@ class OnDemand(ExitStack):
         self._pools: dict[str, Pool] = {}
         self._lock = threading.Lock()
 
-    def __call__(self, text: str, names: Sequence[str] | None) -> AnnotatedPost:
-        """Annotate a text with the named annotators of the flow, or with all. They run in the flow's order."""
+    def __call__(self, text: str | Post, names: Sequence[str] | None) -> AnnotatedPost:
+        """Annotate a text or a post with the named annotators, or with all. They run in the flow's order."""
         known = list(names_in(_stages(self._settings)))
         chosen = known if names is None else names
         if (unknown := [name for name in chosen if name not in known]) or not chosen:
@@ -99,7 +99,8 @@ class OnDemand(ExitStack):
                 if name not in self._pools:
                     self._pools[name] = self.enter_context(closing(open_step(name, self._settings, self._region)))
         flow = _flow_of(self._settings, {name: self._pools[name] for name in chosen})
-        return to_annotated_post(flow.process([Cas(Post(id="1", created_at=datetime.now(UTC), text=text))]).batch[0])
+        post = Post(id="1", created_at=datetime.now(UTC), text=text) if isinstance(text, str) else text
+        return to_annotated_post(flow.process([Cas(post)]).batch[0])
 
 
 def freeze_heap() -> None:

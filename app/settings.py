@@ -11,12 +11,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict, astuple, replace
 
 from ..desk.contract import REPORT_ATTRIBUTES
 from ..desk.trust import Trust
+from ..model.posts import account_name
 from ..pipeline.errors import SetupError
-from ..reader.live.settings import BlueskySettings, XSettings
+from ..reader.live.settings import AccountSettings, SourceSettings, source_table
 from ..transport.access import Login
 from ..transport.broker.settings import Broker
 
@@ -136,6 +137,8 @@ class WebSettings(_Table, kw_only=True, frozen=True):
     tiles: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"  # "" leaves only the region's own map.
     attribution: str = "© OpenStreetMap contributors"
     public: bool = False  # Anyone may look. Changes still need the token.
+    public_form: bool = False  # Anyone may send a report. It is anonymous.
+    public_form_per_hour: Annotated[int, Meta(ge=1)] = 300
     allowed_hosts: tuple[str, ...] = ()  # The names that it is reached by, as through a proxy.
 
     def __post_init__(self) -> None:
@@ -213,8 +216,7 @@ class Settings(_Table, kw_only=True, frozen=True):
     region: str | None = None
     aliases: Path | None = None
     store: Path = Path("roadpulse.db")
-    x: XSettings | None = None
-    bluesky: BlueskySettings | None = None
+    sources: tuple[SourceSettings, ...] = field(default=(), name="live sources")  # Each has a table of its own.
     broker: Broker | None = None
     pipeline: PipelineSettings = field(default_factory=PipelineSettings)
     annotators: dict[str, AnnotatorSettings] = {}
@@ -239,7 +241,12 @@ class Settings(_Table, kw_only=True, frozen=True):
     @property
     def trust(self) -> Trust:
         """Whom the desk believes. An account that a source follows by name is a relay."""
-        followed = [name for source in (self.x, self.bluesky) if source for name in source.accounts]
+        followed = [
+            account_name(name, source.name)
+            for source in self.sources
+            if isinstance(source, AccountSettings)
+            for name in source.accounts
+        ]
         return Trust.of(self.desk.trusted, [*self.desk.relays, *followed], self.desk.anonymous_confirms)
 
     @property
@@ -261,7 +268,12 @@ def load(path: Path | None) -> Settings:
 
     try:
         tables = {"store": str(Settings().store)} | tomllib.loads(read_text(path))
-        settings = msgspec.convert(tables, Settings, dec_hook=beside)
+        kinds = {
+            name: kind for name in tables if name not in Settings.__struct_fields__ and (kind := source_table(name))
+        }
+        given = {name: tables.pop(name) for name in kinds}
+        sources = msgspec.convert(given, msgspec.defstruct("Sources", kinds.items()), dec_hook=beside)
+        settings = replace(msgspec.convert(tables, Settings, dec_hook=beside), sources=astuple(sources))
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         cause = str(error).replace("`$.", "`").replace("Object contains unknown field", "There is no setting")
         raise SetupError(f"{path}: {cause}. `roadpulse init -` prints every setting.") from error

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -24,8 +25,12 @@ from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer
 from ..pipeline.errors import SetupError
 from ..pipeline.run import RunStats
+from ..reader.live.follow import Live
+from ..reader.live.submissions import Submissions
+from ..reader.publisher import Publisher
 from ..reader.queue import LocalQueue, Producer
 from ..store.database import Store
+from ..store.posts import post_ids
 from ..transport.broker.settings import Broker
 from ..transport.health import Health, health_of
 from ..transport.tls import Certificate
@@ -83,6 +88,29 @@ class System(ExitStack):
 
         reader = self.own(BrokerReader(broker, stop=self.stop, patient=patient))
         return self.own(BrokerProducer(broker, stop=self.stop, patient=patient)), reader
+
+    def open_sources(self, *more: Submissions, record: Path | None = None) -> Live:
+        """Set up the live sources of the settings."""
+        settings = self.settings
+        return Live(*settings.sources, *more, state=settings.cursors, record=record, stored_ids=self._stored_ids)
+
+    def forward(self, submissions: Submissions, desk: Desk) -> None:
+        """Take the form's posts to the workers' broker or, if none is named, through annotators in this process.
+
+        It is the job of a server that has no pipeline, and sets nothing up until the first post comes.
+        """
+        while not submissions.waiting(0.2):
+            if self.stop.is_set():
+                return
+        if broker := self.settings.broker:
+            from ..reader.activemq.producer import BrokerProducer
+
+            producer, jobs = self.own(BrokerProducer(broker, stop=self.stop)), []
+        else:
+            producer, reader = self.open_queue(None)
+            jobs = [self.open_pipeline(reader, [self.connect(desk, "direct")])]
+        with self.running(*jobs):
+            Live(submissions, state=self.settings.cursors, ticks=False).run(Publisher(producer), self.stop)
 
     def open_pipeline(self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None) -> Job:
         """Set up the annotators. Return the job that takes the reader's posts through them to the consumers."""
@@ -162,6 +190,12 @@ class System(ExitStack):
                 thread.join(_GRACE_SECONDS)
         if failures:
             raise failures[0]
+
+    def _stored_ids(self, source: str) -> list[str]:
+        if not self.settings.store.exists():  # `publish` may run on another machine than the desk.
+            return []
+        with closing(Store(self.settings.store, "read")) as store, store.read() as db:
+            return post_ids(db, source)
 
     def _read_rules(self) -> Rules:
         wanted = self.settings.desk

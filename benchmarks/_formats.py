@@ -69,6 +69,75 @@ def frame(post):
     return head | {"commit": commit | {"record": record, "cid": "b" * 59}}
 
 
+def status(post):
+    home = f"https://example.org/@{post.author}"
+    account = {"id": "4", "username": post.author, "acct": post.author, "display_name": "A Driver", "url": home}
+    account |= {"note": "<p>I drive to work.</p>", "emojis": [], "fields": [], "created_at": "2022-11-01T00:00:00.000Z"}
+    account |= {name: f"{home}/{name}/original/0123456789abcdef.png" for name in ("avatar", "avatar_static", "header")}
+    counts = dict.fromkeys(["replies_count", "reblogs_count", "favourites_count"], 0)
+    lacks = dict.fromkeys(["in_reply_to_id", "edited_at", "reblog", "card", "poll"])
+    body = {"id": post.id, "created_at": post.created_at, "visibility": "public", "language": "en", "spoiler_text": ""}
+    body |= {"url": f"{home}/{post.id}", "content": f"<p>{escape(post.text)}</p>", "account": account}
+    return body | counts | lacks | {"tags": [{"name": "traffic", "url": home}], "mentions": [], "media_attachments": []}
+
+
+def activity(post):
+    actor, to = f"https://example.org/users/{post.author}", ["https://www.w3.org/ns/activitystreams#Public"]
+    note = {"id": f"{actor}/statuses/{post.id}", "type": "Note", "published": post.created_at, "to": to}
+    note |= {"content": (html := f"<p>{escape(post.text)}</p>"), "contentMap": {"en": html}, "tag": []}
+    return {"id": f"{note['id']}/activity", "type": "Create", "actor": actor, "to": to, "object": note}
+
+
+def feed_item(post):
+    author = {"did": f"did:plc:{post.author}", "handle": f"{post.author}.example.org", "labels": []}
+    record = {"$type": "app.bsky.feed.post", "text": post.text, "createdAt": post.created_at, "langs": ["en"]}
+    uri = f"at://{author['did']}/app.bsky.feed.post/{post.id}"
+    return {"post": {"uri": uri, "author": author, "record": record, "likeCount": 0, "indexedAt": post.created_at}}
+
+
+def captured(post):
+    user = {"result": {"rest_id": "4", "core": {"screen_name": post.author}, "legacy": {"description": "I drive"}}}
+    tweet = {"__typename": "Tweet", "rest_id": post.id, "core": {"user_results": user}, "legacy": archived(post)}
+    return {"item_id": post.id, "source_platform": "twitter.com", "data": tweet}
+
+
+def exported_message(post):
+    times = {"date": f"{post.created_at:%FT%T}", "date_unixtime": str(int(post.created_at.timestamp()))}
+    sender, pieces = {"from": post.author, "from_id": "user11"}, [{"type": "plain", "text": post.text}]
+    return {"id": int(post.id), "type": "message"} | times | sender | {"text": post.text, "text_entities": pieces}
+
+
+def wrapped(start, shape, path, posts):
+    """One object, whose last key has all the posts."""
+    with path.open("wb") as file:
+        file.write(start)
+        _array(file, map(shape, posts))
+        file.write(b"}")
+
+
+outbox = partial(wrapped, b'{"type":"OrderedCollection","orderedItems":', activity)
+statuses = partial(wrapped, b'{"statuses":', status)
+author_feed = partial(wrapped, b'{"feed":', feed_item)
+telegram = partial(wrapped, b'{"name":"Traffic","type":"public_supergroup","id":1,"messages":', exported_message)
+
+
+def whatsapp(path, posts):
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"[{post.created_at:%m/%d/%y, %I:%M:%S %p}] {post.author}: {post.text}\n" for post in posts)
+
+
+def rss(path, posts):
+    with path.open("w", encoding="utf-8") as file:
+        file.write('<rss xmlns:georss="http://www.georss.org/georss"><channel><link>https://example.org/</link>')
+        file.writelines(
+            f"<item><guid>{post.id}</guid><title>{escape(post.text[:40])}</title><link>https://example.org/</link>"
+            f"<description>{escape(post.text)}</description><georss:point>6.9 79.8</georss:point>"
+            f"<pubDate>{post.created_at:%a, %d %b %Y %T} GMT</pubDate></item>\n"
+            for post in posts
+        )
+        file.write("</channel></rss>")
+
+
 def lines(path, posts, shape=lambda post: post, opener=open):
     with opener(path, "wb") as file:
         while some := list(islice(posts, 1000)):

@@ -14,7 +14,7 @@ from _matrix import SCRATCH, command
 
 from roadpulse.model.posts import Post
 from roadpulse.model.times import to_ms
-from roadpulse.reader.tweets import ID_EPOCH
+from roadpulse.reader.formats.tweets import ID_EPOCH
 
 ROADPULSE = sys.executable, "-m", "roadpulse.cli"
 START, APART = datetime(2024, 3, 4, tzinfo=UTC), timedelta(seconds=15)

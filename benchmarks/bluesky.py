@@ -60,7 +60,8 @@ class Counting:
 
 def ours(url, size):
     outlet, stop = Counting(matches(size)), threading.Event()
-    live = Live(None, BlueskySettings(url=url, keywords=KEYWORDS), state=Path(mkdtemp(dir=SCRATCH)))
+    resolver = url.replace("ws:", "http:")  # It knows no handles, which the plain loop does not ask for either.
+    live = Live(BlueskySettings(url=url, resolver_url=resolver, keywords=KEYWORDS), state=Path(mkdtemp(dir=SCRATCH)))
     thread = threading.Thread(target=live.run, args=[Publisher(outlet), stop])
     run = timed(lambda: thread.start() or outlet.done.wait(600))
     stop.set()

@@ -63,6 +63,8 @@ def with_json(path):
         if path.suffix == ".jsonl":
             return sum(1 for _ in map(json.loads, file))
         text = file.read()
+        if path.suffix == ".json" and text.startswith(b"{"):
+            return len(list(json.loads(text).values())[-1])
         return len(json.loads(text[text.index(b"[") : text.rindex(b"]") + 1]))
 
 
@@ -87,6 +89,12 @@ def with_cassis(path):
     system = cassis.load_typesystem(path / "TypeSystem.xml")
     cases = [cassis.load_cas_from_xmi(each, system).sofa_string for each in path.glob("*.xmi")]
     return len(cases + [cassis.load_cas_from_json(each.read_text()).sofa_string for each in path.glob("*.json")])
+
+
+def with_feedparser(path):
+    import feedparser
+
+    return len(feedparser.parse(path.read_bytes()).entries)
 
 
 def with_readlines(path):
@@ -169,6 +177,13 @@ def main():
     whole("archive, zip", ".zip", write.archive)
     baseline("snscrape", ".jsonl", partial(write.lines, shape=write.scraped))
     baseline("Jetstream", ".jsonl", partial(write.lines, shape=write.frame))
+    whole("Bluesky's API", ".json", write.author_feed)
+    whole("Mastodon's statuses", ".json", write.statuses)
+    whole("Mastodon's outbox", ".json", write.outbox)
+    baseline("Zeeschuimer", ".jsonl", partial(write.lines, shape=write.captured))
+    whole("Telegram's export", ".json", write.telegram)
+    compare("WhatsApp's export", ".txt", write.whatsapp, "a loop over its lines", with_readlines)
+    compare("RSS", ".xml", write.rss, "feedparser", with_feedparser, needs="feedparser", peer_most=10_000)
     baseline("our export, JSON Lines", ".jsonl", partial(exported, "jsonl"))
     polars("our export, CSV", ".csv", partial(exported, "csv"))
     whole("our export, GeoJSON", ".geojson", partial(exported, "geojson"))

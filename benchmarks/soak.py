@@ -58,6 +58,7 @@ def main(minutes):
     with TemporaryDirectory() as name, FakeBluesky() as bluesky, chromium() as browser, new_page(browser) as page:
         folder = Path(name)
         settings = f'region = "colombo"\n[web]\ntiles = ""\n[bluesky]\nkeywords = {keywords}\nurl = "{bluesky.url}"'
+        settings += f'\nresolver_url = "{bluesky.resolver_url}"'
         (folder / "roadpulse.toml").write_text(settings)
         with Running(folder, "run", "--port", 0) as run:
             page.goto(run.url)

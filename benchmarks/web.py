@@ -112,7 +112,8 @@ def bare_fan_out(message):
 
 def websocket(folder):
     with FakeBluesky() as bluesky:
-        (folder / "roadpulse.toml").write_text(f'{SETTINGS}[bluesky]\nkeywords = ["traffic"]\nurl = "{bluesky.url}"')
+        urls = f'url = "{bluesky.url}"\nresolver_url = "{bluesky.resolver_url}"'
+        (folder / "roadpulse.toml").write_text(f'{SETTINGS}[bluesky]\nkeywords = ["traffic"]\n{urls}')
         with Running(folder, "run", "--port", 0) as run:
             eventually(lambda: bluesky.connected)
             lone = []

@@ -33,6 +33,7 @@ class Post(Struct, kw_only=True, frozen=True, omit_defaults=True, gc=False):
     original_id: str | None = None  # The post that this one retweets, edits or deletes.
     source: str | None = None  # Such as "x" or "bluesky". None when a file does not say.
     poster: str | None = None  # The account that sent it, when that is not the author.
+    author_name: str | None = None  # What to show when `author` is an id. Others may take it, so it proves nothing.
     url: str | None = None
     language: str | None = None  # An ISO 639 code.
     point: Point | None = None

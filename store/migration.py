@@ -105,6 +105,11 @@ def _copy_posts_and_log(db: Db) -> None:
         if done == total or time.monotonic() - said > _SAY_EVERY:
             logging.getLogger(__name__).info("Converted %s of %s posts.", f"{done:,}", f"{total:,}")
             said = time.monotonic()
+    # Format 1 kept no source, which the checks for deletions need. An id from X holds its post's time.
+    db.execute("UPDATE posts SET source = 'bluesky' WHERE id LIKE 'at://%'")
+    db.execute(
+        "UPDATE posts SET source = 'x' WHERE length(id) > 14 AND abs((id >> 22) + 1288834974657 - created) < 2000"
+    )
     db.execute("UPDATE posts SET dismissed = 1 WHERE key IN (SELECT key FROM old_dismissed)")
     db.execute("""INSERT INTO spots SELECT spot, max(time), locations.level FROM posts JOIN locations ON post = key
         WHERE kind = 'report' GROUP BY spot""")

@@ -22,8 +22,8 @@ COUNTED = f"kind != 'other' AND NOT late AND {SHOWN}"
 _UNEDITED = ("key", "time", "entered", "late", "created_at")
 _STEP = 24  # As in the index posts_by_fingerprint.
 _COLUMNS = """key kind account relay fingerprint created time entered late id created_at author text original_id source
-    poster url language point report confidence status level incident direction lanes places unknown_places cues
-    annotations fields"""
+    poster author_name url language point report confidence status level incident direction lanes places unknown_places
+    cues annotations fields"""
 
 
 class StoredPost(AnnotatedPost, kw_only=True, frozen=True):
@@ -186,6 +186,13 @@ def keys_of(db: Db, ids: Iterable[str]) -> list[int]:
     return []
 
 
+def post_ids(db: Db, source: str) -> list[str]:
+    """Return the ids of a source's posts, and of the originals that they retweet or edit."""
+    query = """SELECT id FROM posts WHERE source = ?1
+        UNION SELECT original_id FROM posts WHERE source = ?1 AND original_id IS NOT NULL"""
+    return [name for (name,) in db.execute(query, (source,))]
+
+
 def last_words(db: Db, spots: Iterable[str]) -> dict[str, LastWord]:
     rows = select(db, "id, time, level", f"FROM spots WHERE id IN {EACH}", listed(spots))
     return {spot: LastWord(time, level) for spot, time, level in rows}
@@ -200,7 +207,8 @@ def _row(r: PostRecord) -> tuple[Any, ...]:
     created_at = json.encode(p.created_at or from_ms(r.time))[1:-1].decode()
     return (
         *(r.key, p.kind, r.account, r.relay, r.fingerprint, r.created, r.time, r.entered, +r.late),
-        *(p.id, created_at, p.author, p.text, p.original_id, p.source, p.poster, p.url, p.language, as_json(p.point)),
+        *(p.id, created_at, p.author, p.text, p.original_id, p.source, p.poster),
+        *(p.author_name, p.url, p.language, as_json(p.point)),
         *(+p.report, p.confidence, p.status, p.level, p.incident, p.direction, p.lanes),
         *map(as_json, (p.places, p.unknown_places, p.cues, p.annotations, p.fields)),
     )

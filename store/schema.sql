@@ -36,6 +36,7 @@ CREATE TABLE posts (
     original_id TEXT,
     source TEXT,
     poster TEXT,
+    author_name TEXT,
     url TEXT,
     language TEXT,
     point TEXT,  -- JSON
@@ -87,7 +88,8 @@ CREATE TABLE forgotten (mark INTEGER PRIMARY KEY, until INTEGER NOT NULL);
 CREATE VIEW lines AS SELECT key, id, account AS author, json_patch(
     json_object(
         'id', id, 'created_at', created_at, 'author', author, 'text', text, 'original_id', original_id,
-        'source', source, 'poster', poster, 'url', url, 'language', language, 'point', json(point), 'deletes', NULL,
+        'source', source, 'poster', poster, 'author_name', author_name,
+        'url', url, 'language', language, 'point', json(point), 'deletes', NULL,
         'report', json(iif(report, 'true', 'false')), 'confidence', confidence,
         'planned', json(iif(kind = 'planned', 'true', 'false')), 'status', status,
         'level', level, 'incident', incident, 'direction', direction, 'lanes', lanes,

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from roadpulse.model.posts import Post
+from roadpulse.reader.formats.tweets import ID_EPOCH
 from roadpulse.reader.recordings import Recordings
-from roadpulse.reader.tweets import ID_EPOCH
 
 
 def at(*parts):

@@ -38,7 +38,7 @@ def create_app(site: Site) -> FastAPI:
     app.exception_handler(RequestValidationError)(_explain_invalid)
     app.router.add_websocket_route("/ws", hub.serve)
     health.add_to(app, site, hub, access)
-    api.add_to(app, site)
+    api.add_to(app, site, access)
     page.add_to(app, site, access)
     return app
 

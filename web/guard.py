@@ -18,7 +18,8 @@ from ..transport.access import is_loopback
 from . import sessions
 from .site import TOKEN_VARIABLE, Site
 
-_OPEN = ("/static/", "/api/docs", "/healthz")  # They hold nothing of the desk's, or check for themselves.
+_OPEN = ("/static/", "/api/docs", "/healthz", "/report")  # They hold nothing of the desk's, or check for themselves.
+_PUBLIC_FORM = {("POST", "/api/posts"), ("GET", "/api/places"), ("GET", "/page/basemap")}
 _ONLY_READS = ("/api/annotate",)
 _FEEDS = ("/api/conditions.geojson", "/api/incidents.geojson", "/api/cifs.json", "/api/cifs.xml")
 _SIGNED_OUT = 4401  # The code with which a websocket is closed.
@@ -30,6 +31,7 @@ class Access:
     def __init__(self, site: Site) -> None:
         settings, token = site.settings, site.token
         self._public = settings.public
+        self._public_form = settings.public_form
         self._token = token
         self._feed_password = site.feed_password
         self._sessions = sessions.Sessions(site.desk.store, _to_bytes(token or ""))
@@ -84,6 +86,9 @@ class Access:
             return 403, "Another site's page may not use the dashboard."
         path, reads = request.scope["path"], request.scope.get("method", "GET") in ("GET", "HEAD")
         if reads and (path == "/" or path.startswith(_OPEN)) and request.scope["type"] == "http":
+            return None
+        for_the_form = self._public_form and (request.scope.get("method"), path) in _PUBLIC_FORM
+        if for_the_form and "authorization" not in request.headers:  # A wrong token must not pass for a visitor.
             return None
         only_views = (reads or path in _ONLY_READS) and not _reveals_corrections(request)
         if polls_feed or (self.may_view(request) if only_views else self.may_change(request)):

@@ -49,6 +49,22 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
             return HTMLResponse(html)
         return HTMLResponse(html, 401, {"WWW-Authenticate": "Bearer"})
 
+    @routes.get("/report")
+    async def report_form() -> Response:
+        return HTMLResponse(static["report.html"]) if site.submissions else Response(status_code=404)
+
+    @routes.get("/report/about")
+    async def about_the_form(request: Request) -> dict[str, Any]:
+        staff, settings = access.may_change(request), site.settings
+        known = {"staff": staff, "public": settings.public_form, "has_token": bool(site.token)}
+        if not (staff or settings.public_form):
+            return known
+        return known | {
+            "bounds": site.region and site.region.bounds,
+            "tiles": settings.tiles,
+            "attribution": settings.attribution,
+        }
+
     @routes.get("/static/{name:path}")
     async def static_file(name: str, request: Request) -> Response:
         if name not in static or name.endswith(".html"):
@@ -72,6 +88,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
             "span": site.span and [to_ms(time) for time in site.span],
             "public": site.settings.public,
             "has_token": bool(site.token),
+            "takes_posts": bool(site.submissions) and (site.settings.public_form or access.may_change(request)),
             "may_change": access.may_change(request),
         }
 

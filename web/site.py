@@ -10,14 +10,16 @@ from ..app.settings import WebSettings
 from ..cep.receivers import Refusals
 from ..desk.desk import Desk
 from ..model.annotated import AnnotatedPost
+from ..model.posts import Post
 from ..pipeline.run import RunStats
+from ..reader.live.submissions import Submissions
 from ..reader.replay import Replay
 from ..transport.health import Health
 
 TOKEN_VARIABLE = "ROADPULSE_TOKEN"
 
-Annotate = Callable[[str, Sequence[str] | None], AnnotatedPost]
-"""Takes a text and the names of the annotators to run, or None for all. It is called from any thread."""
+Annotate = Callable[[str | Post, Sequence[str] | None], AnnotatedPost]
+"""Takes a text or a post, and the names of the annotators to run, or None for all. It is called from any thread."""
 
 
 def _secret(variable: str) -> str | None:
@@ -46,6 +48,8 @@ class Site:
     """Figures by live source, such as {"x": {"connected": 1, "posts": 12}}."""
     refusals: Refusals = field(default_factory=Refusals)
     annotate: Annotate | None = None
+    submissions: Submissions | None = None
+    """Where the posts of the report form go. None in a replay."""
 
     @property
     def timezone(self) -> str:

@@ -1,7 +1,9 @@
 """Labelled posts, and the files that hold them."""
 
 import json
+import re
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +13,9 @@ from msgspec import Meta, Struct
 from ...model.annotated import IncidentKind, Level, Role
 from ...model.posts import MAX_TEXT
 from ...pipeline.errors import InputError
+
+MAX_NESTING = 100
+"""How deep a line's arrays and objects may lie in each other."""
 
 T = TypeVar("T")
 
@@ -78,9 +83,18 @@ def read_lines(path: Path, shape: type[T]) -> Iterator[T]:
         raise InputError(f"{path} is not Unicode text. Save it as UTF-8.") from error
     for number, line in enumerate(lines, 1):
         try:
+            if _is_too_deep(line):
+                raise InputError(f"{path}, line {number}: its JSON is nested more than {MAX_NESTING} deep.")
             if line.strip():
                 yield decoder.decode(line)
         except msgspec.ValidationError as error:
             raise InputError(f"{path}, line {number}: {error}.") from error
         except (msgspec.DecodeError, UnicodeEncodeError) as error:
             raise InputError(f"{path}, line {number}: {error}. The file must have a JSON object a line.") from error
+
+
+def _is_too_deep(line: str) -> bool:
+    if line.count("[") + line.count("{") <= MAX_NESTING:
+        return False
+    marks = re.finditer(r'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', line)  # Brackets in a string are only text.
+    return any(depth > MAX_NESTING for depth in accumulate(bool(mark[1]) - bool(mark[2]) for mark in marks))

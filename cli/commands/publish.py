@@ -29,10 +29,7 @@ def publish(inputs: Inputs, speed: float | None, record: Path | None, settings: 
     if record and inputs.given:
         raise click.UsageError("--record keeps live posts, so it does not go with a FILE.")
     with System(settings) as system:
-        if inputs.given:
-            source = inputs.open(system.timezone)
-        else:
-            source = Live(settings.x, settings.bluesky, state=settings.cursors, record=record)
+        source = inputs.open(system.timezone) if inputs.given else system.open_sources(record=record)
         publisher = Publisher(system.own(BrokerProducer(settings.broker or Broker(), stop=system.stop)))
         if isinstance(source, Live):
             with system.running(partial(source.run, publisher, system.stop)):

@@ -1,19 +1,23 @@
+from functools import partial
+
 import click
 
 from ...app.settings import Settings
 from ...app.system import System
+from ...reader.live.submissions import Submissions
 from ...web.app import open_dashboard
 from ..options import SERVING, configured
 from ..terminal import report_desk, wait
 
 
 @click.command()
-@configured("region", "aliases", *SERVING, "http_port", "thrift_port")
+@configured("region", "aliases", *SERVING, "http_port", "thrift_port", "broker")
 def serve(settings: Settings) -> None:
     """Receive events over HTTP, SOAP and Thrift, run the rules on them, keep the store, and serve the map."""
     with System(settings) as system:
         desk = system.open_desk(live=True)
         system.open_receivers(desk)
-        open_dashboard(system, desk, source="The receivers")
-        wait(system.stop)
+        open_dashboard(system, desk, source="The receivers", submissions=(submissions := Submissions(settings.cursors)))
+        with system.running(partial(system.forward, submissions, desk)):
+            wait(system.stop)
     report_desk(desk)

@@ -1,7 +1,7 @@
 """Follows the live sources side by side: a thread for each, and one that publishes what they read."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,48 +10,64 @@ from ...pipeline.errors import SetupError
 from ...transport.health import Health, Outage, health_of
 from ..publisher import Publisher
 from .merge import SourceMerger, is_behind
-from .settings import SourceSettings
-from .source import MINUTE, SECOND, Clock, SourceContext
-from .state import Recorder, SourceCursor
+from .source import MINUTE, SECOND, Clock, LiveSource, SourceContext, StoredIds
+from .state import Recorder
+from .submissions import Submissions
 
 
 class Live:
     """Follows the sources whose settings are given.
 
-    `state` is the folder for their cursors, and `record` a file to append the posts to.
+    `state` is the folder for their cursors, and `record` a file to append the posts to. `stored_ids` tells them which
+    posts' deletions matter. Without `ticks`, another process says that time has passed.
     """
 
     def __init__(
-        self, *settings: SourceSettings | None, state: Path, record: Path | None = None, clock: Clock | None = None
+        self,
+        *settings: LiveSource | None,
+        state: Path,
+        record: Path | None = None,
+        stored_ids: StoredIds | None = None,
+        ticks: bool = True,
+        clock: Clock | None = None,
     ) -> None:
-        self._clock = clock or Clock()
+        self._clock, self._ticks = clock or Clock(), ticks
         self._changed = threading.Condition()
         self._sources = {
-            SourceContext(each.name, each.title, state, self._clock, self._changed): each
+            SourceContext(each.name, each.title, state, self._clock, self._changed, stored_ids): each
             for each in settings
             if each and each.follows_something()
         }
         if not self._sources:
             raise SetupError(
                 "There is nothing to follow. In roadpulse.toml, list accounts or keywords under [bluesky], "
-                "which needs no key, or under [x]."
+                "which needs no key, or set up another source. `roadpulse init -` shows them all."
             )
-        self._jobs = {source.title: partial(source.retry, each.open(source)) for source, each in self._sources.items()}
+        self._services = [source for source, each in self._sources.items() if not isinstance(each, Submissions)]
+        self.titles = [source.title for source in self._services or self._sources]
+        self._jobs: list[Callable[[], None]] = []
+        for source, each in self._sources.items():
+            self._jobs += [partial(source.run, job) for job in [each.open(source), *source.side_jobs]]
         self._recorder = Recorder(record) if record else None
         self._recording = Outage()
         self._failures: list[Exception] = []
 
     def run(self, publisher: Publisher, stop: threading.Event) -> None:
-        """Publish posts until `stop` is set or a source cannot go on. What is left over comes in the next run."""
-        merger = SourceMerger(list(self._sources), self._clock.now())
-        jobs = {**self._jobs, "publisher": partial(self._publish, merger, publisher)}
+        """Publish posts until `stop` is set. What is left over comes in the next run.
+
+        A source that fails is tried again, and stops nothing. Only when every service refuses its settings from the
+        start does this raise SetupError.
+        """
+        merger = SourceMerger(list(self._sources), self._clock.now(), ticks=self._ticks)
+        jobs = [*self._jobs, partial(self._publish, merger, publisher)]
         # Daemons, since a request or a full queue may hold one up for long, and none has anything to tidy.
-        threads = [threading.Thread(target=self._repeat, args=[jobs[name]], name=name, daemon=True) for name in jobs]
+        threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in jobs]
         for thread in threads:
             thread.start()
         try:
             while not self._failures and not stop.wait(0.05):
-                pass
+                if (refusals := [source.refusal or "" for source in self._services]) and all(refusals):
+                    raise SetupError(" ".join(refusals))
         finally:
             self._clock.stopped.set()
             for source in self._sources:
@@ -81,14 +97,11 @@ class Live:
         return max(self._clock.now() - (source.watermark or source.cursor.through), 0)
 
     def _slowness(self, source: SourceContext) -> str | None:
-        now = self._clock.now()
+        now, most = self._clock.now(), self._sources[source].silence_minutes
         if source.connected and source.watermark and is_behind(source, now):
             return f"{source.title} is catching up, {self._lag(source) // MINUTE} minutes behind."
-        if (
-            source.connected
-            and (silence := (now - source.last_post) // MINUTE) >= self._sources[source].silence_minutes
-        ):
-            return f"{source.title} has been silent for {silence} min. Check its accounts and keywords."
+        if source.connected and most and (silence := (now - source.last_post) // MINUTE) >= most:
+            return f"{source.title} has been silent for {silence} min. Check what it follows."
         return None
 
     def _repeat(self, job: Callable[[], None]) -> None:
@@ -101,14 +114,14 @@ class Live:
 
     def _publish(self, merger: SourceMerger, publisher: Publisher) -> None:
         with self._changed:
-            posts, cursors = merger.take(self._clock.now())
-            if not posts:
+            posts, checkpoint = merger.take(self._clock.now())
+            if not (posts or checkpoint):
                 self._changed.wait(0.1)
                 return
             self._changed.notify_all()
-        if self._recorder and posts[0].id:
+        if self._recorder and posts and posts[0].id:
             self._record(self._recorder, posts)
-        publisher.publish(posts, sent=self._clock.now(), receipt=partial(_store, cursors) if cursors else None)
+        publisher.publish(posts, sent=self._clock.now(), receipt=checkpoint.commit if checkpoint else None)
 
     def _record(self, recorder: Recorder, posts: list[Post]) -> None:
         """Record posts, and wait for room if need be, so that no cursor passes a post that it lacks."""
@@ -121,8 +134,3 @@ class Live:
             except OSError as error:
                 self._recording.note(f"Cannot record to {recorder.path}: {error.strerror}. Posts wait meanwhile.")
                 self._clock.sleep(SECOND)
-
-
-def _store(cursors: Mapping[SourceContext, SourceCursor]) -> None:
-    for source, cursor in cursors.items():
-        source.stored.save(cursor)

@@ -5,7 +5,9 @@ up, the other sources' newer posts wait for it, and so do the ticks.
 """
 
 import math
+import threading
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from ...model.posts import Post, tick
 from ...model.times import from_ms, to_ms
@@ -20,30 +22,46 @@ LONGEST_WAIT = MINUTE
 """How long the others wait for a source that gives no news."""
 
 
+@dataclass
+class Checkpoint:
+    """What is to be done once some posts are safe."""
+
+    cursors: dict[SourceContext, SourceCursor] = field(default_factory=dict[SourceContext, SourceCursor])
+    waiters: list[threading.Event] = field(default_factory=list[threading.Event])
+
+    def commit(self) -> None:
+        for waiter in self.waiters:
+            waiter.set()
+        for source, cursor in self.cursors.items():
+            source.stored.save(cursor)
+
+
 class SourceMerger:
-    def __init__(self, sources: Sequence[SourceContext], now: int) -> None:
-        self._sources = sources
+    def __init__(self, sources: Sequence[SourceContext], now: int, *, ticks: bool = True) -> None:
+        self._sources, self._ticks = sources, ticks
         self._given_up: set[SourceContext] = set()
-        self._cursors: dict[SourceContext, SourceCursor] = {}
+        self._checkpoint = Checkpoint()
         self._looked = now
         self._ticked = 0
 
-    def take(self, now: int) -> tuple[list[Post], dict[SourceContext, SourceCursor]]:
-        """Return what to publish now, if anything, and the cursors to store once that is safe."""
+    def take(self, now: int) -> tuple[list[Post], Checkpoint | None]:
+        """Return what to publish now, if anything, and what to do once that is safe."""
         limit = self._limit(now)
         posts: list[Post] = []
         while len(posts) < BATCH and (ready := [s for s in self._sources if s.waiting and _next_time(s) <= limit]):
             source = min(ready, key=_next_time)
             if isinstance(item := source.waiting.popleft(), SourceCursor):
-                self._cursors[source] = item
-            else:
+                self._checkpoint.cursors[source] = item
+            elif isinstance(item, Post):
                 posts.append(item)
-        if not posts:
-            if limit < math.inf or abs(now - self._ticked) < SECOND:
-                return [], {}
+            else:
+                self._checkpoint.waiters.append(item)
+        if not posts and self._ticks and limit == math.inf and abs(now - self._ticked) >= SECOND:
             posts, self._ticked = [tick(from_ms(now))], now
-        cursors, self._cursors = self._cursors, {}
-        return posts, cursors
+        if not (self._checkpoint.waiters or (posts and self._checkpoint.cursors)):
+            return posts, None
+        checkpoint, self._checkpoint = self._checkpoint, Checkpoint()
+        return posts, checkpoint
 
     def _limit(self, now: int) -> float:
         """Return the time that the slowest source has reached, if it is still worth waiting for."""

@@ -1,8 +1,10 @@
 """What to follow: the sources' tables in roadpulse.toml, and the matching of their keywords."""
 
+import pkgutil
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
 from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -10,6 +12,17 @@ from msgspec import Meta, Struct
 
 from ...transport.access import is_loopback
 from .source import SourceContext
+
+SOURCES = {
+    "x": "settings:XSettings",
+    "bluesky": "settings:BlueskySettings",
+    "mastodon": "mastodon:MastodonSettings",
+    "telegram": "telegram:TelegramSettings",
+    "rss": "rss:RssSettings",
+}
+"""The class of each source's table. Other packages add theirs as entry points."""
+
+ENTRY_POINTS = "roadpulse.sources"
 
 _X_NAME = re.compile(r"\w{1,15}", re.ASCII)
 _BLUESKY_NAME = re.compile(r"did:[a-z]+:[\w.:%-]+|([a-z0-9-]+\.)+[a-z0-9-]+", re.ASCII)
@@ -22,12 +35,10 @@ class SourceSettings(Struct, kw_only=True, forbid_unknown_fields=True):
     name: ClassVar[str]  # Of its table and its files, and the `source` of its posts.
     title: ClassVar[str]  # What messages call it.
 
-    accounts: list[str] = []
     keywords: list[str | list[str]] = []  # A word or phrase, or several that must all be in the post.
     silence_minutes: Annotated[int, Meta(ge=1)] = 720
 
     def __post_init__(self) -> None:
-        self.accounts = [name.strip().removeprefix("@") for name in self.accounts]
         if not all(group and all(group) for group in self.keyword_groups()):
             raise ValueError("A keyword is empty, and would match every post. Take it out")
 
@@ -36,14 +47,28 @@ class SourceSettings(Struct, kw_only=True, forbid_unknown_fields=True):
         return [[" ".join(re.sub(r'["\\]', " ", phrase).split()) for phrase in group] for group in groups]
 
     def follows_something(self) -> bool:
-        return bool(self.accounts or self.keywords)
+        """Say whether the table asks for anything. One that does not is off."""
+        return True
 
     def open(self, context: SourceContext) -> Callable[[], None]:
         """Return the function that reads one connection, or makes one poll, and delivers its posts to `context`."""
         raise NotImplementedError
 
 
-class XSettings(SourceSettings, kw_only=True):
+class AccountSettings(SourceSettings, kw_only=True):
+    """The table of a social network. A post is read if it is by any of the accounts, or has any of the keywords."""
+
+    accounts: list[str] = []
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.accounts = [name.strip().removeprefix("@") for name in self.accounts]
+
+    def follows_something(self) -> bool:
+        return bool(self.accounts or self.keywords)
+
+
+class XSettings(AccountSettings, kw_only=True):
     name, title = "x", "X"
 
     queries: list[str] = []  # In X's own syntax.
@@ -56,14 +81,11 @@ class XSettings(SourceSettings, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_names(self.accounts, _X_NAME, "an account on X. Write the name that follows the @, such as city_roads")
-        check_url(self.url, "https", "http")
+        check_url(self.url, "https", "http", gets_token=True)
         if not all(query.strip() for query in self.queries):
             raise ValueError("A query is empty. Take it out")
         if (wanted := self.backfill * len(self.accounts)) > self.daily_reads:
             raise ValueError(f"The backfill takes {wanted} reads. Lower backfill, or raise daily_reads above that")
-        address = urlsplit(self.url)
-        if address.scheme == "http" and not is_loopback(address.hostname or ""):
-            raise ValueError(f"{self.url} would carry the token in the clear. Use https")
 
     def follows_something(self) -> bool:
         return super().follows_something() or bool(self.queries)
@@ -75,7 +97,7 @@ class XSettings(SourceSettings, kw_only=True):
         return source.poll if self.mode == "poll" else source.stream
 
 
-class BlueskySettings(SourceSettings, kw_only=True):
+class BlueskySettings(AccountSettings, kw_only=True):
     name, title = "bluesky", "Bluesky"
 
     url: str = "wss://jetstream.us-east.bsky.network/subscribe"
@@ -94,16 +116,25 @@ class BlueskySettings(SourceSettings, kw_only=True):
         return BlueskySource(self, context).read
 
 
+def source_table(name: str) -> type[SourceSettings] | None:
+    """Return the class for a table of roadpulse.toml, if a source has that name."""
+    if name in SOURCES:
+        return pkgutil.resolve_name(f"{__package__}.{SOURCES[name]}")
+    return next((entry.load() for entry in entry_points(group=ENTRY_POINTS, name=name)), None)
+
+
 def check_names(names: list[str], form: re.Pattern[str], what: str) -> None:
     for name in names:
         if not form.fullmatch(name):
             raise ValueError(f"{name!r} is not {what}")
 
 
-def check_url(url: str, *schemes: str) -> None:
+def check_url(url: str, *schemes: str, gets_token: bool = False) -> None:
     address = urlsplit(url)
     if address.scheme not in schemes or not address.hostname or address.port == 0 or address.query:
         raise ValueError(f"{url!r} should be a URL that starts with {schemes[0]}:// and has no query")
+    if gets_token and address.scheme != schemes[0] and not is_loopback(address.hostname):
+        raise ValueError(f"{url} would carry the token in the clear. Use {schemes[0]}")
 
 
 class KeywordMatcher:

@@ -27,6 +27,8 @@ class Versioned(Struct, kw_only=True, frozen=True):
 class SourceCursor(Versioned, frozen=True):
     through: int  # Every post up to this time, in milliseconds, is safe.
     backfilled: dict[str, int] = {}  # How far back each account's timeline was asked for.
+    marks: dict[str, str] = {}  # A source's own places, such as the newest id in each timeline.
+    versions: dict[str, str] = {}  # A hash of each recent post, by its id, where a service shows posts again.
 
 
 State = TypeVar("State", bound=Versioned)

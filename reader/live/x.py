@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from ...model.posts import Post
 from ...model.times import to_ms
 from ...pipeline.errors import SetupError
-from ..decoding import decode
-from ..tweets import TweetPage, last_id_at, time_of_id
+from ..formats.decoding import decode
+from ..formats.tweets import TweetPage, last_id_at, time_of_id
 from .settings import XSettings
 from .source import DAY, HOUR, MINUTE, SECOND, STALL, SourceContext, SourceError
 from .x_api import REPLY, TAG, XApi, XReply, disconnected
 from .x_budget import ReadBudget
+from .x_deletions import XDeletions
 
 INDEXING = 15 * SECOND
 """How long a new post may take to show in search."""
@@ -45,6 +46,7 @@ class XSource:
         self._queries = queries(settings)
         self._api = XApi(settings.url, context)
         self._budget = ReadBudget(settings.daily_reads, context)
+        context.side_jobs.append(XDeletions(settings, self._budget, context).check)
         self._connects: deque[int] = deque(maxlen=MOST_CONNECTS)
         self._foreign_rules: set[str] = set()
         self._opened = self._heard = 0
@@ -131,7 +133,8 @@ class XSource:
         if missing := sorted({*self._queries} - {rule.value for rule in rules}):
             for problem in self._api.add_rules(missing).errors:
                 if problem.title != "DuplicateRule":
-                    raise SetupError(f"X refused a rule ({problem}). Check the keywords and queries under [x].")
+                    advice = "Check the keywords and queries under [x]."
+                    raise SourceError(f"X refused a rule ({problem}). {advice}", 400, needs="settings")
         return [rule.id for rule in unwanted if rule.tag == TAG]
 
     def _on_connect(self, stale_rules: list[str]) -> None:

@@ -3,11 +3,10 @@
 # tweepy has no type annotations, and this is the one module that touches it.
 # pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false, reportUnknownVariableType=false
 
-import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
+from urllib.parse import parse_qsl, urlencode
 
 import msgspec
 import requests
@@ -16,9 +15,9 @@ from msgspec import Struct
 from requests.adapters import HTTPAdapter
 from requests.utils import get_environ_proxies
 
-from ...model.errors import RoadpulseError
 from ...pipeline.errors import SetupError
-from ..decoding import decode
+from ..formats.decoding import decode
+from .client import read_token
 from .source import MINUTE, SECOND, SourceContext, SourceError
 
 TOKEN_VARIABLE = "X_BEARER_TOKEN"
@@ -27,15 +26,20 @@ TAG = "roadpulse"
 TIMEOUT = 25.0
 """Seconds. The stream sends a blank line every 20."""
 
-CROWDED_TRIES = 3
-"""X goes on counting a killed connection for a little while, so the first refusals prove nothing."""
-
 _STAND_IN_TOKEN = "hidden"  # What tweepy is given, since it logs its token.
 _FIELDS: dict[str, Any] = {
     "tweet_fields": "created_at,author_id,note_tweet,referenced_tweets,edit_history_tweet_ids,lang,geo",
     "expansions": "author_id,referenced_tweets.id,referenced_tweets.id.author_id,geo.place_id",
     "place_fields": "geo",
 }
+_NEWER_FIELDS = (
+    {
+        "post.fields": _FIELDS["tweet_fields"].replace("tweet", "post"),
+        "expansions": _FIELDS["expansions"].replace("tweet", "post"),
+    },
+    {"post.fields": "created_at,note_post,lang,geo", "expansions": "author_id,referenced_posts,geo.place_id"},
+)
+"""What to ask for if X refuses the old names: the same under the new ones, then only what its OpenAPI file lists."""
 _CROWDED = (
     "X allows an app one connection to the stream, and another is open. "
     'Stop the other program or roadpulse, or set mode = "poll" under [x].'
@@ -50,11 +54,14 @@ _ADVICE = {
 
 
 class XObject(Struct):
-    """A post, a user or a rule."""
+    """A post, a user, a rule or a compliance job."""
 
     id: str
     value: str = ""
     tag: str | None = None
+    status: str = ""
+    upload_url: str = ""
+    download_url: str = ""
 
 
 class XProblem(Struct):
@@ -63,6 +70,8 @@ class XProblem(Struct):
     message: str = ""
     details: list[str] = []
     connection_issue: str = ""
+    resource_id: str = ""
+    reset_date: str = ""
 
     def __str__(self) -> str:
         return " ".join(self.details) or self.message or self.detail or self.title
@@ -90,10 +99,10 @@ REPLY = msgspec.json.Decoder(XReply)
 
 
 class XApi:
-    """Makes requests to X, and tries each again for as long as that can help."""
+    """Makes requests to X. With `retries`, each is made again after a failure that will pass."""
 
-    def __init__(self, url: str, context: SourceContext) -> None:
-        self._context = context
+    def __init__(self, url: str, context: SourceContext, *, retries: bool = True) -> None:
+        self._context, self._retries = context, retries
         self._client: Any = tweepy.Client(_STAND_IN_TOKEN, return_type=requests.Response)  # pyright: ignore[reportArgumentType]
         self._stream: Any = _Stream(_STAND_IN_TOKEN, return_type=requests.Response)  # pyright: ignore[reportArgumentType]
         adapter = _Adapter(url, context)
@@ -121,6 +130,20 @@ class XApi:
     def delete_rules(self, ids: list[str]) -> None:
         self._ask(self._stream.delete_rules, ids)
 
+    def look_up(self, ids: list[str]) -> XReply:
+        return self._ask(self._client.get_tweets, ids)[0]
+
+    def start_compliance_job(self) -> XObject:
+        return self._job(self._ask(self._client.create_compliance_job, "tweets", name=TAG)[0])
+
+    def compliance_job(self, key: str) -> XObject:
+        return self._job(self._ask(self._client.get_compliance_job, key)[0])
+
+    def _job(self, reply: XReply) -> XObject:
+        if not reply.items:
+            raise SourceError(f"X gave no compliance job ({reply.problem}).", 200)
+        return reply.items[0]
+
     def listen(self, on_connect: Callable[[], None], on_line: Callable[[bytes], None]) -> NoReturn:
         """Read one connection to the stream. It ends with SourceError, or with what a callback raised."""
         self._stream.on_connect = on_connect
@@ -137,7 +160,7 @@ class XApi:
             except ValueError:
                 raise SourceError("X answered 200 (its reply was not in the API's form).", 200) from None
 
-        return self._context.retry(attempt)
+        return self._context.retry(attempt) if self._retries else attempt()
 
 
 def disconnected(cause: str) -> SourceError:
@@ -167,22 +190,44 @@ class _Adapter(HTTPAdapter):
 
     def __init__(self, url: str, context: SourceContext) -> None:
         super().__init__()
-        self._url, self._token, self._clock = url.rstrip("/"), _token(), context.clock
+        self._url, self._token, self._clock = url.rstrip("/"), read_x_token(), context.clock
         self._streaming: requests.Response | None = None
-        self._crowded = 0  # How many times in a row the stream was refused for another connection.
+        self._fields: dict[bool, dict[str, str]] = {}  # The newer names that the stream, or the other routes, need.
 
     def send(
         self, request: requests.PreparedRequest, stream: bool = False, *_: Any, **options: Any
     ) -> requests.Response:  # pyright: ignore[reportIncompatibleMethodOverride]
-        request = request.copy()
-        request.url = self._url + request.path_url
+        """Send a request. If X refuses the fields' old names, try the new ones, and keep to those that work."""
+        tried = [self._fields.get(stream, {})]
+        tried += _NEWER_FIELDS if "tweet.fields=" in request.path_url else ()
+        refusals: list[SourceError] = []
+        for fields in tried:
+            try:
+                response = self._send(request.copy(), fields, stream, options["verify"])
+            except SourceError as error:
+                refusals.append(error)
+                if error.status != 400:
+                    raise
+            else:
+                if refusals:
+                    self._fields[stream] = fields
+                return response
+        raise refusals[0]
+
+    def _send(
+        self, request: requests.PreparedRequest, fields: dict[str, str], stream: bool, verify: Any
+    ) -> requests.Response:
+        path, _, query = request.path_url.partition("?")
+        if fields and (asked := dict(parse_qsl(query))).pop("tweet.fields", None):
+            query = urlencode(asked | fields)
+        request.url = f"{self._url}{path}?{query}".removesuffix("?")
         request.headers["Authorization"] = f"Bearer {self._token}"
         try:
-            response = super().send(request, stream, TIMEOUT, options["verify"], None, get_environ_proxies(self._url))
+            response = super().send(request, stream, TIMEOUT, verify, None, get_environ_proxies(self._url))
             if not 200 <= response.status_code < 300:
                 raise self._refusal(response)
             if stream:
-                self._streaming, self._crowded = response, 0
+                self._streaming = response
             else:
                 response.content  # noqa: B018  Read here, where a reply that breaks off is caught.
         except requests.exceptions.SSLError as error:
@@ -196,8 +241,7 @@ class _Adapter(HTTPAdapter):
             with suppress(OSError, RuntimeError, ValueError):  # It had ended already.
                 self._streaming.raw.shutdown()
 
-    def _refusal(self, response: requests.Response) -> RoadpulseError:
-        """Return a SourceError if waiting can mend the refusal, and otherwise a SetupError."""
+    def _refusal(self, response: requests.Response) -> SourceError:
         try:
             reply = decode(response.content, REPLY)
         except ValueError:
@@ -205,12 +249,19 @@ class _Adapter(HTTPAdapter):
         status, cause = response.status_code, str(reply.problem) or response.reason
         said = f"X answered {status} ({cause.replace(self._token, '…').rstrip('.')})."
         if "TooManyConnections" in (reply.connection_issue, reply.problem.connection_issue):
-            self._crowded += 1
-            return SourceError(_CROWDED, 429) if self._crowded < CROWDED_TRIES else SetupError(_CROWDED)
+            return SourceError(_CROWDED, status, needs="waiting")
+        if reply.title == "SpendCapReached":
+            until = f" until {reply.reset_date}" if reply.reset_date else ""
+            advice = (
+                f"The account is at its spending limit{until}. To read before then, raise it in X's developer console."
+            )
+            return SourceError(f"{said} {advice}", status, needs="waiting")
         if reply.title == "UsageCapExceeded":
-            return SetupError(f"{said} The account has used up its month. Raise its limit in X's developer console.")
+            advice = "The account has used up its month. Raise its limit in X's developer console."
+            return SourceError(f"{said} {advice}", status, needs="waiting")
         if 300 <= status < 500 and status not in (408, 409, 420, 429):
-            return SetupError(f"{said} {_ADVICE.get(status, 'Check url under [x].')}")
+            advice = _ADVICE.get(status, "If that goes on, check url under [x].")
+            return SourceError(f"{said} {advice}", status, needs="settings" if status in (400, 401) else "waiting")
         reset = response.headers.get("x-rate-limit-reset", "")
         # The header comes with every reply, and says when to come back only if nothing is left.
         if reset.isdecimal() and response.headers.get("x-rate-limit-remaining", "0") == "0":
@@ -218,12 +269,10 @@ class _Adapter(HTTPAdapter):
         return SourceError(said, status)
 
 
-def _token() -> str:
-    if not (token := os.environ.get(TOKEN_VARIABLE, "").strip()):
+def read_x_token() -> str:
+    if not (token := read_token(TOKEN_VARIABLE)):
         raise SetupError(
             f"X needs a token. Set {TOKEN_VARIABLE} to your app's Bearer Token from X's developer console, "
             "or take [x] out of roadpulse.toml."
         )
-    if not re.fullmatch(r"[!#-&(-~]+", token):
-        raise SetupError(f"{TOKEN_VARIABLE} has spaces, quotes or other stray characters. Set it to the token alone.")
     return token

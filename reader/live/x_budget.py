@@ -1,5 +1,6 @@
 """The daily cap on reads from X, counted as X bills: each post and user once in a UTC day."""
 
+import threading
 from collections.abc import Iterable
 
 from .source import DAY, SourceContext, SourceError
@@ -19,6 +20,7 @@ class ReadBudget:
     def __init__(self, cap: int, context: SourceContext) -> None:
         self._cap, self._context = cap, context
         self._stored = context.state("reads", DailyReads())
+        self._lock = threading.Lock()
         self._paid: set[tuple[int, str]] = set()
         context.gauges.update(reads_today=lambda: self.today().reads, daily_reads=lambda: cap)
 
@@ -47,10 +49,11 @@ class ReadBudget:
 
     def charge(self, posts: Iterable[str], users: Iterable[str]) -> None:
         """Count the posts and users with these ids, unless they were counted today."""
-        today = self.today()
-        if today.day != self._stored.value.day:
-            self._paid.clear()
-        if unpaid := ({(1, key) for key in posts} | {(_USER, key) for key in users}) - self._paid:
-            self._paid |= unpaid
-            reads = today.reads + sum(price for price, _ in unpaid)
-            self._stored.save(DailyReads(day=today.day, reads=reads, forgone=today.forgone))
+        with self._lock:
+            today = self.today()
+            if today.day != self._stored.value.day:
+                self._paid.clear()
+            if unpaid := ({(1, key) for key in posts} | {(_USER, key) for key in users}) - self._paid:
+                self._paid |= unpaid
+                reads = today.reads + sum(price for price, _ in unpaid)
+                self._stored.save(DailyReads(day=today.day, reads=reads, forgone=today.forgone))

@@ -10,8 +10,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ...model.posts import Post
-from ..decoding import decode
-from ..tweets import LongText, Tweet, User, to_post, unescape
+from ..formats.decoding import decode
+from ..formats.tweets import LongText, Tweet, User, to_post, unescape
 from .context import NO_TEXT, NoPostsError, ReadContext
 from .drafts import Drafts
 from .files import OpenFile, open_file

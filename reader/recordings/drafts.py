@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from ...model.posts import MAX_TEXT, Post
 from ...pipeline.errors import InputError
-from ..tweets import time_of_id
+from ..formats.changes import LocationPairer
+from ..formats.tweets import time_of_id
 from .columns import NOTHING, Draft
-from .context import MESSAGES, NO_TEXT, ReadContext, excerpt
+from .context import MESSAGES, NO_TEXT, NOTICE, ReadContext, excerpt
 from .times import day_orders, read_time, zone_named
 
 Drafts = list[Draft | tuple[int, Post]]
@@ -27,6 +28,8 @@ TIME_DIGITS = 12
 _FLOAT = re.compile(r"(\d)(?:[.,](\d+))?[eE]\+(\d\d)")
 _DRESSED = re.compile(r"""="(\d+)"|'(\d+)|x(\d{15,})|(\d+)[.,]0+""")
 _GROUPED = re.compile(r"\d{1,3}([,. \u00a0\u202f])\d{3}(?:\1\d{3})+")
+_CHATS = ("telegram", "whatsapp")
+_QUARTER_HOUR = timedelta(minutes=15)
 _TOO_LONG = f"text over {MAX_TEXT:,} characters"
 
 
@@ -39,7 +42,7 @@ class PostBuilder:
         self._day_first = context.day_first
         self._settled_by: Draft | None = None
         self._ids_are_whole = False
-        self._zone_is_checked = context.zone_is_stated
+        self._locations = LocationPairer()
         self.untimed = 0
 
     def posts(self, batches: Iterator[Drafts]) -> Iterator[list[Post]]:
@@ -50,7 +53,9 @@ class PostBuilder:
             posts: list[Post] = []
             for each in batch:
                 line, post = (each.line, self._post(each)) if isinstance(each, Draft) else each
-                if (not post.text or post.text.isspace()) and not post.deletes:
+                if post.source in _CHATS and not (post.deletes or (post := self._locations.pair(post))):
+                    self._context.skip(line, NOTICE)
+                elif (not post.text or post.text.isspace()) and not post.deletes:
                     self._context.skip(line, NO_TEXT)
                 elif len(post.text) > MAX_TEXT:
                     self._context.skip(line, _TOO_LONG)
@@ -102,7 +107,7 @@ class PostBuilder:
         key, rounded = (post.id, False) if post.id.isdigit() else _read_id(post.id)
         if row.id_may_be_rounded and not self._ids_are_whole and ends_in_zeros(key):
             key, rounded = key if len(key.rstrip("0")) >= TIME_DIGITS else "", True
-        time = self._time(row, key) if row.time and (post.text or post.deletes) else time_of_id(key)
+        time = self._time(row, key) if row.time and (post.text or post.point or post.deletes) else time_of_id(key)
         if rounded:
             self._context.warn(
                 "rounded",
@@ -132,6 +137,8 @@ class PostBuilder:
             return time_of_id(key)
 
     def _from_local(self, row: Draft, local: datetime, name: str, key: str) -> datetime:
+        if known := _true_time(row, local, key):
+            return known
         zone = self._zone(local, name)
         if zone is None:
             if name and (by_id := time_of_id(key)):
@@ -145,11 +152,6 @@ class PostBuilder:
         if ":" not in row.time and not (local.hour or local.minute or local.second):
             by_id = time_of_id(key)  # It knows the time of day.
             return by_id if by_id and timedelta(hours=-14) < by_id - time < timedelta(hours=38) else time
-        # Twint writes the offset of the day that it ran on, which is an hour out across a change of the clocks.
-        if row.zone and (by_id := time_of_id(key)) and 3598 < abs((by_id - time).total_seconds()) < 3602:
-            return by_id.replace(microsecond=0)
-        if not (name or self._zone_is_checked):
-            self._check_zone(row, local, time, time_of_id(key))
         return time
 
     def _zone(self, local: datetime, name: str) -> tzinfo | None:
@@ -158,15 +160,18 @@ class PostBuilder:
             return usual
         return zone_named(name) or (usual if self._context.zone_is_stated else None)
 
-    def _check_zone(self, row: Draft, local: datetime, time: datetime, by_id: datetime | None) -> None:
-        self._zone_is_checked = True
-        minute = timedelta(minutes=1)
-        if by_id and abs(by_id - local.replace(tzinfo=UTC)) < minute < abs(by_id - time):
-            self._context.warn(
-                "zone",
-                f"{self._context.name}: the times in column {excerpt(row.time_column)} have no zone, and are read in "
-                f"{self._context.zone}. Their ids suggest --timezone UTC.",
-            )
+
+def _true_time(row: Draft, local: datetime, key: str) -> datetime | None:
+    """Return a local time in UTC, if the row's Unix time or id shows which zone it is in."""
+    try:
+        known = read_time(row.unix_time, None)[0] if row.unix_time else time_of_id(key)
+    except (ValueError, OverflowError):
+        known = time_of_id(key)
+    if not (known and known.tzinfo and ":" in row.time):
+        return None
+    ahead = (as_utc := local.replace(tzinfo=UTC)) - known
+    offset = round(ahead / _QUARTER_HOUR) * _QUARTER_HOUR
+    return as_utc - offset if abs(offset) <= timedelta(hours=14) and abs(ahead - offset).seconds <= 60 else None
 
 
 def _read_id(text: str) -> tuple[str, bool]:

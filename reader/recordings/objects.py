@@ -1,16 +1,19 @@
-"""Reads JSON values as posts. A value is one of X's, a Jetstream frame, a notice, a flat row, or a wrapper."""
+"""Reads JSON values as posts. A value is a service's object, a notice, a flat row, or a wrapper around those."""
 
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
 
+from ...model.posts import Post
 from ...pipeline.errors import InputError
-from ..decoding import decode
-from ..jetstream import Commit, Frame
-from ..tweets import Includes, Tweet, TweetPage, to_post
+from ..formats.bluesky import Frame, PostView
+from ..formats.decoding import T, decode
+from ..formats.mastodon import Activity, MastodonStatus
+from ..formats.tweets import Includes, Tweet, TweetPage, WebTweet, to_post
 from .columns import RowReader, cell, needs
 from .context import CUT_OFF, NO_TEXT, NOTICE, NoPostsError, ReadContext
 from .drafts import Drafts
@@ -20,25 +23,47 @@ _NOTICES = {
     *("delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning", "control"),
     *("errors", "meta", "search_metadata", "friends", "event"),
 }
-_WRAPPERS = ("data", "statuses", "tweets", "posts", "results", "items", "features", "tweet", "post", "properties")
+_WRAPPERS = (
+    *("data", "statuses", "tweets", "posts", "results", "items", "features", "tweet", "post", "properties"),
+    *("orderedItems", "feed", "thread", "records"),
+)
 _REFERENCES = {"referenced_tweets", "referenced_posts", "edit_history_tweet_ids", "edit_history_post_ids"}
 """Lists that may be empty in one object, and show the next to be a retweet or an edit."""
 _MAX_WRAPPING = 5
 
 
-class KnownShape(Tweet):
-    """The shapes that are worth reading without building the rest of the object."""
+class XShape(Tweet):
+    """One of X's posts, the wrapper around one, or a page of them."""
 
     tweet: Tweet | str | None = None
     data: Tweet | list[Tweet] | None = None
     includes: Includes | None = None
-    did: str | None = None
-    time_us: int | None = None
-    commit: Commit | None = None
-    properties: Raw = Raw()
+
+    def posts(self) -> Iterable[Post | None]:
+        if self.data and self.includes:
+            return TweetPage(self.data, self.includes).posts()
+        tweet = self.tweet if isinstance(self.tweet, Tweet) else self
+        id_is_rounded = isinstance(tweet.id, float) and not tweet.id_str
+        post = to_post(tweet) if _is_from_x(tweet) and not id_is_rounded else None
+        return [post] if post and (post.created_at or not (tweet.created_at or tweet.date)) else []
 
 
-_KNOWN_SHAPE = msgspec.json.Decoder(KnownShape)
+class GeoFeature(Struct):
+    type: Literal["Feature"]
+    properties: Raw
+    geometry: Raw
+
+
+_SHAPES: dict[str, msgspec.json.Decoder[Any]] = {
+    '"time_us"': msgspec.json.Decoder(Frame),
+    '"at://': msgspec.json.Decoder(PostView),
+    '"acct"': msgspec.json.Decoder(MastodonStatus),
+    '"actor"': msgspec.json.Decoder(Activity),
+    '"legacy"': msgspec.json.Decoder(WebTweet),
+    "{": msgspec.json.Decoder(XShape),
+}
+"""The services' objects, each under a piece of text that it must have. One that gives no posts is something else."""
+_FEATURE = msgspec.json.Decoder(GeoFeature)
 _ANYTHING = msgspec.json.Decoder()
 
 
@@ -53,6 +78,7 @@ class JsonReader:
         self._layout = lru_cache(maxsize=1000)(self._new_layout)
         self._stranger: RowReader | None = None
         self._notices = 0
+        self._shapes = OrderedDict(_SHAPES)  # The last that fitted comes first.
 
     def read(self, batches: Iterable[Values]) -> Iterator[Drafts]:
         empty = True
@@ -61,7 +87,7 @@ class JsonReader:
                 try:
                     if not value.isspace():
                         self._value(line, value, 0)
-                except ValueError:
+                except (ValueError, RecursionError):
                     self._broken(line, value)
             batch, self._batch = self._batch, []
             empty = empty and not batch
@@ -73,11 +99,11 @@ class JsonReader:
         if bare := value.strip().strip("\ufeff,"):
             try:
                 self._value(line, bare, 0)
-            except ValueError:
+            except (ValueError, RecursionError):
                 ended = value.endswith("\n") and (bare.endswith("}") or not bare.startswith("{"))
                 self._context.skip(line, BROKEN if ended else CUT_OFF)
 
-    def _value(self, line: int, value: str | bytes, depth: int) -> None:
+    def _value(self, line: int, value: str, depth: int) -> None:
         if depth == self._flat_depth:
             # The quick way, for a row like one before. Only a line of `annotate` may have objects in it.
             found = decode(value, _ANYTHING)
@@ -94,33 +120,23 @@ class JsonReader:
         if self._context.columns or not self._known_shape(line, value, depth):
             self._other(line, value, depth)
 
-    def _known_shape(self, line: int, value: str | bytes, depth: int) -> bool:
-        try:
-            record = decode(value, _KNOWN_SHAPE)
-        except msgspec.ValidationError:
-            return False
-        if record.type == "Feature" and not (depth or record.text) and bytes(record.properties).startswith(b"{"):
-            self._value(line, bytes(record.properties), 1)
+    def _known_shape(self, line: int, value: str, depth: int) -> bool:
+        """Read a value as a service's object, if it is one. Only the fields that we need are built."""
+        for sign, decoder in self._shapes.items():
+            if sign in value and (shape := _as(value, decoder)) and (posts := list(shape.posts())):
+                for post in posts:
+                    if post:
+                        self._batch.append((line, post))
+                    else:
+                        self._notice(line)
+                self._shapes.move_to_end(sign, last=False)
+                return True
+        if not depth and '"Feature"' in value and (feature := _as(value, _FEATURE)):
+            self._value(line, bytes(feature.properties).decode(), 1)
             return True
-        if record.data and record.includes:
-            posts = TweetPage(record.data, record.includes).posts()
-        elif record.did and record.time_us:
-            posts = [Frame(record.did, record.time_us, record.commit).post()]
-        else:
-            tweet = record.tweet if isinstance(record.tweet, Tweet) else record
-            id_is_rounded = isinstance(tweet.id, float) and not tweet.id_str
-            post = to_post(tweet) if _is_from_x(tweet) and not id_is_rounded else None
-            if not post or (not post.created_at and (tweet.created_at or tweet.date)):
-                return False
-            posts = [post]
-        for post in posts:
-            if post:
-                self._batch.append((line, post))
-            else:
-                self._notice(line)
-        return True
+        return False
 
-    def _other(self, line: int, value: str | bytes, depth: int) -> None:
+    def _other(self, line: int, value: str, depth: int) -> None:
         found = decode(value, _ANYTHING)
         if isinstance(found, list):
             return self._unwrap(line, cast(list[Any], found), depth)
@@ -162,7 +178,7 @@ class JsonReader:
         if not items:
             self._notice(line)
         for each in items:
-            self._value(line, msgspec.json.encode(each), depth + 1)
+            self._value(line, msgspec.json.encode(each).decode(), depth + 1)
         return None
 
     def _notice(self, line: int) -> None:
@@ -176,6 +192,13 @@ class JsonReader:
         if self._notices:
             return NoPostsError(f"{name} has only notices, such as deletions or empty pages, and no posts.", empty=True)
         return NoPostsError(f"{name} has no whole JSON object in it. A post is one such as " + '{"text": "…"}.')
+
+
+def _as(value: str, decoder: msgspec.json.Decoder[T]) -> T | None:
+    try:
+        return decode(value, decoder)
+    except msgspec.ValidationError:
+        return None
 
 
 def _is_from_x(tweet: Tweet) -> bool:

@@ -61,7 +61,8 @@ class PostSorter:
         return count, from_ms(first), from_ms(last)
 
     def batches(self, size: int) -> Iterator[list[Post]]:
-        cursor = self._db.execute("SELECT post FROM posts ORDER BY time, rowid")
+        """Yield the posts by time and then by id, numbers by their value, so the order of the files does not count."""
+        cursor = self._db.execute("SELECT post FROM posts ORDER BY time, length(id), id, post")
         while rows := cursor.fetchmany(size):
             yield [_DECODE(post) for (post,) in rows]
 

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from ...model.posts import Post
 from ...pipeline.errors import InputError, SetupError
-from . import cases, values
+from ..formats.rss import FEED_START, read_feed
+from . import cases, chats, values
 from .archives import ASSIGNMENT, read_archive
-from .columns import FIELDS, Draft
+from .columns import FIELDS, Draft, from_bytes_literal
 from .context import MESSAGES, NoPostsError, ReadContext, excerpt
 from .drafts import Drafts, PostBuilder
 from .files import DAMAGE, MAX_NESTING, ByteMeter, InputFile, OpenFile, list_files, members, open_file, seekable
@@ -27,7 +28,7 @@ from .workbooks import is_workbook, read_workbook
 
 BATCH = 1000
 
-_NEEDED = "Posts are read from JSON, CSV, TSV, xlsx, an X archive, or text with a post a line."
+_NEEDED = "Posts are read from JSON, CSV, TSV, xlsx, RSS, an account's or a chat's export, or text with a post a line."
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password. Save it as xlsx or CSV.",
     rb"SQLite format 3\0": "an SQLite database. Read it with --sql sqlite:///FILE --query 'SELECT …'.",
@@ -93,7 +94,7 @@ class Recordings:
             yield posts
 
     def in_time_order(self) -> Iterator[list[Post]]:
-        """Yield each post once, oldest first. Those of one instant keep the order of the files."""
+        """Yield each post once, oldest first. Those of one instant go by their ids."""
         self._timed, self._done = True, None
         try:
             with closing(PostSorter()) as order:
@@ -183,6 +184,8 @@ def _read_text(opened: OpenFile, context: ReadContext, *, timed: bool) -> Iterat
     file = opened.file
     if cases.holds_cases(opened.stream.peek(300)):
         return cases.read_posts(TextFile(opened, context), context)
+    if FEED_START.match(opened.stream.peek(2000)):
+        return _read_feed(opened, context)
     for magic, what in _OTHER_FORMATS.items():
         if re.match(magic, opened.stream.peek(300)):
             raise NoPostsError(f"{file.name} is {what}")
@@ -191,6 +194,8 @@ def _read_text(opened: OpenFile, context: ReadContext, *, timed: bool) -> Iterat
         raise NoPostsError(f"{file.name} is empty. {_NEEDED}")
     if start := ASSIGNMENT.match(text.head):
         return read_archive(opened, text, start, context)
+    if chat := chats.read_chat(text, context):
+        return chat
     if values.is_json(text.head):
         return JsonReader(context).read(values.split(text, context))
     if table := read_delimited(text, context, named_as_table=bool(file.suffixes & {".csv", ".tsv"})):
@@ -206,6 +211,14 @@ def _read_text(opened: OpenFile, context: ReadContext, *, timed: bool) -> Iterat
     return _read_plain(text)
 
 
+def _read_feed(opened: OpenFile, context: ReadContext) -> Iterator[Drafts]:
+    try:
+        for entries in read_feed(opened.chunks()):
+            yield [*entries]
+    except ValueError as error:
+        raise InputError(f"{context.name} is a damaged feed ({error}). Download it again.") from error
+
+
 def _may_hold_posts(name: str) -> bool:
     """Say whether a file in a folder is named as plain posts are, since any text would pass for them."""
     return ".txt" in name and not re.search(r"(readme|licen[cs]e)[^/]*$", name)
@@ -214,7 +227,7 @@ def _may_hold_posts(name: str) -> bool:
 def _read_plain(text: TextFile) -> Iterator[Drafts]:
     for number, lines in text.lines():
         words = enumerate(map(str.strip, lines), number)
-        yield [Draft(line, Post(id="", text=each)) for line, each in words if each]
+        yield [Draft(line, Post(id="", text=from_bytes_literal(each))) for line, each in words if each]
 
 
 def _is_on_disk(file: InputFile) -> bool:

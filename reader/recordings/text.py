@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ...pipeline.errors import InputError
-from ..decoding import without_surrogates
+from ..formats.decoding import without_surrogates
 from .context import CUT_OFF, NoPostsError, ReadContext
 from .files import OpenFile
 

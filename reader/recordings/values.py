@@ -15,7 +15,10 @@ Values = Iterable[tuple[int, str]]
 BROKEN = "broken JSON"
 _START = re.compile(r"""\s*(?:\[\s*)*\{\s*(?:["'}]|$)|\s*\[[\d\s,.\[\]]*(?:"|$)""")
 _OBJECT_LINE = re.compile(r'^\{ ?".*\}\s*$', re.MULTILINE)
-_FEATURES = re.compile(r'\s*\{\s*"type"\s*:\s*"FeatureCollection".{0,2000}?"features"\s*:\s*(?=\[)', re.DOTALL)
+_COLLECTION = re.compile(r'\s*\{\s*"type"\s*:\s*"FeatureCollection"')
+_FEATURES = re.compile(r'"features"\s*:\s*(?=\[)')
+_LONG_LISTS = re.compile(r'"(?:statuses|orderedItems|feed)"\s*:\s*(?=\[)')
+_LOOK_BACK = 400
 _GAP = re.compile(r"[\s,;\[\]\ufeff]*")
 _OPENING = re.compile(r'\{\s*"[^"]{0,50}"')
 _SLOW = json.JSONDecoder(strict=False)
@@ -28,11 +31,20 @@ def is_json(head: str) -> bool:
 
 
 def split(text: TextFile, context: ReadContext) -> Iterator[Values]:
-    if collection := _FEATURES.match(text.head):
-        return JsonScanner(text, context, start=collection.end(), one_array=True).values()
+    if _COLLECTION.match(text.head):
+        return JsonScanner(text, context, lists=_FEATURES).values()
+    if _LONG_LISTS.search(text.head) and text.head.lstrip().startswith("{") and not _has_whole_value(text.head):
+        return JsonScanner(text, context, lists=_LONG_LISTS).values()
     if _is_one_a_line(text.head.lstrip()):
         return (enumerate(lines, number) for number, lines in text.lines())
     return JsonScanner(text, context).values()
+
+
+def _has_whole_value(head: str) -> bool:
+    try:
+        return bool(_SLOW.raw_decode(head.lstrip()))
+    except (ValueError, RecursionError):
+        return False
 
 
 def _is_one_a_line(head: str) -> bool:
@@ -46,10 +58,16 @@ def _is_one_a_line(head: str) -> bool:
 
 
 class JsonScanner:
-    """Finds the values in a text's outer arrays, or side by side in it."""
+    """Finds the values in a text's outer arrays, or side by side in it.
 
-    def __init__(self, text: TextFile, context: ReadContext, *, start: int = 0, one_array: bool = False) -> None:
-        self._text, self._context, self._one_array = text, context, one_array
+    With `lists`, it finds the items of the arrays that follow that pattern, and passes over all that is around them.
+    """
+
+    def __init__(
+        self, text: TextFile, context: ReadContext, *, start: int = 0, lists: re.Pattern[str] | None = None
+    ) -> None:
+        self._text, self._context, self._lists = text, context, lists
+        self.before_list = ""  # The text just before the list that the latest values are from.
         self._chunks = text.chunks()
         self._buffer = next(self._chunks)
         self._at = self._depth = 0
@@ -60,11 +78,24 @@ class JsonScanner:
         more = True
         while True:
             yield list(self._at_hand(more))
-            if not more or (self._one_array and self._depth < 1):
+            if self._lists and self._depth < 1:
+                if not self._find_list(self._lists):
+                    break
+            elif more:
+                more = self._fill()
+            else:
                 break
-            more = self._fill()
-        if (self._at < len(self._buffer) and not self._one_array) or self._depth > 0 or self._text.cut:
+        if (self._at < len(self._buffer) and not self._lists) or self._depth > 0 or self._text.cut:
             self._context.skip(self._line, CUT_OFF)
+
+    def _find_list(self, start: re.Pattern[str]) -> bool:
+        while not (found := start.search(self._buffer, self._at)):
+            self._move(max(self._at, len(self._buffer) - _LOOK_BACK))
+            if not self._fill():
+                return False
+        self.before_list, self._depth = self._buffer[max(0, found.start() - _LOOK_BACK) : found.start()], 0
+        self._move(found.end())
+        return True
 
     def _at_hand(self, more: bool) -> Iterator[tuple[int, str]]:
         while self._pass_gap():
@@ -91,7 +122,7 @@ class JsonScanner:
         assert gap
         self._depth += gap[0].count("[") - gap[0].count("]")
         self._move(gap.end())
-        return self._at < len(self._buffer) and not (self._one_array and self._depth < 1)
+        return self._at < len(self._buffer) and not (self._lists and self._depth < 1)
 
     def _guess_end(self) -> int:
         """Guess where the value ends, and check that, which is several times quicker than parsing. 0 if it fails."""

@@ -98,6 +98,7 @@ def test_a_cut_file_of_models_is_refused(kept, tmp_path):
         ('{"text": "jam", "report": true, "places": [{"text": "Fort"}]}', '"Fort" is not in the text'),
         ("text,report", "a JSON object a line"),
         ("", "no labelled posts"),
+        pytest.param('{"text": "' + "]" * 200 + '", "a":' + "[" * 100_000, "line 1.*more than 100 deep", id="deep"),
     ],
 )
 def test_bad_labels_are_refused_with_the_line_and_the_cause(content, message, tmp_path):

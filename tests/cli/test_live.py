@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack
 
 import httpx
+import pytest
 from websockets.sync.client import connect
 
 from tests.activemq import ActiveMQ
@@ -18,6 +19,7 @@ from tests.stores import count, received, stored
 def test_a_live_post_reaches_the_map_and_a_restart_carries_on_with_open_windows(tmp_path):
     with FakeBluesky() as bluesky:
         settings = f'region = "colombo"\n[bluesky]\nkeywords = ["traffic"]\nurl = "{bluesky.url}"'
+        settings += f'\nresolver_url = "{bluesky.resolver_url}"'
         (tmp_path / "roadpulse.toml").write_text(settings)
         with Running(tmp_path, "run", "--port", 0, "--record", "heard.jsonl") as run:
             with connect(run.url.replace("http", "ws") + "/ws") as page:
@@ -39,6 +41,23 @@ def test_a_live_post_reaches_the_map_and_a_restart_carries_on_with_open_windows(
     )
     replayed = roadpulse("replay", "heard.jsonl", "--no-serve", cwd=tmp_path).stdout
     assert json.loads(replayed)["message"] == alerts[0]["message"]
+
+
+@pytest.mark.parametrize("command", ["run", "serve"])
+def test_a_post_that_was_accepted_just_before_a_kill_is_stored_once_with_no_other_source(tmp_path, command):
+    (tmp_path / "roadpulse.toml").write_text('region = "colombo"\n[receivers]\nhttp_port = 0\nthrift_port = 0')
+    with Running(tmp_path, command, "--port", 0) as desk:
+        posts = [{"text": f"Heavy traffic at {place}"} for place in ("Borella", "Dehiwala")]
+        ids = httpx.post(f"{desk.url}/api/posts", json=posts).json()["ids"]
+        desk.kill()
+        desk.start()
+        eventually(lambda: count(tmp_path / "roadpulse.db") == 2)
+        eventually(lambda: not list(tmp_path.glob("*/submitted/*")))
+        reports = httpx.get(f"{desk.url}/api/reports").json()["reports"]
+        assert desk.interrupt() == 0
+    assert sorted((post["id"], post["source"], post["level"]) for post in reports) == [
+        (key, "staff", "heavy") for key in sorted(ids)
+    ]
 
 
 def kill_at_random(posts, folder, *, speed, kills=20, seed=0):

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from roadpulse.app import settings
 from roadpulse.cli.main import COMMANDS, main
+from roadpulse.reader.live.settings import SOURCES
 from tests.posts import recording
 
 
@@ -42,7 +43,7 @@ def test_every_command_has_help(name):
         ("replay posts.jsonl --host 0.0.0.0", 1, "ROADPULSE_TOKEN"),
         ("annotate", 2, "FILE"),
         ("run", 2, "--region"),
-        ("run --region none", 1, "nothing to follow"),
+        ("publish", 1, "nothing to follow"),
     ],
 )
 def test_a_wrong_command_says_what_to_do(line, code, message):
@@ -64,6 +65,7 @@ def test_a_port_that_is_taken_is_named():
         ('regoin = "colombo"', "no setting `regoin`"),
         ('[web]\nport = "80"', "web.port"),
         ("[desk\n", "line 1"),
+        ('[telegram]\ndirect = "yes"', "telegram.direct"),
         ('[receivers]\nhost = "0.0.0.0"', "open to anyone"),
         ('[receivers]\nuser = "desk"\npassword_env = "NOT_SET"', "NOT_SET"),
     ],
@@ -80,7 +82,7 @@ def test_init_writes_a_file_whose_every_example_is_a_setting_and_overwrites_noth
     text = re.sub(r"(?m)^#(?=\S)", "", settings.FILE.read_text(encoding="utf-8"))
     settings.FILE.write_text(text, encoding="utf-8")
     assert settings.load(None).region == "colombo"
-    assert set(tomllib.loads(text)) == set(settings.Settings.__struct_fields__)
+    assert set(tomllib.loads(text)) == {*settings.Settings.__struct_fields__, *SOURCES} - {"sources"}
     assert invoke("init").exit_code == 1
     assert settings.FILE.read_text(encoding="utf-8") == text
 

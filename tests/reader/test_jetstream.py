@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from roadpulse.model.posts import Post
-from roadpulse.reader.jetstream import Frame
+from roadpulse.reader.formats.bluesky import Frame
 from tests.recorded import at
 
 SEEN = at(2025, 2, 3, 4, 5, 6)

@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from roadpulse.model.posts import Point
-from roadpulse.reader.decoding import decode
-from roadpulse.reader.tweets import TweetPage, time_of_id
+from roadpulse.reader.formats.decoding import decode
+from roadpulse.reader.formats.tweets import TweetPage, time_of_id
 from tests.recorded import X_POSTS as POSTS
 from tests.recorded import page, v2
 

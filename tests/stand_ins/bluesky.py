@@ -1,4 +1,4 @@
-"""A stand-in for Bluesky, after its documentation: Jetstream's two endpoints, and the resolver of handles.
+"""A stand-in for Bluesky, after its documentation: Jetstream's two endpoints, and the lookups of handles.
 
 with FakeBluesky() as bluesky:  # Put bluesky.url and bluesky.resolver_url under [bluesky].
     bluesky.account("roads.example.org")
@@ -32,6 +32,8 @@ class FakeBluesky(ExitStack):
         self.requests = []  # The query of each connection.
         self.refusals = deque()  # Statuses for the next connections.
         self.resolver_refusals = deque()
+        self.early = 0  # Milliseconds before the cursor at which a replay starts.
+        self.profiles_asked = []
         self._sockets = set()
         self._changed = threading.Condition()
 
@@ -70,6 +72,9 @@ class FakeBluesky(ExitStack):
             self.event("commit", commit, author, at=time)
         return f"at://{self.account(author)}/{collection}/{key}"
 
+    def delete(self, uri, author="roads.example.org"):
+        self.event("commit", {"operation": "delete", "collection": POSTS, "rkey": uri.rpartition("/")[2]}, author)
+
     def event(self, kind, content, author="roads.example.org", *, at=None):
         time = self.now() if at is None else at
         self.send({"did": self.account(author), "time_us": time * 1000 + 500, "kind": kind, kind: content})
@@ -90,6 +95,9 @@ class FakeBluesky(ExitStack):
     def _resolve(self, exchange):
         if self.resolver_refusals:
             exchange.reply(self.resolver_refusals.popleft(), b"Not now")
+        elif exchange.route == "/xrpc/app.bsky.actor.getProfile":
+            self.profiles_asked.append(did := exchange.query["actor"])
+            exchange.reply(200, {"did": did, "handle": next(name for name in self.dids if self.dids[name] == did)})
         elif exchange.route != "/xrpc/com.atproto.identity.resolveHandle":
             exchange.reply(404, b"Not found")
         elif did := self.dids.get(exchange.query["handle"]):
@@ -108,7 +116,7 @@ class FakeBluesky(ExitStack):
         collections = asked.get("collections" if successor else "wantedCollections")
         dids = asked.get("dids" if successor else "wantedDids")
         with self._changed:
-            cursor = max(int(asked.get("cursor", [2**63])[0]), (self.now() - REACH) * 1000)
+            cursor = max(int(asked.get("cursor", [2**63])[0]) - 1000 * self.early, (self.now() - REACH) * 1000)
             waiting = [event for event in self.events if isinstance(event, dict) and event["time_us"] >= cursor]
             position = len(self.events)
             self.requests.append(asked)

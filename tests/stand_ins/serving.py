@@ -24,10 +24,11 @@ class Exchange(BaseHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path)
         self.route, self.query = address.path, dict(parse_qsl(address.query))
-        self.body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        self.content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = json.loads(self.content or "null") if self.command != "PUT" else None
         self.server.answer(self)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def reply(self, status, body, headers=None):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()

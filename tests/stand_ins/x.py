@@ -1,4 +1,4 @@
-"""A stand-in for X's API v2, after its documentation: the filtered stream and its rules, search, and timelines.
+"""A stand-in for X's API v2, after its documentation: the filtered stream, search, timelines, and compliance.
 
 with FakeX() as x:  # Put x.url under [x], and x.token in X_BEARER_TOKEN.
     eventually(lambda: x.connected)
@@ -27,6 +27,9 @@ ROUTES = {
     "search": r"/2/tweets/search/recent",
     "user": r"/2/users/by/username/(\w+)",
     "timeline": r"/2/users/(\d+)/tweets",
+    "lookup": r"/2/tweets",
+    "jobs": r"/2/compliance/jobs",
+    "job": r"/2/compliance/jobs/(\d+)",
 }
 
 
@@ -44,6 +47,9 @@ class FakeX(ExitStack):
         self.keep_alive = 0.1  # Seconds between blank lines.
         self.indexing = 0  # Milliseconds until search shows a post.
         self.renamed = False  # Whether search says "post" for "tweet".
+        self.refused_names = ()  # Words for which search refuses a request's fields and expansions.
+        self.gone = {}  # The reason, by a post's id.
+        self.uploaded = None  # The ids of the latest compliance job.
         self.credit = True
         self._faults = defaultdict(deque)
         self._lines = None
@@ -52,6 +58,7 @@ class FakeX(ExitStack):
 
     def __enter__(self):
         self.url = self.enter_context(serving(self._answer))
+        self._storage = self.enter_context(serving(self._transfer))
         self.callback(self.cut)
         return self
 
@@ -179,6 +186,8 @@ class FakeX(ExitStack):
         since, until = int(asked.get("since_id", 0)), int(asked.get("until_id", 2**63))
         if len(asked["query"]) > 512 or asked["query"].count("(") != asked["query"].count(")"):
             return invalid("There were errors in the query")
+        if refused := [name for name in self.refused_names if name in str(asked)]:
+            return invalid(f"The query parameter [{refused[0]}] is not one of those allowed")
         if since and (since >> 22) + EPOCH < now - WEEK:
             return invalid("'since_id' is older than a week")
         if since >= until or not 10 <= int(asked.get("max_results", 10)) <= 100:
@@ -189,6 +198,37 @@ class FakeX(ExitStack):
         if self.renamed:
             page = json.loads(re.sub(r'"(\w*)tweet(\w*)":', r'"\1post\2":', json.dumps(page)))
         return 200, page
+
+    def _lookup(self, exchange):
+        ids = exchange.query["ids"].split(",")
+        if len(ids) > 100:
+            return invalid("Too many ids")
+        errors = [{"resource_id": key, "title": "Not Found Error"} for key in ids if key in self.gone]
+        reply = {"data": [{"id": key, "text": "…"} for key in ids if key not in self.gone], "errors": errors}
+        return 200, {name: value for name, value in reply.items() if value}
+
+    def _jobs(self, exchange):
+        self.uploaded = None
+        return self._job(exchange, "7")
+
+    def _job(self, exchange, key):
+        status = (
+            "created" if self.uploaded is None else "complete" if len(self.requests["job"]) % 2 == 0 else "in_progress"
+        )
+        urls = {f"{way}_url": f"{self._storage}/{way}?signature=signed-secret" for way in ("upload", "download")}
+        return 200, {"data": {"id": key, "type": "tweets", "status": status} | urls}
+
+    def _transfer(self, exchange):
+        """The storage behind a job's signed URLs, which is another company's."""
+        if "Authorization" in exchange.headers or exchange.query != {"signature": "signed-secret"}:
+            return exchange.reply(403, b"")
+        if exchange.command == "PUT":
+            self.uploaded = exchange.content.decode().split()
+            return exchange.reply(200, b"")
+        events = [
+            {"id": key, "action": "delete", "reason": self.gone[key]} for key in self.uploaded if key in self.gone
+        ]
+        return exchange.reply(200, "".join(json.dumps(event) + "\n" for event in events).encode())
 
     def _user(self, exchange, name):
         if name in self.users:
@@ -210,7 +250,11 @@ class FakeX(ExitStack):
     def _page(self, posts, asked):
         """As X does, gives only the fields and expansions that were asked for."""
         self.served += [post["id"] for post in posts]
-        fields, expansions = asked.get("tweet.fields", "").split(","), asked.get("expansions", "").split(",")
+        fields, expansions = (
+            names.replace("post", "tweet").split(",")
+            for names in (asked.get("tweet.fields") or asked.get("post.fields", ""), asked.get("expansions", ""))
+        )
+        fields += expansions
         originals = [self.posts[post["retweet_of"]] for post in posts if post["retweet_of"]]
         authors = posts * ("author_id" in expansions) + originals * ("referenced_tweets.id.author_id" in expansions)
         includes = {

@@ -205,8 +205,8 @@ def test_on_a_phone_held_sideways_the_map_is_free_and_the_worst_place_is_named(d
 
 
 def test_a_post_links_to_its_original_and_the_map_to_its_licence(desk, page):
-    named = {"url": "https://posts.example/1"}
-    tell(desk, said(0, "ann.example", "heavy", "Borella", **named), said(1, "eve", url="javascript:alert(1)"))
+    named = {"url": "https://posts.example/1", "author_name": "ann.example"}
+    tell(desk, said(0, "did:plc:ann", "heavy", "Borella", **named), said(1, "eve", url="javascript:alert(1)"))
     tile = {"content_type": "image/svg+xml", "body": '<svg xmlns="http://www.w3.org/2000/svg"/>'}
     page.route("http://127.0.0.1:1/**", lambda route: route.fulfill(**tile))
     with served(desk, web={"tiles": "http://127.0.0.1:1/{z}/{x}/{y}.png"}) as site:

@@ -7,12 +7,13 @@ from contextlib import suppress
 from fastapi import FastAPI
 
 from ...store.search import Search
+from ..guard import Access
 from ..site import Site
-from . import annotate, corrections, feeds, history, places, replay, rules, search
+from . import annotate, corrections, feeds, history, places, posts, replay, rules, search
 from .routes import Routes
 
 
-def add_to(app: FastAPI, site: Site) -> None:
+def add_to(app: FastAPI, site: Site, access: Access) -> None:
     routes, finder = Routes(app), Search(site.desk.store, site.timezone)
     # Reading a million posts' facets takes half a second, which the first search should not have to wait.
     threading.Thread(target=_load_facets, args=[finder], name="facets", daemon=True).start()
@@ -22,6 +23,7 @@ def add_to(app: FastAPI, site: Site) -> None:
     corrections.add_to(routes, site)
     rules.add_to(routes, site)
     annotate.add_to(routes, site)
+    posts.add_to(routes, site, access)
     replay.add_to(routes, site)
     feeds.add_to(routes, site)
 

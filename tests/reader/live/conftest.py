@@ -29,18 +29,21 @@ def bluesky(clock):
 
 @pytest.fixture
 def follow(request, clock, tmp_path):
-    """Starts a run on the stand-ins that the test asks for. `x` and `bluesky` are changes to their settings."""
+    """Starts a run on the stand-ins that the test asks for. `x` and `bluesky` are changes to their settings.
+
+    `also` has other sources.
+    """
     runs = []
     stand_ins = {name: request.getfixturevalue(name) for name in ("x", "bluesky") if name in request.fixturenames}
 
-    def start(x=(), bluesky=(), *, start=True, **options):
+    def start(x=(), bluesky=(), *, also=(), start=True, **options):
         on_x = on_bluesky = None
         if fake := stand_ins.get("x"):
             on_x = XSettings(**{"url": fake.url, "accounts": ["city_roads"], **dict(x)})
         if fake := stand_ins.get("bluesky"):
             usual = {"url": fake.url, "resolver_url": fake.resolver_url, "accounts": ["roads.example.org"]}
             on_bluesky = BlueskySettings(**usual | dict(bluesky))
-        runs.append(run := Run(on_x, on_bluesky, clock, state=tmp_path / "state", **options))
+        runs.append(run := Run([on_x, on_bluesky, *also], clock, state=tmp_path / "state", **options))
         return run.start() if start else run
 
     yield start

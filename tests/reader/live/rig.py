@@ -39,10 +39,16 @@ class HandClock:
 
         return RunClock()
 
+    def next_poll(self, seconds=60):
+        """Waits until a source that polls is asleep, and lets it poll once more."""
+        polls = len(eventually(lambda: self.sleeps))
+        self.time += seconds * 1000
+        eventually(lambda: len(self.sleeps) > polls)
+
 
 class Run:
-    def __init__(self, x, bluesky, clock, **options):
-        self.live = Live(x, bluesky, clock=clock.for_a_run(), **options)
+    def __init__(self, sources, clock, **options):
+        self.live = Live(*sources, clock=clock.for_a_run(), **options)
         self.messages = []
         self.receipts = []
         self.gives_receipts = True

@@ -41,7 +41,7 @@ def test_frames_that_are_not_posts_are_passed_over(bluesky, follow, endpoint):
     run = follow(bluesky=endpoint).connected()
     eventually(lambda: bluesky.connected)
     bluesky.event("identity", {"handle": "new.example.org"})
-    bluesky.event("account", {"active": False})
+    bluesky.event("account", {"active": False, "status": "deactivated"})
     bluesky.event("commit", {"operation": "delete", "collection": "app.bsky.feed.post", "rkey": "3k"})
     bluesky.post("A like", collection="app.bsky.feed.like")
     for spoiled in (b"{", b"[]", b"[" * 50_000):
@@ -147,6 +147,50 @@ def test_unknown_handles_alone_end_the_run_and_do_not_open_the_firehose(bluesky,
 
 
 @pytest.mark.parametrize("setting", ["url", "resolver_url"])
-def test_an_endpoint_that_is_gone_names_the_setting(bluesky, follow, setting):
-    failure = follow(bluesky={setting: getattr(bluesky, setting) + "/gone"}).failure()
-    assert f"answered 404. Check {setting} under [bluesky]." in failure
+def test_a_404_names_the_setting_and_is_tried_again(bluesky, follow, clock, setting):
+    (bluesky.refusals if setting == "url" else bluesky.resolver_refusals).append(404)
+    run = follow()
+    run.problem(f"check {setting} under [bluesky].")
+    eventually(lambda: clock.sleeps)
+    clock.time += MINUTE
+    assert run.connected().live.health.ok
+
+
+def test_a_server_that_starts_an_hour_before_the_cursor_brings_nothing_old(bluesky, follow, clock, endpoint):
+    bluesky.early = HOUR
+    bluesky.post("An old crash", at=clock.time - 30 * MINUTE)
+    run = follow(bluesky=endpoint).connected()
+    bluesky.post("Jam")
+    assert run.texts(1) == ["Jam"]
+
+
+def test_a_strangers_post_keeps_the_did_as_author_and_shows_the_handle(bluesky, follow):
+    run = follow(bluesky={"keywords": ["jam"]}).connected()
+    for _ in range(2):
+        bluesky.post("Jam", "driver.example.org")
+    run.texts(2)
+    bluesky.resolver_refusals.append(503)
+    bluesky.post("Jam", "other.example.org")
+    run.texts(3)
+    driver, other = bluesky.dids["driver.example.org"], bluesky.dids["other.example.org"]
+    assert [(post.author, post.author_name) for post in run.posts] == [(driver, "driver.example.org")] * 2 + [
+        (other, None)
+    ]
+    assert bluesky.profiles_asked == [driver]
+
+
+def test_only_deletions_of_what_was_read_are_published(bluesky, follow, clock, endpoint):
+    stored = bluesky.post("Jam", "earlier.example.org", at=clock.time - HOUR)
+    run = follow(bluesky=endpoint | {"keywords": ["jam"]}, stored_ids={"bluesky": [stored]}.get).connected()
+    bluesky.delete(bluesky.post("Lunch", "stranger.example.org"), "stranger.example.org")
+    bluesky.delete(new := bluesky.post("Good morning"))
+    bluesky.delete(stored, "earlier.example.org")
+    for name in ("stranger", "earlier", "roads"):
+        bluesky.event("account", {"active": False, "status": "takendown"}, f"{name}.example.org")
+    assert run.texts(5) == ["Good morning", "", "", "", ""]
+    assert [(post.source, post.deletes, post.original_id or post.author) for post in run.posts[1:]] == [
+        ("bluesky", "post", new),
+        ("bluesky", "post", stored),
+        ("bluesky", "account", bluesky.dids["earlier.example.org"]),
+        ("bluesky", "account", "roads.example.org"),
+    ]

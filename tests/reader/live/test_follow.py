@@ -3,11 +3,13 @@ import logging
 
 import pytest
 
+from roadpulse.app.settings import load
 from roadpulse.model.errors import RoadpulseError
+from roadpulse.model.posts import Post
 from roadpulse.model.times import to_ms
 from roadpulse.reader.live.follow import Live
-from roadpulse.reader.live.settings import BlueskySettings, XSettings
-from roadpulse.reader.live.source import HOUR, MINUTE, SECOND
+from roadpulse.reader.live.settings import BlueskySettings, SourceSettings, XSettings
+from roadpulse.reader.live.source import HOUR, MINUTE, SECOND, SourceError
 from roadpulse.reader.recordings import Recordings
 from tests.programs import eventually
 
@@ -107,7 +109,7 @@ def test_a_silent_source_is_a_problem_until_it_posts(bluesky, follow, clock):
     run = follow(bluesky={"silence_minutes": 1}).connected()
     assert run.live.health.problems == []
     clock.time += MINUTE
-    assert run.live.health.problems == ["Bluesky has been silent for 1 min. Check its accounts and keywords."]
+    assert run.live.health.problems == ["Bluesky has been silent for 1 min. Check what it follows."]
     bluesky.post("Jam")
     run.texts(1)
     assert run.live.health.problems == []
@@ -146,3 +148,49 @@ def test_a_cursor_that_cannot_be_stored_is_a_problem_and_posts_go_on(bluesky, fo
         bluesky.post("Jam")
         run.texts(count)
     assert [run.problem("Cannot keep")] == caplog.messages
+
+
+def test_the_lag_of_a_source_that_is_paused_or_down_grows_with_the_clock(x, bluesky, follow, clock):
+    run = follow(x={"daily_reads": 1}).connected()
+    x.post("Jam")
+    run.problem("paused")
+    bluesky.refusals.extend([503] * 99)
+    bluesky.cut()
+    run.problem("Bluesky")
+    clock.time += 974 * SECOND
+    assert [source["lag_seconds"] for source in run.live.status().values()] == [974, 974]
+
+
+class Radio(SourceSettings, kw_only=True):
+    """A source as another package would write it."""
+
+    name, title = "radio", "The radio"
+    script: list[str] = []
+
+    def open(self, context):
+        lines = iter(self.script)
+
+        def poll():
+            if (text := next(lines, "")) == "away":
+                raise SourceError("The radio is away.", 503)
+            context.deliver([Post(id=text, text=text[:3] + text[3])] if text else [], watermark=context.clock.now())
+            context.pause_until(context.clock.now() + (SECOND if text else HOUR))
+
+        return poll
+
+
+def test_another_packages_source_gets_retries_times_and_its_name(follow, clock, caplog):
+    clock.skips, began = MINUTE, clock.time
+    run = follow(also=[Radio(script=["away", "bug", "Jams"])])
+    assert run.texts(1) == ["Jams"]
+    assert (run.posts[0].source, to_ms(run.posts[0].created_at)) == ("radio", began + 5 * SECOND + MINUTE)
+    assert "IndexError" in caplog.text
+
+
+def test_an_entry_point_gives_a_source_its_table(tmp_path, monkeypatch):
+    (info := tmp_path / "radio-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: radio\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[roadpulse.sources]\nradio = {__name__}:Radio\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "a.toml").write_text('[radio]\nscript = ["Jams"]')
+    assert load(tmp_path / "a.toml").sources == (Radio(script=["Jams"]),)

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from roadpulse.model.posts import Post
 from roadpulse.model.times import from_ms, to_ms
 from roadpulse.reader.live.merge import SourceMerger
-from roadpulse.reader.live.source import HOUR, MINUTE, SECOND, Clock, SourceContext
+from roadpulse.reader.live.source import HOUR, MINUTE, SECOND, SourceContext
 from roadpulse.reader.live.state import SourceCursor
 
 NOW = 100 * HOUR
@@ -16,7 +17,8 @@ NOW = 100 * HOUR
 @pytest.fixture(scope="module")
 def new_source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("state")
-    return lambda: SourceContext("a", "A source", folder, Clock(), threading.Condition())
+    clock = SimpleNamespace(now=lambda: NOW + HOUR, check=lambda: None)
+    return lambda: SourceContext("a", "A source", folder, clock, threading.Condition())
 
 
 def give(source, time):
@@ -40,10 +42,10 @@ def test_gaps_come_in_time_order_and_no_cursor_passes_a_post_however_the_sources
         else:
             source.deliver(watermark=NOW)
             del left[source]
-        posts, cursors = merge.take(NOW)
+        posts, checkpoint = merge.take(NOW)
         times += [to_ms(post.created_at) for post in posts]
         ids |= {post.id for post in posts}
-        for owner, cursor in cursors.items():
+        for owner, cursor in checkpoint.cursors.items() if checkpoint else ():
             assert {f"{id(owner)}/{time}" for time in wanted[owner] if time <= cursor.through} <= ids
     times += [to_ms(post.created_at) for post in merge.take(NOW)[0]]
     assert times == [*sorted(time for gap in gaps for time in gap), NOW]

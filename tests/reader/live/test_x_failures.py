@@ -1,12 +1,11 @@
 import logging
-import traceback
 
 import pytest
 from fastapi import FastAPI
 
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.live import x_api
-from roadpulse.reader.live.source import DAY, MINUTE, SECOND
+from roadpulse.reader.live.source import DAY, HOUR, MINUTE, SECOND
 from roadpulse.transport.listener import listen
 from roadpulse.transport.tls import throwaway_certificate
 from tests.programs import eventually
@@ -40,16 +39,42 @@ def test_a_wrong_token_ends_the_run_after_one_request(x, follow, monkeypatch, mo
 @pytest.mark.parametrize(
     ("status", "body", "mend"),
     [
-        (401, None, "Set X_BEARER_TOKEN"),
+        (403, {"title": "SpendCapReached", "reset_date": "2026-09-01"}, "spending limit until 2026-09-01"),
         (402, NO_CREDIT, "no credit. Buy some"),
         (403, {"detail": "Not in a project"}, "(Not in a project). Check in X's developer console"),
         (429, {"title": "UsageCapExceeded"}, "used up its month"),
     ],
 )
-def test_a_refusal_that_waiting_cannot_mend_says_what_to_do(x, follow, route, status, body, mend):
+def test_a_refusal_says_what_to_do_and_is_tried_again_later(x, bluesky, follow, away, clock, route, status, body, mend):
+    away(HOUR)
     x.fail(route, status, body)
-    assert mend in follow().failure()
-    assert len(x.requests[route]) == 1
+    run = follow()
+    assert run.problem(mend)
+    bluesky.post("Meanwhile")
+    assert run.texts(1) == ["Meanwhile"]
+    eventually(lambda: clock.sleeps)
+    assert clock.sleeps == [MINUTE]
+    clock.time += MINUTE
+    assert run.connected().live.health.ok
+
+
+def test_a_wrong_token_does_not_stop_another_source(x, bluesky, follow, monkeypatch):
+    monkeypatch.setenv("X_BEARER_TOKEN", "wrong")
+    run = follow()
+    run.problem("The token is wrong")
+    bluesky.post("Jam")
+    assert run.texts(1) == ["Jam"]
+
+
+@pytest.mark.parametrize("refused", [["tweet.fields"], ["tweet.fields", "referenced_posts.id"]])
+def test_if_x_refuses_the_old_names_the_new_ones_are_used(x, follow, away, clock, refused):
+    x.post("Jam", at=away(HOUR) + SECOND)
+    x.refused_names, x.renamed = refused, True
+    x.requests.clear()
+    run = follow(x={"mode": "poll"})
+    assert (run.texts(1), run.posts[0].author) == (["Jam"], "city_roads")
+    clock.next_poll()
+    assert len(x.requests["search"]) == len(refused) + 2
 
 
 @pytest.mark.parametrize(("mode", "cause"), [("stream", "Bad syntax"), ("poll", "errors in the query")])
@@ -59,12 +84,12 @@ def test_a_bad_query_ends_the_run_with_xs_own_words(x, follow, mode, cause):
     assert "queries under [x]" in failure
 
 
-def test_a_second_connection_gives_up_and_leaves_the_first_ones_rules(x, follow, clock):
+def test_a_second_connection_waits_and_leaves_the_first_ones_rules(x, follow, clock):
     x.add_rule("from:first", "roadpulse")
     x.fail("stream", 429, CROWDED, times=3)
-    clock.skips = DAY
-    assert 'another is open. Stop the other program or roadpulse, or set mode = "poll"' in follow().failure()
-    assert clock.sleeps == [MINUTE, 2 * MINUTE]
+    clock.skips = 2 * MINUTE
+    assert follow().problem('another is open. Stop the other program or roadpulse, or set mode = "poll"')
+    eventually(lambda: clock.sleeps == [MINUTE, 2 * MINUTE, 4 * MINUTE])
     assert x.rules[0]["value"] == "from:first"
 
 
@@ -155,8 +180,9 @@ def test_the_token_reaches_no_log_error_or_file(x, follow, clock, caplog, tmp_pa
     x.post("Jam")
     run.texts(1)
     x.fail("rules", 401, {"detail": f"{x.token} is revoked"})
+    clock.skips = SECOND
     x.cut()
-    run.failure()
+    problem = run.problem("revoked")
     files = [path.read_text() for path in tmp_path.rglob("*.json*")]
     assert "Making API request" in caplog.text
-    assert x.token not in "".join([caplog.text, *traceback.format_exception(run.error), *files])
+    assert x.token not in "".join([caplog.text, problem, *files])

@@ -79,6 +79,8 @@ SHAPES = {
     "MongoDB": lines(each(mongo)),
     "Bluesky's API": json.dumps({"posts": each(app_view)}),
     "flat": lines(each(flat)),
+    "flat, with @": lines(flat(post) | {"author": "@" + post.author} for post in POSTS),
+    "snscrape's form, with @": lines(snscrape(post) | {"user": {"username": "@" + post.author}} for post in POSTS),
     "flat, with a byte-order mark": "\ufeff" + lines(each(flat)).rstrip(),
     "flat, with many small objects": lines({f"k{n}": {} for n in range(99)} | flat(post) for post in POSTS),
     "flat, with features": lines({"features": [1]} | flat(post) for post in POSTS),
@@ -103,6 +105,8 @@ def test_every_shape_gives_the_same_posts_whatever_the_file_is_called(tmp_path, 
         v1(SECOND) | {"text": "RT @chathu: Water…", "retweeted_status": v1(LONG)},
         twarc(SECOND) | {"text": "RT @chathu: Water…", "referenced_tweets": [twarc(LONG) | {"type": "retweeted"}]},
         snscrape(SECOND) | {"rawContent": "RT @chathu: Water…", "retweetedTweet": snscrape(LONG)},
+        v1(SECOND) | {"text": "RT @chathu: Water…", "retweeted_tweet": v1(LONG)},
+        flat(SECOND) | {"retweet": {"id": LONG.id, "text": LONG.text, "author": {"userName": "chathu"}}},
         twint(SECOND) | {"tweet": "RT @chathu: Water…", "retweet_id": LONG.id, "user_rt": LONG.text},
     ],
 )
@@ -216,10 +220,11 @@ OURS = st.builds(
     original_id=st.none() | st.just("7"),
     source=st.sampled_from([None, "x", "my_radio"]),
     poster=st.sampled_from([None, "None"]),
+    author_name=st.sampled_from([None, "A Driver"]),
     url=st.sampled_from([None, "https://example.org/1"]),
     language=st.sampled_from([None, "si"]),
     point=st.sampled_from([None, Point(6.9, -79.8), Point(-1.25, 36.8, 12.5)]),
-)
+).filter(lambda post: post.source or not post.author_name)
 
 
 @settings(max_examples=60)

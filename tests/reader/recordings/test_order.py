@@ -45,9 +45,9 @@ def test_different_posts_with_one_row_number_both_stay_and_get_different_ids(tmp
 
 @settings(max_examples=40)
 @given(minutes=st.lists(st.integers(0, 5), min_size=1, max_size=20), overlap=st.integers(1, 20))
-def test_the_sort_is_stable(tmp_path_factory, minutes, overlap):
+def test_posts_of_one_instant_go_by_their_ids_whatever_the_files_order(tmp_path_factory, minutes, overlap):
     posts = numbered(minutes)
-    path = write(tmp_path_factory.mktemp("order") / "a", lines(map(flat, posts + posts[:overlap])))
+    path = write(tmp_path_factory.mktemp("order") / "a", lines(map(flat, posts[::-1] + posts[:overlap])))
     assert everything(Recordings([path]).in_time_order()) == sorted(posts, key=lambda post: post.created_at)
 
 

@@ -93,6 +93,40 @@ def test_columns_give_a_posts_platform_link_language_and_point(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("header", "retweet", "other", "original"),
+    [
+        (["retweeted_id", "retweeted_user"], ["7", "chathu"], ["", ""], "7"),
+        (["retweet_tweetid", "is_retweet"], ["7", "true"], ["", "false"], "7"),
+        (["sourcetweet_id", "sourcetweet_type"], ["7", "retweeted"], ["8", "quoted"], "7"),
+        (["retweetedTweet"], ["https://twitter.com/chathu/status/7"], [""], "7"),
+        (["retweeted_status"], ["{'created_at': 'Thu', 'id': 7, 'user': {'id': 4}}"], ["NaN"], "7"),
+        (["referenced_tweets"], ["[{'type': 'retweeted', 'id': '7'}]"], ["[{'type': 'quoted', 'id': '8'}]"], "7"),
+        (
+            ["referenced_tweets"],
+            ["[<ReferencedTweet id=7 type=retweeted>]"],
+            ["[<ReferencedTweet id=8 type=quoted>]"],
+            "7",
+        ),
+        (["is_retweet"], ["yes"], ["no"], None),
+    ],
+)
+def test_each_exporters_mark_of_a_retweet_is_known(tmp_path, header, retweet, other, original):
+    rows = [["id", "author", "text", *header], [1, "amal", "RT @chathu: jam", *retweet], [2, "amal", "jam", *other]]
+    assert read(write(tmp_path / "a.csv", table(rows))) == [
+        Post(id="1", author="chathu", poster="amal", text="jam", original_id=original),
+        Post(id="2", author="amal", text="jam"),
+    ]
+
+
+@settings(max_examples=40)
+@given(text=st.text(st.characters(codec="utf-8", exclude_characters="&\r"), min_size=1).filter(str.strip))
+def test_text_that_a_script_saved_as_bytes_comes_back(tmp_path_factory, text):
+    rows = [["id", "user", "text"], [1, b"amal", text.encode()], [2, "binu", "b'é' is no literal"]]
+    posts = read(write(tmp_path_factory.getbasetemp() / "bytes.csv", table(rows)))
+    assert [(post.author, post.text) for post in posts] == [("amal", text), ("binu", "b'é' is no literal")]
+
+
 def test_column_names_other_columns_or_numbers_them(tmp_path):
     names = {"id": "Nr", "created_at": "zeit", "author": "Wer", "text": "Was"}
     assert read(write(tmp_path / "a", table([["Nr", "Zeit", "Wer", "Was"], *ROWS[1:]])), columns=names) == POSTS

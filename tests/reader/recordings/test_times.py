@@ -128,9 +128,27 @@ def test_a_real_id_gives_the_time_of_day_that_a_date_lacks(times):
     assert times("2019-08-20", key=real_id(INSTANT), timezone="UTC") == [at(2019, 8, 20)]
 
 
-def test_ids_that_say_the_times_are_in_utc_get_a_message(times, caplog):
-    assert times("2018-08-20 02:25", key=real_id(INSTANT)) == [at(2018, 8, 19, 20, 55)]
-    assert "--timezone UTC" in caplog.text
+@pytest.mark.parametrize("written", ["2018-08-20 02:25", "2018-08-20 07:55:00", "8/19/2018 7:25 PM"])
+@pytest.mark.parametrize("zones", [{}, {"default_timezone": None}, {"timezone": "Europe/Berlin"}])
+def test_an_id_tells_which_zone_a_time_is_in(times, written, zones):
+    assert times(written, key=real_id(INSTANT), **zones) == [INSTANT]
+
+
+def test_an_id_that_fits_no_zone_changes_nothing(times):
+    assert times("2018-08-20 02:31", key=real_id(INSTANT), timezone="UTC") == [at(2018, 8, 20, 2, 31)]
+
+
+def test_a_unix_time_beside_a_local_one_puts_a_repeated_hour_in_order(tmp_path):
+    rows = (
+        "timestamp,unix_timestamp,text\n2024-11-03 01:10:00,1730614200,second\n2024-11-03 01:50:00,1730613000,first\n"
+    )
+    posts = everything(
+        Recordings([write(tmp_path / "a.csv", rows)], default_timezone="America/New_York").in_time_order()
+    )
+    assert [(post.text, post.created_at) for post in posts] == [
+        ("first", at(2024, 11, 3, 5, 50)),
+        ("second", at(2024, 11, 3, 6, 10)),
+    ]
 
 
 @pytest.mark.parametrize(("time", "offset"), [("07:55:00", "+0530"), ("07:55:00", "530"), ("03:25:00", "+0000")])

@@ -9,6 +9,7 @@ import { date, hour } from "./time.js";
 export function startFrame() {
   const { region, invented, timezone } = state.about;
   write($("#region"), region?.name ?? "");
+  $("#report-link").hidden = !state.about.takes_posts;
   $("#invented").hidden = !invented;
   $("#clock").title = `The desk's clock, in ${timezone}`;
   for (const node of $$("[data-icon]")) node.prepend(icon(node.dataset.icon));

@@ -1,6 +1,5 @@
-"""Reads X's objects as posts, live or recorded: API v1.1 and v2, twarc's flattened form, the archive, and snscrape."""
+"""Reads X's objects as posts: API v1.1 and v2, twarc's flattened form, the archive, scrapers, and the web app's."""
 
-import math
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -9,13 +8,12 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ..model.posts import Point, Post
-from ..model.times import from_ms
-from .decoding import parse_language, parse_point, parse_time
+from ...model.posts import Point, Post
+from ...model.times import from_ms
+from .decoding import middle_of, parse_language, parse_point, parse_time
 
 ID_EPOCH = 1288834974657
 _FIRST_TIMED_ID = 10**14  # Until November 2010 ids were counted up from 1, and then they leapt past this.
-_METRES_A_DEGREE = 111_195
 RETWEET = re.compile(r"RT @(\w+): ")
 
 
@@ -64,11 +62,12 @@ class Tweet(Struct, gc=False):
     referenced_posts: "list[Tweet] | None" = None
     edit_history_tweet_ids: list[str | int] | None = None
     edit_history_post_ids: list[str | int] | None = None
-    # snscrape
+    # Scrapers
     date: str | int | None = None
     content: str | None = None
     raw_content: str | None = field(name="rawContent", default=None)
-    retweeted_tweet: "Tweet | None" = field(name="retweetedTweet", default=None)
+    scraped_retweet: "Tweet | None" = field(name="retweetedTweet", default=None)
+    retweeted_tweet: "Tweet | None" = None
 
     def key(self) -> str:
         return str(self.id_str or self.id or "")
@@ -108,6 +107,55 @@ class TweetPage(Struct):
     def posts(self) -> Iterator[Post | None]:
         tweets = [self.data] if isinstance(self.data, Tweet) else self.data or []
         return (to_post(tweet, self.includes or _NOTHING_INCLUDED) for tweet in tweets)
+
+
+class WebPart(Struct, gc=False):
+    """One of the wrappers that the web app puts around a user or a long text."""
+
+    user_results: "WebPart | None" = None
+    note_tweet_results: "WebPart | None" = None
+    result: "WebPart | None" = None
+    legacy: User | None = None
+    core: User | None = None  # Has the name since 2025.
+    text: str | None = None
+
+    def inner(self) -> "WebPart":
+        wrapped = self.user_results or self.note_tweet_results or self.result
+        return wrapped.inner() if wrapped else self
+
+
+class WebLegacy(Tweet, gc=False):
+    retweeted_status_result: "WebTweet | None" = None
+
+
+class WebTweet(Struct, gc=False):
+    """A post as X's web app gets it, and as Zeeschuimer saves it, or one of the wrappers around that."""
+
+    data: "WebTweet | None" = None
+    result: "WebTweet | None" = None
+    tweet: "WebTweet | None" = None
+    legacy: WebLegacy | None = None
+    core: WebPart | None = None
+    note_tweet: WebPart | None = None
+    edit_control: Edits | None = None
+
+    def posts(self) -> Iterator[Post | None]:
+        if tweet := self._as_v1():
+            yield to_post(tweet)
+
+    def _as_v1(self) -> Tweet | None:
+        if not (tweet := self.legacy):
+            wrapped = self.data or self.result or self.tweet
+            return wrapped._as_v1() if wrapped else None
+        if self.core:
+            user = self.core.inner()
+            tweet.user = user.core if user.core and user.core.screen_name else user.legacy
+        if self.note_tweet:
+            tweet.note_tweet = LongText(self.note_tweet.inner().text)
+        if tweet.retweeted_status_result:
+            tweet.retweeted_status = tweet.retweeted_status_result._as_v1()
+        tweet.edit_history = self.edit_control
+        return tweet
 
 
 def to_post(tweet: Tweet, includes: Includes = _NOTHING_INCLUDED) -> Post | None:
@@ -158,12 +206,13 @@ def _retweeted(tweet: Tweet, includes: Includes) -> Tweet | None:
     for reference in tweet.referenced_tweets or tweet.referenced_posts or ():
         if reference.type in ("retweeted", "reposted"):
             return includes.originals.get(reference.key(), reference)
-    return tweet.retweeted_status or tweet.retweeted_tweet
+    return tweet.retweeted_status or tweet.scraped_retweet or tweet.retweeted_tweet
 
 
 def _author(tweet: Tweet, includes: Includes) -> str | None:
     user = tweet.user or tweet.author
-    return (user.screen_name or user.username) if user else includes.names.get(tweet.author_id)
+    name = (user.screen_name or user.username) if user else includes.names.get(tweet.author_id)
+    return name.removeprefix("@") if name else None
 
 
 def _first_version(tweet: Tweet) -> str | None:
@@ -184,10 +233,7 @@ def _point(tweet: Tweet, includes: Includes) -> Point | None:
         case _:
             place = tweet.place
     match place:
-        case {"geo": {"bbox": [w, s, e, n]}} | {"bounding_box": {"coordinates": [[[w, s], _, [e, n], *_]]}} if (
-            one := parse_point(s, w)
-        ) and (other := parse_point(n, e)):
-            across = math.hypot(one.lat - other.lat, (one.lon - other.lon) * math.cos(math.radians(one.lat)))
-            return Point((one.lat + other.lat) / 2, (one.lon + other.lon) / 2, round(across * _METRES_A_DEGREE / 2))
+        case {"geo": {"bbox": [w, s, e, n]}} | {"bounding_box": {"coordinates": [[[w, s], _, [e, n], *_]]}}:
+            return middle_of([(s, w), (n, e)])
         case _:
             return None

@@ -1,14 +1,18 @@
-"""Reads the values that posts are made of, as other programs write them: JSON, times, languages, links and points."""
+"""Reads the values that posts are made of, as other programs write them: JSON, HTML, times, languages and points."""
 
+import html
 import json
+import math
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 
-from ..model.posts import Point
+from ...model.posts import Point
+from ...model.times import from_ms
 
 T = TypeVar("T")
 
@@ -16,6 +20,11 @@ _MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "
 _MONTHS = {name: f"{number:02}" for number, name in enumerate(_MONTH_NAMES, 1)}
 _LANGUAGE = re.compile(r"(?!und|zxx|art|q[a-t][a-z])([a-z]{2,3})(?:[-_]\w+)*")  # Those four say that there is none.
 _OLD_LANGUAGE_CODES = {"in": "id", "iw": "he"}
+_HIDDEN_HTML = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL | re.IGNORECASE)
+_LINE_BREAK = re.compile(r"</?(?:p|br|div|li|tr|h\d|blockquote)\b[^<>]*>", re.IGNORECASE)
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_ENTITY = re.compile(r"&#?\w{1,32};")  # Only with its semicolon, or "5&region" would be spoilt.
+_METRES_A_DEGREE = 111_195
 
 
 def decode(data: bytes | str, decoder: msgspec.json.Decoder[T]) -> T:
@@ -35,6 +44,22 @@ def decode(data: bytes | str, decoder: msgspec.json.Decoder[T]) -> T:
 def without_surrogates(text: str) -> str:
     """Replace lone surrogates, which UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def html_to_text(markup: str) -> str:
+    """Return the words of a piece of HTML, a line for each paragraph."""
+    if "<" in markup:
+        markup = _TAG.sub("", _LINE_BREAK.sub("\n", _HIDDEN_HTML.sub("", markup)).replace("</td>", " "))
+    if "&" in markup:
+        markup = _ENTITY.sub(lambda entity: html.unescape(entity[0]), markup)
+    return "\n".join(filter(None, map(str.strip, markup.split("\n")))) if "\n" in markup else markup.strip()
+
+
+def from_unix(seconds: str | int | None) -> datetime | None:
+    try:
+        return from_ms(int(seconds) * 1000) if seconds else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def parse_time(text: str) -> datetime | None:
@@ -68,3 +93,12 @@ def parse_point(lat: Any, lon: Any, precision_m: Any = 0) -> Point | None:
         return None
     on_earth = abs(point.lat) <= 90 and abs(point.lon) <= 180 and 0 <= point.precision_m < 1e8
     return point if on_earth and (point.lat or point.lon) else None
+
+
+def middle_of(corners: Iterable[tuple[Any, Any]]) -> Point | None:
+    """Return the middle of the box around some (lat, lon) pairs. Its precision reaches to the box's corners."""
+    if not (points := [point for lat, lon in corners if (point := parse_point(lat, lon))]):
+        return None
+    lats, lons = sorted(point.lat for point in points), sorted(point.lon for point in points)
+    across = math.hypot(lats[-1] - lats[0], (lons[-1] - lons[0]) * math.cos(math.radians(lats[0])))
+    return Point((lats[0] + lats[-1]) / 2, (lons[0] + lons[-1]) / 2, round(across * _METRES_A_DEGREE / 2))

@@ -1,0 +1,98 @@
+"""Reads the exports of chats: Telegram Desktop's result.json, and WhatsApp's text file."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from ...model.posts import MAX_TEXT, Post
+from ..formats.decoding import decode, parse_point
+from ..formats.telegram import ExportedMessage, exported_chat_id
+from .columns import Draft
+from .context import NOTICE, ReadContext
+from .drafts import Drafts
+from .text import TextFile
+from .values import BROKEN, JsonScanner
+
+_CHAT = r'"type"\s*:\s*"(\w+)"\s*,\s*"id"\s*:\s*-?(\d{1,19})\s*,\s*'
+_TELEGRAM_CHAT = re.compile(_CHAT + r"\Z")
+_TELEGRAM_LIST = re.compile(r'"messages"\s*:\s*(?=\[)')
+_WHOLE_ACCOUNT = r'"about"\s*:\s*"(?:Here is the data|[^"]*Telegram)'
+_CHAT_NAME = r'"name"\s*:\s*(?:"(?:[^"\\]|\\.)*"|null)\s*,\s*'
+_TELEGRAM = re.compile(rf'\s*\{{\s*(?:{_WHOLE_ACCOUNT}|(?:{_CHAT_NAME})?{_CHAT}"messages")')
+_MESSAGE = msgspec.json.Decoder(ExportedMessage)
+
+# "[04/03/2025, 07:30:15] " on an iPhone, and "3/4/25, 7:30 AM - " on Android, in the phone's own way with dates.
+_STAMP = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},? \d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
+_WHATSAPP = re.compile(rf"[\ufeff\u200e]?(?:\[({_STAMP})\]|({_STAMP}) [-–]) (?:([^:\n]{{1,100}}): )?")
+_SHARED_LOCATION = re.compile(r"https://maps\.google\.com/(?:maps)?\?q=(-?[\d.]+),(-?[\d.]+)\S*")
+# What WhatsApp writes itself. An iPhone starts that with a left-to-right mark, in any language.
+_NOT_WRITTEN = re.compile(
+    r"\A\u200e.*|\u200e[A-Za-z ]{1,30}$|\u200e?<[^<>\n]{5,80}>$|\A\S+\.\w{3,4} \([^()\n]*\)$"
+    r"|\A(?:This message was deleted|You deleted this message|null)\.?\Z",
+    re.MULTILINE,
+)
+
+
+def read_chat(text: TextFile, context: ReadContext) -> Iterator[Drafts] | None:
+    """Read a chat's export. Return None if the text is something else."""
+    if _TELEGRAM.match(text.head):
+        return _read_telegram(text, context)
+    first_lines = map(_WHATSAPP.match, text.head.lstrip().split("\n", 50)[:50])
+    if (first := next(first_lines)) and any(stamp and stamp[3] for stamp in (first, *first_lines)):
+        return _read_whatsapp(text, context)
+    return None
+
+
+def _read_telegram(text: TextFile, context: ReadContext) -> Iterator[Drafts]:
+    scanner = JsonScanner(text, context, lists=_TELEGRAM_LIST)
+    for values in scanner.values():
+        found = _TELEGRAM_CHAT.search(scanner.before_list)
+        chat = exported_chat_id(found[1], found[2]) if found else "chat"
+        batch: Drafts = []
+        for line, value in values:
+            try:
+                message = decode(value, _MESSAGE)
+            except ValueError:
+                context.skip(line, BROKEN)
+                continue
+            if not (post := message.post(chat)):
+                context.skip(line, NOTICE)
+            else:  # Exports from before 2022 have only local times.
+                batch.append((line, post) if post.created_at else Draft(line, post, message.date, time_column="date"))
+        yield batch
+
+
+def _read_whatsapp(text: TextFile, context: ReadContext) -> Iterator[Drafts]:
+    for messages in _whatsapp_messages(text):
+        batch: Drafts = []
+        for line, stamp, words in messages:
+            place = _SHARED_LOCATION.search(words) if "maps.google" in words else None
+            if place and words[: place.start()].endswith(": ") and not words[place.end() :].strip():
+                words = ""  # It is only "location: " and the link.
+            words = _NOT_WRITTEN.sub("", words.strip()).strip()
+            if not (stamp[3] and (words or place)):
+                context.skip(line, NOTICE)
+                continue
+            author, point = (
+                stamp[3].strip("~ \u202f\u202a\u202c\u200e"),
+                parse_point(*place.groups()) if place else None,
+            )
+            post = Post(id="", author=author, text=words, source="whatsapp", point=point)
+            batch.append(Draft(line, post, stamp[1] or stamp[2], time_column="date"))
+        yield batch
+
+
+def _whatsapp_messages(text: TextFile) -> Iterator[list[tuple[int, re.Match[str], str]]]:
+    """Yield each message's line number, its start, and its words, which may take several lines."""
+    first, stamp, words = 0, None, ""
+    for number, lines in text.lines():
+        messages: list[tuple[int, re.Match[str], str]] = []
+        for line, content in enumerate(lines, number):
+            if start := _WHATSAPP.match(content):
+                messages += [(first, stamp, words)] if stamp else []
+                first, stamp, words = line, start, content[start.end() :].rstrip("\r\n")
+            elif len(words) <= 2 * MAX_TEXT:  # It will be refused as too long.
+                words += "\n" + content.rstrip("\r\n")
+        yield messages
+    yield [(first, stamp, words)] if stamp else []
