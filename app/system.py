@@ -17,9 +17,9 @@ from ..consumers.direct import DirectConsumer
 from ..desk import rulebook
 from ..desk.copies import CopyFollower
 from ..desk.desk import Desk
-from ..desk.notifications import Notifier, Target
+from ..desk.notifications.notifier import Notifier, Target
+from ..desk.notifications.services import recipients
 from ..desk.rules import Rules
-from ..desk.services import service
 from ..model.errors import RoadpulseError, RulesError
 from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer
@@ -29,13 +29,14 @@ from ..reader.live.follow import Live
 from ..reader.live.submissions import Submissions
 from ..reader.publisher import Publisher
 from ..reader.queue import LocalQueue, Producer
+from ..store import outbox, state
 from ..store.database import Store
-from ..store.posts import post_ids
+from ..store.posts import digest, post_ids
 from ..transport.broker.settings import Broker
 from ..transport.health import Health, health_of
 from ..transport.tls import Certificate
 from .consumers import connect_via, consumer_for, copy_for, own_certificate, table_for
-from .flows import open_cluster, open_region, open_workers
+from .flows import DEFAULT_REGION, open_cluster, open_region, open_workers
 from .settings import ConsumerSettings, ReceiverSettings, Settings, read_text
 
 log = logging.getLogger(__name__)
@@ -136,6 +137,11 @@ class System(ExitStack):
         store = self.own(Store(self.settings.store))
         times = {"lateness_seconds": 60 * wanted.lateness_minutes, "gap_seconds": wanted.gap_seconds}
         rules = rulebook.at_start(store, rules, from_file=wanted.rules is not None)
+        with store.write() as db:
+            region = self.settings.region or DEFAULT_REGION
+            region = str(Path(region).resolve()) if Path(region).is_file() else region
+            if self.settings.region or not state.home(db):
+                state.save(db, "home", state.Home(region, self.timezone or "UTC"))
         desk = Desk(store, rules, live=live, keep_days=wanted.keep_days, stop=self.stop, **times)
         self.notifier = self.own(Notifier(desk, targets))
         for table in self.settings.consumers if live else ():
@@ -209,10 +215,19 @@ class System(ExitStack):
     def _notification_targets(self, *, live: bool) -> dict[str, Target]:
         """Return the targets by name. The name stands for one in messages and in the store, where its URL must not."""
         targets: dict[str, Target] = {}
+        names: set[str] = set()
         for number, table in enumerate(self.settings.notify, 1):
-            name = table.name or table.url_env or f"target {number}"
-            if name in targets:
+            name, url = table.name or table.url_env or f"target {number}", table.secret_url()
+            if name in names:
                 raise SetupError(f"Two [[notify]] tables are called {name}. Give each a name of its own.")
-            send = service(name, table.secret_url(), timezone=self.timezone or "UTC", replay=not live)
-            targets[name] = Target(send, table.rules)
+            names.add(name)
+            # With no name it is known by its URL, and not by its place in a list that may change.
+            key = table.name or table.url_env or f"{digest(url, table.rules):x}"
+            for part, (send, address, pause) in enumerate(
+                recipients(name, url, timezone=self.timezone or "UTC", replay=not live), 1
+            ):
+                shown, known = (
+                    (f"{name}{outbox.RECIPIENT}{part}", f"{key} {digest(address):x}") if address else (name, key)
+                )
+                targets[shown] = Target(send, table.rules, known, pause)
         return targets

@@ -89,7 +89,9 @@ class Desk:
     @property
     def health(self) -> Health:
         """What is wrong with the rules, and whether posts are being held or are late. It takes no lock."""
-        return Health(*self._processor.health.problems, *self._processor.delays.health.problems)
+        return Health(
+            *self._processor.health.problems, self._processor.stopped, *self._processor.delays.health.problems
+        )
 
     @property
     def seconds(self) -> float:
@@ -188,7 +190,8 @@ class Desk:
         with self._lock:
             with self.store.write() as db:
                 # A correction that came meanwhile is not in the checkpoint.
-                rulebook.save_applied(db, text, checkpoint if revisions == self._processor.revisions else None)
+                checkpoint = checkpoint if revisions == self._processor.revisions else None
+                rulebook.save_applied(db, text, self.rules.text, checkpoint)
             self._processor.reload(text)
             self._processor.revise(lambda _: None)
 

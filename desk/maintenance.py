@@ -1,14 +1,14 @@
 """Work that nobody waits for: indexing what was stored, and deleting what is too old."""
 
-import math
 import threading
 import time
 from contextlib import suppress
 
 from ..model.errors import UnavailableError
 from ..model.times import now_ms
-from ..store import blocks, erasure, posts, words
+from ..store import blocks, posts, words
 from ..store.database import Store
+from . import retention
 
 _LAG = 30_000  # Posts that may wait while the desk is busy. A search indexes them in about a quarter of a second.
 _REST = 0.25
@@ -17,20 +17,21 @@ _EXPIRE_EVERY = 3600
 
 def run(store: Store, closing: threading.Event, keep_days: float | None) -> None:
     """Index and delete until `closing` is set."""
-    seen, expired = 0, -math.inf
-    while not closing.wait(_REST):
+    seen, expired = 0, None
+    while expired is None or not closing.wait(_REST):
         with suppress(UnavailableError):  # The store has said why.
+            if expired is None or time.monotonic() - expired > _EXPIRE_EVERY:
+                elapsed, expired = time.monotonic() - (expired or time.monotonic()), time.monotonic()
+                with store.write(durable=False) as db:
+                    believed = retention.believed_time(db, wall := now_ms(), round(1000 * elapsed))
+                if keep_days:
+                    retention.expire(store, keep_days, believed, wall, closing)
             with store.borrow() as db:
                 busy = (end := posts.end(db)) - seen > blocks.SIZE
             seen = end
             while not closing.is_set() and _index_some(store, _LAG if busy else 0):
                 with store.borrow() as db:
                     busy = busy or posts.end(db) > end
-            if keep_days and time.monotonic() - expired > _EXPIRE_EVERY:
-                for _ in erasure.expire(store, now_ms() - round(keep_days * 86_400_000)):
-                    if closing.is_set():
-                        return
-                expired = time.monotonic()
 
 
 def _index_some(store: Store, lag: int) -> bool:

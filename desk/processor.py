@@ -4,13 +4,15 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from ..cep import LimitError
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
-from ..model.errors import RulesFailedError
+from ..model.errors import RulesError, RulesFailedError
 from ..model.incidents import TrackedIncident
 from ..model.times import now_ms
 from ..store import alerts, corrections, forgetting, inbox, log, posts, state
@@ -27,13 +29,14 @@ from .intake.admission import Admission
 from .intake.clock import Delays, IdleClock, Timing, has_run_ahead
 from .intake.order import ReorderBuffer
 from .recovery import Checkpoints, Moment
-from .rules import Rules
+from .rules import DEFAULT_RULES, Rules
 
 T = TypeVar("T")
 
 RECENT = 100
 """How many posts and alerts a new watcher is given."""
 
+_RULE_FAULTS = RulesFailedError, LimitError, MemoryError
 _STEP = 2000  # Messages in one transaction.
 _TYPISTS = 1000  # How many accounts' typed credits are counted.
 
@@ -87,8 +90,8 @@ class Processor:
                 self._set_back()
             elif taken or self._idle.is_running:
                 self.process(taken)
-        except RulesFailedError as error:
-            self._enter_safe_mode(error)
+        except _RULE_FAULTS as error:
+            self._recover(error)
             return True
         if self._timing.live:
             self.delays.note(self.order, self.progress.late, time.monotonic())
@@ -146,7 +149,8 @@ class Processor:
         if rebuild(result):
             self.reload()
         self._draw_map()
-        self._review()
+        with suppress(*_RULE_FAULTS):  # The next step meets the same fault, and recovers.
+            self._review()
         self._tell(self.state())
         return result
 
@@ -168,12 +172,13 @@ class Processor:
         self._ahead_of_store, self._remembers_deleted = True, False
         with self._store.read() as db:
             self.progress, self._is_reviewed = state.progress(db), rulebook.is_reviewed(db, self.rules)
+            self.stopped = rulebook.why_stopped(db)
             gap_seconds = self._timing.gap_seconds if self._timing.live else None
             self.order, self._arrival = ReorderBuffer(inbox.expected(db), gap_seconds), 0
             try:
                 self._checkpoints = Checkpoints(recovery.catch_up(db, self.rules), log.end(db))
-            except RulesFailedError as error:
-                self._enter_safe_mode(error)
+            except _RULE_FAULTS as error:
+                self._recover(error)
         self._draw_map()
         self._ahead_of_store = False
 
@@ -217,8 +222,16 @@ class Processor:
         self.reload()
         self._tell(self.state())
 
+    def _recover(self, error: Exception) -> None:
+        """Get past an event that the rules cannot bear. It is acknowledged, and would stop every restart too."""
+        if isinstance(error, RulesFailedError):
+            self._enter_safe_mode(error)
+        elif self.rules.text == DEFAULT_RULES or not (self._timing.live or self.revisions):
+            raise RulesError(f"The rules were stopped. {error}") from error  # A replay with other rules would mislead.
+        else:
+            self.reload(rulebook.go_back(self._store, self.rules.text, str(error) or "They ran out of memory."))
+
     def _enter_safe_mode(self, error: RulesFailedError) -> None:
-        """Start the rules again so that they get past an event. It is acknowledged, and would stop every restart."""
         self.health = Health(f"{error} Such an event is stored, but may miss its alerts until the rules are mended.")
         logging.getLogger(__name__).error("%s", self.health)
         self.reload()

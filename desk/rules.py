@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, msgpack
 
-from ..cep import App
+from ..cep import App, LimitError, Limits
 from ..cep.errors import SnapshotError
 from ..model.alerts import Alert
 from ..model.annotated import LEVEL_NAMES
@@ -26,6 +26,10 @@ from .trust import Trust
 
 DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
 
+LIMITS = Limits(max_rows=10_000, max_work=1_000_000, max_state_bytes=100_000_000)
+"""What users' rules may make and look through for one event, and may remember."""
+
+_MOST_ALERTS = 2000, 20  # In one step: this many, and that many more for each event.
 _LEAST_LOOKBACK = 3 * 3_600_000
 
 
@@ -51,8 +55,9 @@ class Rules:
         self.safe_mode = safe_mode
         self.tracker = Tracker(self.trust)
         self.board = Board()
-        self._app = app = App(text)
+        self._app = app = App(text, limits=None if text == DEFAULT_RULES else LIMITS)  # Our own are bounded.
         self._alerts: list[Alert] = []
+        self._alert_room = _MOST_ALERTS[0]
         self._report_time: int | None = None  # While a report is being fed, its own time.
         contract.check(app.streams)
         self.inputs = {name: stream for name, stream in app.inputs.items() if name != contract.CHANGES}
@@ -90,7 +95,7 @@ class Rules:
 
     def take_alerts(self) -> list[Alert]:
         """Return the alerts that were raised since the last call."""
-        alerts, self._alerts = self._alerts, []
+        alerts, self._alerts, self._alert_room = self._alerts, [], _MOST_ALERTS[0]
         return alerts
 
     def snapshot(self) -> bytes:
@@ -126,13 +131,14 @@ class Rules:
             self.review(track, track.expires)
 
     def _send(self, stream: str, events: list[Event]) -> None:
+        self._alert_room += _MOST_ALERTS[1] * len(events)
         for some in ([event] for event in events) if self.safe_mode else [events]:
             self._attempt(self._app.send, stream, some)
 
     def _attempt(self, work: Callable[..., None], *values: object) -> None:
         try:
             work(*values)
-        except MemoryError:
+        except (LimitError, MemoryError):
             raise
         except Exception as error:
             if not self.safe_mode:
@@ -144,6 +150,10 @@ class Rules:
             self.board.note(event[0], dict(zip(names, event[1:], strict=True)))
 
     def _raise_alerts(self, events: list[tuple[str, Event]]) -> None:
+        if len(self._alerts) + len(events) > self._alert_room:
+            raise LimitError(
+                f"The rules raise over {_MOST_ALERTS[1]} alerts for each event. Make their joins narrower."
+            )
         for stream, event in events:
             time, row = event[0], dict(zip(self._columns[stream], event[1:], strict=True))
             rule = row.pop("rule", None) or stream.removesuffix("Alert").lower() or "alert"

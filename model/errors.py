@@ -3,6 +3,7 @@
 RoadpulseError
     NotFoundError
     UnavailableError
+    DeliveryRefusedError
     StoppedError
     StoreError
         StoreInUseError
@@ -35,6 +36,14 @@ class NotFoundError(RoadpulseError):
 
 class UnavailableError(RoadpulseError):
     """A part cannot take work now, such as a store on a full disk. Nothing was acknowledged: try again."""
+
+    def __init__(self, message: str, retry_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds  # How long it has asked us to wait.
+
+
+class DeliveryRefusedError(RoadpulseError):
+    """A service has refused a notification, and would do so again."""
 
 
 class StoppedError(RoadpulseError):

@@ -2,20 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from msgspec import Struct, json
 
 from ..model.alerts import Alert
 from ..model.errors import NotFoundError
 from ..model.times import to_ms
-from . import state
+from . import outbox
 from .sql import EACH, Count, Cursor, Db, commonest, insert, last_key, listed, select
 
 FACETS = ("rule", "place", "level", "incident")
-
-BOOKMARKS = "notified"
-"""The name in `state` of how far each target of notifications has come."""
 
 _COLUMNS = (
     "key id time rule subject message place lat lon level incident posts fields acknowledged incident_id withdrawn"
@@ -43,11 +39,12 @@ _decode = json.Decoder(Alert).decode
 
 
 def add(db: Db, alerts: Sequence[Alert]) -> list[Alert]:
-    """Store alerts, and return those that were not there yet."""
-    last = last_key(db, "alerts") if alerts else 0
-    if write(db, [(None, alert) for alert in alerts]) == len(alerts):
-        return list(alerts)
-    return [alert for _, alert in after(db, last, len(alerts))]
+    """Store alerts and queue their notifications. Return those that were not there yet."""
+    if not alerts:
+        return []
+    last, count = last_key(db, "alerts"), write(db, [(None, alert) for alert in alerts])
+    outbox.add_alerts(db, after=last)
+    return list(alerts) if count == len(alerts) else [alert for _, alert in after(db, last, count)]
 
 
 def write(db: Db, alerts: Sequence[tuple[int | None, Alert]]) -> int:
@@ -99,18 +96,6 @@ def update(db: Db, key: int, alert: Alert) -> None:
     changed = alert.message, alert.place, alert.lat, alert.lon, listed(alert.posts), alert.incident_id, alert.withdrawn
     columns = "message, place, lat, lon, posts, incident_id, withdrawn"
     db.execute(f"UPDATE alerts SET ({columns}) = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", (*changed, key))
-
-
-def add_amendment(db: Db, key: int, alert: Alert) -> None:
-    """Keep an alert as it now stands, for those who were notified of it as it was."""
-    if state.load(db, BOOKMARKS, dict[str, Any]):
-        db.execute("INSERT INTO amendments (alert_key, alert) VALUES (?, ?)", (key, json.encode(alert).decode()))
-
-
-def amendments(db: Db, after: int) -> list[tuple[int, int, Alert]]:
-    """Return the amendments after this one: each one's number, its alert's key, and that alert as it then stood."""
-    rows = db.execute("SELECT * FROM amendments WHERE key > ? ORDER BY key LIMIT 100", (after,))
-    return [(number, key, _decode(alert)) for number, key, alert in rows]
 
 
 def lines(db: Db, wanted: AlertFilter) -> Iterator[str]:

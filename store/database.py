@@ -17,6 +17,7 @@ from .sql import Db
 FORMAT = 2
 _APPLICATION = int.from_bytes(b"rpls")
 _BUSY_SECONDS = 2.0  # How long to wait for another program's lock before saying so.
+_ADVICE = "If its disk is full or read-only, `export` can still read it."
 _SCHEMA = Path(__file__).with_name("schema.sql")
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,8 @@ class Store:
         self._locked = False
         self._lock = FairLock()
         self._claimed = False
+        self.read_only = mode == "read"
+        self._uri_query = "?mode=ro" if self.read_only else ""
         self._opened = ExitStack()
         if mode == "create":
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +70,7 @@ class Store:
             try:
                 self._open(mode)
             except sqlite3.Error as error:
-                raise StoreError(f"{path} cannot be opened as a store: {error}.") from error
+                raise StoreError(f"{path} cannot be opened as a store: {error}. {_ADVICE}") from error
             on_failure.pop_all()
 
     @property
@@ -77,10 +80,12 @@ class Store:
     def claim(self) -> None:
         """Keep a second desk off this store until it is closed, or this process dies."""
         if not self._claimed:
-            lock = sqlite3.connect(f"{self.path.resolve()}-lock", timeout=_BUSY_SECONDS, check_same_thread=False)
             try:
+                lock = sqlite3.connect(f"{self.path.resolve()}-lock", timeout=_BUSY_SECONDS, check_same_thread=False)
                 self._opened.enter_context(closing(lock)).executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise StoreError(f"{self.path} cannot be written: {error}. {_ADVICE}") from error
                 raise StoreInUseError(
                     f"Another roadpulse is using {self.path}. Stop it, or name another --store."
                 ) from error
@@ -90,7 +95,7 @@ class Store:
     def read(self) -> Generator[Db]:
         """Open a view that later writes do not change."""
         with closing(self._connect()) as db:
-            db.executescript("PRAGMA query_only = ON; BEGIN")
+            db.executescript("BEGIN" if self.read_only else "PRAGMA query_only = ON; BEGIN")
             yield db
 
     @contextmanager
@@ -130,9 +135,24 @@ class Store:
             self._opened.close()
 
     def _connect(self) -> Db:
-        return sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        uri = self.path.resolve().as_uri() + self._uri_query
+        db = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        if "unix-none" in self._uri_query:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")  # The journal's index is then kept in memory.
+        return db
+
+    def _read_without_writing(self) -> None:
+        """Find a way to read when SQLite cannot make its shared index, as on a read-only or full disk."""
+        try:
+            with closing(self._connect()) as db:
+                db.execute("SELECT 1 FROM sqlite_master").fetchall()
+        except sqlite3.OperationalError:
+            journal = self.path.with_name(f"{self.path.name}-wal")
+            self._uri_query += "&vfs=unix-none" if journal.exists() and journal.stat().st_size else "&immutable=1"
 
     def _open(self, mode: str) -> None:
+        if mode == "read":
+            self._read_without_writing()
         db = self._writer = self._opened.enter_context(closing(self._connect()))
         if mode == "create" and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             db.executescript(f"""PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
@@ -146,9 +166,12 @@ class Store:
         if version < FORMAT and mode == "read":
             log.info("%s has format %d. Reading a converted copy, and leaving it as it is.", self.path, version)
             self.path = Path(self._opened.enter_context(TemporaryDirectory(prefix="roadpulse-")), self.path.name)
+            self.read_only, self._uri_query = False, ""
             with closing(self._connect()) as copy:
                 db.backup(copy)
             return self._open("write")
+        if mode != "read":  # A backup that has been restored is not in WAL mode.
+            db.execute("PRAGMA journal_mode = WAL")
         db.executescript("PRAGMA cache_size = -64000; PRAGMA wal_autocheckpoint = 4000; PRAGMA secure_delete = ON")
         if version < FORMAT:
             self._migrate(db)

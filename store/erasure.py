@@ -26,8 +26,8 @@ def erase(db: Db, keys: Sequence[int]) -> None:
         db.execute(f"DELETE FROM {table} WHERE {column} IN {EACH}", (listed(keys),))
 
 
-def expire(store: Store, before: int) -> Iterator[None]:
-    """Delete all that is older than a time. It yields after each transaction."""
+def expire(store: Store, before: int) -> Iterator[tuple[str, int]]:
+    """Delete all that is older than a time. After each transaction, yield a table and how many of its rows went."""
     with store.read() as db:
         position = log.before(db, before)
         keys = [key for (key,) in db.execute("SELECT key FROM posts WHERE time < ? ORDER BY key", (before,))]
@@ -37,6 +37,7 @@ def expire(store: Store, before: int) -> Iterator[None]:
         ("alerts", "time < ?", [before]),
         ("incidents", "started < ?1 AND ended < ?1", [before]),
         ("actions", "time < ? AND incident NOT IN (SELECT id FROM incidents)", [before]),
+        ("outbox", "queued < ?", [before]),
         ("failures", "created < ?", [before]),
     ]:
         deleted = _STEP
@@ -44,11 +45,11 @@ def expire(store: Store, before: int) -> Iterator[None]:
             with store.write(durable=False) as db:
                 some = f"SELECT rowid FROM {table} WHERE {old} LIMIT {_STEP}"
                 deleted = db.execute(f"DELETE FROM {table} WHERE rowid IN ({some})", values).rowcount
-            yield
+            yield table, deleted
     for start in range(0, len(keys), _STEP):
         with store.write(durable=False) as db:
-            erase(db, keys[start : start + _STEP])
-        yield
+            erase(db, some := keys[start : start + _STEP])
+        yield "posts", len(some)
 
 
 def scrub(store: Store, *, alone: bool) -> None:

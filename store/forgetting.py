@@ -13,7 +13,7 @@ from ..model.envelopes import to_line
 from ..model.errors import RoadpulseError
 from ..model.posts import Post, account_name, split_credit
 from ..model.times import LAST_TIME
-from . import alerts, erasure, inbox, incidents, posts, state
+from . import alerts, erasure, inbox, incidents, outbox, posts, state
 from .posts import Identity, PostRecord, digest
 from .sql import EACH, Db, insert, listed, select
 
@@ -35,7 +35,6 @@ def forget(db: Db, *, post_id: str | None = None, author: str | None = None, sou
         raise RoadpulseError("Give either a post's id or an author.")
     if post_id:
         found = posts.records(db, "id = ?1 OR original_id = ?1", post_id)
-        db.execute("DELETE FROM amendments WHERE instr(alert, json_quote(?))", (post_id,))
     else:
         found = _posts_by(db, account)
         _mark(db, {digest("account", account): LAST_TIME})
@@ -138,13 +137,14 @@ def _clear_alerts(db: Db, ids: set[str], account: str, since: int) -> None:
         others = [post for post in alert.posts if post not in ids]
         if not others and alert.incident_id and alert.rule in ("jam", "incident"):
             others = incidents.by_id(db, alert.incident_id).posts[:20]
-        db.execute("DELETE FROM amendments WHERE alert_key = ?", (key,))
         if others and not quotes(alert):
-            alerts.update(db, key, replace(alert, posts=others))
+            alerts.update(db, key, alert := replace(alert, posts=others))
+            outbox.rewrite(db, key, alert)
         else:
             db.execute("DELETE FROM alerts WHERE key = ?", (key,))
-            if not (others or quotes(alert)):
-                alerts.add_amendment(db, key, replace(alert, posts=[], withdrawn=True))
+            outbox.rewrite(db, key, None)
+            if not (others or alert.withdrawn or quotes(alert)):
+                outbox.add_amendment(db, key, replace(alert, posts=[], withdrawn=True))
 
 
 def _clear_inbox(db: Db, post_id: str | None, account: str) -> int:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ..model.alerts import Alert
 from ..model.envelopes import from_events
-from . import alerts, inbox, incidents, log, posts, state
+from . import alerts, inbox, incidents, log, outbox, posts, state
 from .inbox import Delivery, SeqRange
 from .log import EventRecord
 from .posts import PostRecord, StoredPost
@@ -42,14 +42,15 @@ def migrate(db: Db, schema: str) -> None:
 
     db.execute("INSERT INTO runs SELECT * FROM old_runs")
     db.execute("INSERT INTO muted SELECT * FROM old_muted")
-    db.execute("INSERT INTO state SELECT * FROM old_state WHERE name != 'indexed'")
+    db.execute("INSERT INTO state SELECT * FROM old_state WHERE name NOT IN ('indexed', 'notified')")
     _copy_posts_and_log(db)
     state.save(db, "progress", replace(progress := state.progress(db), post_clock=progress.clock))
     state.save(db, incidents.UNTRACKED, 0)
+    state.save(db, state.BELIEVED_TIME, progress.clock)
     db.execute("INSERT INTO failures SELECT * FROM old_failures")
     _copy_alerts(db)
     _copy_inbox(db)
-    for table in ("posts", "alerts"):  # Bookmarks are keys, so no key may be given out twice.
+    for table in ("posts", "alerts"):  # Others refer to them by key, so no key may be given out twice.
         db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
         db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last_key(db, f"old_{table}")))
     for table in _KEPT:
@@ -120,6 +121,11 @@ def _copy_alerts(db: Db) -> None:
     rows = db.execute("SELECT key, alert FROM old_alerts ORDER BY key")
     while batch := list(islice(rows, _BATCH)):
         alerts.write(db, [(key, json.decode(alert, type=Alert)) for key, alert in batch])
+    for (data,) in db.execute("SELECT value FROM old_state WHERE name = 'notified'").fetchall():
+        for name, bookmark in msgpack.decode(data).items():  # What a target has not had now waits in the outbox.
+            db.execute("UPDATE targets SET active = 0")
+            db.execute("INSERT INTO targets VALUES (?1, ?1, 1, 0)", (name,))
+            outbox.add_alerts(db, after=bookmark)
 
 
 def _copy_inbox(db: Db) -> None:

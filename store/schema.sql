@@ -151,8 +151,25 @@ CREATE TABLE alerts (
 
 CREATE INDEX alerts_by_incident ON alerts (incident_id) WHERE incident_id IS NOT NULL;
 
--- Alerts that were withdrawn or put right after they were announced, until those who were notified have been told.
-CREATE TABLE amendments (key INTEGER PRIMARY KEY AUTOINCREMENT, alert_key INTEGER NOT NULL, alert TEXT NOT NULL);
+-- Whom alerts are sent to. `key` is a name, or a one-way mark of a URL, which is never stored.
+CREATE TABLE targets (
+    key TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    active INTEGER NOT NULL,  -- the last run notified it
+    since INTEGER NOT NULL  -- the key of the last alert before it was first listed
+) WITHOUT ROWID;
+
+-- Notifications until they are sent.
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    target TEXT NOT NULL,
+    alert_key INTEGER NOT NULL,
+    queued INTEGER NOT NULL,
+    amends INTEGER NOT NULL,  -- it withdraws or puts right an earlier one
+    refused TEXT,  -- why it is set aside
+    alert TEXT NOT NULL
+);
+CREATE INDEX outbox_waiting ON outbox (target, id) WHERE refused IS NULL;
 
 -- The columns are the keys of a line of `export --incidents`, but for `posts`.
 CREATE TABLE incidents (
@@ -209,7 +226,7 @@ CREATE TABLE actions (
 );
 CREATE INDEX actions_by_incident ON actions (incident);
 
--- Small values by name: the clock and the counts, applied rules, bookmarks, and how far `words` has come.
+-- Small values by name: the clock and the counts, applied rules, the region, and how far `words` has come.
 CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 
 -- How far each copy in another database has followed the store: the last post that it has, and the last change.

@@ -84,7 +84,7 @@ class Search:
         if wanted.words.strip():
             words.catch_up(self.store)
             with self.store.read() as db:
-                masks["words"] = columns.rows_of(words.matching(db, wanted.words))
+                masks["words"] = columns.rows_of(words.matching(db, wanted.words, read_only=self.store.read_only))
         if wanted.ids:
             with self.store.read() as db:
                 masks["ids"] = columns.rows_of(np.array(posts.keys_of(db, wanted.ids), np.int64))

@@ -10,6 +10,8 @@ from .sql import Db
 
 T = TypeVar("T")
 
+BELIEVED_TIME = "believed time"
+
 _CHECKPOINTS = 8  # A correction starts from the last one before its post.
 _CHECKPOINT_BYTES = 50_000_000  # Fewer are kept if they would take more than this.
 
@@ -28,6 +30,13 @@ class Progress(Struct):
     alerts: int = 0
 
 
+class Home(Struct):
+    """The region that a store's posts are from."""
+
+    region: str  # Its name, or the path of its file.
+    timezone: str
+
+
 def save(db: Db, name: str, value: object) -> None:
     db.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (name, msgpack.encode(value)))
 
@@ -39,6 +48,10 @@ def load(db: Db, name: str, kind: type[T]) -> T | None:
 
 def progress(db: Db) -> Progress:
     return load(db, "progress", Progress) or Progress()
+
+
+def home(db: Db) -> Home | None:
+    return load(db, "home", Home)
 
 
 def add_checkpoint(db: Db, position: Position, snapshot: bytes) -> None:

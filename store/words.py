@@ -32,19 +32,28 @@ def index_some(store: Store) -> None:
 
 
 def catch_up(store: Store) -> None:
+    """Index every stored post, unless the store is only being read."""
+    if store.read_only:
+        return
     with store.read() as db:
         start, end = _end(db), posts.end(db)
     for _ in range(start, end, _STEP):
         index_some(store)
 
 
-def matching(db: Db, text: str) -> Array:
+def matching(db: Db, text: str, *, read_only: bool = False) -> Array:
     """Return the keys of the posts that have all the words. Quotation marks make a phrase; nothing else is syntax."""
     terms = dict.fromkeys(phrase or word for phrase, word in _TERM.findall(text.translate(_AS_INDEXED)))
     if sum(len(re.findall(r"(?:[^\W_]|[\u0300-\u1cff])+", term)) for term in terms) > MOST_WORDS:
         raise RoadpulseError(f"Search for at most {MOST_WORDS} words.")
     query = " ".join(f'"{term}"' for term in terms).encode(errors="replace").decode() or '""'
-    (keys,) = db.execute("SELECT group_concat(rowid) FROM words WHERE words MATCH ?", (query,)).fetchone()
+    found = "SELECT rowid FROM words WHERE words MATCH ?1"
+    if read_only and behind(db):  # The rest are indexed in memory.
+        (definition,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'words'").fetchone()
+        db.executescript(f"PRAGMA temp_store = MEMORY; {definition.replace('words', 'temp.rest', 1)}")
+        db.execute("INSERT INTO rest (rowid, text) SELECT * FROM texts WHERE key > ?", (_end(db),))
+        found += " UNION SELECT rowid FROM rest WHERE rest MATCH ?1"
+    (keys,) = db.execute(f"SELECT group_concat(rowid) FROM ({found})", (query,)).fetchone()
     return np.fromstring(keys or "", np.int64, sep=",")
 
 

@@ -59,7 +59,7 @@ def open_dashboard(system: System, desk: Desk, **about: Any) -> None:
     """Serve a desk for as long as the system is open. `about` has the fields of `Site` that describe its sources."""
     settings, region = system.settings, system.region
     annotate = system.own(OnDemand(settings, region))
-    about = {"health": lambda: system.health, "refusals": system.refusals} | about
+    about = {"health": lambda: system.health, "refusals": system.refusals, "notifier": system.notifier} | about
     site = Site(desk=desk, region=region, settings=settings.web, annotate=annotate, **about)
     log.info("The map is at %s (Ctrl-C stops it)", system.enter_context(serve(site)).url)
 

@@ -169,8 +169,10 @@ class Guard:
 
 
 def _reveals_corrections(request: HTTPConnection) -> bool:
-    """Tell whether a request asks who is muted or what was dismissed, which is for operators alone."""
-    return request.scope["path"] == "/api/muted" or "dismissed" in request.query_params.getlist("kind")
+    """Tell whether a request asks what is for operators alone: who is muted, or what was dismissed or refused."""
+    return request.scope["path"] in ("/api/muted", "/api/notifications") or "dismissed" in request.query_params.getlist(
+        "kind"
+    )
 
 
 def _credentials(request: HTTPConnection, scheme: str) -> bytes | None:

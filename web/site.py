@@ -9,6 +9,7 @@ from ..annotators.region import Region
 from ..app.settings import WebSettings
 from ..cep.receivers import Refusals
 from ..desk.desk import Desk
+from ..desk.notifications.notifier import Notifier
 from ..model.annotated import AnnotatedPost
 from ..model.posts import Post
 from ..pipeline.run import RunStats
@@ -47,6 +48,7 @@ class Site:
     sources: Callable[[], Mapping[str, Mapping[str, int]]] = dict
     """Figures by live source, such as {"x": {"connected": 1, "posts": 12}}."""
     refusals: Refusals = field(default_factory=Refusals)
+    notifier: Notifier | None = None
     annotate: Annotate | None = None
     submissions: Submissions | None = None
     """Where the posts of the report form go. None in a replay."""

@@ -44,7 +44,10 @@ class Budget:
 
     def check_state(self) -> None:
         """Measure the state. That takes longer as it grows, so it is done less often, until near the limit."""
-        size = 0 if self.max_bytes == NEVER else self.measure()
+        try:
+            size = 0 if self.max_bytes == NEVER else self.measure()
+        except RecursionError as error:
+            raise LimitError("The rules hold a list that is nested ever more deeply.") from error
         if size > self.max_bytes:
             raise LimitError(
                 f"The rules hold {size:,} bytes of events, over the limit of {self.max_bytes:,}. Give their windows a "

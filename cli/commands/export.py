@@ -8,15 +8,17 @@ from msgspec import json
 
 from ...app.settings import Settings
 from ...consumers import exports
+from ...desk.incidents import revision
 from ...model.annotated import INCIDENT_KINDS, LEVELS
 from ...model.incidents import IncidentStatus
 from ...store import alerts as stored_alerts
 from ...store import incidents as stored_incidents
+from ...store import state
 from ...store.alerts import AlertFilter
 from ...store.database import Store
 from ...store.incidents import IncidentFilter
 from ...store.search import Filter, Search
-from ..options import configured
+from ..options import configured, given
 
 _STATUSES = get_args(IncidentStatus)
 
@@ -56,7 +58,7 @@ def export(
 ) -> None:
     """Print the stored reports, oldest first, each as a line of `annotate`. The store may be in use meanwhile.
 
-    A time with no zone is in the region's.
+    A time with no zone is in that of the store's region.
     """
     if alerts and incidents:
         raise click.UsageError("Give --alerts or --incidents, not both.")
@@ -64,9 +66,11 @@ def export(
         raise click.UsageError("--rule goes with --alerts, and --search only with reports.")
     if (status or "jam" in incident) and not incidents:
         raise click.UsageError("--status and --incident jam go with --incidents.")
-    start, end = _span(since, until, settings) if since or until else (None, None)
     with closing(Store(settings.store, "read")) as store:
+        start, end = _span(since, until, store, settings) if since or until else (None, None)
         if incidents:
+            if not store.read_only:  # It is a converted copy of an older store, which had no incidents.
+                revision.backfill(store, settings.trust)
             these = IncidentFilter(statuses=status, types=incident, places=place, levels=level, since=start, until=end)
             with store.read() as db:
                 lines = (json.encode(each).decode() for each in stored_incidents.each(db, these))
@@ -80,9 +84,12 @@ def export(
             exports.write(sys.stdout.buffer, Search(store).lines(wanted), exports.REPORTS, format)
 
 
-def _span(since: str | None, until: str | None, settings: Settings) -> tuple[int | None, int | None]:
+def _span(since: str | None, until: str | None, store: Store, settings: Settings) -> tuple[int | None, int | None]:
     from ...app.flows import open_region
     from ...web.api.routes import parse_span
 
+    with store.read() as db:
+        if (home := state.home(db)) and "region" not in given():
+            return parse_span(since, until, home.timezone)
     region = open_region(settings)
     return parse_span(since, until, region.timezone if region else "UTC")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ...model.alerts import Alert
 from ...model.annotated import LEVEL_NUMBERS
-from ...store import alerts, incidents, posts
+from ...store import alerts, incidents, outbox, posts
 from ...store.incidents import IncidentFilter
 from ...store.sql import EACH, Db, listed
 from ..contract import place_words
@@ -93,4 +93,4 @@ def _moved(alert: Alert, place: str, road: str | None, lat: float, lon: float) -
 def _amend(db: Db, key: int, before: Alert, now: Alert) -> None:
     if now != before:
         alerts.update(db, key, now)
-        alerts.add_amendment(db, key, now)
+        outbox.add_amendment(db, key, now)

@@ -171,3 +171,13 @@ def test_incidents_come_in_every_format_with_their_lines(tmp_path):
         assert lines(store, "--incidents", "--place", "Kandy") == [crash]
         assert lines(store, "--incidents", "--status", "cleared") == []
         assert lines(store, "--incidents", "--since", "2024-03-06") == []
+
+
+def test_a_day_is_that_of_the_stores_own_region(tmp_path):
+    (tmp_path / "posts.csv").write_text("id,created_at,text\n1,2025-03-03T20:00:00Z,Heavy traffic at Borella\n")
+    roadpulse("replay", "posts.csv", "--no-serve", "--store", "s.db", "--region", "none", cwd=tmp_path, check=True)
+    day = "export", "--store", "s.db", "--since", "2025-03-04"
+    assert [bool(roadpulse(*day, *more, cwd=tmp_path).stdout) for more in ([], ["--region", "colombo"])] == [
+        False,
+        True,
+    ]

@@ -8,11 +8,14 @@ from contextlib import closing
 import httpx
 import pytest
 
-from roadpulse.desk import backtest
+from roadpulse.desk import backtest, rulebook
 from roadpulse.desk.recovery import PastMap
+from roadpulse.desk.rules import Rules
 from roadpulse.desk.trust import Trust
+from roadpulse.model.errors import RulesError
 from roadpulse.model.times import LAST_TIME
 from roadpulse.store import alerts
+from roadpulse.testing import said
 from tests.programs import Running, eventually
 
 COUNTING = """define stream Loop (cars long);
@@ -54,6 +57,31 @@ def test_a_server_whose_rules_fail_goes_on_and_says_so(tmp_path):
         assert serve.interrupt() == 0
 
 
+SELF_JOIN = """define stream Report (post_id string, place string);
+    from Report#window.time(1 hour) as a join Report#window.time(1 hour) as b on a.place == b.place
+    select str:concat(a.post_id, b.post_id) as message insert into PairAlert;"""
+ECHO = "define stream Report (post_id string); from Report select post_id as message insert into EchoAlert;"
+FLOOD = [said(n / 100, f"u{n}", "heavy", "Borella") for n in range(400)]
+
+
+def test_live_rules_that_pass_their_limits_give_way_to_the_last_good_ones_for_good(desk_on, tmp_path):
+    with desk_on(live=True) as heard:
+        heard.desk.apply_rules(ECHO)
+        heard.desk.apply_rules(SELF_JOIN)
+        assert (len(heard.play(*FLOOD).alerts), heard.desk.rules.text) == (400, ECHO)
+    assert (tmp_path / "store.db-stopped.siddhi").read_text() == SELF_JOIN
+    with desk_on(live=True, rules=ECHO) as heard:
+        assert "the last good ones are running" in str(heard.desk.health)
+        assert rulebook.at_start(heard.desk.store, Rules(), from_file=False).text == ECHO
+        heard.desk.apply_rules(COUNTING)
+        assert heard.desk.health.ok
+
+
+def test_a_replay_whose_rules_pass_their_limits_says_so(desk_on):
+    with pytest.raises(RulesError, match="were stopped"), desk_on(rules=SELF_JOIN) as heard:
+        heard.play(*FLOOD)
+
+
 def test_a_number_past_64_bits_is_null_in_an_alert_and_in_a_trial(desk_on):
     rules = "define stream Loop (cars long); from Loop select 'm' as message, cars * cars as cars insert into Alert;"
     with desk_on(rules=rules) as heard:
@@ -61,15 +89,17 @@ def test_a_number_past_64_bits_is_null_in_an_alert_and_in_a_trial(desk_on):
         assert backtest.run(heard.desk.store, rules, Trust()).alerts == heard.alerts
 
 
-def test_a_list_that_the_rules_nest_without_end_stops_neither_alerts_nor_the_desk(desk_on):
+def test_a_list_that_the_rules_nest_without_end_is_null_in_an_alert_and_then_stops_those_rules(desk_on):
     rules = """define stream Loop (cars long); define table Last (key int, nest object);
         from Loop left outer join Last select 1 as key, list:create(Last.nest) as nest, cars insert into Next;
         from Next select key, nest update or insert into Last on Last.key == key;
         from Next[cars > 0] select 'm' as message, nest as cars insert into Alert;"""
-    with desk_on(rules=rules) as heard:
-        assert send(heard, 0, 1, *[0] * 20_000, 1) == [("m", [[None]]), ("m", None)]
+    with desk_on(rules=rules, live=True) as heard:
+        assert send(heard, 0, 1, *[0] * 250, 1) == [("m", [[None]]), ("m", None)]
         with heard.desk.store.read() as db:
             assert alerts.latest(db, 9) == heard.alerts
+        send(heard, *[0] * 20_000)
+        assert "nested ever more deeply" in str(heard.desk.health)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from roadpulse.desk.incidents import actions
-from roadpulse.desk.notifications import Notifier, Target
+from roadpulse.desk.notifications.notifier import Notifier, Target
 from roadpulse.desk.rules import DEFAULT_RULES
 from roadpulse.model.annotated import Spot
 from roadpulse.model.errors import NotFoundError, RoadpulseError

@@ -3,6 +3,7 @@ import email.policy
 import json
 import logging
 import sqlite3
+import threading
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
@@ -10,20 +11,21 @@ import httpx
 import pytest
 from aiosmtpd.controller import Controller
 
+from roadpulse.app.settings import NotifySettings, Settings
+from roadpulse.app.system import System
 from roadpulse.consumers.cep import open_consumer
-from roadpulse.desk import notifications
 from roadpulse.desk.desk import Desk
-from roadpulse.desk.notifications import Notifier, Target
+from roadpulse.desk.notifications.notifier import Notifier, Target
+from roadpulse.desk.notifications.services import recipients
 from roadpulse.desk.rules import Rules
-from roadpulse.desk.services import service
 from roadpulse.model.alerts import Alert
-from roadpulse.model.errors import RoadpulseError, UnavailableError
+from roadpulse.model.errors import DeliveryRefusedError, RoadpulseError, UnavailableError
 from roadpulse.store.database import Store
-from tests.events import at, said
+from tests.events import at, said, silence
 from tests.posts import recording
 from tests.programs import Running, eventually, free_port, roadpulse
 from tests.stand_ins.webhook import Webhook
-from tests.web.sites import jam, tell
+from tests.web.sites import jam, served, tell
 
 TRAP = "<!channel> @everyone <@U1> <b>x</b> *y* _z_ `q` [go](https://a.example) #news &amp;\r\nBcc: b@example.org"
 TRAPPED = Alert(id="1", time=at(0), rule="jam", key="k", place=TRAP, message=f"Heavy traffic at {TRAP}")
@@ -31,7 +33,7 @@ TRAPPED = Alert(id="1", time=at(0), rule="jam", key="k", place=TRAP, message=f"H
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(notifications, "_FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("roadpulse.desk.notifications.notifier._FIRST_PAUSE", 0.01)
 
 
 @pytest.fixture
@@ -41,11 +43,16 @@ def hook():
 
 
 @contextmanager
-def notifying(folder, **targets):
+def notifying(folder, live=False, **targets):
     with closing(Store(folder / "store.db")) as store:
-        desk = Desk(store, Rules(), live=False)
+        desk = Desk(store, Rules(), live=live)
         with closing(Notifier(desk, targets)) as notifier, desk:
             yield desk, notifier
+
+
+def service(*arguments, **options):
+    (one,) = recipients(*arguments, **options)
+    return one.send
 
 
 def to(hook, *rules):
@@ -129,6 +136,117 @@ def test_deleting_the_last_alert_does_not_hide_the_next(tmp_path, hook):
         tell(desk, *jam(5, "Kandy"))
         eventually(notifier.caught_up)
     assert places(hook) == ["Borella", "Kandy"]
+
+
+def test_a_replay_into_the_store_leaves_what_was_waiting(tmp_path, hook):
+    hook.usual = 503, b""
+    with notifying(tmp_path, live=True, hook=to(hook)) as (desk, _):
+        tell(desk, *jam(0, "Borella"))
+    with notifying(tmp_path) as (desk, _):
+        tell(desk, *jam(5, "Kandy"))
+    hook.usual = 200, b""
+    with notifying(tmp_path, live=True, hook=to(hook)) as (_, notifier):
+        eventually(notifier.caught_up)
+    assert places(hook) == ["Borella"]
+
+
+def test_a_refused_alert_is_set_aside_shown_and_can_be_sent_again(tmp_path, hook):
+    hook.replies = [(400, b"")] * 2
+    with notifying(tmp_path, pager=to(hook)) as (desk, notifier), served(desk, notifier=notifier) as site:
+        tell(desk, *jam(0, "Borella"), *jam(2, "Dehiwala"), *jam(30, "Kandy"))
+        eventually(notifier.caught_up)
+        assert (places(hook), "pager refused" in str(notifier.health)) == (["Kandy"], True)
+        first, second = site.http.get("/api/notifications").json()
+        assert (first["target"], first["refused"], first["alert"]["place"]) == ("pager", "it answered 400", "Borella")
+        assert site.http.post("/api/notifications/discard", json={"ids": [second["id"]]}).json() == {"notifications": 1}
+        site.http.post("/api/notifications/retry", json={})
+        eventually(notifier.caught_up)
+        assert (places(hook), notifier.health.ok) == (["Kandy", "Borella"], True)
+
+
+@pytest.mark.parametrize(("header", "seconds"), [("120", 120), ("Wed, 21 Oct 2099 07:28:00 GMT", 3600), ("soon", 0)])
+def test_a_service_says_how_long_to_wait(hook, header, seconds):
+    hook.usual = 429, b"", {"Retry-After": header}
+    with pytest.raises(UnavailableError) as caught:
+        service("hook", hook.url)(TRAPPED)
+    assert caught.value.retry_seconds == seconds
+
+
+def test_nothing_is_tried_before_that_time(tmp_path, hook):
+    hook.replies = [(429, b"", {"Retry-After": "600"})]
+    with notifying(tmp_path, hook=to(hook)) as (desk, notifier):
+        tell(desk, *jam(0, "Borella"))
+        eventually(lambda: not notifier.health.ok)
+        tell(desk, *jam(5, "Kandy"))
+        threading.Event().wait(0.3)  # Thirty times the usual pause.
+    assert len(hook.requests) == 1
+
+
+def test_each_telegram_chat_has_its_own_rate_and_its_own_fate(hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.telegram.NotifyTelegram.notify_url", f"{hook.url}/")
+    group, person = sorted(
+        recipients("chat", "tgram://123456789:SECRET/-1001/42"), key=lambda each: -each.pause_seconds
+    )
+    assert (group.pause_seconds > 3, person.pause_seconds) == (True, 1)
+    hook.replies = [(429, {"description": "Too Many Requests: retry after 17"}), (403, {"description": "Forbidden"})]
+    with pytest.raises(UnavailableError) as caught:
+        group.send(TRAPPED)
+    with pytest.raises(DeliveryRefusedError, match="403"):
+        person.send(TRAPPED)
+    assert (caught.value.retry_seconds, len(hook.requests)) == (17, 2)
+
+
+def test_after_an_outage_one_summary_stands_for_the_stale_alerts(tmp_path, hook):
+    hook.usual = 503, b""
+    with notifying(tmp_path, live=True, hook=to(hook, "jam")) as (desk, _):
+        tell(desk, *jam(0, "Borella"), *jam(100, "Kandy"), *jam(200, "Dehiwala"), *jam(240, "Maradana"), silence(245))
+    hook.usual = 200, b""
+    with notifying(tmp_path, live=True, hook=to(hook, "jam")) as (_, notifier):
+        eventually(notifier.caught_up)
+    assert [alert["message"] for alert in hook.messages] == [
+        "3 alerts could not be sent in time (3 jam). Still open: Heavy traffic at Dehiwala, reported by 2 people.",
+        "Heavy traffic at Maradana, reported by 2 people.",
+    ]
+
+
+def test_removing_one_unnamed_target_sends_the_other_nothing_again(tmp_path, hook):
+    def run(*urls, minute):
+        notify = tuple(NotifySettings(url=url) for url in urls)
+        with System(Settings(store=tmp_path / "store.db", region="none", notify=notify)) as system:
+            tell(system.open_desk(live=True), *jam(minute, "Kandy" if minute else "Borella"))
+            eventually(lambda: len(hook.taken) == 1 + minute)
+
+    with Webhook(usual=(503, b"")) as down:
+        run(down.url, hook.url, minute=0)
+        run(hook.url, minute=1)
+    assert places(hook) == ["Borella", "Kandy"]
+
+
+def test_an_address_that_is_gone_does_not_hold_up_or_repeat_another(tmp_path):
+    delivered = []
+
+    async def recipient(_server, _session, envelope, address, _options):
+        envelope.rcpt_tos.append(address)
+        return "550 No such user" if address.startswith("gone") else "250 OK"
+
+    async def handle(_server, _session, envelope):
+        delivered.extend(envelope.rcpt_tos)
+        return "250 OK"
+
+    handler = SimpleNamespace(handle_RCPT=recipient, handle_DATA=handle)
+    server = Controller(handler, hostname="127.0.0.1", port=free_port(), ready_timeout=60)
+    notify = NotifySettings(
+        url=f"mailto://127.0.0.1:{server.port}?from=desk@example.org&to=ok@example.org,gone@example.org"
+    )
+    server.start()
+    try:
+        with System(Settings(store=tmp_path / "store.db", region="none", notify=(notify,))) as system:
+            tell(system.open_desk(live=True), *jam(0, "Borella"), *jam(5, "Kandy"))
+            eventually(system.notifier.caught_up)
+            assert "550" in str(system.notifier.health)
+    finally:
+        server.stop()
+    assert delivered == ["ok@example.org"] * 2
 
 
 def test_a_redirect_is_not_taken_for_a_delivery(hook):

@@ -1,12 +1,15 @@
 import json
 import random
 import time
+from contextlib import closing
 
 import pytest
 
+from roadpulse.desk import retention
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.rules import DEFAULT_RULES, Rules
 from roadpulse.model.errors import RoadpulseError
+from roadpulse.model.times import to_ms
 from roadpulse.pipeline.cas import Cas
 from roadpulse.store import blocks, corrections, erasure, log
 from roadpulse.store.database import Store
@@ -86,7 +89,8 @@ def test_the_command_forgets_a_post_or_says_how_to_ask_the_server(tmp_path):
 
 
 @pytest.mark.parametrize(("keep_days", "live", "kept"), [(30, True, 2), (None, True, 5), (30, False, 5)])
-def test_only_a_live_desk_with_a_retention_deletes_what_is_old(tmp_path, keep_days, live, kept):
+def test_only_a_live_desk_with_a_retention_deletes_what_is_old(tmp_path, keep_days, live, kept, caplog):
+    caplog.set_level("INFO")
     now, day = (time.time() - MORNING.timestamp()) / 60, 24 * 60
     with open_desk(tmp_path) as desk:
         tell(desk, *jam(now - 31 * day, "Kandy"))
@@ -99,4 +103,19 @@ def test_only_a_live_desk_with_a_retention_deletes_what_is_old(tmp_path, keep_da
     with store.read() as db:
         assert len(list(log.read(db, log.Position()))) == min(kept, 4)  # One came late.
     assert len(stores.stored(store.path)[1]) == kept // 2
+    assert ("posts 3, incidents 1, alerts 1." in caplog.text) == (kept == 2)
     store.close()
+
+
+def test_retention_believes_a_jump_of_the_clock_only_when_posts_bear_it_out(tmp_path):
+    day = 86_400_000
+    now = to_ms(MORNING) - 365 * day
+    with open_desk(tmp_path) as desk:
+        tell(desk, said(0, "a", "heavy"))
+    with closing(Store(tmp_path / "store.db")) as store:
+        with store.write() as db:
+            believed = [retention.believed_time(db, now + days * day, 5) for days in (0, 1, 365, 365, 2, 365)]
+        assert believed == [now, now + day, now + day + 5, now + day + 10, now + 2 * day, now + 2 * day + 5]
+        Heard(Desk(store, Rules(), live=False)).play(*(said(minute, "a", "heavy", source="x") for minute in range(3)))
+        with store.write() as db:
+            assert retention.believed_time(db, to_ms(MORNING), 5) == to_ms(MORNING)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from roadpulse.desk import rulebook
 from roadpulse.desk.desk import Desk
-from roadpulse.desk.notifications import Notifier, Target
+from roadpulse.desk.notifications.notifier import Notifier, Target
 from roadpulse.desk.rules import Rules
 from roadpulse.model.errors import StoreError
 from roadpulse.pipeline.cas import Stamp
@@ -97,6 +97,7 @@ def test_export_reads_an_old_store_and_leaves_it_as_it_is(old):
     before = old.read_bytes()
     done = roadpulse("export", "--store", old, "--search", "borella")
     assert [json.loads(line)["id"] for line in done.stdout.splitlines()] == ["1", "12", "2", "11"]
+    assert '"Rajagiriya"' in roadpulse("export", "--store", old, "--incidents").stdout
     assert old.read_bytes() == before
 
 

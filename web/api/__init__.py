@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from ...store.search import Search
 from ..guard import Access
 from ..site import Site
-from . import annotate, corrections, feeds, history, places, posts, replay, rules, search
+from . import annotate, corrections, feeds, history, notifications, places, posts, replay, rules, search
 from .routes import Routes
 
 
@@ -26,6 +26,8 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
     posts.add_to(routes, site, access)
     replay.add_to(routes, site)
     feeds.add_to(routes, site)
+    if site.notifier:
+        notifications.add_to(routes, site, site.notifier)
 
 
 def _load_facets(finder: Search) -> None:

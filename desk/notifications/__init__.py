@@ -1,0 +1,1 @@
+"""Alerts out to people: webhooks, chats and e-mail."""

@@ -1,0 +1,40 @@
+"""One message that stands for the notifications that went stale during an outage."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from hashlib import blake2b
+
+from ...model.alerts import Alert
+from ...store.outbox import Notification
+
+_MOST_QUOTED = 5
+
+
+def summarise(stale: Sequence[Notification], still_open: Collection[str]) -> Alert:
+    """Count them by rule. Quote those whose incidents are still open, and what was withdrawn of earlier ones."""
+    latest = {each.alert.id: each.alert for each in stale}
+    unsent = {each.alert.id for each in stale if not each.amends}
+    missed = [alert for alert in latest.values() if alert.id in unsent and not alert.withdrawn]
+    amended = [alert for alert in latest.values() if alert.id not in unsent]
+    counts = ", ".join(f"{count} {rule}" for rule, count in Counter(alert.rule for alert in missed).most_common())
+    current = {alert.incident_id: alert for alert in reversed(missed) if alert.incident_id in still_open}
+    parts = [f"{len(missed)} alerts could not be sent in time{f' ({counts})' if missed else ''}."]
+    parts += _quoted("Still open:", list(current.values()))
+    parts += _quoted("Withdrawn:", [alert for alert in amended if alert.withdrawn])
+    parts += _quoted("Corrected:", [alert for alert in amended if not alert.withdrawn])
+    return Alert(
+        id=blake2b(" ".join(latest).encode(), digest_size=8).hexdigest(),
+        time=max(alert.time for alert in latest.values()),
+        rule="summary",
+        key="summary",
+        message=" ".join(parts),
+        fields={
+            "alerts": [alert.id for alert in missed],
+            "withdrawn": [alert.id for alert in amended if alert.withdrawn],
+        },
+    )
+
+
+def _quoted(heading: str, alerts: Sequence[Alert]) -> list[str]:
+    more = [f"And {len(alerts) - _MOST_QUOTED} more."] if len(alerts) > _MOST_QUOTED else []
+    return [heading, *(alert.message for alert in alerts[:_MOST_QUOTED]), *more] if alerts else []

@@ -1,0 +1,126 @@
+"""The outbox: notifications that wait for each target, and those that a target has refused."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct, json
+
+from ..model.alerts import Alert
+from ..model.times import now_ms
+from .sql import EACH, Db, last_key, listed
+
+RECIPIENT = ", recipient "
+"""Stands between a target's name and a number, when its URL names several addresses."""
+
+_decode = json.Decoder(Alert).decode
+
+
+class Notification(Struct):
+    """An alert on its way to one target."""
+
+    id: int
+    target: str  # Its name.
+    queued: int
+    amends: bool  # The target has had this alert before, and it has been withdrawn or put right since.
+    refused: str | None  # Why it was set aside.
+    alert: Alert
+
+
+class Dropped(NamedTuple):
+    name: str
+    waiting: int
+
+
+def set_targets(db: Db, names: Mapping[str, str], *, drop_others: bool) -> list[Dropped]:
+    """Say which targets new alerts are queued for: their names, by keys that outlast a change of name.
+
+    A target whose key is new takes over from one of its name that is no longer listed, as when its URL was mended.
+    """
+    stored = dict(db.execute("SELECT key, name FROM targets"))
+    unlisted = {name: key for key, name in stored.items() if key not in names}
+    replaced: list[str] = []
+    db.execute("UPDATE targets SET active = 0")
+    for key, name in names.items():
+        old = None if key in stored else unlisted.get(name) or unlisted.get(name.partition(RECIPIENT)[0])
+        row = key, name, old, last_key(db, "alerts")
+        db.execute(
+            """INSERT INTO targets VALUES (?1, ?2, 1, coalesce((SELECT since FROM targets WHERE key = ?3), ?4))
+            ON CONFLICT DO UPDATE SET name = ?2, active = 1""",
+            row,
+        )
+        columns = "alert_key, queued, amends, refused, alert"
+        db.execute(
+            f"INSERT INTO outbox (target, {columns}) SELECT ?, {columns} FROM outbox WHERE target = ? ORDER BY id",
+            (key, old),
+        )
+        replaced.append(old or "")
+    for table, column in ("targets", "key"), ("outbox", "target"):
+        db.execute(f"DELETE FROM {table} WHERE {column} IN {EACH}", (listed(replaced),))
+    if not drop_others:
+        return []
+    waited = "SELECT name, count(*) FROM targets JOIN outbox ON target = targets.key WHERE NOT active GROUP BY target"
+    dropped = list(map(Dropped._make, db.execute(waited)))
+    db.execute("DELETE FROM targets WHERE NOT active")
+    db.execute("DELETE FROM outbox WHERE target NOT IN (SELECT key FROM targets)")
+    return dropped
+
+
+def add_alerts(db: Db, after: int) -> None:
+    """Queue the alerts after this key for every target."""
+    db.execute(
+        """INSERT INTO outbox (target, alert_key, queued, amends, alert) SELECT targets.key, alerts.key, ?, 0, alert
+        FROM targets CROSS JOIN alerts WHERE active AND alerts.key > ? ORDER BY alerts.key""",
+        (now_ms(), after),
+    )
+
+
+def add_amendment(db: Db, key: int, alert: Alert) -> None:
+    """Queue an alert as it now stands, for the targets that were listed when it was raised."""
+    db.execute(
+        "INSERT INTO outbox (target, alert_key, queued, amends, alert) "
+        "SELECT key, ?1, ?2, 1, ?3 FROM targets WHERE since < ?1",
+        (key, now_ms(), json.encode(alert).decode()),
+    )
+
+
+def rewrite(db: Db, key: int, alert: Alert | None) -> None:
+    """Replace what waits of an alert, so that it names no forgotten post. None deletes it."""
+    if alert:
+        db.execute(
+            "UPDATE outbox SET alert = json_set(alert, '$.posts', json(?)) WHERE alert_key = ?",
+            (listed(alert.posts), key),
+        )
+    else:
+        db.execute("DELETE FROM outbox WHERE alert_key = ?", (key,))
+
+
+def waiting(db: Db, target: str, limit: int) -> list[Notification]:
+    return _select(db, "target = ? AND refused IS NULL", target, limit)
+
+
+def refused(db: Db, limit: int = 1000) -> list[Notification]:
+    return _select(db, "refused IS NOT NULL", limit)
+
+
+def remove(db: Db, ids: Iterable[int]) -> None:
+    db.execute(f"DELETE FROM outbox WHERE id IN {EACH}", (listed(ids),))
+
+
+def set_aside(db: Db, ids: Iterable[int], reason: str) -> None:
+    db.execute(f"UPDATE outbox SET refused = ? WHERE id IN {EACH}", (reason, listed(ids)))
+
+
+def resolve_refused(db: Db, ids: Iterable[int] | None, *, send: bool) -> int:
+    """Queue refused notifications again, or delete them: these, or with None all. Return how many."""
+    change = f"UPDATE outbox SET refused = NULL, queued = {now_ms()}" if send else "DELETE FROM outbox"
+    chosen = "" if ids is None else f"AND id IN {EACH}"
+    return db.execute(f"{change} WHERE refused IS NOT NULL {chosen}", () if ids is None else (listed(ids),)).rowcount
+
+
+def _select(db: Db, test: str, *parameters: object) -> list[Notification]:
+    query = "SELECT id, name, queued, amends, refused, alert FROM outbox JOIN targets ON targets.key = target"
+    rows = db.execute(f"{query} WHERE {test} ORDER BY id LIMIT ?", parameters)
+    return [
+        Notification(id, name, queued, bool(amends), why, _decode(alert))
+        for id, name, queued, amends, why, alert in rows
+    ]
