@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 BUILT_IN = Path(__file__).with_name("data")
 _OUTSKIRTS_M = 10_000
+_LONGEST_WORD = 100
 _JOINERS = frozenset("-.'’")
 
 
@@ -62,7 +63,7 @@ class Region:
     def matches(self, words: Sequence[str]) -> list[tuple[int, int, str]]:
         """Find known names in lower-cased tokens: the first token, the end and the kind of each. The longest wins."""
         slots, added = self.index.slots, self._alias_kinds
-        keys = [*map(_token_key, words)]
+        keys = [_token_key(word[:_LONGEST_WORD]) for word in words]
         found: list[tuple[int, int, str]] = []
         done = 0
         for start in [at for at, key in enumerate(keys) if key in slots or key in added]:

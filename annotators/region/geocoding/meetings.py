@@ -51,6 +51,8 @@ def best_meeting(
             if not (first.is_mark or second.is_mark) or spot.road < 0 or gap <= _MARK_GAP_M + atlas.error_m
         ]
         if meetings and any(meeting.cost < math.inf for meeting in meetings):
+            if first.is_mark or second.is_mark:
+                meetings = _join_carriageways(meetings)
             best = meetings[0] if len(meetings) == 1 else _winner(atlas, meetings, context)
             return best and best._replace(spot=with_ramps(atlas, best.spot, [*ones, *others]))
     return None
@@ -94,6 +96,17 @@ def _cost(
     # Of two crossings with the same names, that of the larger roads is no surer.
     rank = 0 if spot.is_crossing and not guessed else one.rank + other.rank
     return low + high + rank + _WHOLE_ROAD_COST * (spot.kind == "road")
+
+
+def _join_carriageways(meetings: Sequence[Meeting]) -> Sequence[Meeting]:
+    """Make one junction of an exit that the map marks on each carriageway, where its slip road leaves."""
+    first = min(meetings, key=lambda meeting: (meeting.one.feature, meeting.other.feature))
+    others = {meeting.spot.centre for meeting in meetings} - {first.spot.centre}
+    point = replace(first.spot, radius=_ALONG_M)
+    middle = covering(point, [replace(point, centre=centre) for centre in others])
+    if middle.radius > _WIDEST_TOSS_UP_M:
+        return meetings
+    return [first._replace(spot=replace(middle, radius=max(middle.radius, first.spot.radius)))]
 
 
 def _winner(atlas: Atlas, meetings: Sequence[Meeting], context: Sequence[MapSpot]) -> Meeting | None:

@@ -77,7 +77,10 @@ class _Resolver:
     def stretches(self) -> list[Placement]:
         """Join each "from" with its "to", along a road that the post names if they are on one."""
         found: list[Placement] = []
-        for one, other in pairwise([toponym for toponym in self.here if toponym.place.role != "at"]):
+        ends = [toponym for toponym in self.here if toponym.place.role != "at"]
+        # In "from J3 (Ely) to J4 (Diss)", the towns only explain the numbers.
+        marks = [toponym for toponym in ends if toponym.is_mark]
+        for one, other in pairwise(marks if len(marks) > 1 else ends):
             if one.used or one.place.role == other.place.role:
                 continue
             start, end = (one, other) if one.place.role == "from" else (other, one)
@@ -274,7 +277,11 @@ def _are_close(first: Toponym, second: Toponym) -> bool:
 
 def _end(meeting: Meeting) -> MapSpot:
     _, spot, _, place = meeting
-    return MapSpot(place.name, "junction", spot.centre, spot.radius, place.rank) if place.kind == "road" else place
+    return (
+        MapSpot(place.name, "junction", spot.centre, spot.radius, place.rank)
+        if place.kind in ("road", "junction")
+        else place
+    )
 
 
 def _are_ends(start: MapSpot, end: MapSpot) -> bool:

@@ -6,7 +6,7 @@ A tagger that has never seen a city's way of writing cuts "9 St SE" short, runs 
 import re
 from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, pairwise, repeat, takewhile
+from itertools import islice, pairwise, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ from . import wording
 
 _LONGEST_NAME = 7
 _MOST_FOUND = 20
+_LONGEST_SPAN = 200  # In characters. Longer text is cut, since what is looked up is remembered.
 _CONNECTORS = wording.AND | wording.CROSSING
 _WITHIN_A_NAME = re.compile(r"[ .'’-]{1,3}")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
@@ -66,7 +67,7 @@ class _Word(Struct, gc=False):
 
 def mend(gazetteer: Gazetteer, text: str, places: Sequence[Place]) -> list[PlaceSpan]:
     """Return the post's places in order: made whole, split where they hold two roads, and with those it lacked."""
-    spans = [PlaceSpan(place, text[place.start : place.end]) for place in places]
+    spans = [PlaceSpan(place, text[place.start : place.end][:_LONGEST_SPAN]) for place in places]
     if marks := list(islice(_marks(gazetteer, text), _MOST_FOUND)) if gazetteer.has_marks else []:
         spans = [rest for span in spans for rest in _without(text, span, marks)]
     known = [span for span in spans if gazetteer.kind(span.text)]
@@ -89,7 +90,7 @@ def _may_lack_a_road(gazetteer: Gazetteer, text: str, known: Sequence[PlaceSpan]
     """Tell quickly whether the text outside the known places is worth a search, which that of most posts is not."""
     for span in known:
         text = text.replace(span.text, " 0 ", 1)
-    return _ROAD_SIGNS.search("".join(map(_sign, repeat(gazetteer), text.split()))) is not None
+    return _ROAD_SIGNS.search("".join([_sign(gazetteer, word[:_LONGEST_SPAN]) for word in text.split()])) is not None
 
 
 @lru_cache(maxsize=16_384)
@@ -114,7 +115,7 @@ def _sign(gazetteer: Gazetteer, word: str) -> str:
 
 
 def _span(text: str, start: int, end: int, like: PlaceSpan) -> PlaceSpan:
-    return PlaceSpan(replace(like.place, start=start, end=end), text[start:end], like.is_added)
+    return PlaceSpan(replace(like.place, start=start, end=end), text[start:end][:_LONGEST_SPAN], like.is_added)
 
 
 def _marks(gazetteer: Gazetteer, text: str) -> Iterator[PlaceSpan]:
@@ -157,7 +158,9 @@ def _words(text: str, known: Sequence[PlaceSpan]) -> list[_Word]:
     """Return the words outside the known places. Those in them are kept with no spelling, so they start no search."""
     covered = {at for span in known for at in range(span.place.start, span.place.end)}
     return [
-        _Word(found.start(), found.end(), found[0], [] if found.start() in covered else _spelled(found[0]))
+        _Word(
+            found.start(), found.end(), found[0], [] if found.start() in covered else _spelled(found[0][:_LONGEST_SPAN])
+        )
         for found in wording.TOKEN.finditer(text)
     ]
 
@@ -253,7 +256,8 @@ def _split(gazetteer: Gazetteer, text: str, words: Sequence[_Word], span: PlaceS
     """Split "5th and Main" at its connector, if that leaves more known than the whole does."""
     best, most = [span], 0
     start, end = span.place.start, span.place.end
-    words = [] if gazetteer.kind(span.text) else [word for word in words if start <= word.start < end]
+    is_one = end - start > _LONGEST_SPAN or gazetteer.kind(span.text)
+    words = [] if is_one else [word for word in words if start <= word.start < end]
     for before, after in _connectors(words):
         halves = [_span(text, start, words[before].end, span), _span(text, words[after].start, end, span)]
         score = sum(_streetness(gazetteer, half.text) for half in halves)

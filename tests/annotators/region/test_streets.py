@@ -161,6 +161,8 @@ MOTORWAYS = region_of(
         *(road(f"M{n}", (36, (n - 1) / 100), (37, (n - 1) / 100), rank=0) for n in range(2, 51)),
         *(mark(f"Exit {j}", 36 + j / 10, n / 100) for n in range(50) for j in (3, 4, 6)),
         mark("Marsh Interchange", 36.9, 0, "Exit 9A"),
+        mark("Exit 8", 36.795, 0),
+        mark("Exit 8", 36.805, 0.0003),
         mark("km 22", 36.22, 0),
     ]
 )
@@ -172,6 +174,8 @@ MOTORWAYS = region_of(
         ("[M42] at [J4]", "M42 at Exit 4", 36.4, 0.41),
         ("M7 southbound, junction 3 exit slip", "M7 at Exit 3", 36.3, 0.06),
         ("[M1 Jct 6]", "M1 at Exit 6", 36.6, 0),
+        ("[M1] at [J8]", "M1 at Exit 8", 36.8, 0),
+        ("[M30] from [J4:from] ([Ely:from]) to [J6:to] ([Diss:to])", "M30 between Exit 4 and Exit 6", 36.5, 0.29),
         ("[M1] within J9", "Marsh Interchange", 36.9, 0),
         ("[M1] at KM 22+500", "M1 at km 22", 36.22, 0),
         ("[M30] between [J4] and [J6]", "M30 between Exit 4 and Exit 6", 36.5, 0.29),
