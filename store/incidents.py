@@ -1,15 +1,17 @@
 """Incidents, the sightings that they are made of, and what operators did to them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, convert, json
+from msgspec.structs import replace
 
 from ..model.errors import NotFoundError
 from ..model.incidents import Action, IncidentType, TrackedIncident
 from ..model.times import from_ms, to_ms
 from . import posts
-from .sql import EACH, Db, as_json, insert, listed, select
+from .sql import EACH, Count, Db, as_json, commonest, insert, listed, select
 
 Claim = Literal["happening", "planned", "ended"]
 
@@ -19,6 +21,13 @@ UNTRACKED = "untracked"
 _LONG = 172_800_000  # As in the index incidents_long.
 _COLUMNS = [name for name in TrackedIncident.__struct_fields__ if name != "posts"]
 _TIMES = ("started", "updated", "ended", "expires")
+_FACETS = {
+    "type": ("type", "types"),
+    "status": ("status", "statuses"),
+    "level": ("peak", "levels"),
+    "road": ("road", "roads"),
+    "place": ("place", "places"),
+}
 _PAGE = 1000
 _POSTS = f"""(SELECT json_group_array(id) FROM (
     SELECT DISTINCT key, time, posts.id FROM sightings JOIN posts ON key = post
@@ -53,6 +62,7 @@ class IncidentFilter(Struct, kw_only=True, frozen=True):
     box: tuple[float, float, float, float] | None = None  # West, south, east and north.
     since: int | None = None
     until: int | None = None
+    posts: Sequence[int] | None = None  # The keys of posts.
 
 
 def save(db: Db, incidents: Iterable[TrackedIncident]) -> None:
@@ -133,6 +143,16 @@ def count(db: Db, wanted: IncidentFilter) -> int:
     return db.execute(f"SELECT count(*) FROM incidents WHERE {test}", values).fetchone()[0]
 
 
+def facets(db: Db, wanted: IncidentFilter) -> dict[str, list[Count]]:
+    """Count the incidents that have each value of each facet, leaving out that facet's own filter."""
+    found: dict[str, list[Count]] = {}
+    for name, (column, part) in _FACETS.items():
+        test, values = _where(replace(wanted, **{part: ()}))
+        query = f"SELECT json_group_array({column}) FROM incidents WHERE {test} AND {column} NOT NULL"
+        found[name] = commonest(Counter(json.decode(db.execute(query, values).fetchone()[0])), getattr(wanted, part))
+    return found
+
+
 def ids(db: Db, wanted: IncidentFilter) -> list[str]:
     test, values = _where(wanted)
     return [name for (name,) in db.execute(f"SELECT id FROM incidents WHERE {test}", values)]
@@ -146,7 +166,9 @@ def add_action(db: Db, action: Action, keys: Iterable[int] = ()) -> Action:
     return action
 
 
-def actions(db: Db, column: Literal["id", "incident"], value: str | int) -> list[tuple[Action, int, list[int]]]:
+def actions(
+    db: Db, column: Literal["id", "incident", "other"], value: str | int
+) -> list[tuple[Action, int, list[int]]]:
     """Return actions in order, each with the key of the last post before it, and the keys of its own posts."""
     rows = db.execute(f"SELECT * FROM actions WHERE {column} = ? ORDER BY id", (value,))
     return [
@@ -175,6 +197,8 @@ def _where(wanted: IncidentFilter) -> tuple[str, list[object]]:
         tests[f"road COLLATE NOCASE IN {EACH}"] = [listed(wanted.roads)]
     if wanted.places:
         tests[f"(place IN {EACH} OR spot IN {EACH})"] = [listed(wanted.places)] * 2
+    if wanted.posts is not None:
+        tests[f"id IN (SELECT incident FROM sightings WHERE post IN {EACH})"] = [listed(wanted.posts)]
     if wanted.box:
         tests["lon >= ? AND lat >= ? AND lon <= ? AND lat <= ?"] = wanted.box
     if wanted.until is not None:

@@ -140,6 +140,8 @@ class Guard:
         if scope["type"] == "websocket":
             return await (send({"type": "websocket.close"}) if refusal else self._serve_socket(request, receive, send))
 
+        request.state.may_change = self._access.may_change(request)
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), *self._headers]

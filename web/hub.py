@@ -16,6 +16,7 @@ from ..desk.conditions import Condition
 from ..desk.processor import RECENT, Changes
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
+from ..model.incidents import TrackedIncident
 
 BACKLOG = 200
 """How many messages a client may fall behind before it is dropped."""
@@ -35,6 +36,7 @@ class Digest:
         self.posts: deque[AnnotatedPost] = deque(maxlen=RECENT)
         self.conditions: dict[str, Condition | None] = {}
         self.alerts: dict[str, Alert] = {}
+        self.incidents: dict[str, TrackedIncident] = {}
 
     def add(self, changes: Changes) -> None:
         if changes.whole:
@@ -43,7 +45,11 @@ class Digest:
         self.posts.extend(changes.posts)
         self.conditions.update(changes.conditions)
         self.alerts.update((alert.id, alert) for alert in changes.alerts)
+        self.incidents.update((incident.id, incident) for incident in changes.incidents)
         if self.whole:
+            for incident in changes.incidents:
+                if incident.ended:
+                    self.incidents.pop(incident.id, None)
             for place, condition in changes.conditions.items():
                 if condition is None:
                     del self.conditions[place]
@@ -51,7 +57,8 @@ class Digest:
                 self.alerts = dict(list(self.alerts.items())[-RECENT:])
 
     def changes(self) -> Changes:
-        return Changes(self.clock, self.posts, self.conditions, list(self.alerts.values()), whole=self.whole)
+        alerts, incidents = list(self.alerts.values()), list(self.incidents.values())
+        return Changes(self.clock, self.posts, self.conditions, alerts, incidents, self.whole)
 
 
 class Update(msgspec.Struct):
@@ -60,6 +67,7 @@ class Update(msgspec.Struct):
     type: Literal["snapshot", "changes"]
     number: int
     clock: int
+    incidents: Sequence[TrackedIncident]
     conditions: list[Condition]
     faded: list[str]
     alerts: Sequence[Alert]
@@ -70,7 +78,9 @@ def to_update(changes: Changes, number: int = 0) -> Update:
     conditions = [condition for condition in changes.conditions.values() if condition]
     faded = [place for place, condition in changes.conditions.items() if not condition]
     kind = "snapshot" if changes.whole else "changes"
-    return Update(kind, number, changes.clock, conditions, faded, changes.alerts, list(changes.posts))
+    return Update(
+        kind, number, changes.clock, changes.incidents, conditions, faded, changes.alerts, list(changes.posts)
+    )
 
 
 class Hub:

@@ -1,5 +1,6 @@
 import json
 import socket
+from types import SimpleNamespace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -55,8 +56,17 @@ def test_a_flood_is_cut_to_its_last_posts_but_keeps_every_alert():
 
 
 conditions = st.dictionaries(st.sampled_from("abc"), st.sampled_from([None, "slow", "jam"]))
+incidents = st.lists(
+    st.builds(SimpleNamespace, id=st.sampled_from("abc"), ended=st.booleans()), unique_by=lambda each: each.id
+)
 changes = st.builds(
-    Changes, st.integers(), st.lists(st.text(max_size=1)), conditions, st.lists(st.integers().map(alert)), st.booleans()
+    Changes,
+    st.integers(),
+    st.lists(st.text(max_size=1)),
+    conditions,
+    st.lists(st.integers().map(alert)),
+    incidents,
+    st.booleans(),
 )
 
 
@@ -69,7 +79,8 @@ def test_merging_changes_on_the_way_does_not_alter_the_outcome(groups):
             direct.add(each)
             news.add(each)
         merged.add(news.changes())
-    assert merged.changes() == direct.changes()
+    assert merged.incidents == direct.incidents
+    assert merged.changes()._replace(incidents=()) == direct.changes()._replace(incidents=())
 
 
 def test_a_client_that_stops_reading_is_dropped_and_the_others_get_everything(monkeypatch):

@@ -65,7 +65,7 @@ def test_a_jam_appears_with_the_words_behind_it_and_then_clears(desk, site, page
     alert.click()
     expect(alert.locator(".post").last).to_contain_text("Not moving at Borella")
 
-    tell(desk, said(10, "chamari", "clear", "Borella"))
+    tell(desk, said(10, "amal", "clear", "Borella"))
     expect(marker(page, "Borella")).to_have_attribute("data-level", "clear")
     expect(page.locator("#worst .row b")).to_have_text(["Maradana"])
 
@@ -74,10 +74,10 @@ def test_a_condition_fades_with_the_desks_clock(desk, site, page):
     tell(desk, said(0, "amal", "heavy", "Borella"))
     badge = marker(page, "Borella").locator(".badge")
     expect(badge).to_have_css("opacity", "1")
-    tell(desk, silence(55))
+    tell(desk, silence(85))
     expect(badge).to_have_css("opacity", re.compile(r"^0\.[45]"))
-    expect(page.locator("#worst time")).to_have_text("55 min ago")
-    tell(desk, silence(61))
+    expect(page.locator("#worst time")).to_have_text("for 1 h")
+    tell(desk, silence(91))
     expect(page.locator(".marker")).to_have_count(0)
 
 
@@ -86,7 +86,7 @@ def test_levels_differ_in_shape_a_stretch_is_a_line_and_a_vague_place_looks_vagu
     stretch = said(0, "amal", "standstill")
     stretch.add(Location(0, 1, "A to B", 6.9, 79.85, 2000, "standstill", "Road", ((79.85, 6.89), (79.85, 6.91))))
     vague = said(0, "amal", "heavy", "Kandy", precision_m=3000)
-    tell(desk, stretch, vague, *(said(0, "amal", level, place) for place, level in levels.items()))
+    tell(desk, stretch, vague, *(said(0, place, level, place) for place, level in levels.items()))
     assert len({marker(page, place).locator("svg").inner_html() for place in [*levels, "A to B"]}) == 5
     expect(page.locator("path.stretch")).to_have_attribute("data-level", "standstill")
     expect(page.locator(".marker.vague")).to_have_attribute("aria-label", re.compile(r"^Kandy.*vague$"))
@@ -111,6 +111,9 @@ def test_markup_in_a_post_a_name_or_a_place_stays_text(desk, site, page):
     page.locator(".alert").click()
     expect(page.locator(".alert .text")).to_have_text([markup, markup])
     page.locator(".marker").click()
+    expect(page.locator("#incident h2")).to_have_text(markup)
+    expect(page.locator("#incident .text")).to_have_count(2)
+    page.get_by_role("link", name="About this place").click()
     expect(page.locator("#place h2")).to_have_text(markup)
     expect(page.locator("#place .text")).to_have_count(2)
     page.get_by_role("link", name="Search all of its history").click()
@@ -134,7 +137,7 @@ def test_a_lost_connection_is_shown_and_mends_itself_with_nothing_missed(desk, p
         tell(desk, *jam(0, "Borella"))
         expect(marker(page, "Borella")).to_be_visible()
     expect(page.locator("#banner")).to_contain_text("connection is lost")
-    tell(desk, *jam(70, "Maradana"))
+    tell(desk, *jam(100, "Maradana"))
     with served(desk, web=web):
         expect(page.locator("#banner")).to_be_hidden()
         expect(page.locator("#alerts .message")).to_contain_text(["Maradana", "Borella"])
@@ -176,14 +179,14 @@ def test_it_works_from_the_keyboard(desk, site, page):
     expect(page.locator("#worst .row")).to_have_count(2)
     for key in ("w", "ArrowDown", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#place h2")).to_have_text("Borella")
+    expect(page.locator("#incident h2")).to_have_text("Borella")
     page.keyboard.press("Escape")
     expect(page.locator("#worst .row").last).to_be_focused()
     tell(desk, said(5, "chamari", "standstill", "Borella"))
     expect(page.locator("#worst .row b")).to_have_text(["Borella", "Maradana"])
     expect(page.locator("#worst .row").first).to_be_focused()
     marker(page, "Maradana").press("Enter")
-    expect(page.locator("#place h2")).to_have_text("Maradana")
+    expect(page.locator("#incident h2")).to_have_text("Maradana")
 
 
 def test_a_long_list_goes_on_as_it_is_scrolled(desk, site, page):

@@ -146,7 +146,7 @@ def test_an_open_alert_stays_put_and_a_double_click_acknowledges_it_once(desk, s
     page.goto(site.url)
     page.locator(".alert").click()
     expect(page.locator(".alert .post")).to_have_count(2)
-    tell(desk, *(post for n, place in enumerate(["Kandy", "Maradana", "Dehiwala"], 1) for post in jam(2 * n, place)))
+    tell(desk, *(said(5, place, None, place, incident="accident") for place in ["Kandy", "Wellawatte", "Dehiwala"]))
     expect(button(page, "3 new alerts")).to_be_visible()
     expect(page.locator(".alert")).to_have_count(1)
     button(page, "Acknowledge").click()

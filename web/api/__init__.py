@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from ...store.search import Search
 from ..guard import Access
 from ..site import Site
-from . import annotate, corrections, feeds, history, notifications, places, posts, replay, rules, search
+from . import annotate, corrections, feeds, history, incidents, notifications, places, posts, replay, rules, search
 from .routes import Routes
 
 
@@ -17,6 +17,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
     routes, finder = Routes(app), Search(site.desk.store, site.timezone)
     # Reading a million posts' facets takes half a second, which the first search should not have to wait.
     threading.Thread(target=_load_facets, args=[finder], name="facets", daemon=True).start()
+    incidents.add_to(routes, site)
     search.add_to(routes, site, finder)
     history.add_to(routes, site, finder)
     places.add_to(routes, site, finder)

@@ -28,13 +28,16 @@ class DismissRequest(RequestBody):
     dismissed: bool = True
 
 
-class MoveRequest(RequestBody):
-    """Give a known place's name, or a latitude and a longitude. With both, the name only labels the point."""
-
-    id: str
+class Somewhere(RequestBody):
     name: Annotated[str, Field(max_length=200)] | None = None
     lat: Annotated[float, Field(ge=-90, le=90)] | None = None
     lon: Annotated[float, Field(ge=-180, le=180)] | None = None
+
+
+class MoveRequest(Somewhere):
+    """Give a known place's name, or a latitude and a longitude. With both, the name only labels the point."""
+
+    id: str
 
 
 class AcknowledgeRequest(RequestBody):
@@ -71,7 +74,7 @@ def add_to(routes: Routes, site: Site) -> None:
 
     def move_report(given: MoveRequest) -> StoredPost:
         """Gives it one location in place of those that it had."""
-        return corrected(desk.correct(corrections.move, given.id, _spot(site, given)))
+        return corrected(desk.correct(corrections.move, given.id, spot_of(site, given)))
 
     def acknowledge_alert(given: AcknowledgeRequest) -> Alert:
         """Marks it as seen, on every open page."""
@@ -99,7 +102,7 @@ def add_to(routes: Routes, site: Site) -> None:
     routes.add("POST", "/forget", "Corrections", forget)
 
 
-def _spot(site: Site, to: MoveRequest) -> Spot:
+def spot_of(site: Site, to: Somewhere) -> Spot:
     if to.lat is not None and to.lon is not None:
         return Spot(to.name or f"{to.lat:.4f}, {to.lon:.4f}", to.lat, to.lon, _PIN_RADIUS, None)
     if not to.name or to.lat is not None or to.lon is not None:

@@ -1,89 +1,109 @@
-"""The conditions now, for other people's maps: as GeoJSON, and as a feed for Waze."""
+"""What is on the road now, for other people's maps: as GeoJSON, and as a feed for Waze."""
 
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from fastapi import Query, Response
-from msgspec import json
+from msgspec import json, to_builtins
 
+from ...desk.conditions import Condition
 from ...model.annotated import AnnotatedPost
+from ...model.incidents import ACTIVE
 from ...model.times import from_ms
 from ...store import posts
 from ..site import Site
-from . import cifs
-from .cifs import SupportedCondition
 from .routes import Routes
 
-Precision = Annotated[
+_PRECISION_M = 200  # A junction is placed within this. A suburb is not.
+
+_Precision = Annotated[
     int, Query(ge=0, le=100_000, description="Leave out what may be further than this, in metres, from its point.")
 ]
+_Shape = Sequence[tuple[float, float]]
 
 
 def add_to(routes: Routes, site: Site) -> None:
-    def incidents(precision_m: int) -> list[cifs.Incident]:
-        supported = [] if site.invented else _now(site)[1]
-        return [
-            incident for each in supported for incident in cifs.incidents(each, ZoneInfo(site.timezone), precision_m)
-        ]
+    def incidents_as_geojson() -> Response:
+        """Gives a feature for each incident that is on the road now: a line for a road or a stretch, else a point.
+
+        Its properties are those of /api/incidents, and `invented`, which is true when its posts are made up.
+        """
+        now, features = site.desk.now(), list[dict[str, Any]]()
+        for incident in now.incidents:
+            if incident.status in ACTIVE:
+                properties = {name: value for name, value in to_builtins(incident).items() if name != "shape"}
+                features.append(_feature(site, incident.id, (incident.lon, incident.lat), incident.shape, properties))
+        return _collection(site, now.clock, features)
 
     def conditions_as_geojson() -> Response:
-        """A feature for each place that has a level or an incident now: a line for a road or a stretch, else a point.
+        """Gives a feature for each place with a level or an incident now. Unlike incidents, it has free roads too.
 
         `precision_m` says how far from the point, or from the middle of the line, the condition may be.
-        Each feature has `invented: true` when its posts are made up, as the demo's are.
         """
-        clock, supported = _now(site)
-        collection = {
-            "type": "FeatureCollection",
-            "time": from_ms(clock) if clock else None,
-            "attribution": site.region and site.region.credit,
-            "features": [_feature(each, site.invented) for each in supported],
-        }
-        return Response(json.encode(collection), media_type="application/geo+json")
+        now = site.desk.now()
+        conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
+        behind = _read_posts(site, (name for condition in conditions for name in condition.posts))
+        return _collection(site, now.clock, [_condition_feature(site, each, behind) for each in conditions])
 
-    def waze_feed_as_json(precision_m: Precision = cifs.PRECISION_M) -> Response:
-        """Jams and incidents in Waze's Closure and Incident Feed Specification (CIFS).
+    def waze_feed_as_json(precision_m: _Precision = _PRECISION_M) -> Response:
+        """Gives the confirmed incidents in Waze's Closure and Incident Feed Specification (CIFS).
 
-        CIFS cannot say that a place is vague or a post invented, so those are left out, as is a place on no known road.
+        CIFS cannot say that a place is vague or a post invented, so it has only what lies on a surveyed road.
         """
-        listed = [{"incident": incident} for incident in incidents(precision_m)]
+        listed = [{"incident": incident} for incident in _for_waze(site, precision_m)]
         return Response(json.encode({"incidents": listed}), media_type="application/json")
 
-    def waze_feed_as_xml(precision_m: Precision = cifs.PRECISION_M) -> Response:
-        """The same incidents as /api/cifs.json, in the XML of Waze's cifsv2.xsd."""
-        return Response(cifs.to_xml(incidents(precision_m)), media_type="application/xml")
+    def waze_feed_as_xml(precision_m: _Precision = _PRECISION_M) -> Response:
+        """Gives the same incidents as /api/cifs.json, in the XML of Waze's cifsv2.xsd."""
+        from .cifs import to_xml
 
+        return Response(to_xml(_for_waze(site, precision_m)), media_type="application/xml")
+
+    routes.add("GET", "/incidents.geojson", "Feeds", incidents_as_geojson, "application/geo+json")
     routes.add("GET", "/conditions.geojson", "Feeds", conditions_as_geojson, "application/geo+json")
     routes.add("GET", "/cifs.json", "Feeds", waze_feed_as_json, "application/json")
     routes.add("GET", "/cifs.xml", "Feeds", waze_feed_as_xml, "application/xml")
 
 
-def _now(site: Site) -> tuple[int, list[SupportedCondition]]:
-    now = site.desk.now()
-    conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
+def _for_waze(site: Site, precision_m: int) -> list[dict[str, str]]:
+    from .cifs import to_cifs  # Shapely is slow to import, and few servers are polled by Waze.
+
+    if site.invented or site.region is None:
+        return []
+    incidents, atlas, zone = site.desk.now().incidents, site.region.atlas, ZoneInfo(site.timezone)
+    behind = _read_posts(site, (name for each in incidents if each.type == "closure" for name in each.posts))
+    found = (
+        to_cifs(each, [behind[name] for name in each.posts if name in behind], atlas, zone, precision_m)
+        for each in incidents
+    )
+    return list(filter(None, found))
+
+
+def _read_posts(site: Site, ids: Iterable[str]) -> dict[str, AnnotatedPost]:
     with site.desk.store.read() as db:
-        stored = posts.by_id(db, {post for condition in conditions for post in condition.posts})
-    lines = {post: json.decode(line, type=AnnotatedPost) for post, line in stored.items()}
-    return now.clock, [
-        SupportedCondition(each, [lines[post] for post in each.posts if post in lines]) for each in conditions
-    ]
+        return {name: json.decode(line, type=AnnotatedPost) for name, line in posts.by_id(db, set(ids)).items()}
 
 
-def _feature(supported: SupportedCondition, invented: bool) -> dict[str, Any]:
-    condition, shape = supported.condition, supported.shape
-    return {
-        "type": "Feature",
-        "id": condition.place,
-        "geometry": {
-            "type": "LineString" if shape else "Point",
-            "coordinates": shape or (condition.lon, condition.lat),
-        },
-        "properties": {
-            **{name: getattr(condition, name) for name in ("place", "road", "precision_m", "level", "incident")},
-            "people": condition.people,
-            "posts": condition.posts,
-            "updated": from_ms(condition.time),
-            "expires": from_ms(max(condition.level_until, condition.incident_until)),
-            "invented": invented,
-        },
+def _condition_feature(site: Site, condition: Condition, behind: dict[str, AnnotatedPost]) -> dict[str, Any]:
+    spots = (spot for name in reversed(condition.posts) if name in behind for spot in behind[name].locations)
+    shape = next((spot.shape for spot in spots if spot.name == condition.place and len(spot.shape) > 1), None)
+    names = "place", "road", "precision_m", "level", "incident", "people", "posts"
+    properties = {name: getattr(condition, name) for name in names} | {
+        "updated": from_ms(condition.time),
+        "expires": from_ms(max(condition.level_until, condition.incident_until)),
     }
+    return _feature(site, condition.place, (condition.lon, condition.lat), shape, properties)
+
+
+def _feature(
+    site: Site, name: str, point: tuple[float, float], shape: _Shape | None, properties: dict[str, Any]
+) -> dict[str, Any]:
+    geometry = {"type": "LineString" if shape else "Point", "coordinates": shape or point}
+    return {"type": "Feature", "id": name, "geometry": geometry, "properties": properties | {"invented": site.invented}}
+
+
+def _collection(site: Site, clock: int, features: list[dict[str, Any]]) -> Response:
+    about = {"time": from_ms(clock) if clock else None, "attribution": site.region and site.region.credit}
+    collection = {"type": "FeatureCollection", **about, "features": features}
+    return Response(json.encode(collection), media_type="application/geo+json")

@@ -31,9 +31,15 @@ export function startAlerts() {
     listedAt = state.past?.clock;
     const unlisted = alerts.filter(({ id }) => !listed.some((alert) => alert.id === id)).length;
     write(set(newer, { hidden: !unlisted }), unlisted > 99 ? "Many new alerts" : counted(unlisted, "new alert"));
-    sync(list, reach(listed), { key: ({ id }) => id, build: (alert) => alertRow(alert) });
+    const opened = [...list.children].map((row) => $(".alert", row).open);
+    sync(list, reach(listed), {
+      key: ({ id }) => id,
+      version: ({ message, withdrawn }) => [message, withdrawn].join(),
+      build: (alert) => alertRow(alert),
+    });
+    if (isHeld) opened.forEach((open, at) => open && ($(".alert", list.children[at]).open = true));
     reach(listed).forEach((alert, at) => showState(list.children[at], alert));
-    const waiting = alerts.filter(({ acknowledged }) => !acknowledged).length;
+    const waiting = alerts.filter(({ acknowledged, withdrawn }) => !acknowledged && !withdrawn).length;
     for (const node of $$("[data-count=alerts]")) write(node, waiting > 99 ? "99+" : String(waiting || ""));
     explain(
       $("#alerts .empty"),
@@ -52,7 +58,7 @@ export function alertRow(alert, { tried = false } = {}) {
   );
   const details = h(
     "details.alert",
-    { ontoggle: changed },
+    { ontoggle: changed, "data-withdrawn": !!alert.withdrawn },
     h(
       "summary.row",
       alertBadge(alert),
@@ -63,7 +69,10 @@ export function alertRow(alert, { tried = false } = {}) {
           h("b", alert.rule, alert.posts.length > 0 && ` · ${counted(alert.posts.length, "post")}`),
           stamp(alert.time, tried ? null : "short"),
         ),
-        h("p.message", alert.message),
+        h(
+          "p.message",
+          alert.withdrawn ? [h("s", alert.message), " ", h("span.tag.warning", "Withdrawn")] : alert.message,
+        ),
       ),
     ),
     h("div.behind", actions, h("div.posts")),
@@ -73,15 +82,20 @@ export function alertRow(alert, { tried = false } = {}) {
 }
 
 function showState(row, alert) {
-  const { id, acknowledged, place, posts, time } = alert;
+  const { id, acknowledged, place, posts, time, incident_id: incident, withdrawn } = alert;
   // The second click of a double click would land on "Reopen".
   const onclick = ({ detail }) =>
     detail > 1 || acknowledge(id, !acknowledged).then((now) => (Object.assign(alert, now), changed()));
   set($(".alert", row), { "data-acknowledged": !!acknowledged });
   write(set($(".acknowledge", row), { onclick }), acknowledged ? "Reopen" : "Acknowledge");
   if (!place || !$(".alert", row).open) return;
-  const isCurrent = [...shown().conditions.values()].some((condition) => condition.posts.includes(posts.at(-1)));
-  set($(".where", row), { href: link({ place, at: isCurrent ? null : time }) });
+  const { incidents, conditions } = shown();
+  const isCurrent = incident
+    ? incidents.has(incident)
+    : [...conditions.values()].some((each) => each.posts.includes(posts.at(-1)));
+  set($(".where", row), {
+    href: link({ ...(incident ? { incident } : { place }), at: isCurrent || withdrawn ? null : time }),
+  });
 }
 
 function alertBadge({ rule, level, incident }) {

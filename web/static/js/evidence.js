@@ -21,7 +21,7 @@ export function postById(id) {
 export function keepPosts(lines) {
   for (const line of lines) posts.set(line.id, line);
   for (const id of posts.keys()) {
-    if (posts.size <= KEPT + shown().conditions.size) break;
+    if (posts.size <= KEPT + 4 * shown().conditions.size) break;
     posts.delete(id);
   }
 }

@@ -4,11 +4,17 @@ import { clockHour } from "./charts.js";
 import { h } from "./dom.js";
 import { icon, incidentBadge, levelBadge } from "./icons.js";
 import { amended, route } from "./route.js";
-import { handle, INCIDENTS, LEVELS, number, WEEKDAYS } from "./words.js";
+import { handle, INCIDENTS, LEVELS, number, STATUSES, WEEKDAYS } from "./words.js";
 
 const FEW = 6;
 
 const FACETS = {
+  type: {
+    title: "Type",
+    words: (value) => (value === "jam" ? "Jam" : INCIDENTS[value]),
+    badge: (value) => (value === "jam" ? levelBadge("heavy") : incidentBadge(value)),
+  },
+  status: { title: "Status", words: (value) => STATUSES[value] },
   level: {
     title: "Level",
     words: (value) => LEVELS[value],
@@ -16,6 +22,7 @@ const FACETS = {
     order: (value) => -Object.keys(LEVELS).indexOf(value),
   },
   incident: { title: "Incident", words: (value) => INCIDENTS[value], badge: incidentBadge },
+  road: { title: "Road", words: String },
   place: { title: "Place", words: String },
   author: { title: "Author", words: handle },
   weekday: { title: "Weekday", words: (value) => WEEKDAYS[value], order: Number },
@@ -34,6 +41,7 @@ function toggled(name, value) {
 
 export function facetLists(counts, redraw) {
   return Object.entries(FACETS).map(([name, { title, words, badge, order }]) => {
+    if (!counts[name]) return null;
     const all = order ? counts[name].toSorted((a, b) => order(a.value) - order(b.value)) : counts[name];
     const shown = all.filter(({ value }, at) => order || at < FEW || unfolded.has(name) || isChosen(name, value));
     const links = shown.map(({ value, count }) =>

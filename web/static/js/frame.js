@@ -2,7 +2,7 @@
 
 import { $, $$, set, write } from "./dom.js";
 import { icon } from "./icons.js";
-import { chosenPlace, onRoute, view } from "./route.js";
+import { chosenIncident, chosenPlace, onRoute, view } from "./route.js";
 import { onChange, state } from "./state.js";
 import { date, hour } from "./time.js";
 
@@ -19,7 +19,7 @@ export function startFrame() {
 
   onRoute(() => {
     set($("#grip"), { "aria-pressed": false });
-    set(document.body, { "data-view": view(), "data-place": chosenPlace() });
+    set(document.body, { "data-view": view(), "data-place": chosenIncident() ?? chosenPlace() });
     for (const node of $$(".bar nav a")) set(node, { "aria-current": node.dataset.view === view() ? "page" : null });
   });
   onChange(({ clock }) => {

@@ -1,12 +1,14 @@
-// Searching the stored reports. The URL's parameters are the API's.
+// Searching the stored reports and incidents. But for `of`, which says which, the URL's parameters are the API's.
 
 import { get, latestOnly, reason, telling } from "./api.js";
 import { busiest, heatMap } from "./charts.js";
 import { $, $$, explain, fill, h, set, sync } from "./dom.js";
+import { entryOf, entryRow, versionOf } from "./entries.js";
 import { chips, facetLists, isChosen } from "./facets.js";
 import { icon } from "./icons.js";
 import { postCard } from "./post.js";
-import { amended, go, onRoute, route, view } from "./route.js";
+import { amended, go, link, onRoute, route, view } from "./route.js";
+import { onChange } from "./state.js";
 import { counted } from "./words.js";
 
 const PAGE = 30;
@@ -19,17 +21,26 @@ const KINDS = {
   dismissed: ["Dismissed", "dismissed report"],
   other: ["Other posts", "other post"],
 };
+const ROWS = {
+  reports: { version: JSON.stringify, build: (post) => h("li", postCard(post, { dated: true })) },
+  incidents: {
+    version: (incident) => versionOf(entryOf(incident)),
+    build: (incident) => entryRow(entryOf(incident), { dated: true }),
+  },
+};
 
 const sheet = $("#history");
 const [total, chosen, heat, facets] = [h("h2", { "aria-live": "polite" }), h("p.actions"), h("div"), h("div")];
 const [list, empty, more] = [h("ol.rows"), h("div.empty"), h("button", { hidden: true }, "Show more")];
+const subjects = h("p.segments", { role: "group", "aria-label": "What to search" });
 const form = h(
   "form",
   { role: "search" },
+  subjects,
   h(
     "label.words",
     icon("search"),
-    h("input", { type: "search", name: "q", placeholder: "Search the reports", "aria-label": "Words" }),
+    h("input", { type: "search", name: "q", placeholder: "Search for words", "aria-label": "Words" }),
   ),
   h(
     "select",
@@ -69,15 +80,24 @@ export function startHistory() {
     for (const input of form.elements) {
       if (input.value !== (route().get(input.name) ?? "")) input.value = route().get(input.name) ?? "";
     }
+    const shared = Object.fromEntries(
+      ["view", "q", "since", "until", "place"].map((name) => [name, route().getAll(name)]),
+    );
+    const tab = (words, of) =>
+      h("a", { href: link({ ...shared, of }), "aria-current": subject() === (of ?? "reports") }, words);
+    fill(subjects, tab("Reports", null), tab("Incidents", "incidents"));
+    form.elements.kind.hidden = subject() === "incidents";
     set($(".bar nav [data-view=history]"), { href: amended({ at: null }) });
     if (listed?.query === query()) returnTo(listed.anchor);
     search();
   });
   addEventListener("snapshot", () => view() === "history" && search());
+  onChange(() => view() === "history" && listed?.subject === "incidents" && showRows()); // Their words come later.
 }
 
-const filters = () => [...route()].filter(([name]) => name !== "view" && name !== "at");
-const query = () => String(new URLSearchParams(filters()));
+const subject = () => (route().get("of") === "incidents" ? "incidents" : "reports");
+const filters = () => [...route()].filter(([name]) => !["view", "at", "of"].includes(name));
+const query = () => `${subject()}?${new URLSearchParams(filters())}`;
 const keyOf = ({ source, id, created_at }) => [source, id, created_at].join();
 
 /** Shows as many rows as this search showed before, and leaves the reader at the same one. */
@@ -87,7 +107,7 @@ async function search() {
   sheet.ariaBusy = "true";
   try {
     const found = await fetchRows(Math.max(PAGE, before?.rows.length ?? 0), [["facets", true]], signal);
-    const { reports: rows, total } = found;
+    const { [subject()]: rows, total } = found;
     // Rows that have come since would push as many off the end.
     while (before && found.next && rows.length < Math.min(MOST_KEPT, before.rows.length + total - before.total)) {
       const page = await fetchRows(
@@ -95,14 +115,14 @@ async function search() {
         [["cursor", found.next]],
         signal,
       );
-      rows.push(...page.reports);
+      rows.push(...page[subject()]);
       found.next = page.next;
     }
-    listed = { ...before, query: query(), rows, total, next: found.next };
+    listed = { ...before, query: query(), subject: subject(), signal, rows, total, next: found.next };
     searches.delete(listed.query);
     searches.set(listed.query, listed);
     if (searches.size > MOST_SEARCHES) searches.delete(searches.keys().next().value);
-    showRows(signal);
+    showRows();
     summarize(found);
     returnTo(listed.anchor);
     explain(
@@ -110,7 +130,7 @@ async function search() {
       !total &&
         (filters().length
           ? ["Nothing matches", "Try fewer words, or remove a filter."]
-          : ["No reports yet", "Each report is kept, and can be found here."]),
+          : [`No ${subject()} yet`, "Each one is kept, and can be found here."]),
     );
   } catch (error) {
     if (signal.aborted) return;
@@ -125,19 +145,23 @@ async function search() {
 }
 
 const fetchRows = (count, parameters, signal) =>
-  get("api/reports", [...filters(), ...parameters, ["limit", Math.min(count, 1000)]], signal);
+  get(`api/${subject()}`, [...filters(), ...parameters, ["limit", Math.min(count, 1000)]], signal);
 
-function showRows(signal) {
+function showRows() {
   const shown = listed;
-  const build = (post) => h("li", { "data-row": keyOf(post) }, postCard(post, { dated: true }));
-  sync(list, shown.rows, { key: keyOf, version: JSON.stringify, build });
+  const row = ROWS[shown.subject];
+  sync(list, shown.rows, {
+    key: keyOf,
+    version: row.version,
+    build: (item) => set(row.build(item), { "data-row": keyOf(item) }),
+  });
   more.hidden = !shown.next;
   more.onclick = telling(async () => {
     const cursor = shown.next;
-    const page = await fetchRows(PAGE, [["cursor", cursor]], signal);
+    const page = await fetchRows(PAGE, [["cursor", cursor]], shown.signal);
     if (cursor !== shown.next) return; // A second click asked for the same page.
-    Object.assign(shown, { rows: [...shown.rows, ...page.reports], next: page.next });
-    showRows(signal);
+    Object.assign(shown, { rows: [...shown.rows, ...page[shown.subject]], next: page.next });
+    showRows();
   });
 }
 
@@ -160,7 +184,7 @@ function returnTo(anchor) {
 const download = ([format, name]) =>
   h(
     "a",
-    { href: `api/reports/export?${new URLSearchParams([...filters(), ["format", format]])}`, download: "" },
+    { href: `api/${subject()}/export?${new URLSearchParams([...filters(), ["format", format]])}`, download: "" },
     icon("download"),
     name,
   );
@@ -169,10 +193,10 @@ function summarize(found) {
   const { key } = document.activeElement.dataset;
   const isCell = (weekday, hour) => isChosen("weekday", weekday) && isChosen("hour", hour);
   const linkTo = (weekday, hour) => amended(isCell(weekday, hour) ? { weekday: null, hour: null } : { weekday, hour });
-  fill(total, counted(found.total, (KINDS[route().get("kind")] ?? KINDS[""])[1]));
+  fill(total, counted(found.total, found.incidents ? "incident" : (KINDS[route().get("kind")] ?? KINDS[""])[1]));
   fill(chosen, chips());
   fill(downloads, found.total > 0 && Object.entries(FORMATS).map(download));
-  fill(heat, heatMap(found.heat, { isChosen: isCell, linkTo }), h("p.muted", busiest(found.heat)));
+  fill(heat, found.heat && [heatMap(found.heat, { isChosen: isCell, linkTo }), h("p.muted", busiest(found.heat))]);
   fill(
     facets,
     facetLists(found.facets, () => summarize(found)),

@@ -2,7 +2,7 @@
 
 import { $, $$, fill, h } from "./dom.js";
 import { showList } from "./frame.js";
-import { amended, chosenPlace, go, linkKeepingTime } from "./route.js";
+import { chosenIncident, chosenPlace, go, linkKeepingTime } from "./route.js";
 
 const STOPS = ".row, .post";
 
@@ -32,7 +32,7 @@ export function startKeys() {
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || $("dialog[open]")) return;
-    if (key === "Escape" && chosenPlace() && !$(":popover-open")) go(amended({ place: null }));
+    if (key === "Escape" && (chosenPlace() || chosenIncident()) && !$(":popover-open")) showMap();
     if (target.matches("input:not([type=range]), textarea, select")) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     const list = target.closest(".rows");

@@ -3,16 +3,15 @@
 import { get, latestOnly, reason } from "./api.js";
 import { clockHour, columns } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
+import { entryRow, onTheRoad } from "./entries.js";
 import { postById } from "./evidence.js";
 import { badge, icon, iconButton, mainBadge } from "./icons.js";
-import { shapeOf } from "./map/conditions.js";
 import { fit, map, plainPin } from "./map/view.js";
 import { postCard } from "./post.js";
 import { amended, chosenPlace, go, heldAt, link, onRoute } from "./route.js";
 import { changed, onChange, state } from "./state.js";
 import { HOUR, hour, stamp } from "./time.js";
 import { counted, distance, LEVELS, number, summary, worstFirst } from "./words.js";
-import { conditionRow } from "./worst.js";
 
 const TRENDS = { worsening: ["rising", "Worse"], steady: ["steady", "Steady"], easing: ["falling", "Easing"] };
 const MOST_EVIDENCE = 20;
@@ -48,9 +47,11 @@ export function startPlace() {
     (name ? panel : opener)?.focus({ preventScroll: true });
   });
   addEventListener("snapshot", () => (version = undefined));
-  onChange(({ conditions, clock }) => {
+  onChange((scene) => {
+    if (!name) return;
+    const { conditions, clock } = scene;
     const condition = conditions.get(name) ?? [...conditions.values()].find(isUnderOtherName);
-    const along = [...conditions.values()].filter((each) => name && each.road === name && each !== condition);
+    const along = onTheRoad(scene).filter(({ id, road, place }) => road === name || (id && place === condition?.place));
     const news = [condition, ...along].map((each) => each && [each.time, summary(each)]);
     const wanted = [name, news, Math.floor(clock / HOUR)].join();
     const ready = state.connection === "open" && (!held || held === clock || held > state.present.clock);
@@ -105,12 +106,16 @@ function show(place, condition, along, clock) {
   const now = condition
     ? [summary({ ...condition, people: 0 }), " · ", stamp(condition.time, "age")]
     : along.length
-      ? `Reported at ${counted(along.length, "place")}`
+      ? `Reported at ${counted(new Set(along.map(({ place }) => place)).size, "place")}`
       : "No current report";
   fill(title, h("h2", name), h("p.muted", now));
   fill(
     overview,
-    along.length > 0 && h("ol.rows", along.map(conditionRow)),
+    along.length > 0 &&
+      h(
+        "ol.rows",
+        along.map((entry) => entryRow(entry)),
+      ),
     h(
       "div.block",
       figures(place, condition),
@@ -131,7 +136,7 @@ function show(place, condition, along, clock) {
   });
   fill(more, h("a", { href: link({ view: "history", place: name }) }, "Search all of its history"));
   const { lat, lon } = condition ?? place;
-  const points = [condition, ...along].filter(Boolean).flatMap((each) => [[each.lat, each.lon], ...shapeOf(each)]);
+  const points = [condition, ...along].filter(Boolean).flatMap((each) => [[each.lat, each.lon], ...(each.line ?? [])]);
   if (!points.length && lat != null) points.push([lat, lon]);
   if (!placed) fit(points, { maxZoom: Math.max(13.5, map.getZoom()) });
   placed = true;

@@ -5,7 +5,8 @@ import { changed } from "./state.js";
 export const route = () => new URLSearchParams(location.hash.slice(1));
 export const view = () =>
   ["history", "unknown", "rules"].includes(route().get("view")) ? route().get("view") : "live";
-export const chosenPlace = () => (view() === "live" ? route().get("place") : null);
+export const chosenIncident = () => (view() === "live" ? route().get("incident") : null);
+export const chosenPlace = () => (view() === "live" && !chosenIncident() ? route().get("place") : null);
 
 /** The past time that the map is held at, in milliseconds, or null. */
 export const heldAt = () => Date.parse(route().get("at")) || null;

@@ -15,14 +15,16 @@ export const state = {
 
 export const shown = () => state.past ?? state.present;
 
-/** Posts and alerts are kept newest first. */
+/** The open incidents by id, conditions by place, and the last alerts and posts, newest first. */
 export function scene() {
-  return { clock: 0, number: 0, conditions: new Map(), alerts: [], posts: [] };
+  return { clock: 0, number: 0, incidents: new Map(), conditions: new Map(), alerts: [], posts: [] };
 }
 
 /** Applies a message of the websocket to a scene. */
-export function apply(to, { clock, number, conditions, faded = [], alerts, posts }) {
+export function apply(to, { clock, number, incidents, conditions, faded = [], alerts, posts }) {
   Object.assign(to, { clock, number });
+  for (const incident of incidents)
+    incident.ended ? to.incidents.delete(incident.id) : to.incidents.set(incident.id, incident);
   for (const condition of conditions) to.conditions.set(condition.place, condition);
   for (const place of faded) to.conditions.delete(place);
   to.alerts = [...alerts.toReversed(), ...to.alerts].slice(0, KEPT);

@@ -27,7 +27,14 @@ export function duration(span) {
   return span < 2 * DAY ? `${Math.floor(span / HOUR)} h` : `${Math.floor(span / DAY)} days`;
 }
 
+/** As `duration`, to the minute for up to a day. */
+export const span = (length) =>
+  length < HOUR || length >= DAY || length % HOUR < MINUTE
+    ? duration(length)
+    : `${duration(length)} ${duration(length % HOUR)}`;
+
 const STYLES = {
+  since: (time, now) => (now - time < MINUTE ? "new" : `for ${duration(now - time)}`),
   age: (time, now) => (now - time < MINUTE ? "now" : `${duration(now - time)} ago`),
   short: (time, now) => (Math.abs(now - time) < 12 * HOUR ? hour(time) : `${day(time)}, ${hour(time)}`),
 };

@@ -14,6 +14,21 @@ export const INCIDENTS = {
   other: "Incident",
 };
 
+export const STATUSES = {
+  planned: "Planned",
+  unconfirmed: "Unconfirmed",
+  confirmed: "Confirmed",
+  cleared: "Cleared",
+  expired: "Expired",
+  withdrawn: "Withdrawn",
+  merged: "Merged",
+};
+
+export const DIRECTIONS = {
+  ...Object.fromEntries(["north", "south", "east", "west", "in", "out"].map((way) => [`${way}bound`, `${way}bound`])),
+  both: "both ways",
+};
+
 export const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 /** Past this many metres, a location is a district and not a spot. */

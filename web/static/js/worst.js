@@ -1,49 +1,27 @@
-// The places where things are worst, each with the last words said about it.
+// The open incidents, the worst first, each with the last words said about it. Planned ones follow.
 
-import { $, $$, explain, h, set, sync, write } from "./dom.js";
-import { postById } from "./evidence.js";
-import { quoted } from "./highlight.js";
-import { mainBadge } from "./icons.js";
+import { $, $$, explain, set, sync, write } from "./dom.js";
+import { entryRow, onTheRoad, planned, versionOf } from "./entries.js";
+import { enterIncident } from "./incident/actions.js";
 import { withinReach } from "./reach.js";
-import { chosenPlace, link } from "./route.js";
+import { chosenIncident, chosenPlace, link } from "./route.js";
 import { onChange, state } from "./state.js";
-import { stamp } from "./time.js";
-import { counted, severity, summary, worstFirst } from "./words.js";
+import { counted, severity, worstFirst } from "./words.js";
 
 export function startWorst() {
   const reach = withinReach($("#worst .scroll"));
-  onChange(({ conditions }) => {
-    const bad = [...conditions.values()].filter((condition) => severity(condition) >= 3).sort(worstFirst);
-    sync($("#worst .rows"), reach(bad), {
-      key: ({ place }) => place,
-      version: (condition) => [condition.time, summary(condition), lastPost(condition)?.id].join(),
-      build: conditionRow,
-    });
-    const chosen = link({ place: chosenPlace() });
+  $("#enter").onclick = enterIncident;
+  onChange((scene) => {
+    const all = onTheRoad(scene);
+    const bad = all.filter((entry) => severity(entry) >= 3).sort(worstFirst);
+    const listed = [...bad, ...planned(scene).sort((a, b) => b.time - a.time)];
+    sync($("#worst .rows"), reach(listed), { key: ({ key }) => key, version: versionOf, build: entryRow });
+    const chosen = link({ place: chosenPlace(), incident: chosenIncident() });
     for (const node of $$("#worst .row")) set(node, { "aria-current": node.getAttribute("href") === chosen });
     for (const node of $$("[data-count=worst]")) write(node, String(bad.length || ""));
-    explain($("#worst .empty"), !bad.length && whyEmpty(conditions.size));
+    explain($("#worst .empty"), !listed.length && whyEmpty(all.length));
+    $("#enter").hidden = !state.about.may_change || !!state.past;
   });
-}
-
-const lastPost = (condition) => postById(condition.posts.at(-1));
-
-export function conditionRow(condition) {
-  const post = lastPost(condition);
-  return h(
-    "li",
-    h(
-      "a.row",
-      { href: link({ place: condition.place }) },
-      mainBadge(condition),
-      h(
-        "div",
-        h("p.top", h("b", { title: condition.place }, condition.place), stamp(condition.time, "age")),
-        h("p.summary", summary(condition)),
-        post?.text && quoted(post),
-      ),
-    ),
-  );
 }
 
 function whyEmpty(flowing) {

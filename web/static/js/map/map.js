@@ -5,8 +5,8 @@ import { incidentBadge, levelBadge } from "../icons.js";
 import { onChange, shown, state } from "../state.js";
 import { LEVELS } from "../words.js";
 import { drawBasemap } from "./basemap.js";
-import { startConditions } from "./conditions.js";
 import { startFinder } from "./finder.js";
+import { startMarkers } from "./markers.js";
 import { fit, map } from "./view.js";
 
 export function startMap() {
@@ -41,7 +41,7 @@ export function startMap() {
       .addTo(map);
   }
   if (region) drawBasemap();
-  startConditions();
+  startMarkers();
   startFinder();
 }
 

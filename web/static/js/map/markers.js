@@ -1,9 +1,9 @@
-// Each place's condition on the map: a marker, with its stretch of road or the area that it may be in.
+// Each entry on the map: a marker, with its stretch of road or the area that it may be in.
 
 import { $, fill, h, set } from "../dom.js";
-import { postById } from "../evidence.js";
+import { onTheRoad } from "../entries.js";
 import { incidentBadge, levelBadge, svg } from "../icons.js";
-import { amended, chosenPlace, go } from "../route.js";
+import { chosenIncident, chosenPlace, go, linkKeepingTime } from "../route.js";
 import { changed, onChange } from "../state.js";
 import { LEVELS, severity, summary, VAGUE, worstFirst } from "../words.js";
 import { arrange } from "./arrange.js";
@@ -13,9 +13,6 @@ const WIDEST_AREA = 4000; // A wider one would tint the whole city.
 const MOST_RIPPLES = 4;
 const drawn = new Map();
 
-export const shapeOf = ({ place, posts }) =>
-  (postById(posts.at(-1))?.locations.find(({ name }) => name === place)?.shape ?? []).map(([lon, lat]) => [lat, lon]);
-
 // Leaflet places a marker with a 3D transform, which costs the browser a layer for each.
 const FlatMarker = L.Marker.extend({
   _setPos(point) {
@@ -24,35 +21,34 @@ const FlatMarker = L.Marker.extend({
   },
 });
 
-export function startConditions() {
+export function startMarkers() {
   document.body.append(
     svg("svg", { id: "glows", "aria-hidden": true }, ...[...Object.keys(LEVELS), "incident"].map(glow)),
   );
   map.on("moveend", changed);
   let last;
   onChange((scene) => {
-    const { conditions, clock } = scene;
-    for (const [place, { layers }] of drawn) {
-      if (conditions.has(place)) continue;
+    const entries = onTheRoad(scene).sort(worstFirst);
+    const keys = new Set(entries.map(({ key }) => key));
+    for (const [key, { layers }] of drawn) {
+      if (keys.has(key)) continue;
       layers.remove();
-      drawn.delete(place);
+      drawn.delete(key);
     }
-    const chosen = chosenPlace();
+    const [incident, place] = [chosenIncident(), chosenPlace()];
     const news = [];
-    for (const condition of conditions.values()) {
-      const spot = placed(condition);
-      const fresh = freshness(condition, clock);
-      if (spot.time !== condition.time) news.push(spot);
-      if (spot.summary !== summary(condition)) dress(spot, condition);
+    for (const entry of entries) {
+      const spot = placed(entry);
+      const [fresh, words] = [freshness(entry, scene.clock), `${entry.place}: ${summary(entry)}`];
+      if (spot.time !== entry.time) news.push(spot);
+      if (spot.words !== words) dress(spot, entry, words);
       if (spot.fresh !== fresh) spot.layers.eachLayer((layer) => set(layer.getElement(), { "--fresh": fresh }));
-      Object.assign(spot, { time: condition.time, summary: summary(condition), fresh });
-      spot.marker.getElement().classList.toggle("chosen", condition.place === chosen);
+      Object.assign(spot, { time: entry.time, words, fresh });
+      spot.marker.getElement().classList.toggle("chosen", entry.key === incident || entry.place === place);
     }
     if (scene === last && news.length <= MOST_RIPPLES) news.forEach(ripple);
     last = scene;
-    arrange(
-      [...conditions.values()].sort(worstFirst).map((condition) => ({ condition, ...drawn.get(condition.place) })),
-    );
+    arrange(entries.map((entry) => ({ entry, marker: drawn.get(entry.key).marker })));
   });
 }
 
@@ -67,16 +63,13 @@ function glow(level) {
 }
 
 /** From 1 when it is reported down to 0.4 as it lapses. */
-function freshness({ time, level, level_until, incident, incident_until }, clock) {
-  const end = Math.max(level ? level_until : 0, incident ? incident_until : 0);
-  return Math.round(20 - 12 * Math.max(0, (clock - time) / (end - time)) ** 1.5) / 20;
+function freshness({ time, until }, clock) {
+  return Math.round(20 - 12 * Math.min(1, Math.max(0, (clock - time) / (until - time || 1))) ** 1.5) / 20;
 }
 
-/** The place's layers, which are made again only if it has moved or changed its shape. */
-function placed(condition) {
-  const { place, road, lat, lon, precision_m } = condition;
-  const old = drawn.get(place);
-  const shape = postById(condition.posts.at(-1)) ? shapeOf(condition) : (old?.shape ?? []);
+/** An entry's layers, which are made again only if it has moved or changed its shape. */
+function placed({ key, target, place, road, lat, lon, precision_m, line: shape }) {
+  const old = drawn.get(key);
   const version = [lat, lon, precision_m, shape.length].join();
   if (old?.version === version) return old;
   old?.layers.remove();
@@ -95,15 +88,15 @@ function placed(condition) {
     layers.addLayer(
       L.circle([lat, lon], { radius: Math.min(precision_m, WIDEST_AREA), interactive: false, ...style("area") }),
     );
-  layers.addTo(map).on("click keypress", ({ originalEvent: { key = "Enter" }, latlng = marker.getLatLng() }) => {
+  layers.addTo(map).on("click keypress", ({ originalEvent, latlng = marker.getLatLng() }) => {
     if (map.getContainer().matches(".picking")) map.fire("click", { latlng });
-    else if (key === "Enter") go(amended({ view: null, place }));
+    else if ((originalEvent.key ?? "Enter") === "Enter") go(linkKeepingTime(target));
   });
-  return drawn.set(place, { version, shape, vague, layers, marker, pin }).get(place);
+  return drawn.set(key, { version, vague, layers, marker, pin }).get(key);
 }
 
-function dress({ layers, marker, pin, vague }, condition) {
-  const { place, level, incident } = condition;
+function dress({ layers, marker, pin, vague }, entry, words) {
+  const { place, level, incident } = entry;
   const kind = level && incident ? "both" : level ? "level" : "incident";
   fill(
     set(pin, { "data-kind": kind }),
@@ -115,8 +108,8 @@ function dress({ layers, marker, pin, vague }, condition) {
     if (layer instanceof L.Circle) layer.setStyle({ fillColor: `url(#glow-${level ?? "incident"})` });
     set(layer.getElement(), { "data-level": level ?? "incident" });
   });
-  set(marker.setZIndexOffset(severity(condition) * 1000).getElement(), {
-    "aria-label": `${place}: ${summary(condition)}${vague ? ", vague" : ""}`,
+  set(marker.setZIndexOffset(severity(entry) * 1000).getElement(), {
+    "aria-label": vague ? `${words}, vague` : words,
   });
 }
 
