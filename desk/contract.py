@@ -1,12 +1,13 @@
 """What the desk gives the rules, and what it needs back from them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from ..model.annotated import LEVEL_NUMBERS, Spot
 from ..model.errors import RulesError
-from ..model.incidents import IncidentType
+from ..model.incidents import ACTIVE, IncidentType
 from ..store.posts import PostRecord
 from ..transport.stream import Attribute, Event, Stream, Type
 from .incidents.sightings import Sighting
@@ -40,39 +41,20 @@ REPORT_ATTRIBUTES = {
 }
 """What the desk can fill in when rules define the stream `Report`, in the order in which `report_events` does."""
 
-# Each attribute of `CHANGES`: its types, and its value for an incident and for that incident's cause.
-_CHANGE_ATTRIBUTES: dict[str, tuple[tuple[Type, ...], Callable[[Track, Track | None], Any]]] = {
-    "incident_id": (_TEXT, lambda it, _: it.id),
-    "type": (_TEXT, lambda it, _: it.type),
-    "status": (_TEXT, lambda it, _: it.status),
-    "active": (_FLAG, lambda it, _: it.is_active),
-    "spot": (_TEXT, lambda it, _: it.spot.id),
-    "place": (_TEXT, lambda it, _: it.spot.name),
-    "road": (_TEXT, lambda it, _: it.spot.road),
-    "direction": (_TEXT, lambda it, _: it.direction),
-    "lat": (_REAL, lambda it, _: it.spot.lat),
-    "lon": (_REAL, lambda it, _: it.spot.lon),
-    "precision_m": (_REAL, lambda it, _: float(it.spot.precision_m)),
-    "level": (_WHOLE, lambda it, _: it.level),
-    "people": (_WHOLE, lambda it, _: it.voices),
-    "trusted": (_FLAG, lambda it, _: it.trusted),
-    "started": (("long",), lambda it, _: it.started),
-    "posts": (("object",), lambda it, _: it.posts),
-    "post_id": (_TEXT, lambda it, _: it.posts[-1]),
-    "announced": (_FLAG, lambda it, _: bool(it.announced)),
-    "announced_level": (_WHOLE, lambda it, _: max(it.announced.values()) if it.announced else 0),
-    "cause": (_TEXT, lambda _, cause: cause and cause.type),
-    "cause_post_id": (_TEXT, lambda _, cause: cause and cause.posts[0]),
-    "type_words": (_TEXT, lambda it, _: _LEVEL_WORDS[it.level] if it.type == "jam" else _INCIDENT_WORDS[it.type]),
-    "type_noun": (_TEXT, lambda it, _: _NOUNS.get(it.type, it.type)),
-    "place_words": (_TEXT, lambda it, _: place_words(it.spot.name, it.spot.road) + _heading(it.direction)),
-    "cause_words": (_TEXT, lambda it, cause: cause and _cause_words(it, cause)),
+_CHANGE_ATTRIBUTES = {
+    **dict.fromkeys(("incident_id", "type", "status", "direction", "spot", "place", "road", "post_id"), _TEXT),
+    **dict.fromkeys(("lat", "lon", "precision_m"), _REAL),
+    **dict.fromkeys(("level", "people", "announced_level", "started"), _WHOLE),
+    **dict.fromkeys(("active", "trusted", "announced"), _FLAG),
+    "posts": ("object",),
+    **dict.fromkeys(("type_words", "type_noun", "place_words", "cause", "cause_post_id", "cause_words"), _TEXT),
 }
+"""The same for `CHANGES`, in the order of `change_event`."""
 
 _PYTHON_TYPES = {"string": str, "int": int, "long": int, "float": float, "double": float, "bool": bool}
 _TYPES: dict[str, Mapping[str, tuple[str, ...]]] = {
     "Report": REPORT_ATTRIBUTES,
-    CHANGES: {name: types for name, (types, _) in _CHANGE_ATTRIBUTES.items()},
+    CHANGES: _CHANGE_ATTRIBUTES,
     "Condition": {**_SPOT, **_STATE, **dict.fromkeys(("people", "level_lasts", "incident_lasts"), _WHOLE)},
     "Alert": {"rule": _TEXT, "message": _TEXT, "incident_id": _TEXT, **_SPOT, **_STATE},
 }
@@ -144,8 +126,24 @@ def report_events(stream: Stream) -> Callable[[PostRecord, bool, Sequence[tuple[
 
 def change_event(stream: Stream) -> Callable[[int, Track, Track | None], Event]:
     """Return a function that makes an event of this stream from a time, an incident and that incident's cause."""
-    getters = [_CHANGE_ATTRIBUTES[attribute.name][1] for attribute in stream.attributes]
-    return lambda time, track, cause: (time, *[get(track, cause) for get in getters])
+    names = ["", *_CHANGE_ATTRIBUTES]
+    choose = itemgetter(0, *(names.index(attribute.name) for attribute in stream.attributes))
+
+    def event(time: int, it: Track, cause: Track | None) -> Event:
+        spot, type, announced = it.spot, it.type, it.announced
+        words = _LEVEL_WORDS[it.level] if type == "jam" else _INCIDENT_WORDS[type]
+        # fmt: off
+        return choose((
+            time, it.id, type, it.status, it.direction, spot.id, spot.name, spot.road, it.posts[-1],
+            spot.lat, spot.lon, float(spot.precision_m),
+            it.level, it.voices, max(announced.values()) if announced else 0, it.started,
+            it.status in ACTIVE, it.trusted, bool(announced), it.posts,
+            words, _NOUNS.get(type, type), place_words(spot.name, spot.road, it.direction),
+            cause and cause.type, cause and cause.posts[0], cause and _cause_words(it, cause),
+        ))
+        # fmt: on
+
+    return event
 
 
 def pick(values: Mapping[str, Any], attributes: Iterable[Attribute]) -> list[Any]:
@@ -159,21 +157,19 @@ def pick(values: Mapping[str, Any], attributes: Iterable[Attribute]) -> list[Any
     return picked
 
 
-def place_words(place: str, road: str | None) -> str:
+@lru_cache(10_000)
+def place_words(place: str, road: str | None, direction: str | None = None) -> str:
     """Return a place as it stands in a sentence: "at Borella", "on Galle Road", "between Fort and Pettah"."""
+    heading = "" if direction is None else " (both ways)" if direction == "both" else f" ({direction})"
     if road and place.startswith(road):
-        return f"on {place}"
-    return f"between {place.replace(' – ', ' and ')}" if " – " in place else f"at {place}"
+        return f"on {place}{heading}"
+    return f"between {place.replace(' – ', ' and ')}{heading}" if " – " in place else f"at {place}{heading}"
 
 
 def describe(type: IncidentType, spot: Spot) -> str:
     """Return an incident in a few words: "Heavy traffic at Borella"."""
     what = _LEVEL_WORDS[LEVEL_NUMBERS[spot.level]] if type == "jam" else _INCIDENT_WORDS[type]
     return f"{what} {place_words(spot.name, spot.road)}"
-
-
-def _heading(direction: str | None) -> str:
-    return "" if direction is None else " (both ways)" if direction == "both" else f" ({direction})"
 
 
 def _cause_words(jam: Track, cause: Track) -> str:

@@ -64,7 +64,7 @@ class Rules:
         self.lookback = min(max(app.lookback, _LEAST_LOOKBACK), LAST_TIME)
         """How far back they may look, in milliseconds."""
         made = {name: stream for name, stream in app.streams.items() if name not in app.inputs}
-        self._columns = {name: [attribute.name for attribute in stream.attributes] for name, stream in made.items()}
+        self._columns = {name: {each.name: at for at, each in enumerate(made[name].attributes, 1)} for name in made}
         app.subscribe_merged([name for name in made if contract.role(name) == "Alert"], self._raise_alerts)
         if "Condition" in made:
             app.subscribe("Condition", self._note_conditions)
@@ -132,7 +132,7 @@ class Rules:
 
     def _send(self, stream: str, events: list[Event]) -> None:
         self._alert_room += _MOST_ALERTS[1] * len(events)
-        for some in ([event] for event in events) if self.safe_mode else [events]:
+        for some in ([event] for event in events) if self.safe_mode else (events,):
             self._attempt(self._app.send, stream, some)
 
     def _attempt(self, work: Callable[..., None], *values: object) -> None:
@@ -155,14 +155,14 @@ class Rules:
                 f"The rules raise over {_MOST_ALERTS[1]} alerts for each event. Make their joins narrower."
             )
         for stream, event in events:
-            time, row = event[0], dict(zip(self._columns[stream], event[1:], strict=True))
-            rule = row.pop("rule", None) or stream.removesuffix("Alert").lower() or "alert"
-            if track := self.tracker.tracks.get(row.get("incident_id") or ""):
+            time, columns = event[0], self._columns[stream]
+            rule = ("rule" in columns and event[columns["rule"]]) or stream.removesuffix("Alert").lower() or "alert"
+            if "incident_id" in columns and (track := self.tracker.tracks.get(event[columns["incident_id"]])):
                 if rule in track.announced:
                     continue
-                track.announced[rule] = row.get("level") or 0
+                track.announced[rule] = ("level" in columns and event[columns["level"]]) or 0
                 time = self._report_time or time
-            self._alerts.append(_alert(rule, time, row))
+            self._alerts.append(_alert(rule, time, {name: event[at] for name, at in columns.items() if name != "rule"}))
 
 
 def _alert(rule: str, time: int, row: dict[str, Any]) -> Alert:

@@ -1,11 +1,14 @@
-"""How far apart two spots are, and a grid in which to find a spot's neighbours."""
+"""How far apart two spots are, and which incidents are near a spot."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Hashable
 from itertools import pairwise
+from typing import Generic, NamedTuple, TypeVar
 
 from ...model.annotated import Spot
+
+T = TypeVar("T")
 
 VAGUE_M = 2500
 """A spot that is less precise than this, such as a whole road, is near nothing but what lies on its road."""
@@ -17,52 +20,132 @@ _EARTH_M = 6_371_000
 _CELL_DEGREES = math.degrees(CELL_M / _EARTH_M)
 _STEP_DEGREES = math.degrees(300 / _EARTH_M)
 _MOST_POINTS = 40
-_MOST_KNOWN = 10_000
-
-Cell = tuple[int, int]
+_MOST_REMEMBERED = 200_000  # Gaps. A footprint weighs as much as twenty.
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+class Reach(NamedTuple):
+    """How many metres apart two spots may be, by how their roads are related. The first three are at most `CELL_M`."""
+
+    same_road: float
+    elsewhere: float
+    another_road: float  # One of the two names its road, and the other lies on a different one.
+    always: float = math.inf  # They are one spot, or one is a whole road that the other is on.
+    never: float = -1
+
+
+_SAME_ROAD, _ELSEWHERE, _ANOTHER_ROAD, _ALWAYS, _NEVER = range(5)
+
+
+class Gap(NamedTuple):
+    metres: float
+    relation: int  # Which of a `Reach`'s fields applies.
+
+    def is_within(self, reach: Reach) -> bool:
+        return self.metres <= reach[self.relation]
+
+
 class Footprint:
-    """The ground that a spot covers."""
+    """The ground that a spot covers. Get one from `footprint`."""
 
-    spot: Spot
-    vague: bool
-    names_road: bool  # As "Marine Drive at Wellawatte" does. "Wellawatte" only lies on one.
-    points: tuple[tuple[float, float, float], ...]  # In metres from the Earth's centre.
-    cells: frozenset[Cell]
-    nearby: frozenset[Cell]  # Its cells and their neighbours.
+    __slots__ = ("cells", "gaps", "nearby", "points", "spot", "vague")
+
+    def __init__(self, spot: Spot) -> None:
+        self.spot, self.vague, self.gaps = spot, spot.precision_m > VAGUE_M, _Gaps(self)
+        line = _along(spot.shape) if spot.shape and not self.vague else [(spot.lon, spot.lat)]
+        self.points = [_in_space(lon, lat) for lon, lat in line]
+        rows = [] if self.vague else [(math.floor(lat / _CELL_DEGREES), lon) for lon, lat in line]
+        names: set[Hashable] = {spot.id, ("road", spot.road or spot.id)}
+        around = (-1, 0, 1)
+        self.cells = names | {(row, _column(row, lon)) for row, lon in rows}
+        """Where it is filed in the grid. Its id and its road count as cells too."""
+        self.nearby = names | {
+            (row + up, _column(row + up, lon) + east) for row, lon in rows for up in around for east in around
+        }
 
 
+class _Gaps(dict[Footprint, Gap]):
+    """The gaps from one footprint to others, each measured when it is first asked for."""
+
+    remembered = 0
+
+    def __init__(self, one: Footprint) -> None:
+        self._one = one
+
+    def __missing__(self, other: Footprint) -> Gap:
+        _Gaps.remembered += 1
+        self[other] = gap = _measure(self._one, other)
+        return gap
+
+
+_NOWHERE = frozenset[Footprint]()
 _known: dict[tuple[str, str, float, float, int], Footprint] = {}
 
 
 def footprint(spot: Spot) -> Footprint:
-    """Return a spot's footprint. The same spot gives the same object, so distances can be remembered."""
+    """Return a spot's footprint. The same spot gives the same object, so that gaps are measured once."""
+    if _Gaps.remembered > _MOST_REMEMBERED:
+        for each in list(_known.values()):
+            each.gaps.clear()
+        _known.clear()
+        _Gaps.remembered = 0
     if (found := _known.get(key := (spot.id, spot.name, spot.lat, spot.lon, spot.precision_m))) is None:
-        if len(_known) >= _MOST_KNOWN:
-            _known.clear()
-        found = _known[key] = _measure(spot)
+        _Gaps.remembered += 20
+        found = _known[key] = Footprint(spot)
     return found
 
 
-def _measure(spot: Spot) -> Footprint:
-    vague = spot.precision_m > VAGUE_M
-    line = _along(spot.shape) if spot.shape and not vague else [(spot.lon, spot.lat)]
-    points = tuple(_in_space(lon, lat) for lon, lat in line)
-    rows = [] if vague else [(math.floor(lat / _CELL_DEGREES), lon) for lon, lat in line]
-    cells = frozenset((row, _column(row, lon)) for row, lon in rows)
-    around = (-1, 0, 1)
-    nearby = frozenset(
-        (row + up, _column(row + up, lon) + east) for row, lon in rows for up in around for east in around
-    )
-    return Footprint(spot, vague, bool(spot.road and spot.name.startswith(spot.road)), points, cells, nearby)
+class Grid(Generic[T]):
+    """Values by name, each filed under some footprints."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, set[Footprint]] = {}
+        self._at: dict[Footprint, dict[str, T]] = {}
+        self._cells: defaultdict[Hashable, set[Footprint]] = defaultdict(set)
+
+    def file(self, name: str, value: T, places: set[Footprint]) -> None:
+        """Keep a value under these footprints alone. With none, it is let go."""
+        before = self._places.pop(name, _NOWHERE)
+        for place in () if places == before else before - places:
+            del self._at[place][name]
+            if not self._at[place]:
+                del self._at[place]
+                for cell in place.cells:
+                    self._cells[cell].discard(place)
+                    if not self._cells[cell]:
+                        del self._cells[cell]
+        for place in places - before:
+            if place not in self._at:
+                self._at[place] = {}
+                for cell in place.cells:
+                    self._cells[cell].add(place)
+            self._at[place][name] = value
+        if places:
+            self._places[name] = places
+
+    def near(self, here: Footprint, reach: Reach) -> list[tuple[Gap, T]]:
+        """Return the values within reach, once for each of their footprints that is."""
+        gaps, at = here.gaps, self._at
+        others = _NOWHERE.union(*map(self._cells.__getitem__, self._cells.keys() & here.nearby))
+        return [
+            (gap, value) for other in others if (gap := gaps[other])[0] <= reach[gap[1]] for value in at[other].values()
+        ]
 
 
-@lru_cache(50_000)
-def distance(one: Footprint, other: Footprint) -> float:
-    """Return the metres between the nearest points of two footprints."""
-    return min(math.dist(here, there) for here in one.points for there in other.points)
+def _measure(one: Footprint, other: Footprint) -> Gap:
+    here, there = one.spot, other.spot
+    if here.id == there.id:
+        return Gap(0, _ALWAYS)
+    # One metre more, so that a spot is nearer to itself than to a stretch that ends there.
+    metres = 1 + min(math.dist(point, another) for point in one.points for another in other.points)
+    same_road = here.road is not None and here.road == there.road
+    if one.vague or other.vague:  # The distance keeps apart the namesakes of two towns. A nearer incident wins.
+        is_on_it = same_road and metres <= max(here.precision_m, there.precision_m) + CELL_M
+        return Gap(CELL_M, _ALWAYS if is_on_it else _NEVER)
+    if same_road:
+        return Gap(metres, _SAME_ROAD)
+    # "Marine Drive at Wellawatte" names its road. "Wellawatte" only lies on one.
+    names_road = here.road and there.road and (here.name.startswith(here.road) or there.name.startswith(there.road))
+    return Gap(metres, _ANOTHER_ROAD if names_road else _ELSEWHERE)
 
 
 def _along(shape: tuple[tuple[float, float], ...]) -> list[tuple[float, float]]:

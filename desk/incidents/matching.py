@@ -1,23 +1,12 @@
 """Decides whether a sighting is about a known incident: by type, time, direction, spot, road and distance."""
 
-from functools import lru_cache
-from typing import NamedTuple
-
 from ...model.incidents import IncidentType
-from .footprints import CELL_M, Footprint, distance, footprint
+from .footprints import CELL_M, VAGUE_M, Gap, Reach, footprint
 from .sightings import LIFETIMES, MINUTE, Sighting
 from .track import UNSPECIFIC, Track
 
 LINGER = 30 * MINUTE
 """For how long a cleared incident still takes posts: more that call it over, and late ones from before its end."""
-
-
-class Reach(NamedTuple):
-    """How many metres apart two sightings of one incident may be. None is more than `CELL_M`."""
-
-    same_road: int
-    elsewhere: int
-    another_road: int  # When one of the two names its road, and the other lies on a different one.
 
 
 JAM = Reach(1500, 800, 250)
@@ -30,6 +19,7 @@ ALONGSIDE = Reach(1000, 300, 250)
 CAUSE_REACHES: dict[IncidentType, Reach] = {"accident": TAILBACK, "breakdown": TAILBACK}
 """How far from a jam its cause may be, when no post names one. Any other type must be `ALONGSIDE`."""
 
+_CAUSE_WITHIN = 90 * MINUTE
 _OPPOSITES = [
     ("northbound", "southbound"),
     ("eastbound", "westbound"),
@@ -43,57 +33,48 @@ def are_opposite(direction: str | None, other: str | None) -> bool:
     return direction is not None and other is not None and _OPPOSITE.get(direction) == other
 
 
-def gap(track: Track, seen: Sighting, here: Footprint) -> float | None:
-    """Return how far a sighting is from an incident that it may be about, or None if it cannot be."""
-    time = seen.record.time
-    if track.ended is not None and not (
-        track.status == "cleared" and time < track.ended + (LINGER if seen.claim == "ended" else 0)
-    ):
-        return None
-    if time < track.started - LIFETIMES[track.type] or are_opposite(track.direction, seen.record.post.direction):
-        return None
-    if seen.claim == "ended" and (track.status == "planned" or (track.type == "roadworks" and _is_about_traffic(seen))):
-        return None
+def fits(track: Track, seen: Sighting, gap: Gap) -> bool:
+    """Tell whether a sighting may be about an incident that has been reported at this gap from it."""
     if track.type != seen.type and track.type not in UNSPECIFIC and seen.type not in UNSPECIFIC:
-        return None
-    return 0.0 if seen.spot.id in track.marks else nearest(track, here, REACHES.get(track.type, POINT))
+        return False
+    time, post = seen.record.time, seen.record.post
+    if track.ended is not None:
+        if track.status != "cleared" or time >= track.ended + (LINGER if seen.claim == "ended" else 0):
+            return False
+    elif seen.claim == "ended" and (
+        track.status == "planned" or (track.type == "roadworks" and _is_about_traffic(seen))
+    ):
+        return False
+    return (
+        gap.is_within(REACHES.get(track.type, POINT))
+        and time >= track.started - LIFETIMES[track.type]
+        and not (post.direction and are_opposite(track.direction, post.direction))
+    )
+
+
+def explains(track: Track, seen: Sighting, gap: Gap) -> bool:
+    """Tell whether an incident at this gap from a jam is its likely cause."""
+    return (
+        gap.is_within(CAUSE_REACHES.get(track.type, ALONGSIDE))
+        and track.is_active
+        and seen.record.time - track.updated < _CAUSE_WITHIN
+        and not are_opposite(track.direction, seen.record.post.direction)
+        and max(track.spot.precision_m, seen.spot.precision_m) <= VAGUE_M
+    )
 
 
 def continues(later: Track, track: Track) -> bool:
     """Tell whether an incident's first report would have joined another, had that not been called over."""
+    gaps = (footprint(later.spot).gaps[footprint(spot)] for spot, _ in track.marks.values())
     return (
         track.started <= later.started < track.expires
         and later.id != track.id
         and later.type == track.type
         and not are_opposite(later.direction, track.direction)
-        and (
-            later.spot.id in track.marks
-            or nearest(track, footprint(later.spot), REACHES.get(track.type, POINT)) is not None
-        )
+        and any(gap.is_within(REACHES.get(track.type, POINT)) for gap in gaps)
     )
-
-
-def nearest(track: Track, here: Footprint, reach: Reach) -> float | None:
-    """Return the distance to the nearest place within reach where an incident has been reported."""
-    best = None
-    for spot, _ in track.marks.values():
-        found = _within(here, footprint(spot), reach)
-        if found is not None and (best is None or found < best):
-            best = found
-    return best
 
 
 def _is_about_traffic(seen: Sighting) -> bool:
     """Tell whether a post only says that the road is clear, which it may well be beside roadworks."""
     return seen.record.post.status != "over" and seen.record.post.incident is None
-
-
-@lru_cache(50_000)
-def _within(one: Footprint, other: Footprint, reach: Reach) -> float | None:
-    roads, metres = (one.spot.road, other.spot.road), distance(one, other)
-    same_road = roads[0] is not None and roads[0] == roads[1]
-    if one.vague or other.vague:  # The distance keeps apart the namesakes of two towns. A nearer incident wins.
-        return CELL_M if same_road and metres <= max(one.spot.precision_m, other.spot.precision_m) + CELL_M else None
-    another_road = all(roads) and (one.names_road or other.names_road)
-    limit = reach.same_road if same_road else reach.another_road if another_road else reach.elsewhere
-    return metres if metres <= limit else None

@@ -5,7 +5,7 @@ from msgspec import Struct
 from ...model.annotated import LEVEL_NAMES, LEVEL_NUMBERS, Spot
 from ...model.incidents import ACTIVE, Action, IncidentStatus, IncidentType, TrackedIncident
 from ...model.times import from_ms, to_ms
-from .footprints import VAGUE_M, distance, footprint
+from .footprints import VAGUE_M, footprint
 from .sightings import LIFETIMES, MINUTE, PLANNED_LIFETIME, Sighting
 
 UNSPECIFIC: tuple[IncidentType, ...] = ("other", "closure")
@@ -77,7 +77,7 @@ class Track(Struct, gc=False):
         precision, shape = spot.precision_m, spot.shape
         if self.type == "jam" and len(self.marks) > 1:  # It has grown.
             spots, here = [mark for mark, _ in self.marks.values()], footprint(spot)
-            precision = max(precision, *(int(round(distance(here, footprint(mark)), -1)) for mark in spots))
+            precision = max(precision, *(int(round(here.gaps[footprint(mark)].metres, -1)) for mark in spots))
             shape = shape or max((mark.shape for mark in spots if mark.road == spot.road), key=len, default=())
         return TrackedIncident(
             id=self.id,
@@ -129,7 +129,7 @@ class Track(Struct, gc=False):
             name: (spot, when)
             for name, (spot, when) in self.marks.items()
             if not (here.vague or footprint(spot).vague or name == seen.spot.id)
-            and distance(here, footprint(spot)) > _CLEARS_M
+            and here.gaps[footprint(spot)].metres > _CLEARS_M
         }
         if not seen.counted or (self.type == "jam" and len(rest) == len(self.marks)):
             return

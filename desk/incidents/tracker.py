@@ -2,21 +2,22 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 
 from ...store.incidents import Link
 from ...store.posts import PostRecord
 from ..trust import Trust
-from .footprints import Footprint, footprint
-from .matching import ALONGSIDE, CAUSE_REACHES, LINGER, are_opposite, gap, nearest
+from .footprints import Footprint, Grid, footprint
+from .matching import AREA, JAM, LINGER, TAILBACK, explains, fits
 from .sightings import MINUTE, Sighting, sightings
 from .track import Track
 
 QUOTA, QUOTA_SPAN = 3, 30 * MINUTE
 """An account that is not trusted counts for this many jams, and as many other incidents, within this time."""
 
-_CAUSE_WITHIN = 90 * MINUTE
+
+_FEW_PEOPLE = 1000
 
 
 class Tracker:
@@ -27,9 +28,8 @@ class Tracker:
         self.tracks: dict[str, Track] = {}
         self._changed: dict[str, Track] = {}
         self._links: list[Link] = []
-        # Tracks by (whether they are jams, a spot's id or a road or a cell or a witness). It may list too many.
-        self._index: defaultdict[tuple[bool, Hashable], set[str]] = defaultdict(set)
-        self._keys: defaultdict[str, set[tuple[bool, Hashable]]] = defaultdict(set)
+        self._jams, self._others = Grid[Track](), Grid[Track]()
+        self._reported, self._next_index = self._index_witnesses(), _FEW_PEOPLE
         self._due: list[tuple[int, str]] = []
         for track in tracks:
             self.put(track)
@@ -57,9 +57,13 @@ class Tracker:
                     seen.cause = self._cause(seen, here, placed)
             expires = track.expires
             track.add(seen)
-            self._file(track, here, seen.person, is_due_sooner=not 0 < expires <= track.expires)
+            self._file(track, is_due_sooner=not 0 < expires <= track.expires)
+            self._reported[is_jam, seen.person].add(track.id)
             self._links.append(Link(track.id, record.key, seen.rank, seen.type, seen.claim, +seen.counted, seen.cause))
             placed.append((seen, track))
+        if len(self._reported) > self._next_index:  # Most of these are then of tracks that are gone.
+            self._reported = self._index_witnesses()
+            self._next_index = _FEW_PEOPLE + 2 * len(self._reported)
         return placed
 
     def advance(self, time: int) -> Iterator[Track]:
@@ -86,83 +90,55 @@ class Tracker:
     def put(self, track: Track) -> None:
         """Hold a track that was stored, or worked out again."""
         self.drop(track.id)
-        for spot, _ in track.marks.values():
-            self._file(track, footprint(spot), "", is_due_sooner=track.id not in self.tracks)
-        self._list(track, [("by", person) for person in track.witnesses])
+        self._file(track, is_due_sooner=True)
+        for person in track.witnesses:
+            self._reported[track.type == "jam", person].add(track.id)
 
     def drop(self, name: str) -> None:
-        self.tracks.pop(name, None)
-        for key in self._keys.pop(name, ()):
-            self._index[key].discard(name)
-            if not self._index[key]:
-                del self._index[key]
+        if track := self.tracks.pop(name, None):
+            (self._jams if track.type == "jam" else self._others).file(name, track, set())
 
     def _match(self, seen: Sighting, here: Footprint) -> Track | None:
-        """Return the incident that a sighting is about. Most are on the very spot, which is quick to find."""
-        is_jam, spot = seen.type == "jam", seen.spot
-        on_spot = [track for track in self._listed(is_jam, [spot.id]) if track.ended is None and spot.id in track.marks]
-        return _nearest_of(on_spot, seen, here) or _nearest_of(
-            self._listed(is_jam, [spot.id, ("road", spot.road), *here.nearby]), seen, here
-        )
+        """Return the nearest incident that a sighting may be about: an open one if any, and then the latest."""
+        near = self._jams.near(here, JAM) if seen.type == "jam" else self._others.near(here, AREA)
+        found = [(it.ended is not None, gap.metres, -it.updated, it.id) for gap, it in near if fits(it, seen, gap)]
+        return self.tracks[min(found)[-1]] if found else None
 
     def _cause(self, seen: Sighting, here: Footprint, placed: list[tuple[Sighting, Track]]) -> str | None:
         """Return the incident behind a jam: the one that its post names, or the nearest on its side of the road."""
         if placed and placed[0][1].type != "jam" and placed[0][1].is_active:
             return placed[0][1].id
-        found = [
-            (metres, track.id)
-            for track in self._listed(False, here.nearby)
-            if track.is_active
-            and seen.record.time - track.updated < _CAUSE_WITHIN
-            and not are_opposite(track.direction, seen.record.post.direction)
-            and not footprint(track.spot).vague
-            and (metres := nearest(track, here, CAUSE_REACHES.get(track.type, ALONGSIDE))) is not None
-        ]
+        found = [(gap.metres, it.id) for gap, it in self._others.near(here, TAILBACK) if explains(it, seen, gap)]
         return min(found)[1] if found else None
 
     def _is_within_quota(self, seen: Sighting, track: Track) -> bool:
-        if seen.trusted or track.witnesses.get(seen.person, (0, False))[1]:
+        names = self._reported.get((seen.type == "jam", seen.person))
+        if not names or seen.trusted or track.witnesses.get(seen.person, (0, False))[1]:
             return True
-        others, since = 0, seen.record.entered - QUOTA_SPAN
-        listed = self._index.get((seen.type == "jam", ("by", seen.person)), ())
-        for other in map(self.tracks.__getitem__, listed):
-            others += other is not track and other.witnesses.get(seen.person, (0,))[0] > since
-            if others >= QUOTA:
-                return False
-        return True
+        lately, since, past = 0, seen.record.entered - QUOTA_SPAN, list[str]()
+        for name in names:
+            other = self.tracks.get(name)
+            if other is None or other.witnesses.get(seen.person, (0,))[0] <= since:
+                past.append(name)
+            elif other is not track and (lately := lately + 1) >= QUOTA:
+                break
+        names.difference_update(past)
+        return lately < QUOTA
 
-    def _listed(self, is_jam: bool, keys: Iterable[Hashable]) -> Iterator[Track]:
-        names = set[str]()
-        for key in keys:
-            names.update(self._index.get((is_jam, key), ()))
-        return map(self.tracks.__getitem__, names)
+    def _index_witnesses(self) -> defaultdict[tuple[bool, str], set[str]]:
+        """Return the ids of the tracks that each person has reported: of jams under True, and of others under False."""
+        reported = defaultdict[tuple[bool, str], set[str]](set)
+        for track in self.tracks.values():
+            for person in track.witnesses:
+                reported[track.type == "jam", person].add(track.id)
+        return reported
 
-    def _file(self, track: Track, here: Footprint, person: str, *, is_due_sooner: bool) -> None:
+    def _file(self, track: Track, *, is_due_sooner: bool) -> None:
         self.tracks[track.id] = self._changed[track.id] = track
-        self._list(track, [here.spot.id, ("by", person), *here.cells])
-        if here.spot.road:
-            self._list(track, [("road", here.spot.road)])
+        places = {footprint(spot) for spot, _ in track.marks.values()}
+        (self._jams if track.type == "jam" else self._others).file(track.id, track, places)
         if is_due_sooner:
             heapq.heappush(self._due, (_due(track), track.id))
-
-    def _list(self, track: Track, keys: Iterable[Hashable]) -> None:
-        is_jam, listed = track.type == "jam", self._keys[track.id]
-        for key in keys:
-            if (entry := (is_jam, key)) not in listed:
-                listed.add(entry)
-                self._index[entry].add(track.id)
-        if len(listed) > 1000:  # An incident that never ends would be listed under ever more people.
-            self.put(track)
-
-
-def _nearest_of(tracks: Iterable[Track], seen: Sighting, here: Footprint) -> Track | None:
-    """Return the nearest incident that a sighting may be about: an open one if there is any, and then the latest."""
-    found = [
-        (track.ended is not None, metres, -track.updated, track.id, track)
-        for track in tracks
-        if (metres := gap(track, seen, here)) is not None
-    ]
-    return min(found)[-1] if found else None
 
 
 def _due(track: Track) -> int:

@@ -150,7 +150,7 @@ def test_an_incident_that_never_ends_takes_no_more_memory():
         sizes = []
         for start in 0, 1500:
             morning.play(*(said(n / 100, f"u{n}", "heavy", "Borella") for n in range(start, start + 1500)))
-            sizes.append(len(morning.desk.rules.tracker._index))
+            sizes.append(len(morning.desk.rules.tracker._reported))
             with morning.desk.store.read() as db:
                 assert len(*incidents.tracks(db)) < 4000
-        assert (morning.incidents[0].people, max(sizes) < 1100) == (3000, True)
+        assert (morning.incidents[0].people, max(sizes) < 1300) == (3000, True)
