@@ -2,8 +2,9 @@
 
     python benchmarks/cep.py [--siddhi COMMAND] [--bytewax PYTHON] [--events N]
 
-The baseline is a loop written by hand for one query, with no check for nulls, for the clock or for drift.
-A second table changes one thing at a time: the size of windows, the keys that hold state, and how events meet them.
+Both engines are fed alike: one event a send, and then 1,000. The baseline is a loop written by hand for one query, with
+no check for nulls, for the clock or for drift. The last table changes one thing at a time: the size of windows, the
+keys that hold state, and how events meet them.
 
 COMMAND runs Siddhi. It is given a CSV file of events (time, road, speed, level) and the number of events to a send,
 reads an app on standard input, feeds its stream Report in playback mode, and prints its best warm time in seconds and
@@ -19,6 +20,7 @@ import subprocess
 import tempfile
 import time
 from collections import deque
+from math import nan
 from operator import itemgetter
 from pathlib import Path
 from statistics import geometric_mean
@@ -37,6 +39,17 @@ MAIN = {
     "time batch": f"from Report#window.timeBatch(1 sec) {BY_ROAD}",
     "pattern": f"""partition with (road of Report) begin
         from every a=Report[speed < 10.0] -> b=Report[speed > 90.0] within 1 sec {PAIR} end;""",
+    "join": f"""from Report[speed < 10.0]#window.time(100 millisec) as a
+        join Report[speed > 90.0]#window.time(100 millisec) as b on a.road == b.road {PAIR}""",
+    "three steps": f"""partition with (road of Report) begin from every a=Report[speed > 80.0] -> b=Report[speed < 50.0]
+        -> c=Report[speed < b.speed - 20.0] within 1 sec {PAIR} end;""",
+}
+FEATURES = {
+    "aggregation": """define aggregation Speeds from Report select road, avg(speed) as mean group by road
+        aggregate every sec ... year; from Report[speed < 0.01] insert into Out;""",
+    "expression": f"from Report#window.expression('sum(level) <= 2000') {BY_ROAD}",
+    "expressionBatch": f"from Report#window.expressionBatch('count() <= 10000') {BY_ROAD}",
+    "frequent": "from Report#window.frequent(100, road) select * insert into Out;",
 }
 OTHERS = {
     "filter": MAIN["filter"],
@@ -135,7 +148,7 @@ def pattern_by_hand(sends):
         yield out
 
 
-BY_HAND = dict(zip(MAIN, (filter_by_hand, window_by_hand, batch_by_hand, pattern_by_hand), strict=True))
+BY_HAND = dict(zip(MAIN, (filter_by_hand, window_by_hand, batch_by_hand, pattern_by_hand), strict=False))
 
 
 def split(events, size):
@@ -183,25 +196,34 @@ def show(label, *cells):
     print(f"{label:16}" + "".join(f"{cell:>14.2f}" if isinstance(cell, float) else f"{cell:>14}" for cell in cells))
 
 
-def compare(events, file, command):
-    peer = ("Siddhi 1/send", "1,000/send", "× Siddhi") if command else ()
-    show("", "rows out", "1,000/send", "1/send", "by hand", "× by hand", *peer)
-    ratios = []
-    for name, query in MAIN.items():
-        speed, rows = ours(REPORT + query, events, 1000, runs=5)
-        single, _ = ours(REPORT + query, events[:200_000], 1)
-        by_hand, expected = fastest(
-            lambda name=name: lambda sends: sum(map(len, BY_HAND[name](sends))), events, 1000, 3
-        )
-        assert rows == expected, f"{name}: {rows} rows, but {expected} by hand"
-        if command:
-            (theirs, expected), (batched, _) = (siddhi(command, query, file, len(events), size) for size in (1, 1000))
-            assert rows == expected, f"{name}: {rows} rows, but {expected} from Siddhi"
-            peer = theirs, batched, speed / theirs
-            ratios.append(speed / theirs)
-        show(name, rows, speed, single, by_hand, speed / by_hand, *peer)
-    if ratios:
-        print(f"Geometric mean of the ratios to Siddhi: {geometric_mean(ratios):.2f}")
+def compare(queries, events, file, command):
+    sizes, ratios = (1, 1000), {}
+    show("", "rows out", *(f"{who}, {size}" for size in sizes for who in ("ours", "Siddhi", "ratio")), "by hand")
+    for name, query in queries.items():
+        cells, counts = [], set()
+        for size in sizes:
+            speed, rows = ours(REPORT + query, events, size)
+            theirs, their_rows = siddhi(command, query, file, len(events), size) if command else (nan, rows)
+            counts |= {rows, their_rows if size == 1 else rows}  # In batches, Siddhi gives fewer for some queries.
+            ratios.setdefault(size, []).append(speed / theirs)
+            cells += speed, theirs, speed / theirs
+        if loop := BY_HAND.get(name):
+            speed, rows = fastest(lambda loop=loop: lambda sends: sum(map(len, loop(sends))), events, 1000, 3)
+            counts.add(rows)
+            cells.append(speed)
+        assert len(counts) == 1, f"{name} gave different numbers of rows: {counts}"
+        show(name, rows, *cells)
+    for size in sizes if command else ():
+        print(f"Geometric mean of the ratios at {size:,} a send: {geometric_mean(ratios[size]):.2f}")
+
+
+def on_demand(events):
+    app = App(REPORT + FEATURES["aggregation"])
+    app.send("Report", events)
+    for label, condition in (("one road", "on road == 'road7'"), ("all roads", "")):
+        began = time.process_time()
+        rows = app.query(f"from Speeds {condition} within '2023-**-** **:**:**' per 'seconds'")
+        print(f"On demand, {label} by the second: {len(rows):,} rows in {(time.process_time() - began) * 1000:.1f} ms")
 
 
 def scale():
@@ -274,10 +296,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         with (file := Path(folder, "events.csv")).open("w", newline="") as opened:
             csv.writer(opened).writerows(events)
-        compare(events, file, options.siddhi)
+        compare(MAIN, events, file, options.siddhi)
+        compare(FEATURES, events, file, options.siddhi)
         if options.bytewax:
             printed = subprocess.check_output([options.bytewax, "-c", BYTEWAX, file], text=True)
             print(f"Bytewax, time batch, 1,000/send: {float(printed):.2f}")
+    on_demand(events)
     scale()
     default_rules()
 

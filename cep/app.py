@@ -55,14 +55,16 @@ class App:
         self._start_time = start_time
         self._state = program.state
         self._clock: EventClock = self._globals["clock"]
-        self._senders = dict(zip(self.streams, self._globals["senders"], strict=True))
+        self._senders: dict[str, Callable[[list[Event]], object]] = dict(
+            zip(self.streams, self._globals["senders"], strict=True)
+        )
         self._outbox_names = program.outboxes
         self._subscriptions: list[StreamSubscription] = []
         self._compile_query = lru_cache(64)(partial(compile_query, program.catalog))
         self._budget = Budget(limits or Limits(), partial(held_bytes, self._globals, self._state, self._subscriptions))
         self._globals["budget"] = self._budget
-        self._connect()
         self._has_started = False
+        self._connect()
 
     def __del__(self) -> None:
         """Free the state now. Compiled functions and their globals are a cycle, which would wait for the collector."""
@@ -91,26 +93,19 @@ class App:
 
     def send(self, stream: str, events: Iterable[Event]) -> None:
         """Process events. Each moves the clock to its time, or is taken at the clock's time if it is older."""
-        if stream not in self._senders:
-            raise unknown_stream(stream, self.streams)
         if not isinstance(events, list):
             events = list(events)
         try:
-            if not self._has_started:
-                if not events:
-                    return
-                self._start(events[0][0])
-            before = self._clock.now
-            self._senders[stream](events)
+            send = self._direct_senders.get(stream)
+            has_output = send(events) if send else self._send_with_care(stream, events)
         except RecursionError as error:
             raise EventError(ENDLESS) from error
         except Exception:
-            check_all(events, self.streams[stream])
+            if stream in self.streams:
+                check_all(events, self.streams[stream])
             raise
-        if stream in self._echoes:
-            times = islice(accumulate((event[0] for event in events), max, initial=before), 1, None)
-            self._echoes[stream].extend((t, *event[1:]) for t, event in zip(times, events, strict=True))
-        self._deliver()
+        if has_output:
+            self._deliver()
 
     def advance(self, time: int) -> None:
         """Move the clock forward, and fire each timer on the way at its own time."""
@@ -151,10 +146,12 @@ class App:
         self._clock, self._start_time = state["clock"], state["start_time"]
         self._has_started = self._clock.now != -NEVER
         self._budget.until_measured = 0
+        self._connect()
 
     def _start(self, first_time: int) -> None:
         time = index(first_time if self._start_time is None else self._start_time)
         self._has_started = True
+        self._connect()
         self._clock.now = time
         self._globals["start"](time)
         self._run(time)
@@ -164,16 +161,33 @@ class App:
             self._clock.run(time, self._globals["handlers"])
         self._clock.now = time
 
+    def _send_with_care(self, stream: str, events: list[Event]) -> bool:
+        """Send the app's first events, or those of an input that has subscribers. Return whether there were any."""
+        if stream not in self._senders:
+            raise unknown_stream(stream, self.streams)
+        if events and not self._has_started:
+            self._start(events[0][0])
+        before = self._clock.now
+        self._senders[stream](events)
+        if stream in self.inputs:
+            times = islice(accumulate((event[0] for event in events), max, initial=before), 1, None)
+            outbox(stream, self._subscriptions).extend((t, *event[1:]) for t, event in zip(times, events, strict=True))
+        return bool(events)
+
     def _connect(self) -> None:
+        """Give each stream its outbox, and note which streams' compiled code needs nothing around it."""
         for stream, name in self._outbox_names.items():
             self._globals[name] = outbox(stream, self._subscriptions)
-        watched = (stream for one in self._subscriptions for stream in one.streams if stream in self.inputs)
-        self._echoes = {stream: outbox(stream, self._subscriptions) for stream in watched}
+        watched = self.inputs.keys() & {stream for one in self._subscriptions for stream in one.streams}
+        direct = self._senders.keys() - watched if self._has_started else ()
+        self._direct_senders = {stream: self._senders[stream] for stream in direct}
 
     def _deliver(self) -> None:
         for subscription in self._subscriptions:
-            if subscription.events:
-                subscription.deliver()
+            if waiting := subscription.events:
+                events, subscriber = waiting.copy(), subscription.subscriber
+                waiting.clear()
+                subscriber(events)
 
 
 def held_bytes(module: dict[str, Any], state: list[str], subscriptions: list[StreamSubscription]) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 from ..transport.stream import Event
 
 
-@dataclass
+@dataclass(slots=True)
 class StreamSubscription:
     """A subscriber, and the events that it has yet to get. Those of a merged one come with their stream's name."""
 
@@ -16,11 +16,6 @@ class StreamSubscription:
     subscriber: Callable[[list[Any]], object]
     is_merged: bool = False
     events: list[Any] = field(default_factory=list[Any])
-
-    def deliver(self) -> None:
-        events = self.events.copy()
-        self.events.clear()
-        self.subscriber(events)
 
 
 @dataclass(frozen=True)

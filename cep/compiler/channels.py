@@ -1,6 +1,6 @@
 """Streams, named windows and triggers: they carry events to the queries that read them."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -73,25 +73,21 @@ class Channel:
     def receive(self, feed: EventFeed) -> None:
         feed.give(self.readers)
 
-    def write_send(self) -> str:
-        """Write the function that takes events from outside, and return its name."""
+    def write_send(self, outboxes: Iterable[str], has_timers: bool) -> str:
+        """Write the function that takes events from outside, and return its name. It tells if there is output."""
         code, name, row = self.code, self.code.name("send"), Row.fresh(self.code, self.stream)
         with code.function(f"{name}(events)"):
             code.write("now = clock.now")
-            with code.block("try"), code.block(f"for time, {', '.join(row.values)} in events"):
-                code.write("""
-                    if time > now:
-                        if time >= clock.due:
-                            clock.run(time, handlers)
-                        now = time
-                """)
+            with code.block(f"for time, {', '.join(row.values)} in events"):
+                with code.when("time > now"):
+                    code.write("if time >= clock.due:\n    clock.run(time, handlers)" if has_timers else "")
+                    code.write("now = clock.now = time")
                 code.spend("renew()")
                 if self.is_fed:
                     self.one(row)
                 else:
                     self.receive(EventFeed(code, self.stream, row, timers_fired=True))
-            with code.block("finally"):
-                code.write("if now > clock.now:\n    clock.now = now")
+            code.write(f"return {' or '.join(outboxes)}")
         return name
 
 

@@ -22,6 +22,10 @@ def tuple_of(items: Iterable[str]) -> str:
     return f"({''.join(f'{item}, ' for item in items).rstrip()})"
 
 
+def words_in(lines: list[str]) -> set[str]:
+    return set(re.findall(r"\w+", "\n".join(lines)))
+
+
 def load(source: str, constants: Mapping[str, Any]) -> dict[str, Any]:
     """Run a module's source, and return its globals."""
     try:
@@ -82,14 +86,15 @@ class CodeWriter:
         """Return Python for a collection that is to be looked through, which counts as work if there is a budget."""
         return f"budget.search({items})" if self.is_limited else items
 
-    def append_under(self, index: str, key: str, item: str, container: str = "") -> None:
-        """Write code that adds an item to a key's list, or other container, in a dictionary."""
+    def append_under(self, index: str, key: str, item: str, then: str = "") -> None:
+        """Write code that adds an item to a key's list in a dictionary, and does `then` if the list was there."""
         key = self.once(key, "key")
         self.write(f"""
             if {key} in {index}:
                 {index}[{key}].append({item})
+                {then}
             else:
-                {index}[{key}] = {container}([{item}])
+                {index}[{key}] = [{item}]
         """)
 
     @contextmanager
@@ -119,10 +124,10 @@ class CodeWriter:
         self.body, self.depth = outer
 
     @contextmanager
-    def discarded(self) -> Generator[None]:
-        """Throw away what is written inside, which serves only to check types."""
+    def discarded(self) -> Generator[list[str]]:
+        """Keep what is written inside out of the source, and yield its lines."""
         outer, self.body = self.body, []
-        yield
+        yield self.body
         self.body = outer
 
     def write_deferred(self) -> None:
@@ -132,6 +137,7 @@ class CodeWriter:
     def source(self) -> str:
         lines = [f"{name} = {initial}" for name, initial in self.variables.items()]
         for signature, body in self.functions.items():
-            used = sorted(self.variables.keys() & re.findall(r"\w+", "\n".join(body)))
-            lines += [f"\ndef {signature}:", f"    global {', '.join(used)}" if used else "    pass", *body]
+            used = sorted(self.variables.keys() & words_in(body))
+            declared = [f"    global {', '.join(used)}"] if used else []
+            lines += [f"\ndef {signature}:", *declared, *(body or ["    pass"])]
         return "\n".join(lines)

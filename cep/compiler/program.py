@@ -64,9 +64,12 @@ def compile_app(app_text: str, functions: Mapping[str, Callable[..., Any]], is_l
             plan_query(partitions[-1], query)
 
     streams = {name: channel for name, channel in catalog.channels.items() if not isinstance(channel, NamedWindow)}
-    for channel in streams.values():
-        channel.outbox = code.name("outbox") if channel.is_fed else None
-    senders = [channel.write_send() for channel in streams.values()]
+    outboxes = {name: code.name("outbox") for name, channel in streams.items() if channel.is_fed}
+    for name, outbox in outboxes.items():
+        streams[name].outbox = outbox
+    senders = [
+        channel.write_send(outboxes.values(), bool(state.handlers or partitions)) for channel in streams.values()
+    ]
     inner = (channel for partition in partitions for channel in partition.channels.values() if channel.is_inner)
     for channel in (*catalog.channels.values(), *inner):
         channel.write()
@@ -79,7 +82,7 @@ def compile_app(app_text: str, functions: Mapping[str, Callable[..., Any]], is_l
         code.constants | {"clock": EventClock()},
         ["clock", *code.variables],
         {name: channel.stream for name, channel in streams.items()},
-        {name: channel.outbox for name, channel in streams.items() if channel.outbox},
+        outboxes,
         context.lookback.longest(),
         catalog,
     )

@@ -60,8 +60,8 @@ class Budget:
         self.rows += rows
         if self.rows > self.max_rows:
             raise LimitError(
-                f"One event made over {self.max_rows:,} rows, the last of them for {stream}. A join gives a row for "
-                "each pair: give its windows a length, or narrow its condition."
+                f"Over {self.max_rows:,} rows were made at once, the last of them for {stream}. Add a limit, narrow "
+                "the condition or, since a join gives a row for each pair, give its windows a length."
             )
 
     def search(self, items: Items) -> Items:

@@ -85,3 +85,9 @@ def test_a_row_found_by_its_key_may_be_changed_by_the_query_that_gets_it():
     query = """@PrimaryKey('k') define table T (k string, v int); from A select k, v insert into T;
         from B join T on T.k == B.k select T.k, T.v insert into Out; from Out delete T on T.k == k"""
     assert values(query, [("A", 0, "p", 1), ("B", 0, "p", 0), ("B", 0, "p", 0)]) == [("p", 1)]
+
+
+def test_a_key_with_many_events_finds_all_that_are_in_time():
+    query = "from A#window.time(50) join B on A.k == B.k select A.id insert into Out"
+    timeline = [*(("A", time, "p", 0) for time in range(120)), ("B", 130, "p", 0)]
+    assert values(query, timeline) == [(number,) for number in range(81, 120)]

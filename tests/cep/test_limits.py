@@ -14,7 +14,7 @@ def flood(app, count):
 @pytest.mark.parametrize(
     ("query", "limits", "message"),
     [
-        (SELF_JOIN % "a.k == b.k", Limits(max_rows=100), "over 100 rows, the last of them for Out"),
+        (SELF_JOIN % "a.k == b.k", Limits(max_rows=100), "Over 100 rows were made at once, the last of them for Out"),
         (SELF_JOIN % "a.v > b.v", Limits(max_work=100), "look through over 100"),
         ("from every a=A -> A[v > a.v] select a.id insert into Out", Limits(max_work=100), "look through"),
         ("from A select list:collect(id) as ids insert into Out", Limits(max_work=100), "look through"),

@@ -14,7 +14,7 @@ from .stages import DEAD, CountedStage, LogicalStage, StagePlan
 from .steps import StepPlan
 
 SWEEP_AFTER = 16
-"""Dead matches are swept out after this many additions, plus a few for each match that the last sweep left."""
+"""Dead matches are swept out when a step has this many, plus a few for each match that the last sweep left."""
 
 
 class PatternQuery:
@@ -68,7 +68,7 @@ class PatternQuery:
         return any(step.wait for step in next(stage for stage in self.stages if not stage.is_optional).steps)
 
     def scope(self, match: str) -> Scope:
-        sources = (step.source(match, type(stage) is StagePlan) for stage in self.stages for step in stage.steps)
+        sources = (step.source(match, step.is_plain) for step in self.steps)
         return Scope(self.context, tuple(sources), self.time)
 
     def interest(self, stream: str, row: Row) -> str:
@@ -90,11 +90,10 @@ class PatternQuery:
             with self.code.when(f"not {step.waiting}"):  # A step of a sequence holds one match: the first to come.
                 step.add(match)
             return
-        self.code.write(f"""
-            {self.until_sweep} -= 1
-            if {self.until_sweep} < 0:
-                {self.sweep}(now, {self.state.instance})
-        """)
+        if step.lookup.stored:
+            self.code.write(f"{self.until_sweep} -= 1")
+        with self.code.when(f"{0 if step.lookup.stored else f'len({step.waiting})'} > {self.until_sweep}"):
+            self.code.write(f"{self.sweep}(now, {self.state.instance})")
         step.add(match)
 
     def advance(self, stage: StagePlan, match: str) -> None:
@@ -161,10 +160,12 @@ class PatternQuery:
                 with code.when(step.wants(row)):
                     step.take(matches, row)
         for (stage, step), matches in found.items():
-            with code.when("True" if restarts_earlier else step.wants(row)):
-                if not restarts_earlier:
-                    step.take(matches, row)
-                self.offer(stage, step, matches, row)
+            if restarts_earlier:
+                with code.when(matches):
+                    self.offer(stage, step, matches, row)
+            else:
+                with code.when(step.wants(row)), step.taking(matches, row):
+                    self.offer(stage, step, matches, row)
         self.start_match(stream, row)
 
     def write_sequence(self, steps: list[tuple[StagePlan, StepPlan]], stream: str, row: Row) -> None:
@@ -185,7 +186,8 @@ class PatternQuery:
             if stage is first and self.repeats and first.is_optional:  # A match that has moved on makes way.
                 with code.when(matches, f"not ({self.is_open(first, step, f'{matches}[0]')})"):
                     code.write(f"{matches} = [{self.new_match('NEVER')}]")
-            self.offer(stage, step, matches, row, step.wants(row))
+            with code.when(matches):
+                self.offer(stage, step, matches, row, step.wants(row))
         self.start_match(stream, row)
         for (stage, step), matches in found.items():
             if step.input.name != stream and stage.written.operator == "and":
@@ -198,7 +200,6 @@ class PatternQuery:
         code, match = self.code, self.code.name("match")
         gathers = stage is self.stages[-1] and [one.input.name for one in self.steps].count(step.input.name) > 1
         with (
-            code.when(matches),
             self.selector.gathering() if gathers else nullcontext(),
             code.block(f"for {match} in {code.searched(matches)}"),
             code.when(self.is_open(stage, step, match)),

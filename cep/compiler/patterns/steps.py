@@ -4,6 +4,8 @@ A match is a list. Its first cell is the last time at which it is alive, and the
 A match that has died or moved on is not looked for: it is skipped when it is next met, or swept out.
 """
 
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from ....transport.stream import Stream
@@ -23,6 +25,7 @@ class StepPlan:
         self.code = context.code
         self.input, self.absent, self.wait = step.input, step.absent, step.wait
         self.count = stage.count
+        self.is_plain = not (stage.count or stage.operator or step.absent)  # A match that has passed it has its event.
         self.stream = stream
         self.position = position
         self.visible: list[StepPlan] = []
@@ -42,7 +45,7 @@ class StepPlan:
 
     def scope(self, match: str, row: Row) -> Scope:
         """Return the scope of the step's filter, where a bare name is the arriving event's."""
-        sources = [replace(step.source(match), qualified=True) for step in self.visible]
+        sources = [replace(step.source(match, step.is_plain), qualified=True) for step in self.visible]
         sources[self.position] = replace(self.source(match), row=row, arriving=True)
         return Scope(self.context, tuple(sources))
 
@@ -85,13 +88,25 @@ class StepPlan:
             self.waiting, key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored]), match
         )
 
-    def take(self, found: str, row: Row | None) -> None:
-        """Move the matches that the event may fit to `found`. Those that are to go on waiting are added again."""
+    @contextmanager
+    def taking(self, found: str, row: Row | None) -> Generator[None]:
+        """Move the matches that the event may fit to `found`, and write what follows only if there are any.
+
+        Those that are to go on waiting are added again.
+        """
         if row and self.lookup.stored:
             probe = probe_of([evaluate(part, self.scope("match", row)) for part in self.lookup.sought])
-            self.code.write(f"{found} = {replace(probe, raw=f'{self.waiting}.pop({probe.raw}, None)').code}")
+            taken, emptied = replace(probe, raw=f"{self.waiting}.pop({probe.raw}, None)").code, ""
         else:
-            self.code.write(f"{found} = {self.waiting} or None\nif {found}:\n    {self.waiting} = []")
+            taken, emptied = self.waiting, f"{self.waiting} = []"
+        with self.code.when(f"{found} := {taken}"):
+            self.code.write(emptied)
+            yield
+
+    def take(self, found: str, row: Row | None) -> None:
+        with self.taking(found, row):
+            pass
+        self.code.write(f"else:\n    {found} = None")
 
     def sweep(self, is_open: str) -> str:
         """Keep each `match` that passes a test, and return Python for how many are left."""

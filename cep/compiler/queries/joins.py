@@ -8,7 +8,7 @@ from ...errors import CompileError
 from ...language.tree import Expression, Join, Query
 from ..calls import is_stable
 from ..catalog import StreamCatalog
-from ..channels import NamedWindow
+from ..channels import Channel, NamedWindow
 from ..code import all_of
 from ..expressions import condition, conjuncts, evaluate, plan_lookup
 from ..rows import MANY, EventFeed, FlowTraits, Row, StreamReader, key_of, pass_on, probe_of
@@ -16,7 +16,8 @@ from ..scope import NamedEvent, Scope
 from ..select.selector import Selector
 from ..tables import TableSearch
 from ..windows import make_window
-from ..windows.sliding import EmptyWindow
+from ..windows.batch import BatchWindow
+from ..windows.sliding import DelayWindow, EmptyWindow, TimeWindow
 from .handlers import Handlers
 
 
@@ -60,7 +61,7 @@ class JoinSide:
         self.input = source = query.join.sides[position]
         self.name = source.alias or source.name
         self.store = catalog.context.store(source.name)
-        origin = self.store or catalog.channel(source.name, source.at)
+        self.origin = origin = self.store or catalog.channel(source.name, source.at)
         self.triggers = query.join.triggers[position] and not self.store
         self.is_shared = bool(self.store) or isinstance(origin, NamedWindow)
         if self.is_shared and source.window:
@@ -80,6 +81,19 @@ class JoinSide:
     @property
     def other(self) -> "JoinSide":
         return self.query.sides[1 - self.position]
+
+    @property
+    def is_lazy(self) -> bool:
+        """Return whether its window may expire events late, which saves timers. A search then skips the old ones."""
+        selector = self.query.selector
+        if selector.shows_expired or selector.groups.accumulators or not isinstance(self.window, TimeWindow):
+            return False
+        return self.window.delayed.span > 0 and not any(side.may_run_in_timer for side in self.query.sides)
+
+    @property
+    def may_run_in_timer(self) -> bool:
+        is_fed = isinstance(self.origin, Channel) and self.origin.is_fed
+        return is_fed or isinstance(self.window, BatchWindow | DelayWindow)
 
     @property
     def shows_expired(self) -> bool:
@@ -119,14 +133,19 @@ class JoinSide:
         found = self.code.searched(f"{self.index}.get({probe.raw}, ())" if self.index else other.window.events)
         can_fit = all_of((*probe.guards, condition(self.own, scope)))
         rest = (part for part in self.lookup.rest if part not in self.own)
-        return TableSearch(f"({other.window.in_order(found)} if {can_fit} else ())", condition(rest, scope), False)
+        fits = condition(rest, scope)
+        if isinstance(other.window, TimeWindow) and other.is_lazy:
+            fits = all_of((f"{scope.sources[other.position].row.time} > now - {other.window.delayed.span}", fits))
+        return TableSearch(f"({other.window.in_order(found)} if {can_fit} else ())", fits, False)
 
     def write(self, feed: EventFeed) -> None:
         feed = replace(feed, prepare=self.handlers.apply)
         if self.is_shared:
             pass_on(feed, self)
-        else:
-            self.window.write(feed, self)
+            return
+        if isinstance(self.window, TimeWindow):
+            self.window.is_lazy = self.is_lazy
+        self.window.write(feed, self)
 
     def together(self, current: int, expired: int) -> AbstractContextManager[None]:
         selector = self.query.selector

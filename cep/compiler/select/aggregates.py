@@ -7,7 +7,6 @@ from bisect import insort
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from textwrap import dedent, indent
 
 from ....transport.stream import Type
 from ...runtime.aggregates import MinHeap, Moments, concatenate, nth_percentile, remove_sorted, tally_members
@@ -51,50 +50,53 @@ class Accumulator:
     by_key: bool = False  # `$` is to be a dictionary key for the value.
 
 
-def skipping_nulls(layout: GroupLayout, add: str, remove: str) -> tuple[str, str, str]:
-    """Wrap add and remove to skip nulls. Also return code for how many values are not null."""
-    nulls = layout.cell("0")
-    add, remove = (indent(dedent(text), "    ") for text in (add, remove))
-    return (
-        f"if $ is None:\n    {nulls} += 1\nelse:\n{add}",
-        f"if $ is None:\n    {nulls} -= 1\nelse:\n{remove}",
-        f"{layout.size} - {nulls}",
-    )
+def running_sum(layout: GroupLayout, kind: Type, expiry: str) -> tuple[str, str, str, str]:
+    """Return code to add, to remove, to read the sum, and to read how many values are null.
 
-
-def running_sum(layout: GroupLayout, kind: Type, expiry: str) -> tuple[str, str, str]:
-    """Return code to add, remove and read. No float is ever subtracted, since rounding errors would pile up."""
+    No float is ever subtracted, since the rounding errors would pile up.
+    """
+    nulls, before_add, before_remove, gone = layout.cell("0"), "", "", "$"
     if kind in ("int", "long") or expiry == "never":
-        total = layout.cell("0" if kind in ("int", "long") else "0.0")
-        return f"{total} += $", f"{total} -= $", total
-    if expiry == "any order":
+        read = layout.cell("0" if kind in ("int", "long") else "0.0")
+        add, remove = f"{read} += $", f"{read} -= $"
+    elif expiry == "any order":
         exact = layout.cell(f"{layout.code.use(Moments)}()")
-        return f"{exact}.change($, 1)", f"{exact}.change($, -1)", f"{exact}.sum()"
-    # Two stacks. New values are summed as they come. When the first of them is to leave, they all become the older
-    # ones, and for each we work out the sum that its group's older values will have once it has gone.
-    newer_sum, older_sum = layout.cell("0.0"), layout.cell("0.0")
-    groups, values, sums_left = (
-        layout.state.slot(hint, "[]") for hint in ("newer_groups", "newer_values", "sums_left")
-    )
+        add, remove, read = f"{exact}.change($, 1)", f"{exact}.change($, -1)", f"{exact}.sum()"
+    else:
+        newer, older, gone = layout.cell("0.0"), layout.cell("0.0"), layout.code.name("sum_left")
+        before_add, before_remove = two_stacks(layout, newer, older, gone)
+        add, remove, read = f"{newer} += $", f"{older} = {gone}", f"({older} + {newer})"
+    add = f"{before_add}\nif $ is None:\n    {nulls} += 1\nelse:\n    {add}"
+    return add, f"{before_remove}\nif {gone} is None:\n    {nulls} -= 1\nelse:\n    {remove}", read, nulls
+
+
+def two_stacks(layout: GroupLayout, newer: str, older: str, sum_left: str) -> tuple[str, str]:
+    """Return code to push a value, and to pop into `sum_left` what its group's older values add up to without it.
+
+    New values are summed as they come. When the first of them is to leave, they all become the older ones, and those
+    sums are worked out from the back. A null's is None.
+    """
+    groups, values, sums = (layout.state.slot(hint, "[]") for hint in ("newer_groups", "newer_values", "sums_left"))
     turn_over = layout.code.name("turn_over")
     with layout.code.function(f"{turn_over}(groups, values, sums_left)"):
         layout.code.write(f"""
             for {layout.group}, value in zip(reversed(groups), reversed(values)):
-                sums_left.append(left := {older_sum})
-                {older_sum} = left + value
-                {newer_sum} = 0.0
+                if value is None:
+                    sums_left.append(None)
+                else:
+                    sums_left.append(left := {older})
+                    {older} = left + value
+                    {newer} = 0.0
             groups.clear()
             values.clear()
         """)
-    add = f"{groups}.append({layout.group})\n{values}.append($)\n{newer_sum} += $"
-    remove = f"if not {sums_left}:\n    {turn_over}({groups}, {values}, {sums_left})\n{older_sum} = {sums_left}.pop()"
-    return add, remove, f"({older_sum} + {newer_sum})"
+    pop = f"if not {sums}:\n    {turn_over}({groups}, {values}, {sums})\n{sum_left} = {sums}.pop()"
+    return f"{groups}.append({layout.group})\n{values}.append($)", pop
 
 
 def total(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:
-    add, remove, read = running_sum(layout, kind, expiry)
-    add, remove, present = skipping_nulls(layout, add, remove)
-    has_value = f"{present} != 0"
+    add, remove, read, nulls = running_sum(layout, kind, expiry)
+    has_value = f"{layout.size} != {nulls}"
     if not layout.is_balanced:  # As in Siddhi, a sum is never null just after a value was added.
         kept = layout.cell("False")
         add += f"\n{kept} = $ is not None or {has_value}"
@@ -104,10 +106,12 @@ def total(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:
 
 
 def average(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:
-    add, remove, read = running_sum(layout, kind, expiry)
-    add, remove, present = skipping_nulls(layout, add, remove)
-    divisor = layout.code.name("divisor")
-    return Accumulator(add, remove, Value(f"({read} / {divisor})", "double", (f"({divisor} := {present}) != 0",)))
+    add, remove, read, nulls = running_sum(layout, kind, expiry)
+    present = f"({layout.size} - {nulls})"
+    quickest = (
+        f"({read} / {layout.size} if {layout.size} and not {nulls} else {read} / {present} if {present} else None)"
+    )
+    return Accumulator(add, remove, Value(f"({read} / {present})", "double", (f"{present} != 0",), quickest))
 
 
 def deviation(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:

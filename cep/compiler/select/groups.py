@@ -88,12 +88,11 @@ class Groups:
 
     def change(self, scope: Scope, sign: str) -> None:
         group = self.layout.group
-        operands = {
-            accumulator: self.operand(call, scope) for call, accumulator in self.accumulators.items() if accumulator.add
-        }
+        steps = ((call, one.add if sign == "+" else one.remove) for call, one in self.accumulators.items())
+        filled = [step.replace("$", self.operand(call, scope)) if "$" in step else step for call, step in steps]
         self.code.write(f"{self.layout.size} = {group}[0] = {group}[0] {sign} 1")
-        for accumulator, operand in operands.items():
-            self.code.write((accumulator.add if sign == "+" else accumulator.remove).replace("$", operand))
+        for step in filled:
+            self.code.write(step)
 
     def clear(self) -> None:
         if self.accumulators:

@@ -83,8 +83,12 @@ class JoinIndexes:
         return index
 
     def add(self, row: Row) -> None:
+        """Index an event. A key's events are in a list while they are few, since a deque is slow to make."""
         for index, key_of in self.indexes.items():
-            self.code.append_under(index, key_of(row), row.event, "deque")
+            key = self.code.once(key_of(row), "key")
+            self.code.append_under(
+                index, key, row.event, f"if len({index}[{key}]) == 32: {index}[{key}] = deque({index}[{key}])"
+            )
 
     def remove(self, row: Row) -> None:
         for index, key_of in self.indexes.items():

@@ -7,7 +7,7 @@ from operator import itemgetter
 from ....transport.stream import Stream
 from ...functions.signature import NUMBERS
 from ...runtime.values import rank
-from ..code import tuple_of
+from ..code import tuple_of, words_in
 from ..rows import MANY, EventFeed, FlowTraits, Row, WindowSink
 from ..state import AppState, DelayQueue
 from .base import Window, WindowArguments
@@ -56,19 +56,26 @@ def length(state: AppState, arguments: WindowArguments) -> Window:
 
 
 class TimeWindow(Window):
-    """`time(span)` and `timeLength(span, count)`."""
+    """`time(span)` and `timeLength(span, count)`.
+
+    If nobody sees events leave, it is lazy, and its timer fires only once a span. Aggregates are then brought up to
+    date when the next event comes, and a join skips the events that are too old.
+    """
 
     def __init__(self, state: AppState, arguments: WindowArguments) -> None:
         super().__init__(state, arguments.stream)
         self.delayed = DelayQueue(state, arguments.span())
         self.events = self.delayed.queue
         self.count = arguments.whole("a number of events", 1, "int") if arguments.call.name == "timeLength" else None
-        self.is_lazy = (
-            False  # Nobody sees events leave, so they wait for the next. The timer only frees an idle window.
-        )
+        self.is_lazy = False
 
     def write(self, feed: EventFeed, sink: WindowSink) -> None:
-        may_be_overdue = self.is_lazy or not feed.timers_fired or not self.delayed.span
+        is_aggregated = self.is_lazy and not self.contents.indexes
+        has_moments = feed.timers_fired and self.state.instance == "None"  # Events come in order, and not key by key.
+        if is_aggregated and has_moments and self.delayed.span and not self.count:
+            self.write_by_moment(feed, sink)
+            return
+        may_be_overdue = is_aggregated or not feed.timers_fired or not self.delayed.span
         with sink.together(feed.size, MANY if may_be_overdue else self.count is not None), feed.rows() as row:
             if may_be_overdue:
                 self.expire(sink)
@@ -80,6 +87,30 @@ class TimeWindow(Window):
             self.enter(row, sink)
         with self.delayed.handler(self.is_lazy), sink.together(0, MANY):
             self.expire(sink)
+
+    def write_by_moment(self, feed: EventFeed, sink: WindowSink) -> None:
+        """Keep the events of one moment in one entry, as a list for each attribute that is read when they expire."""
+        code, gone = self.code, Row.fresh(self.code, self.stream)
+        with code.discarded() as lines:
+            sink.expired(gone)
+        read = [at for at, name in enumerate(gone.values) if name in words_in(lines)] or [0]
+        moment, columns = code.variable("moment", "None"), [code.variable("column", "None") for _ in read]
+
+        def expire() -> None:
+            with self.delayed.each_due() as entry:
+                stored = f"{entry}[1]" if len(read) == 1 else f"zip(*{entry}[1:])"
+                with code.block(f"for {', '.join(gone.values[at] for at in read)} in {stored}"):
+                    sink.expired(gone)
+
+        with sink.together(1, MANY), feed.rows() as row:
+            with code.when(f"{moment} is not now"):
+                expire()
+                self.delayed.push(tuple_of([f"({moment} := now)", *(f"({column} := [])" for column in columns)]))
+            for column, at in zip(columns, read, strict=True):
+                code.write(f"{column}.append({row.values[at]})")
+            sink.current(row)
+        with self.delayed.handler(is_lazy=True):
+            expire()
 
     def expire(self, sink: WindowSink) -> None:
         with self.delayed.each_due() as event:
