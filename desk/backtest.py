@@ -9,11 +9,13 @@ import subprocess
 import sys
 import threading
 from collections import Counter, deque
-from contextlib import closing, suppress
+from collections.abc import Generator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, json, msgpack
 
+from ..cep import Limits
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost, Spot
 from ..model.errors import RoadpulseError, UnavailableError
@@ -29,6 +31,7 @@ from .trust import Trust
 
 SECONDS = 25.0
 MEMORY = 1_000_000_000
+MAX_ROWS, MAX_ANSWER_BYTES = 10_000, 10_000_000
 _SHOWN = 100
 _GRACE_SECONDS = 10  # For the process to start and to answer.
 
@@ -56,16 +59,23 @@ class _Job(Struct):
     span: tuple[int | None, int | None] | None  # None asks for a checkpoint, and not for alerts.
     result: BacktestResult
     checkpoint: tuple[Position, bytes] | None = None
+    query: str | None = None  # This asks for `rows`, as JSON, in place of either.
+    rows: bytes = b""
 
 
 def run(store: Store, text: str, trust: Trust, since: int | None = None, until: int | None = None) -> BacktestResult:
     """Count the alerts that these rules would have raised, and return the last of them."""
-    if not _one_at_a_time.acquire(blocking=False):
-        raise UnavailableError("Other rules are being tried. Try again when that has ended.")
-    try:
+    with _alone():
         return _ask(store, text, trust, (since, until)).result
-    finally:
-        _one_at_a_time.release()
+
+
+def query(store: Store, text: str, trust: Trust, query: str) -> bytes:
+    """Run a read-only on-demand query on what these rules hold at the end of the log. Return its rows as JSON."""
+    with _alone():
+        done = _ask(store, text, trust, None, query)
+    if done.result.stopped:
+        raise RoadpulseError(done.result.stopped)
+    return done.rows
 
 
 def prepare(store: Store, text: str, trust: Trust) -> tuple[Position, bytes] | None:
@@ -76,9 +86,21 @@ def prepare(store: Store, text: str, trust: Trust) -> tuple[Position, bytes] | N
     return done.checkpoint
 
 
-def _ask(store: Store, text: str, trust: Trust, span: tuple[int | None, int | None] | None) -> _Job:
+@contextmanager
+def _alone() -> Generator[None]:
+    if not _one_at_a_time.acquire(blocking=False):
+        raise UnavailableError("Other rules are being tried or queried. Try again when that has ended.")
+    try:
+        yield
+    finally:
+        _one_at_a_time.release()
+
+
+def _ask(
+    store: Store, text: str, trust: Trust, span: tuple[int | None, int | None] | None, query: str | None = None
+) -> _Job:
     Rules(text)  # A mistake is raised here, with its line.
-    job = msgpack.encode(_Job(str(store.path), text, trust, SECONDS, MEMORY, span, BacktestResult()))
+    job = msgpack.encode(_Job(str(store.path), text, trust, SECONDS, MEMORY, span, BacktestResult(), query=query))
     with suppress(subprocess.SubprocessError):
         command = [sys.executable, "-P", "-m", __name__]
         done = subprocess.run(command, input=job, capture_output=True, timeout=SECONDS + _GRACE_SECONDS, check=True)
@@ -113,6 +135,15 @@ def _checkpoint(db: Db, rules: Rules, clock: int) -> tuple[Position, bytes]:
     return checkpoint
 
 
+def _rows(db: Db, rules: Rules, query: str) -> bytes:
+    recovery.catch_up(db, rules)
+    rows = rules.query(query, Limits(max_rows=MAX_ROWS))
+    answer = json.encode([dict(zip((name for name, _ in rows.columns), row, strict=True)) for row in rows])
+    if len(answer) > MAX_ANSWER_BYTES:
+        raise RoadpulseError(f"The answer is over {MAX_ANSWER_BYTES:,} bytes. Select less, or add a limit.")
+    return answer
+
+
 def _limit(job: _Job) -> None:
     """Limit this process's time and memory. Windows cannot, so there the server ends it when its time is up."""
 
@@ -139,6 +170,8 @@ def _main() -> None:
             clock = state.progress(db).clock
             if job.span:
                 _count_alerts(db, Rules(job.text, job.trust), clock, job.span, job.result)
+            elif job.query is not None:
+                job.rows = _rows(db, Rules(job.text, job.trust), job.query)
             else:
                 job.checkpoint = _checkpoint(db, Rules(job.text, job.trust), clock)
     except RoadpulseError as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, msgpack
 
-from ..cep import App, LimitError, Limits
+from ..cep import App, LimitError, Limits, QueryResult
 from ..cep.errors import SnapshotError
 from ..model.alerts import Alert
 from ..model.annotated import LEVEL_NAMES
@@ -97,6 +97,9 @@ class Rules:
         """Return the alerts that were raised since the last call."""
         alerts, self._alerts, self._alert_room = self._alerts, [], _MOST_ALERTS[0]
         return alerts
+
+    def query(self, text: str, limits: Limits) -> QueryResult:
+        return self._app.query(text, read_only=True, limits=limits)
 
     def snapshot(self) -> bytes:
         try:

@@ -9,6 +9,7 @@ from roadpulse.annotators.region import load_region
 from roadpulse.app.flows import OnDemand
 from roadpulse.app.settings import Settings
 from roadpulse.cep.receivers.http import http_receiver
+from roadpulse.desk import backtest
 from roadpulse.desk.rules import DEFAULT_RULES
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import UnknownPlace
@@ -167,6 +168,24 @@ def test_rules_are_checked_and_tried(week):
     tried = week.post("rules/trial", text=DEFAULT_RULES.replace("people >= 2", "people >= 1")).json()
     assert (tried["by_rule"]["jam"], tried["stored_by_rule"]["jam"], tried["complete"]) == (4, 3, True)
     assert week.get("rules") == {"text": DEFAULT_RULES, "default": DEFAULT_RULES, "source": "default"}
+
+
+def test_the_running_rules_can_be_queried_but_not_changed(tmp_path, monkeypatch):
+    rules = """define stream Loop (cars int); define table Seen (cars int); from Loop insert into Seen;
+        from Loop[cars < 0] select 'x' as message insert into Alert;"""
+    with api(tmp_path) as site:
+        site.desk.apply_rules(rules)
+        site.desk.accept("Loop", [(1_700_000_000_000, cars) for cars in range(10_001)])
+        site.desk.settle()
+
+        def ask(query):
+            return site.http.post("/api/rules/query", json={"query": query})
+
+        assert ask("from Seen on cars < 3 select sum(cars) as total").json() == {"rows": [{"total": 3}]}
+        assert "only a query that reads" in ask("delete Seen on true").json()["detail"]
+        assert "Over 10,000 rows" in ask("from Seen").json()["detail"]
+        monkeypatch.setattr(backtest, "SECONDS", 2)
+        assert ask(f"from Seen on str:regexp('{'a' * 60}', '(a+)+b')").status_code == 400
 
 
 def test_a_receiver_takes_the_streams_of_rules_that_are_applied(tmp_path):

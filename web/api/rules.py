@@ -1,8 +1,8 @@
 """Reading, checking, trying and applying the rules."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 from pydantic import Field
 
 from ...cep import AppError
@@ -22,6 +22,14 @@ class RulesText(RequestBody):
 class TrialRequest(RulesText):
     since: str | int | None = None
     until: str | int | None = None
+
+
+class QueryRequest(RequestBody):
+    query: Annotated[str, Field(max_length=10_000)]
+
+
+class QueryAnswer(Struct):
+    rows: list[dict[str, Any]]
 
 
 class RunningRules(Struct):
@@ -74,6 +82,10 @@ def add_to(routes: Routes, site: Site) -> None:
             raised = alerts.counts(db, AlertFilter(since=outcome.since, until=outcome.until))["rule"]
         return TrialResult(**structs.asdict(outcome), stored_by_rule=dict(raised))
 
+    def query_rules(given: QueryRequest) -> QueryAnswer:
+        """Reads a table, a named window or an aggregation of the running rules, with an on-demand query."""
+        return QueryAnswer(json.decode(backtest.query(desk.store, desk.rules.text, desk.rules.trust, given.query)))
+
     def apply_rules(given: RulesText) -> RunningRules:
         """They take over at once, with their windows filled from the store, and raise nothing for the past."""
         desk.apply_rules(given.text)
@@ -82,4 +94,5 @@ def add_to(routes: Routes, site: Site) -> None:
     routes.add("GET", "/rules", "Rules", read_rules)
     routes.add("POST", "/rules/check", "Rules", check_rules)
     routes.add("POST", "/rules/trial", "Rules", try_rules)
+    routes.add("POST", "/rules/query", "Rules", query_rules)
     routes.add("PUT", "/rules", "Rules", apply_rules)
