@@ -137,7 +137,9 @@ class Gazetteer:
             # Bus stops take the names of their roads. A square or a court may be either.
             is_road = words[-1] in names.ROAD_WORDS or words[0] in streets.BEFORE
             kept = (each for each in features if not is_road or KINDS[atlas.kinds[each]] == "road")
-            features = sorted({*kept, *roads})
+            # "W. Silva Road" may have an initial, and no compass word.
+            initialled = self.index.misspelled(words) if len(words[0]) == 1 and street.compass and not features else ()
+            features = sorted({*kept, *roads, *initialled})
         return self._match(features, key, street) if features else None
 
     def _match(self, features: Sequence[int], key: str = "", street: StreetName | None = None) -> NameMatch:

@@ -77,7 +77,7 @@ class StreetName(Struct, frozen=True, gc=False):
         """Tell whether a street of the other's type may be meant. In a grid, 52 Street is never 52 Avenue."""
         if not self.types or not other.types or self.types & other.types:
             return True
-        return not self.is_numbered and bool(self.types & _LOOSE and other.types & _LOOSE)
+        return not self.is_numbered and not self.types.isdisjoint(_LOOSE)
 
     def resembles(self, other: "StreetName") -> bool:
         """Tell whether the shorter core is in the longer, word by word, though abbreviated or misspelled."""

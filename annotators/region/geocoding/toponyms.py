@@ -127,9 +127,11 @@ def lookalikes(gazetteer: Gazetteer, toponym: Toponym, roads: Sequence[MapSpot])
         or ((toponym.sure or toponym.is_added) and not street.types)
     ):
         return []
-    features = {side for road in roads for side in gazetteer.similar_side_roads(road.feature, street)}
-    if not street.types:
-        features |= gazetteer.begun_by(street)
+    # One word with no street word is as likely a suburb that the map lacks.
+    if street.types or len(street.core) > 1:
+        features = {side for road in roads for side in gazetteer.similar_side_roads(road.feature, street)}
+    else:
+        features = gazetteer.begun_by(street)
     return [spot for spot in _around(atlas, sorted(features), roads) if _may_be_its_type(atlas, toponym, spot)]
 
 
@@ -167,7 +169,7 @@ def drop_contradicted(atlas: Atlas, text: str, toponym: Toponym, post: Sequence[
     """Forget the meanings of a small place that are far from all that the post names with it."""
     witnesses: list[MapSpot] = []
     for other in post:
-        if other is toponym or not other.sure:
+        if other is toponym or not other.sure or other.is_partial or (other.is_road and other.place.role != "at"):
             continue
         first, second = sorted((toponym.place, other.place), key=lambda place: place.start)
         joint = wording.conjunction(text[first.end : second.start])
@@ -215,7 +217,9 @@ def choose(atlas: Atlas, toponym: Toponym, post: Sequence[Toponym], geotag: MapS
     rivals = [spot for spot in spots[1:] if abs(spot.centre - best.centre) > best.radius + RIVAL_M]
     if all(best.rank <= WELL_KNOWN and (best.rank < rival.rank or best.radius > 3 * rival.radius) for rival in rivals):
         return best
-    return None
+    whole = covering(best, spots)
+    is_cut_up = all(spot.kind == "road" and spot.rank <= WELL_KNOWN for spot in spots)
+    return whole if is_cut_up and whole.radius <= best.radius + _NEIGHBOURHOOD_M else None
 
 
 def _gap(spot: MapSpot, other: MapSpot) -> float:

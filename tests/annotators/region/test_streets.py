@@ -75,6 +75,7 @@ def test_a_street_is_found_however_the_post_and_the_map_write_it(mapped, written
         ("North Fernhill Street", "S Fernhill St"),
         ("Fernhill Boulevard", "Fernhill Crescent"),
         ("I 95", "US 95"),
+        ("Daisy Villa Road", "Wella"),
     ],
 )
 def test_another_street_is_not_taken_for_it_even_at_a_crossing(mapped, written):
@@ -205,6 +206,12 @@ def test_a_namesake_far_from_the_named_road_is_unknown():
 def test_a_short_road_is_vague_when_its_crossing_is_unknown():
     region = region_of([road("Elm Road", (36, 0), (36.002, 0), rank=5)])
     assert (precise("[Elm Road]", region), precise("[Elm Road] at [Oak Road]", region)) == (["Elm Road"], [])
+
+
+def test_a_main_road_with_a_gap_in_the_map_is_one_vague_road():
+    region = region_of([road("Elm Road", (36, 0), (36.01, 0)), road("Elm Road", (36.03, 0), (36.04, 0))])
+    location = only("[Elm Road]", region)
+    assert location.precision_m >= max(metres(location, lon, 0) for lon in (36, 36.04))
 
 
 def at(marked, lat, lon, precision_m=0):
