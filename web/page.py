@@ -61,6 +61,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
             return known
         return known | {
             "bounds": site.region and site.region.bounds,
+            "credit": site.region and site.region.credit,
             "tiles": settings.tiles,
             "attribution": settings.attribution,
         }

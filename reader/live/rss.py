@@ -64,7 +64,8 @@ class RssSource:
                 self._not_before[url] = context.clock.now() + error.wait
                 context.warn(url, f"The feed {without_secrets(url)} cannot be read: {error}")
             context.idle = 0
-        context.deliver(watermark=min(self._read_at.values()), cursor=replace(context.cursor, through=began))
+        times = self._read_at.values()
+        context.deliver(watermark=min(times), cursor=replace(context.cursor, through=max(times)))
         if all(url in context.warnings for url in self._authors):
             raise SourceError("No feed can be read.", 503, wait=min(self._not_before.values()) - context.clock.now())
         context.pause_until(began + round(self._settings.poll_seconds * SECOND))

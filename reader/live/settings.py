@@ -91,7 +91,7 @@ class XSettings(AccountSettings, kw_only=True):
         return super().follows_something() or bool(self.queries)
 
     def open(self, context: SourceContext) -> Callable[[], None]:
-        from .x import XSource  # Only those who follow X wait for tweepy's import.
+        from .x.source import XSource
 
         source = XSource(self, context)
         return source.poll if self.mode == "poll" else source.stream

@@ -60,6 +60,24 @@ def test_a_post_that_was_accepted_just_before_a_kill_is_stored_once_with_no_othe
     ]
 
 
+def test_a_server_sends_its_posts_to_the_workers_and_keeps_them_while_the_broker_is_away(tmp_path):
+    (tmp_path / "roadpulse.toml").write_text('region = "colombo"')
+    port = free_port()
+    with (
+        ActiveMQ(tmp_path) as broker,
+        Running(
+            tmp_path, "serve", "--port", 0, "--http-port", port, "--thrift-port", 0, "--broker", broker.url
+        ) as desk,
+    ):
+        broker.kill()
+        httpx.post(f"{desk.url}/api/posts", json=[{"text": "Heavy traffic at Borella"}]).raise_for_status()
+        broker.start()
+        eventually(lambda: not list(tmp_path.glob("*/submitted/*")))
+        assert count(tmp_path / "roadpulse.db") == 0
+        with Running(tmp_path, "work", "--broker", broker.url, "--to", f"http://127.0.0.1:{port}"):
+            eventually(lambda: count(tmp_path / "roadpulse.db") == 1)
+
+
 def kill_at_random(posts, folder, *, speed, kills=20, seed=0):
     """Compares a run through ActiveMQ and two workers, with `kill -9` at random moments, with an undisturbed one."""
     assert roadpulse("replay", posts, "--no-serve", "--store", folder / "calm.db").returncode == 0

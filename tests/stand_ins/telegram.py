@@ -2,6 +2,7 @@
 
 import select
 import threading
+import time
 from collections import deque
 from contextlib import ExitStack
 
@@ -33,12 +34,12 @@ class FakeTelegram(ExitStack):
     def post(self, text, user=DRIVER, chat=GROUP, *, at=None, edit_of=None, **more):
         """Returns the id that its post should have."""
         self._messages += 1
-        time = (self.now() if at is None else at) // 1000
+        date = (self.now() if at is None else at) // 1000
         number = int(edit_of.rpartition("/")[2]) if edit_of else self._messages
-        message = {"message_id": number, "date": time, "chat": chat} | ({"text": text} if text else {}) | more
+        message = {"message_id": number, "date": date, "chat": chat} | ({"text": text} if text else {}) | more
         message |= {"sender_chat": chat} if chat["type"] == "channel" else {"from": user}
         kind = "channel_post" if chat["type"] == "channel" else "message"
-        self.send({f"edited_{kind}": message | {"edit_date": time}} if edit_of else {kind: message})
+        self.send({f"edited_{kind}": message | {"edit_date": date}} if edit_of else {kind: message})
         return f"{chat['id']}/{number}"
 
     def send(self, update):
@@ -54,7 +55,8 @@ class FakeTelegram(ExitStack):
             asked = exchange.body
             self.updates = [update for update in self.updates if update["update_id"] >= asked.get("offset", 0)]
             self.requests.append(asked)
-            while asked.get("timeout") and not (self.updates or self.faults) and self.url:
+            end = time.monotonic() + asked.get("timeout", 0)
+            while time.monotonic() < end and not (self.updates or self.faults) and self.url:
                 self._changed.wait(0.02)
                 if select.select([exchange.connection], [], [], 0)[0]:
                     return None  # The client has gone.

@@ -148,3 +148,19 @@ def test_a_visitor_and_then_staff_report_from_a_phone(serve, tmp_path):
         ("staff", "amal", True),
     ]
     assert posts[2]["point"] == {"lat": 6.9147, "lon": 79.8778, "precision_m": 12}
+
+
+def test_each_kind_on_the_form_is_understood_as_itself_with_only_a_position(serve):
+    position = {"permissions": ["geolocation"], "geolocation": {"latitude": 6.8935, "longitude": 79.855}}
+    with serve(public_form=True) as site, chromium() as browser, new_page(browser, **PHONE, **position) as page:
+        page.goto(f"{site.url}/report")
+        expect(page.locator("#kinds button")).to_have_count(9)
+        for kind in page.locator("#kinds button").all():
+            name = kind.inner_text()
+            kind.tap()
+            page.locator("#locate").tap()
+            expect(page.locator("#chosen")).to_contain_text("Your position")
+            page.get_by_role("button", name="Send").tap()
+            expect(page.locator("#answer dd").nth(1)).to_have_text(name)
+            expect(page.locator("#answer .error")).to_have_count(0)
+            page.get_by_role("button", name="Send another").tap()

@@ -6,6 +6,7 @@ from roadpulse.model.posts import Point
 from roadpulse.model.times import to_ms
 from roadpulse.reader.live.rss import RssSettings
 from roadpulse.reader.live.source import DAY, HOUR
+from tests.programs import eventually
 from tests.stand_ins.feeds import FakeFeed
 
 
@@ -86,5 +87,8 @@ def test_a_feed_that_moved_is_followed_and_one_that_asks_for_a_pause_gets_it(fee
     clock.skips = 0
     run = start()
     run.problem("No feed can be read")
-    clock.next_poll(600)
+    eventually(lambda: clock.sleeps)
+    clock.time += 599_000
+    assert run.live.status()["rss"]["lag_seconds"] == 599
+    clock.next_poll(1)
     assert (clock.sleeps[0], feed.answers, run.texts(1)) == (600_000, [301, 429, 200], ["Crash"])

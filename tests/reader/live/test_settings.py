@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.live.settings import BlueskySettings, KeywordMatcher, XSettings
-from roadpulse.reader.live.x import queries
+from roadpulse.reader.live.x.source import queries
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from fastapi import FastAPI
 
 from roadpulse.model.errors import RoadpulseError
-from roadpulse.reader.live import x_api
 from roadpulse.reader.live.source import DAY, HOUR, MINUTE, SECOND
+from roadpulse.reader.live.x import api
 from roadpulse.transport.listener import listen
 from roadpulse.transport.tls import throwaway_certificate
 from tests.programs import eventually
@@ -147,13 +147,13 @@ def test_a_reply_from_something_other_than_the_api_is_tried_again(x, follow, clo
 
 @pytest.mark.parametrize("route", ["search", "stream"])
 def test_a_request_that_gets_no_answer_times_out(x, follow, monkeypatch, route):
-    monkeypatch.setattr(x_api, "TIMEOUT", 0.2)
+    monkeypatch.setattr(api, "TIMEOUT", 0.2)
     x.fail(route, "hang")
     assert follow().problem("X is disconnected: no answer")
 
 
 def test_a_stream_with_no_blank_lines_counts_as_dead(x, follow, clock, monkeypatch):
-    monkeypatch.setattr(x_api, "TIMEOUT", 0.2)
+    monkeypatch.setattr(api, "TIMEOUT", 0.2)
     x.keep_alive, clock.skips = 3600, DAY
     follow()
     assert eventually(lambda: len(x.requests["stream"]) > 1)

@@ -2,7 +2,7 @@
 
 import { $, $$, fill, h } from "../js/dom.js";
 import { badge } from "../js/icons.js";
-import { INCIDENTS, LEVELS } from "../js/words.js";
+import { INCIDENTS, LEVELS, VAGUE } from "../js/words.js";
 
 const PHRASES = {
   moderate: "Slow traffic",
@@ -13,14 +13,14 @@ const PHRASES = {
   flood: "Road flooded",
   roadworks: "Roadworks",
   closure: "Road closed",
-  clear: "Traffic is clear now",
+  clear: "Traffic is clear",
 };
 
 const form = $("#report");
 const answer = $("#answer");
 const about = await (await fetch("report/about")).json();
 const label = (kind) => [
-  kind in LEVELS ? badge(kind) : badge("incident", kind),
+  kind in LEVELS ? badge(kind, kind) : badge("incident", kind),
   LEVELS[kind] ?? INCIDENTS[kind] ?? "Incident",
 ];
 const say = (words) => ($("#chosen").textContent = words);
@@ -49,10 +49,10 @@ async function findPlaces() {
   const response = q && (await fetch(`api/places?${new URLSearchParams({ q, limit: 4 })}`).catch(() => null));
   const places = response?.ok ? await response.json() : [];
   if (q !== form.place.value.trim()) return;
-  const pick = ({ name, lat, lon }) => {
+  const pick = ({ name, kind, lat, lon }) => {
     form.place.value = name;
     fill($("#matches"));
-    choose({ lat, lon, named: true }, "");
+    choose({ lat, lon, precision_m: VAGUE, named: kind }, ""); // It only tells places of one name apart.
     map?.setView([lat, lon], 15);
   };
   const row = (place) =>
@@ -77,15 +77,23 @@ function toggleMap({ currentTarget }) {
   if (map) return map.invalidateSize();
   map = L.map("map", { center: [20, 0], zoom: 2 });
   pin = L.circleMarker([0, 0], { radius: 9, className: "pin", interactive: false, pane: "markerPane" });
-  map.attributionControl.setPrefix(false).addAttribution(h("span", about.attribution).innerHTML);
+  map.attributionControl.setPrefix(false);
   map.on("click", ({ latlng }) => choose({ lat: latlng.lat, lon: latlng.wrap().lng }, "The point on the map."));
   if (about.bounds) {
     const [west, south, east, north] = about.bounds;
     map.fitBounds(L.latLngBounds([south, west], [north, east]), { animate: false });
   }
   if (point) (map.setView([point.lat, point.lon], 15), choose(point, $("#chosen").textContent));
-  if (about.tiles) L.tileLayer(about.tiles).once("tileerror", drawRoads).addTo(map);
+  if (about.tiles)
+    L.tileLayer(about.tiles, { attribution: credit(about.attribution) })
+      .once("tileerror", drawRoads)
+      .addTo(map);
   else drawRoads();
+}
+
+function credit(words) {
+  const link = words?.includes("OpenStreetMap") && { href: "https://www.openstreetmap.org/copyright" };
+  return (link ? h("a", link, words) : h("span", words)).outerHTML;
 }
 
 /** Stands in for tiles where there are none. */
@@ -93,12 +101,12 @@ async function drawRoads() {
   const { features } = await (await fetch("page/basemap")).json();
   const roads = features.filter(({ properties }) => properties.kind === "road");
   const style = ({ properties }) => ({ className: "road", weight: properties.rank <= 2 ? 2 : 0.8 });
-  L.geoJSON(roads, { style, interactive: false }).addTo(map);
+  L.geoJSON(roads, { style, interactive: false, attribution: credit(about.credit) }).addTo(map);
 }
 
 function wording() {
   const [words, place] = [form.words.value.trim(), form.place.value.trim()];
-  const where = place ? ` at ${place}` : point && kind ? " here" : "";
+  const where = place ? ` at ${place}` : point && kind ? " on this road" : "";
   return kind ? `${PHRASES[kind]}${where}. ${words}`.trim() : words && words + where;
 }
 
@@ -107,7 +115,7 @@ async function send(event) {
   const [text, button, error] = [wording(), $(".primary", form), $(".error", form)];
   if (!text) return (error.textContent = "Tap what is happening, or say it in a few words.");
   if (!(point || form.place.value.trim() || form.words.value.trim())) return (error.textContent = "Say where it is.");
-  const { lat, lon, precision_m } = point ?? {};
+  const { lat, lon, precision_m } = (point?.named !== "road" && point) || {}; // A road's middle says nothing.
   // A second try at the same report keeps its id, and so doubles nothing.
   if (sent !== (sent = `${text} ${lat} ${lon}`)) id = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const post = { id, text, lat, lon, precision_m, author: (localStorage.reporter = form.author.value) };

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from ...model.times import from_ms
-from ..formats.changes import post_deletion
-from ..formats.tweets import time_of_id
-from .client import ServiceClient
-from .settings import XSettings
-from .source import HOUR, MINUTE, SECOND, SourceContext, SourceError
-from .state import Versioned
-from .x_api import XApi, read_x_token
-from .x_budget import ReadBudget
+from ....model.times import from_ms
+from ...formats.changes import post_deletion
+from ...formats.tweets import time_of_id
+from ..client import ServiceClient
+from ..settings import XSettings
+from ..source import HOUR, MINUTE, SECOND, SourceContext, SourceError
+from ..state import Versioned
+from .api import XApi, read_x_token
+from .budget import ReadBudget
 
 INTERVAL = 23 * HOUR
 """Less than a day, so that the check's own time does not carry a deletion past X's 24 hours."""

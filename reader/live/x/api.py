@@ -15,10 +15,10 @@ from msgspec import Struct
 from requests.adapters import HTTPAdapter
 from requests.utils import get_environ_proxies
 
-from ...pipeline.errors import SetupError
-from ..formats.decoding import decode
-from .client import read_token
-from .source import MINUTE, SECOND, SourceContext, SourceError
+from ....pipeline.errors import SetupError
+from ...formats.decoding import decode
+from ..client import read_token
+from ..source import MINUTE, SECOND, SourceContext, SourceError
 
 TOKEN_VARIABLE = "X_BEARER_TOKEN"
 TAG = "roadpulse"

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Iterable
 
-from .source import DAY, SourceContext, SourceError
-from .state import Versioned
+from ..source import DAY, SourceContext, SourceError
+from ..state import Versioned
 
 _USER = 2  # A user record costs as much as two posts.
 _DEAREST_POST = 3 * (1 + _USER)  # It comes with the post that it quotes, the one that it answers, and their authors.

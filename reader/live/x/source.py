@@ -10,16 +10,16 @@ from itertools import islice
 import msgspec
 from msgspec.structs import replace
 
-from ...model.posts import Post
-from ...model.times import to_ms
-from ...pipeline.errors import SetupError
-from ..formats.decoding import decode
-from ..formats.tweets import TweetPage, last_id_at, time_of_id
-from .settings import XSettings
-from .source import DAY, HOUR, MINUTE, SECOND, STALL, SourceContext, SourceError
-from .x_api import REPLY, TAG, XApi, XReply, disconnected
-from .x_budget import ReadBudget
-from .x_deletions import XDeletions
+from ....model.posts import Post
+from ....model.times import to_ms
+from ....pipeline.errors import SetupError
+from ...formats.decoding import decode
+from ...formats.tweets import TweetPage, last_id_at, time_of_id
+from ..settings import XSettings
+from ..source import DAY, HOUR, MINUTE, SECOND, STALL, SourceContext, SourceError
+from .api import REPLY, TAG, XApi, XReply, disconnected
+from .budget import ReadBudget
+from .deletions import XDeletions
 
 INDEXING = 15 * SECOND
 """How long a new post may take to show in search."""

@@ -1,0 +1,1 @@
+"""X's API v2, through tweepy. Start at `source`."""
