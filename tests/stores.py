@@ -11,6 +11,13 @@ def stored(path):
     return tuple([json.loads(text) for text in _column(path, query)] for query in queries)
 
 
+def incidents(path):
+    """Its incidents, each with its posts."""
+    rows = """SELECT json_array(id, type, status, place, level, people, started, updated, ended, cause,
+        (SELECT json_group_array(post) FROM sightings WHERE incident = incidents.id)) FROM incidents ORDER BY id"""
+    return _column(path, rows)
+
+
 def received(path):
     """How many deliveries its inbox has ever had."""
     return sum(_column(path, "SELECT seq FROM sqlite_sequence WHERE name = 'inbox'"))

@@ -11,12 +11,14 @@ LINGER = 30 * MINUTE
 
 JAM = Reach(1500, 800, 250)
 POINT = Reach(800, 500, 250)
+SAME_SPOT = Reach(250, 250, 250)
 AREA = Reach(1500, 1500, 1500)
 REACHES: dict[IncidentType, Reach] = {"jam": JAM, "event": AREA, "flood": AREA}
 
+_VEHICLES: tuple[IncidentType, ...] = ("accident", "breakdown")
 TAILBACK = Reach(CELL_M, CELL_M, 250)
 ALONGSIDE = Reach(1000, 300, 250)
-CAUSE_REACHES: dict[IncidentType, Reach] = {"accident": TAILBACK, "breakdown": TAILBACK}
+CAUSE_REACHES: dict[IncidentType, Reach] = dict.fromkeys(_VEHICLES, TAILBACK)
 """How far from a jam its cause may be, when no post names one. Any other type must be `ALONGSIDE`."""
 
 _CAUSE_WITHIN = 90 * MINUTE
@@ -45,8 +47,12 @@ def fits(track: Track, seen: Sighting, gap: Gap) -> bool:
         track.status == "planned" or (track.type == "roadworks" and _is_about_traffic(seen))
     ):
         return False
+    if seen.trusted and seen.claim == "happening" and seen.type in _VEHICLES and seen.person in track.witnesses:
+        reach = SAME_SPOT  # An agency that names two spots tells of two crashes.
+    else:
+        reach = REACHES.get(track.type, POINT)
     return (
-        gap.is_within(REACHES.get(track.type, POINT))
+        gap.is_within(reach)
         and time >= track.started - LIFETIMES[track.type]
         and not (post.direction and are_opposite(track.direction, post.direction))
     )

@@ -13,7 +13,7 @@ from tests.activemq import ActiveMQ
 from tests.posts import recording
 from tests.programs import Running, eventually, free_port, roadpulse
 from tests.stand_ins.bluesky import FakeBluesky
-from tests.stores import count, received, stored
+from tests.stores import count, incidents, received, stored
 
 
 def test_a_live_post_reaches_the_map_and_a_restart_carries_on_with_open_windows(tmp_path):
@@ -109,8 +109,25 @@ def kill_at_random(posts, folder, *, speed, kills=20, seed=0):
         assert server.interrupt() == 0
     assert calm[1]
     assert stored(store) == calm
+    assert incidents(store) == incidents(folder / "calm.db") != []
     return unfinished
 
 
-def test_twenty_kills_change_no_report_and_no_alert(tmp_path):
+def test_twenty_kills_change_no_report_incident_or_alert(tmp_path):
     assert kill_at_random(recording(tmp_path / "posts.jsonl", 12_000), tmp_path, speed=8000) >= 10
+
+
+def test_a_recording_published_in_two_halves_before_anything_runs_gives_the_same_alerts(tmp_path):
+    lines = recording(tmp_path / "posts.jsonl", 1200).read_text().splitlines(keepends=True)
+    assert roadpulse("replay", "posts.jsonl", "--no-serve", "--store", "calm.db", cwd=tmp_path).returncode == 0
+    calm, port = stored(tmp_path / "calm.db"), free_port()
+    with ExitStack() as stack:
+        broker = stack.enter_context(ActiveMQ(tmp_path))
+        for half in lines[:600], lines[600:]:
+            (tmp_path / "half.jsonl").write_text("".join(half))
+            roadpulse("publish", "half.jsonl", "--broker", broker.url, cwd=tmp_path, check=True)
+        stack.enter_context(Running(tmp_path, "serve", "--port", 0, "--http-port", port, "--thrift-port", 0))
+        for _ in range(2):
+            stack.enter_context(Running(tmp_path, "work", "--broker", broker.url, "--to", f"http://127.0.0.1:{port}"))
+        eventually(lambda: count(tmp_path / "roadpulse.db") >= len(calm[0]), 120)
+    assert stored(tmp_path / "roadpulse.db") == calm

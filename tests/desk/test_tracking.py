@@ -57,6 +57,12 @@ def test_a_whole_road_does_not_join_two_crashes_that_are_far_apart():
     assert len(play(*(said(n, f"u{n}", None, spot, incident="accident") for n, spot in enumerate(spots)))[0]) == 2
 
 
+@pytest.mark.parametrize(("second", "count"), [("police", 2), ("ann", 1)])
+def test_an_agency_that_names_two_spots_tells_of_two_crashes(second, count):
+    reports = [("police", north(0, level=None)), (second, north(600, level=None))]
+    assert len(play(*(said(0, who, None, spot, incident="accident") for who, spot in reports))[0]) == count
+
+
 def test_a_closure_turns_out_to_be_a_crash():
     kinds = enumerate(["closure", "accident", "other"])
     [crash], [_] = play(*(said(n, f"u{n}", None, "Borella", incident=kind) for n, kind in kinds))
