@@ -78,6 +78,7 @@ def forget(db: Db, trust: Trust, **whom: str | None) -> int:
     It needs no desk. One that is running must be reloaded afterwards.
     """
     gone = forgetting.forget(db, **whom)
-    revision.rework(db, revision.load_tracker(db, trust), sorted(gone.incidents), state.progress(db).post_clock)
+    tracker, clock = revision.load_tracker(db, trust), state.progress(db).post_clock
+    revision.rework(db, tracker, gone.incidents, clock)
     rulebook.save_reviewed(db, None)
     return gone.posts

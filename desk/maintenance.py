@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..model.errors import UnavailableError
 from ..model.times import now_ms
-from ..store import blocks, posts, words
+from ..store import blocks, erasure, posts, words
 from ..store.database import Store
 from . import retention
 
@@ -21,11 +21,14 @@ def run(store: Store, closing: threading.Event, keep_days: float | None) -> None
     while expired is None or not closing.wait(_REST):
         with suppress(UnavailableError):  # The store has said why.
             if expired is None or time.monotonic() - expired > _EXPIRE_EVERY:
-                elapsed, expired = time.monotonic() - (expired or time.monotonic()), time.monotonic()
+                elapsed = 0 if expired is None else time.monotonic() - expired
+                expired = time.monotonic()
                 with store.write(durable=False) as db:
                     believed = retention.believed_time(db, wall := now_ms(), round(1000 * elapsed))
                 if keep_days:
                     retention.expire(store, keep_days, believed, wall, closing)
+                if elapsed:
+                    erasure.finish(store, alone=False)  # After what sources have deleted.
             with store.borrow() as db:
                 busy = (end := posts.end(db)) - seen > blocks.SIZE
             seen = end

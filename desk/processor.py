@@ -90,6 +90,7 @@ class Processor:
                 self._set_back()
             elif taken or self._idle.is_running:
                 self.process(taken)
+            has_reworked = self._rework_stale()
         except _RULE_FAULTS as error:
             self._recover(error)
             return True
@@ -97,7 +98,7 @@ class Processor:
             self.delays.note(self.order, self.progress.late, time.monotonic())
         self.checkpoint("busy")
         self.seconds += time.thread_time() - started
-        return bool(taken)
+        return bool(taken) or has_reworked
 
     def process(self, taken: Mapping[int, Delivery]) -> None:
         """Take these deliveries, by arrival, through the rules."""
@@ -205,6 +206,16 @@ class Processor:
         self._draw_map()
         if raised:
             self._tell(Changes(progress.clock, (), self._map.conditions, raised, self._open_incidents()))
+
+    def _rework_stale(self) -> bool:
+        with self._store.borrow() as db:
+            if not revision.has_stale(db):
+                return False
+        self._ahead_of_store = True
+        with self._store.write(durable=False) as db:
+            revision.rework_stale(db, self.rules.tracker, self.progress.post_clock)
+        self._ahead_of_store = False
+        return True
 
     def _amend(self, db: Db, record: PostRecord) -> Iterable[Track]:
         """Follow an edit or a deletion at the source. Return the incidents that it has changed."""

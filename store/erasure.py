@@ -38,6 +38,7 @@ def expire(store: Store, before: int) -> Iterator[tuple[str, int]]:
         ("incidents", "started < ?1 AND ended < ?1", [before]),
         ("actions", "time < ? AND incident NOT IN (SELECT id FROM incidents)", [before]),
         ("outbox", "queued < ?", [before]),
+        ("forgotten", "until < ?", [before]),
         ("failures", "created < ?", [before]),
     ]:
         deleted = _STEP
@@ -65,13 +66,14 @@ def scrub(store: Store, *, alone: bool) -> None:
     _empty_journal(store)
 
 
-def finish(store: Store) -> None:
-    """Clear the scraps that `scrub` had to leave. Call it when nothing else waits for the store."""
+def finish(store: Store, *, alone: bool = True) -> None:
+    """Scrub the store if forgotten posts may have left scraps in it."""
     with store.read() as db:
         has_scraps = state.load(db, SCRAPS, bool)
     if has_scraps:
-        logging.getLogger(__name__).info("Writing %s anew, to clear the last scraps of forgotten posts.", store.path)
-        scrub(store, alone=True)
+        if alone:
+            logging.getLogger(__name__).info("Writing %s anew, to clear the scraps of forgotten posts.", store.path)
+        scrub(store, alone=alone)
 
 
 def _write_anew(store: Store) -> None:

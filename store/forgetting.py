@@ -121,6 +121,9 @@ def _erase(db: Db, found: list[PostRecord], account: str) -> set[str]:
     state.save(db, erasure.SCRAPS, True)
     erasure.erase(db, keys)
     _clear_alerts(db, {record.post.id for record in found}, account, since=min(record.time for record in found))
+    empty = f"id IN {EACH} AND merged_into IS NULL AND NOT EXISTS (SELECT 1 FROM sightings WHERE incident = id)"
+    db.execute(f"DELETE FROM actions WHERE incident IN (SELECT id FROM incidents WHERE {empty})", (listed(affected),))
+    db.execute(f"DELETE FROM incidents WHERE {empty} AND id NOT IN (SELECT id FROM tracks)", (listed(affected),))
     return affected
 
 

@@ -247,6 +247,9 @@ BEGIN INSERT INTO changes (post) SELECT key FROM posts WHERE old.account IN (acc
 
 -- What follows is derived from the tables above.
 
+-- Old incidents that are still to be worked out again after a correction.
+CREATE TABLE stale_incidents (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
 -- The tracker's state: the open incidents, and those that have just ended.
 CREATE TABLE tracks (id TEXT PRIMARY KEY, track BLOB NOT NULL);
 

@@ -6,12 +6,14 @@ from msgspec.structs import replace
 
 from ...model.alerts import Alert
 from ...model.annotated import LEVEL_NUMBERS
-from ...store import alerts, incidents, outbox, posts
+from ...model.times import to_ms
+from ...store import alerts, incidents, outbox, posts, state
 from ...store.incidents import IncidentFilter
 from ...store.sql import EACH, Db, listed
 from ..contract import place_words
 from .track import Track
 
+_WORTH_TELLING = 86_400_000  # Nobody is notified of a change to an older alert.
 _MERGED = """WITH RECURSIVE family(id, root) AS (
     SELECT value, value FROM json_each(?)
     UNION SELECT incidents.id, root FROM incidents JOIN family ON merged_into = family.id)"""
@@ -93,4 +95,5 @@ def _moved(alert: Alert, place: str, road: str | None, lat: float, lon: float) -
 def _amend(db: Db, key: int, before: Alert, now: Alert) -> None:
     if now != before:
         alerts.update(db, key, now)
-        outbox.add_amendment(db, key, now)
+        if state.progress(db).clock - to_ms(now.time) < _WORTH_TELLING:
+            outbox.add_amendment(db, key, now)

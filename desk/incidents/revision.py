@@ -12,14 +12,15 @@ from ...store import incidents, posts, state
 from ...store.database import Store
 from ...store.incidents import IncidentFilter
 from ...store.posts import PostRecord
-from ...store.sql import EACH, Db, listed
+from ...store.sql import EACH, Db, insert, listed
 from ..trust import Trust
 from . import announcements
 from .matching import LINGER, continues
-from .sightings import Sighting, lifetime, sighting
+from .sightings import PLANNED_LIFETIME, Sighting, lifetime, sighting
 from .track import Track
 from .tracker import Tracker
 
+_AT_ONCE = 200
 _BACKFILL_STEP = 5000
 _decode = msgpack.Decoder(Track).decode
 
@@ -41,8 +42,11 @@ def save(db: Db, tracker: Tracker) -> list[TrackedIncident]:
 
 
 def rework(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[Track]:
-    """Work these incidents out again from their posts and actions, with their alerts. Return those still current."""
-    names = list(names)
+    """Work these incidents out again from their posts and actions, with their alerts. Return those still current.
+
+    Of very many, as when a busy account is muted, the older ones are left to `rework_stale`.
+    """
+    names = _put_off_old(db, tracker, names)
     caused = f"""SELECT jam.id FROM incidents AS cause CROSS JOIN incidents AS jam
         ON jam.started BETWEEN cause.started - 86400000 AND cause.expires AND jam.cause = cause.id
         WHERE cause.id IN {EACH}"""
@@ -63,7 +67,7 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
     An incident that only such a post had reported keeps its id, and so moves with it.
     """
     links = incidents.links(db, "post", keys)
-    names, linked = [link.incident for link in links], {link.post for link in links}
+    names, linked = _put_off_old(db, tracker, (link.incident for link in links)), {link.post for link in links}
     if changed:
         db.execute(f"DELETE FROM sightings WHERE post IN {EACH}", (listed(keys),))
     were_cleared = incidents.ids(db, IncidentFilter(ids=names, statuses=["cleared"])) if names else []
@@ -75,7 +79,8 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
     _refold(db, tracker, names, clock)
     # A post that came while its author was muted has no incident yet. It gets one if it is still current.
     wanted = keys if changed else set(keys) - linked
-    for record in posts.records(db, f"key IN {EACH} AND {posts.COUNTED}", listed(wanted)):
+    since = 0 if changed else clock - PLANNED_LIFETIME
+    for record in posts.records(db, f"key IN {EACH} AND time >= ? AND {posts.COUNTED}", listed(wanted), since):
         if record.key in linked or clock - record.time <= lifetime(record.post):
             own = (link for link in links if link.post == record.key)
             left = {link.type: link.incident for link in own if not incidents.links(db, "incident", [link.incident])}
@@ -87,6 +92,18 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
                     incidents.merge(db, left[type], name)
     announcements.revise_others(db, keys)
     return rework(db, tracker, names, clock)
+
+
+def rework_stale(db: Db, tracker: Tracker, clock: int) -> bool:
+    """Work out some of the incidents that were put off. Return whether there were any."""
+    names = [name for (name,) in db.execute("SELECT id FROM stale_incidents ORDER BY id DESC LIMIT ?", (_AT_ONCE,))]
+    db.execute(f"DELETE FROM stale_incidents WHERE id IN {EACH}", (listed(names),))
+    rework(db, tracker, names, clock)
+    return bool(names)
+
+
+def has_stale(db: Db) -> bool:
+    return db.execute("SELECT 1 FROM stale_incidents").fetchone() is not None
 
 
 def open_at(db: Db, trust: Trust, time: int) -> list[TrackedIncident]:
@@ -113,6 +130,14 @@ def backfill(store: Store, trust: Trust) -> None:
                 db.execute("DELETE FROM state WHERE name = ?", (incidents.UNTRACKED,))
         if after % (20 * _BACKFILL_STEP) == 0:
             logging.getLogger(__name__).info("Finding the incidents of %s stored posts.", f"{end - after:,}")
+
+
+def _put_off_old(db: Db, tracker: Tracker, names: Iterable[str]) -> list[str]:
+    """Return the incidents to work out now: those that the tracker holds, and the latest of the rest."""
+    names = sorted(set(names))  # An id starts with its time.
+    old = [name for name in names if name not in tracker.tracks][:-_AT_ONCE]
+    insert(db, "IGNORE INTO stale_incidents", "id", [(name,) for name in old])
+    return sorted(set(names).difference(old))
 
 
 def _refold(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[Track]:

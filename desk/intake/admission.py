@@ -168,6 +168,8 @@ def _open(envelope: Envelope, latest: int, trust: Trust) -> _Opened:
         post = AnnotatedPost(id=str(said["id"]), text=str(said["text"]), error=f"Its result cannot be read: {error}")
     account = account_name(post.author, post.source) if post.author else None
     named, words = split_credit(post.text)
+    if post.point and post.source not in (None, "x"):  # Where people share a location, it is a part of what they say.
+        words = f"{words} {post.point.lat} {post.point.lon}"
     mark, relay, copied = fingerprint(named or post.author, words or post.id), None, None
     if named and (other := account_name(named, post.source)) != account:
         # A platform's retweet that keeps the retweeter as its author comes only from a file that names no source.

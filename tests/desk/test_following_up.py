@@ -13,6 +13,7 @@ from roadpulse.desk.rules import DEFAULT_RULES
 from roadpulse.model.annotated import Spot
 from roadpulse.model.errors import NotFoundError, RoadpulseError
 from roadpulse.model.incidents import ACTIVE
+from roadpulse.model.posts import Point
 from roadpulse.store import alerts, corrections
 from roadpulse.store.search import Filter, Search
 from roadpulse.testing import PLACES, at, said, silence, timeline
@@ -110,6 +111,18 @@ def test_dismissing_an_alerts_only_post_withdraws_it_and_tells_those_who_were_no
         ("Withdrawn: A crash reported at Kandy.", True),
     ]
     assert (morning.incidents, stored(morning)) == ([], [])
+
+
+def test_muting_a_busy_account_reaches_its_old_incidents_too(morning):
+    morning.play(*(crash(200 * n, id=str(n)) for n in range(450))).desk.correct(corrections.mute, "a")
+    assert (set(statuses(morning.play())), standing(morning)) == ({"withdrawn"}, [])
+    morning.desk.forget(author="a")
+    assert morning.incidents == []
+
+
+def test_the_same_words_with_another_shared_location_are_another_report(morning):
+    here, there = ({"source": "staff", "text": "Accident here", "point": Point(lat, 80)} for lat in (7, 8))
+    assert len(morning.play(crash(**here), crash(1, place="Kandy", id="2", **there)).incidents) == 2
 
 
 def test_an_alert_of_no_incident_is_withdrawn_with_its_posts():
