@@ -25,7 +25,8 @@ def correct(processor: Processor, correction: Callable[..., Sequence[int]], *arg
 
     def change(db: Db) -> tuple[Sequence[int], int | None]:
         keys, recent = correction(db, *arguments), recovery.recent(db, processor.rules, progress.clock)
-        revision.retrack(db, processor.rules.tracker, keys, progress.post_clock, changed=correction is corrections.move)
+        changed = correction in (corrections.move, corrections.relocate)
+        revision.retrack(db, processor.rules.tracker, keys, progress.post_clock, changed=changed)
         if first := min((key for key in keys if key > recent.post), default=None):
             state.drop_checkpoints(db, with_post=first)
         return keys, first

@@ -1,13 +1,15 @@
 """What is put right: reports dismissed, moved or edited, and accounts muted. Each returns the keys of its posts."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
-from ..model.annotated import Spot
+from ..model.annotated import AnnotatedPost, Spot
 from ..model.errors import NotFoundError, RoadpulseError
 from ..model.posts import account_name
 from . import alerts, blocks, posts, words
 from .posts import PostRecord
-from .sql import Db, listed
+from .sql import EACH, Db, as_json, listed
 
 
 def dismiss(db: Db, post_id: str, dismissed: bool = True) -> list[int]:
@@ -29,6 +31,18 @@ def move(db: Db, post_id: str, spot: Spot | None) -> list[int]:
     db.execute("UPDATE posts SET moved = ? WHERE key = ?", (spot is not None, key))
     blocks.outdate(db, [key])
     return [key]
+
+
+def relocate(db: Db, found: Mapping[int, AnnotatedPost]) -> list[int]:
+    """Give the posts with these keys the places and locations that were found for them since they came."""
+    keys = [key for (key,) in db.execute(f"SELECT key FROM posts WHERE key IN {EACH}", (listed(found),))]
+    for key in keys:
+        named = as_json(found[key].places), as_json(found[key].unknown_places)
+        db.execute("UPDATE posts SET places = ?, unknown_places = ? WHERE key = ?", (*named, key))
+        db.execute("DELETE FROM locations WHERE post = ? AND NOT moved", (key,))
+        posts.add_locations(db, [(key, rank, False, spot) for rank, spot in enumerate(found[key].locations)])
+    blocks.outdate(db, keys)
+    return keys
 
 
 def edit(db: Db, record: PostRecord) -> list[int]:

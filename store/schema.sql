@@ -234,7 +234,7 @@ CREATE TABLE copies (url TEXT PRIMARY KEY, prefix TEXT NOT NULL, post INTEGER NO
 
 -- The reports that were corrected, edited or deleted, until every copy knows. A store with no copy keeps none.
 CREATE TABLE changes (number INTEGER PRIMARY KEY AUTOINCREMENT, post INTEGER NOT NULL);
-CREATE TRIGGER post_changed AFTER UPDATE OF text, dismissed, moved ON posts
+CREATE TRIGGER post_changed AFTER UPDATE OF text, unknown_places, dismissed, moved ON posts
 WHEN (old.kind != 'other' OR new.kind != 'other') AND EXISTS (SELECT 1 FROM copies)
 BEGIN INSERT INTO changes (post) VALUES (old.key); END;
 CREATE TRIGGER post_deleted AFTER DELETE ON posts WHEN old.kind != 'other' AND EXISTS (SELECT 1 FROM copies)

@@ -1,6 +1,6 @@
 """What the stored reports add up to: over time, at one place, and in places that the region does not know."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -106,6 +106,13 @@ def unknown_places(search: Search) -> Iterator[tuple[str, int, int]]:
     np.maximum.at(last, names, rows)
     for name in np.lexsort((-last, -counts))[: np.count_nonzero(counts)]:
         yield columns.names[name], int(counts[name]), int(columns.key[last[name]])
+
+
+def with_unknown(search: Search, is_wanted: Callable[[str], bool]) -> list[int]:
+    """Return the keys of the posts that have such an unknown name."""
+    columns = search.columns()
+    names = [name for name in np.unique(columns.unknown.name).tolist() if is_wanted(columns.names[name])]
+    return columns.key[columns.unknown.row[among(columns.unknown.name, names)]].tolist()
 
 
 def _by_hour(hours: Array, levels: Array) -> list[tuple[int, Level | None]]:

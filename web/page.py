@@ -79,7 +79,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
     async def about(request: Request) -> dict[str, Any]:
         region = site.region
         return {
-            "region": region and {"name": region.name, "bounds": region.bounds, "credit": region.credit},
+            "region": region and {"name": region.title, "bounds": region.bounds, "credit": region.credit},
             "timezone": site.timezone,
             "tiles": site.settings.tiles,
             "attribution": site.settings.attribution,

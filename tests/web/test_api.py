@@ -145,7 +145,7 @@ def test_corrections_reach_searches_and_open_pages(tmp_path):
         )
         assert moved["locations"][0]["precision_m"] > 2500
         eventually(lambda: "Galle Road" in [condition["place"] for condition in heard(socket)["conditions"]])
-        assert site.post("reports/move", id="a/1", lat=7, lon=80).json()["locations"][0]["name"] == "7.0000, 80.0000"
+        assert site.post("reports/move", id="a/1", lat=7, lon=80).json()["locations"][0]["name"] == "Delgoda"
 
         site.post("reports/dismiss", id="a/1")
         assert [site.get("reports", kind=kind)["total"] for kind in ("report", "dismissed")] == [1, 1]

@@ -9,7 +9,20 @@ from fastapi import FastAPI
 from ...store.search import Search
 from ..guard import Access
 from ..site import Site
-from . import annotate, corrections, feeds, history, incidents, notifications, places, posts, replay, rules, search
+from . import (
+    aliases,
+    annotate,
+    corrections,
+    feeds,
+    history,
+    incidents,
+    notifications,
+    places,
+    posts,
+    replay,
+    rules,
+    search,
+)
 from .routes import Routes
 
 
@@ -21,6 +34,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
     search.add_to(routes, site, finder)
     history.add_to(routes, site, finder)
     places.add_to(routes, site, finder)
+    aliases.add_to(routes, site, finder)
     corrections.add_to(routes, site)
     rules.add_to(routes, site)
     annotate.add_to(routes, site)

@@ -22,8 +22,8 @@ from ...store.incidents import IncidentFilter
 from ...store.posts import StoredPost
 from ...store.sql import Count
 from ..site import Site
-from .corrections import Somewhere, spot_of
 from .listing import Names, download
+from .places import Somewhere, spot_of
 from .routes import RequestBody, Routes, Since, Until, parse_span
 
 _FIRST_POSTS, _LAST_POSTS = 50, 150  # Of a story. Those between are only counted.

@@ -47,7 +47,7 @@ const load = telling(async () => {
   const unmute = (author) =>
     h(
       "button.small",
-      { onclick: () => mute(author, false), "aria-label": `Unmute ${author}` },
+      { onclick: () => mute({ author }, false), "aria-label": `Unmute ${author}` },
       handle(author),
       icon("close"),
     );

@@ -5,7 +5,7 @@ import { $, $$, fill, h } from "../dom.js";
 
 const MOST = 6;
 
-/** Calls `choose` with { name, kind, lat, lon } on a click, or for the first suggestion on Enter. */
+/** Calls `choose` with { name, lat, lon, hasNamesake } on a click, or for the first suggestion on Enter. */
 export function placeSearch(label, choose, others = () => []) {
   const input = h("input", { type: "search", placeholder: label, "aria-label": label, autocomplete: "off" });
   const list = h("ul.matches");
@@ -20,6 +20,7 @@ export function placeSearch(label, choose, others = () => []) {
     const found = [...(await get("api/places", { q, limit: MOST }, nextSignal())), ...others(q)];
     const starts = ({ name }) => name.toLowerCase().startsWith(q.toLowerCase());
     found.sort((a, b) => starts(b) - starts(a)); // Before those that only have another name like it.
+    for (const place of found) place.hasNamesake = found.some((other) => other !== place && other.name === place.name);
     fill(list, found.length ? found.slice(0, MOST + 2).map(match) : h("li.muted", `No known place is like “${q}”.`));
   }
 
