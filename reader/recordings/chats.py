@@ -9,22 +9,22 @@ from ...model.posts import MAX_TEXT, Post
 from ..formats.decoding import decode, parse_point
 from ..formats.telegram import ExportedMessage, exported_chat_id
 from .columns import Draft
-from .context import NOTICE, ReadContext
+from .context import CUT_OFF, NOTICE, ReadContext
 from .drafts import Drafts
 from .text import TextFile
 from .values import BROKEN, JsonScanner
 
-_CHAT = r'"type"\s*:\s*"(\w+)"\s*,\s*"id"\s*:\s*-?(\d{1,19})\s*,\s*'
-_TELEGRAM_CHAT = re.compile(_CHAT + r"\Z")
 _TELEGRAM_LIST = re.compile(r'"messages"\s*:\s*(?=\[)')
-_WHOLE_ACCOUNT = r'"about"\s*:\s*"(?:Here is the data|[^"]*Telegram)'
-_CHAT_NAME = r'"name"\s*:\s*(?:"(?:[^"\\]|\\.)*"|null)\s*,\s*'
-_TELEGRAM = re.compile(rf'\s*\{{\s*(?:{_WHOLE_ACCOUNT}|(?:{_CHAT_NAME})?{_CHAT}"messages")')
+_TELEGRAM = re.compile(
+    r'"messages"\s*:\s*\[.{0,5000}?"(?:date_unixtime|from_id|actor_id)"|"about"\s*:\s*"Here is the data you requested',
+    re.DOTALL,
+)
+_CHAT_KEY = re.compile(r'"(type|id)"\s*:\s*"?-?(\w{1,19})')
 _MESSAGE = msgspec.json.Decoder(ExportedMessage)
 
 # "[04/03/2025, 07:30:15] " on an iPhone, and "3/4/25, 7:30 AM - " on Android, in the phone's own way with dates.
-_STAMP = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},? \d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
-_WHATSAPP = re.compile(rf"[\ufeff\u200e]?(?:\[({_STAMP})\]|({_STAMP}) [-–]) (?:([^:\n]{{1,100}}): )?")
+_STAMP = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?\s\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
+_WHATSAPP = re.compile(rf"[\ufeff\u200e]?(?:\[({_STAMP})\]|({_STAMP})\s[-–])\s(?:([^:\n]{{1,100}}):\s)?")
 _SHARED_LOCATION = re.compile(r"https://maps\.google\.com/(?:maps)?\?q=(-?[\d.]+),(-?[\d.]+)\S*")
 # What WhatsApp writes itself. An iPhone starts that with a left-to-right mark, in any language.
 _NOT_WRITTEN = re.compile(
@@ -36,10 +36,10 @@ _NOT_WRITTEN = re.compile(
 
 def read_chat(text: TextFile, context: ReadContext) -> Iterator[Drafts] | None:
     """Read a chat's export. Return None if the text is something else."""
-    if _TELEGRAM.match(text.head):
+    if text.head.lstrip().startswith("{") and _TELEGRAM.search(text.head):
         return _read_telegram(text, context)
-    first_lines = map(_WHATSAPP.match, text.head.lstrip().split("\n", 50)[:50])
-    if (first := next(first_lines)) and any(stamp and stamp[3] for stamp in (first, *first_lines)):
+    stamps = [_WHATSAPP.match(line) for line in text.head.lstrip().split("\n", 50)[:50]]
+    if sum(bool(stamp and stamp[3]) for stamp in stamps) >= (1 if stamps[0] else 2):
         return _read_whatsapp(text, context)
     return None
 
@@ -47,8 +47,8 @@ def read_chat(text: TextFile, context: ReadContext) -> Iterator[Drafts] | None:
 def _read_telegram(text: TextFile, context: ReadContext) -> Iterator[Drafts]:
     scanner = JsonScanner(text, context, lists=_TELEGRAM_LIST)
     for values in scanner.values():
-        found = _TELEGRAM_CHAT.search(scanner.before_list)
-        chat = exported_chat_id(found[1], found[2]) if found else "chat"
+        about = dict(_CHAT_KEY.findall(scanner.before_list))
+        chat = exported_chat_id(about.get("type", ""), about["id"]) if about.get("id", "").isdecimal() else "chat"
         batch: Drafts = []
         for line, value in values:
             try:
@@ -64,7 +64,7 @@ def _read_telegram(text: TextFile, context: ReadContext) -> Iterator[Drafts]:
 
 
 def _read_whatsapp(text: TextFile, context: ReadContext) -> Iterator[Drafts]:
-    for messages in _whatsapp_messages(text):
+    for messages in _whatsapp_messages(text, context):
         batch: Drafts = []
         for line, stamp, words in messages:
             place = _SHARED_LOCATION.search(words) if "maps.google" in words else None
@@ -79,11 +79,11 @@ def _read_whatsapp(text: TextFile, context: ReadContext) -> Iterator[Drafts]:
                 parse_point(*place.groups()) if place else None,
             )
             post = Post(id="", author=author, text=words, source="whatsapp", point=point)
-            batch.append(Draft(line, post, stamp[1] or stamp[2], time_column="date"))
+            batch.append(Draft(line, post, " ".join((stamp[1] or stamp[2]).split()), time_column="date"))
         yield batch
 
 
-def _whatsapp_messages(text: TextFile) -> Iterator[list[tuple[int, re.Match[str], str]]]:
+def _whatsapp_messages(text: TextFile, context: ReadContext) -> Iterator[list[tuple[int, re.Match[str], str]]]:
     """Yield each message's line number, its start, and its words, which may take several lines."""
     first, stamp, words = 0, None, ""
     for number, lines in text.lines():
@@ -92,6 +92,8 @@ def _whatsapp_messages(text: TextFile) -> Iterator[list[tuple[int, re.Match[str]
             if start := _WHATSAPP.match(content):
                 messages += [(first, stamp, words)] if stamp else []
                 first, stamp, words = line, start, content[start.end() :].rstrip("\r\n")
+            elif not stamp and content.strip():
+                context.skip(line, CUT_OFF)
             elif len(words) <= 2 * MAX_TEXT:  # It will be refused as too long.
                 words += "\n" + content.rstrip("\r\n")
         yield messages

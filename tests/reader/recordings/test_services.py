@@ -15,7 +15,7 @@ TIME = at(2025, 3, 14, 2, 0)
 ISO = "2025-03-14T02:00:00.000Z"
 
 
-@pytest.fixture(params=[197, files.CHUNK])
+@pytest.fixture(params=[307, files.CHUNK])
 def load(request, tmp_path, monkeypatch):
     """Reads a text or a JSON value, in small chunks and in whole ones."""
     monkeypatch.setattr(files, "CHUNK", request.param)
@@ -143,6 +143,16 @@ def test_a_whole_accounts_export_keeps_its_chats_apart_and_an_old_one_has_local_
     chats = [chat(), chat(message(1, "Jam")), chat(old, kind="private_group")]
     export = {"about": "Here is the data you requested.", "contacts": {"list": [{"a": 1}]}, "chats": {"list": chats}}
     assert load(export, timezone="Asia/Colombo") == ([MESSAGE, replace(MESSAGE, id="-1000000001/1")], {})
+
+
+def test_an_export_that_a_tool_has_sorted_is_still_known(load):
+    [post], _ = load(json.dumps(chat(message(1, "Jam")), sort_keys=True))
+    assert post == replace(MESSAGE, id="1000000001/1")
+
+
+def test_a_piece_of_a_whatsapp_chat_may_start_within_a_message(load):
+    posts, skipped = load("at Kelaniya\n" + "14/03/2025,\u00a002:00\u00a0- Amal: Jam\n" * 2, timezone="UTC")
+    assert ([(post.created_at, post.text) for post in posts], skipped) == ([(TIME, "Jam")] * 2, {"cut off": 1})
 
 
 def test_a_cut_export_gives_the_rest(load):
