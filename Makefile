@@ -4,7 +4,7 @@ LARGEST ?= 1000000
 # commands comes first, since its replay leaves the stores that the others use.
 BENCHMARKS ?= commands api exports web annotate recordings bluesky sources transports broker scaling region cep
 
-.PHONY: demo test lint bench soak
+.PHONY: models demo test lint bench soak
 
 demo: .venv/with-roadpulse
 	$(BIN)/roadpulse demo
@@ -28,6 +28,11 @@ bench: .venv/with-test .venv/with-bench
 
 soak: .venv/with-test
 	PYTHONPATH=. $(BIN)/python benchmarks/soak.py 20
+
+# docs/annotators.md says what DATA must hold.
+models: .venv/with-roadpulse
+	@test -d "$(DATA)" || { echo "Name the folder of training data: make models DATA=path/to/data"; exit 1; }
+	$(BIN)/python training/linear.py "$(DATA)" annotators/english/data/models.npz
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

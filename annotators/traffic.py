@@ -10,25 +10,29 @@ from .english.claims import ClaimReader
 from .english.classifier import ReportClassifier
 from .english.markers import CarriagewayMarker, IncidentMarker, LevelMarker
 from .english.models import SHIPPED, Models
+from .english.own_words import lexicon_with
 from .english.places import NameFinder, PlaceMarker
 from .english.tokens import Tokenizer
 from .locator import Locator
 from .region import Region
 
 
-def traffic(region: Region | None, models: Path | None = None, *, doc: bool = True) -> list[Annotator]:
+def traffic(
+    region: Region | None, models: Path | None = None, *, words: Path | None = None, doc: bool = True
+) -> list[Annotator]:
     """Return the built-in annotators. With no region, places are found but not put on the map.
 
-    `models` is a file that `roadpulse train` wrote. `doc=False` saves time when no other annotator wants a spaCy `Doc`.
+    `models` is a file that `roadpulse train` wrote, and `words` is one of the user's own words.
+    `doc=False` saves time when no other annotator wants a spaCy `Doc`.
     """
-    steps = english_steps(Models.load(models or SHIPPED), region)
+    steps = english_steps(Models.load(models or SHIPPED), region, words)
     return [*steps, *([Locator(region)] if region else []), *([DocMaker()] if doc else [])]
 
 
-def english_steps(models: Models, region: Region | None) -> list[Annotator]:
+def english_steps(models: Models, region: Region | None, words: Path | None = None) -> list[Annotator]:
     """Return the annotators that read English with the linear models."""
     return [
-        Tokenizer(models.usage),
+        Tokenizer(models.usage, lexicon_with(words) if words else None),
         NameFinder(models, region.matches if region else None),
         ClaimReader(),
         ReportClassifier(models),

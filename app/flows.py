@@ -62,15 +62,17 @@ def open_workers(settings: Settings, region: Region | None, *, alone: bool = Fal
 
 
 def open_cluster(settings: Settings, region: Region | None, address: str) -> Executor:
-    """Set up the annotators on a Ray cluster. The region, its aliases and the models are sent along."""
+    """Set up the annotators on a Ray cluster. The region, its aliases, the models and the words are sent along."""
     from ..pipeline.scaling.cluster import Cluster
 
     paths = {
         "region": Path(settings.region or DEFAULT_REGION).expanduser(),
         "aliases": region and region.alias_file,
         "models": settings.pipeline.models,
+        "words": settings.pipeline.words,
     }
-    files = {name: path.read_bytes() for name, path in paths.items() if path and (path.is_file() or name == "models")}
+    required = "models", "words"
+    files = {name: path.read_bytes() for name, path in paths.items() if path and (path.is_file() or name in required)}
     pipeline = replace(settings.pipeline, folder=settings.pipeline.folder.absolute())
     # Ray hands a worker one batch at a time, so a pool there would stand idle.
     annotators = {name: replace(table, pool=1, start=1) for name, table in settings.annotators.items()}
@@ -120,7 +122,8 @@ def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
 
         others = [_table(other, settings) for other in names_in(_stages(settings)) if other != name]
         doc = any(not other.given("spacy", "command", "broker") for other in others)  # Only Python code can see it.
-        return Pool(lambda: Chain(name, traffic(region, settings.pipeline.models, doc=doc)))
+        models, words = settings.pipeline.models, settings.pipeline.words
+        return Pool(lambda: Chain(name, traffic(region, models, words=words, doc=doc)))
     make, threshold = _factory(name, table, settings), _threshold(name, table)
     size = table.pool or (_REMOTE_POOL if table.broker else 1)
     return Pool(lambda: Chain(name, [Plugin(make(), table.fields, threshold)]), size, table.start)
@@ -191,6 +194,6 @@ def _on_node(settings: Settings, files: dict[str, bytes]) -> Flow:
         region = load_region(str(paths.get("region") or settings.region or DEFAULT_REGION), paths.get("aliases"))
         if region:
             region.alias_file = None  # It has been read, and is about to go.
-        flow = open_flow(with_options(settings, models=paths.get("models")), region)
+        flow = open_flow(with_options(settings, models=paths.get("models"), words=paths.get("words")), region)
     freeze_heap()
     return flow

@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     region: str | Path | None
     aliases: str | Path | None
     models: str | Path | None
+    words: str | Path | None
     workers: int | Literal["auto"] | None
 
 

@@ -29,6 +29,7 @@ OPTIONS = {
     "region": "region",
     "aliases": "aliases",
     "models": "pipeline.models",
+    "words": "pipeline.words",
     "workers": "pipeline.workers",
     "store": "store",
     "rules": "desk.rules",
@@ -157,6 +158,7 @@ class PipelineSettings(_Table, kw_only=True, frozen=True):
     workers: _Copies | Literal["auto"] | None = None
     batch: _Copies | None = None
     models: Path | None = None
+    words: Path | None = None
     folder: Path = Path()  # Where modules are looked for and programs run: that of roadpulse.toml.
 
     def __post_init__(self) -> None:

@@ -44,6 +44,7 @@ _OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and 
     "region": (str, "NAME|PATH|none", "Where the posts are from: colombo, a region file, or none."),
     "aliases": (FILE, None, "Other names for the region's places."),
     "models": (EXISTING_FILE, None, "The file that `roadpulse train` made."),
+    "words": (EXISTING_FILE, None, "Your own words, a line each, such as: traffucked = heavy"),
     "workers": (NumberOr(int, "auto", "auto"), None, "Processes that annotate."),
     "store": (FILE, None, "The SQLite file that keeps reports and alerts."),
     "rules": (EXISTING_FILE, None, "A SiddhiQL file to run in place of the default rules."),
@@ -55,7 +56,7 @@ _OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and 
     "broker": (str, "URL", "The ActiveMQ to go through, as stomp://host:port."),
 }
 
-ANNOTATING = ("region", "aliases", "models", "workers")
+ANNOTATING = ("region", "aliases", "models", "words", "workers")
 SERVING = ("store", "rules", "relay", "host", "port")
 
 speed_option = click.option(

@@ -1,9 +1,10 @@
 """Prints invented, labelled posts from the files beside it: `python training/generate.py > invented.jsonl`.
 
 In a template, (a|b|) is a choice, {rule} is any line under [rule], and {rule>toward} gives a place its role.
-A heading's settings label every post that uses one of its lines. `posts=N` makes N posts from each line.
+A heading's settings label every post that uses one of its lines. `posts=N` makes N posts from each line. Their
+status is `now` unless the heading gives another, or `any` to leave it unlabelled.
 
-In prose/, each line is one post, and its heading gives a level, an incident, both, or "not" for no report.
+In prose/, each line is one post. Its heading gives any of a status, a level and an incident, or "not" for no report.
 Its places are marked as {at}, {<from}, {>to} and {^toward}.
 """
 
@@ -15,8 +16,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 LEVELS = [None, "clear", "light", "moderate", "heavy", "standstill"]
+STATUSES = ["now", "planned", "over"]
 WEIGHT = 0.3  # Of a post from a template. One in prose counts 1, as a real post does.
 PLACE = re.compile(r"\{([<>^]?)(.+?)\}")
+VAGUE = {None: 0, "closure": 1, "other": 2}  # Any other kind of incident comes before these.
 ROLES = {"": "at", "<": "from", ">": "to", "^": "toward"}
 
 
@@ -57,7 +60,8 @@ def read_prose(path: Path) -> Iterator[dict[str, object]]:
                 "text": text,
                 "report": True,
                 "level": next((label for label in labels if label in LEVELS), None),
-                "incident": next((label for label in labels if label not in LEVELS), None),
+                "incident": next((label for label in labels if label not in LEVELS + STATUSES), None),
+                "status": next((label for label in labels if label in STATUSES), None),
                 "places": [{"text": name, "role": ROLES[mark]} for mark, name in PLACE.findall(line)],
             }
 
@@ -90,14 +94,14 @@ class Writer:
             "report": True,
             "level": rule.settings.get("level", labels.level),
             "incident": labels.incident,
+            "status": rule.settings.get("status", "now") if rule.settings.get("status") != "any" else None,
             "places": [place | {"text": case(place["text"])} for place in labels.places],
             "weight": WEIGHT,
         }
 
     def expand(self, rule: Rule, line: str, labels: Labels, role: str = "at") -> str:
         labels.level = max(labels.level, rule.settings.get("level"), key=LEVELS.index)
-        if labels.incident in (None, "closure"):
-            labels.incident = rule.settings.get("incident", labels.incident)
+        labels.incident = max(labels.incident, rule.settings.get("incident"), key=lambda kind: VAGUE.get(kind, 3))
         if "place" not in rule.settings:
             return self.fill(line, labels, role)
         name = " ".join(self.fill(line, Labels()).split())
@@ -118,12 +122,17 @@ class Writer:
         return re.sub(r"\{([\w-]+)(?:>(\w+))?\}", use, line)
 
 
-if __name__ == "__main__":
+def invent() -> Iterator[dict[str, object]]:
+    """Yield the posts of the templates, and then those in prose."""
     writer = Writer(read_rules())
     for rule in writer.rules.values():
         for line in rule.lines:
             for _ in range(int(rule.settings.get("posts", 0))):
-                print(json.dumps(writer.post(rule, line)))
+                yield writer.post(rule, line)
     for path in sorted(Path(__file__).with_name("prose").glob("*.txt")):
-        for post in read_prose(path):
-            print(json.dumps(post))
+        yield from read_prose(path)
+
+
+if __name__ == "__main__":
+    for post in invent():
+        print(json.dumps(post))

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...model.annotated import ReportStatus
 from ...pipeline.cas import Cas
 from . import Step
 from .tokens import Span, Term, Tokens
@@ -27,6 +28,9 @@ _UNFORESEEN = frozenset({"accident", "breakdown"})
 _UP_TO = frozenset({"until", "till", "til", "through", "thru", "by", "since", "as", "than", "last"})
 _CLOSING = frozenset({"be", "closing", "closes"})
 _WRITER = frozenset({"i", "we", "it", "im", "you"})
+_NOT_YET = frozenset({"will", "be", "being", "until", "till", "once", "when", "if", "to", "hope"})
+_OPENING = frozenset({"reopened", "reopens", "opened", "open", "passable", "unblocked"})
+_AFTER = frozenset({"after", "following", "earlier", "from", "of"})
 _START = attrgetter("start")
 
 
@@ -83,10 +87,8 @@ def _read_claims(tokens: Tokens, names: Sequence[Span]) -> Claims:
     if any(claim.value == "closure" and claim.mood == "stated" for claim in claims.causes) and len(names) < 2:
         claims.levels = [claim for claim in claims.levels if _EMPTY.isdisjoint(words[claim.start : claim.end])]
 
-    # An agency ends a bulletin by repeating it under "Cleared:".
-    opening = _first_word(words, 0)
-    if words[opening] in _ENDED and (words[opening + 1] in (":", "-") or words[opening] == "cleared"):
-        claims.levels = [Claim(opening, opening + 1, "clear", "stated")]
+    if (ending := _opens_with_ending(words)) is not None:
+        claims.levels = [Claim(ending, ending + 1, "clear", "stated")]
     return claims
 
 
@@ -142,7 +144,7 @@ def _read_sentence(terms: list[Term], words: list[str], opening: int, claims: Cl
                 continue
             if worded := level_of(terms, index, words):
                 claim = Claim(*worded, mood)
-                if (claim.value == "clear" and (kind != "traffic" or "now" in claims.kinds)) or (
+                if (claim.value == "clear" and _tells_of_change(kind, levels, claims)) or (
                     claim.value == "light" and "now" in words[max(term.start - 3, 0) : term.end + 1]
                 ):
                     _supersede(terms, index, levels)
@@ -180,6 +182,13 @@ def _read_sentence(terms: list[Term], words: list[str], opening: int, claims: Cl
     claims.causes += causes
 
 
+def _tells_of_change(kind: str, levels: list[Claim], claims: Claims) -> bool:
+    """Return whether words for "clear" take back an earlier level. In "light traffic, easy drive" they only agree."""
+    if kind == "over" or "now" in claims.kinds:
+        return True
+    return kind != "traffic" and not (levels and levels[-1].value == "light")
+
+
 def _supersede(terms: list[Term], index: int, levels: list[Claim]) -> None:
     """Drop the level that has ended, as in "the jam at the bridge has cleared", unless what is clear is elsewhere."""
     elsewhere = any(term.kind == "name" for term in terms[index : index + 4])
@@ -198,7 +207,34 @@ def _supersede(terms: list[Term], index: int, levels: list[Claim]) -> None:
             parted = True
 
 
-def is_planned(tokens: Tokens, claims: Claims) -> bool:
+def worded_status(tokens: Tokens, claims: Claims) -> ReportStatus:
+    """Return the status that a post's wording points to. The classifier may overrule it."""
+    return "over" if _is_over(tokens.words, claims) else "planned" if _is_planned(tokens, claims) else "now"
+
+
+def _is_over(words: list[str], claims: Claims) -> bool:
+    """Return whether an incident is said to have ended, or a road to have reopened, with no new cause after that."""
+    if claims.causes and _opens_with_ending(words) is not None:
+        return True
+    for index, term in enumerate(claims.terms if "over" in claims.kinds else ()):
+        if term.kind != "over" or negation(claims.terms, index) is not None:
+            continue
+        if not _NOT_YET.isdisjoint(words[max(term.start - 4, 0) : term.start]):
+            continue
+        if claims.causes or not _OPENING.isdisjoint(words[term.start : term.end]):
+            later = [claim for claim in claims.causes if claim.start >= term.end and claim.mood == "stated"]
+            return not later or not _AFTER.isdisjoint(words[term.end : later[0].start])
+    return False
+
+
+def _opens_with_ending(words: list[str]) -> int | None:
+    """Return the token of the word with which an agency ends a bulletin, as in "Cleared: crash at Fort"."""
+    first = _first_word(words, 0)
+    ends = words[first] in _ENDED and (words[first + 1] in (":", "-", "|") or words[first] == "cleared")
+    return first if ends else None
+
+
+def _is_planned(tokens: Tokens, claims: Claims) -> bool:
     """Return whether something is put at a later time, and nothing is said to hold now."""
     kinds = claims.kinds
     if "future" not in kinds and "day" not in kinds and _CLOSING.isdisjoint(tokens.words):

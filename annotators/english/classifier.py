@@ -1,6 +1,8 @@
 """Classifies a post as a whole, from its words and its claims: whether it is a report, and its level and cause."""
 
+from bisect import bisect
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,18 +13,35 @@ from ...model.annotated import LEVEL_NAMES, LEVELS, IncidentKind, Level
 from ...pipeline.annotations import Verdict
 from ...pipeline.cas import Cas
 from . import Step
-from .claims import Claims, is_planned
+from .claims import Claim, Claims, worded_status
 from .lexicon import HINT
-from .models import CAUSE, CAUSE_ANSWERS, LEVEL, REPORT, Features, Models, Templates, Weights, score, softmax
-from .tokens import MARGIN, Columns, Tokens, code, columns, forward_fill
+from .models import (
+    CAUSE,
+    CAUSE_ANSWERS,
+    LEVEL,
+    REPORT,
+    STATUS,
+    STATUSES,
+    Features,
+    Models,
+    Templates,
+    Weights,
+    score,
+    softmax,
+)
+from .tokens import MARGIN, Columns, Span, Tokens, code, columns, forward_fill
 
 RANK: dict[str | None, int] = {level: rank for rank, level in enumerate(LEVELS, 1)}
 
 _BANDS = np.array([0, 0, 1, 2, 2])  # Of the levels, from clear to standstill.
 _REPORT_BIAS = 0.4  # New wordings make the model miss more reports than it invents.
+_STATUS_PRIOR = 4 * np.eye(len(STATUSES), dtype=np.float32)  # The head start of the status that the rules give.
+_FEWEST_ASIDE = 14  # Words. A shorter remark is read with the rest of its post.
 _CAUSES: dict[str | None, int] = {cause: number for number, cause in enumerate(CAUSE_ANSWERS)}
+_STOPS = ("stop", "question")
+_VAGUENESS = {"other": 1, "closure": 2}  # These are the main cause only when nothing more exact is named.
 _MOODS = {"stated": 1, "asked": 2, "supposed": 4, "past": 8, "tagged": 16, "denied": 32, "rail": 64}
-_NAME = code("a name")
+_NAME, _ASIDE = code("a name"), code("an aside")
 
 # The kinds of term whose presence is a feature, and those of them that count even inside a name.
 _FLAGS = (
@@ -45,7 +64,8 @@ _POST_TEMPLATES = Templates(
     """worst worst,first,last worst,cause cause cause,other unstated,worst moods moods,names
     plain,rail,stated stated,names stated,reply
     stated,names,reply names,size stated,size worst,names cause,names over,worst,first over,cause blocked,cause,lane
-    span,worst loose,worst cause,road cause,road,names,rail blocked,worst,cause worst,unstated,moods """
+    span,worst loose,worst cause,road cause,road,names,rail blocked,worst,cause worst,unstated,moods
+    status status,worst status,cause cause,backed cause,backed,worst,asides asides,stated asides,stated,names """
     + " ".join(f"{flag},stated {flag},stated,names" for flag in _FLAGS)
     + "".join(f" {hint},stated {hint},worst,cause" for hint in _HINTS)
 )
@@ -79,13 +99,14 @@ class ReportClassifier(Step):
         chances: list[float] = softmax(scores[:, REPORT])[:, 1].tolist()
         causes: list[int] = scores[:, CAUSE].argmax(axis=1).tolist()
         levels, level_probabilities = _likeliest_levels(softmax(scores[:, LEVEL]), causes)
+        statuses: list[int] = (scores[:, STATUS] + features.status_prior).argmax(axis=1).tolist()
         bounds: list[int] = features.bounds.tolist()
 
         for index, cas in enumerate(batch):
             scratch, chance = cas.scratch, chances[index]
             report = chance >= 0.5
-            planned = report and is_planned(scratch["tokens"], scratch["claims"])
-            cas.add(Verdict(0, len(cas.post.text), report, round(max(chance, 1 - chance), 3), planned))
+            status, confidence = STATUSES[statuses[index]] if report else None, round(max(chance, 1 - chance), 3)
+            cas.add(Verdict(0, len(cas.post.text), report, confidence, status == "planned", status == "over"))
             scratch["prediction"] = None
             if report or _is_close_call(chance, scratch["tokens"], scratch["claims"]):
                 own = by_token[bounds[index] : bounds[index + 1] - MARGIN]
@@ -124,9 +145,10 @@ class _Summary(NamedTuple):
     names: bool
     plain: bool  # It says "traffic" or "jam", which is seldom said of trains.
     reply: bool
-    size: int
     span: int  # A length of time: 1 for a few minutes, 2 for many, 3 for hours.
     loose: int  # The rank of the last word of degree, whatever it is said of.
+    status: int  # As the rules read it.
+    backed: int  # What shares a sentence with the main cause: 1 for a name, plus 2 for a level or "because".
 
 
 class PostFeatures(Struct):
@@ -134,6 +156,7 @@ class PostFeatures(Struct):
     posts: Features
     bounds: NDArray[np.intp]
     scale: NDArray[np.float32]  # Each token's share: less in a long post, and none in the margin.
+    status_prior: Weights
 
 
 def post_features(batch: Sequence[Cas]) -> PostFeatures:
@@ -141,9 +164,17 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
     table, bounds = columns([cas.scratch["tokens"] for cas in batch])
     lengths, kind = np.diff(bounds), table["kind"]
     named = np.zeros(len(kind), np.bool_)
+    aside = np.zeros_like(named)
     for cas, offset in zip(batch, bounds.tolist(), strict=False):
         for start, end in cas.scratch["names"]:
             named[offset + start : offset + end] = True
+        for start, end in _asides(cas.scratch["tokens"], cas.scratch["claims"]):
+            aside[offset + start : offset + end] = True
+    for column in "kind", "sense":
+        table[column][aside] = 0
+    for column in "word", "prefix":
+        table[column][aside] += _ASIDE
+    aside_lengths = np.add.reduceat(aside, bounds[:-1], dtype=np.intp)
     hidden = named & ~np.isin(kind, _TELLING)
 
     rows = np.array([_summarise(cas.scratch["tokens"], cas.scratch["claims"]) for cas in batch], np.uint32)
@@ -152,6 +183,8 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
     summary: Columns = dict(
         zip((*_Summary._fields, *_FLAGS, *_HINTS), (*rows.T, *flags, *hints.clip(0, 2)), strict=True)
     )
+    summary["asides"] = (aside_lengths > 0).astype(np.uint32)
+    summary["size"] = (np.minimum(lengths - aside_lengths - MARGIN, 40) // 8).astype(np.uint32)
 
     # All names look alike, so that what is learnt in one city holds in the next.
     for column in "word", "prefix", "end2", "sense":
@@ -160,12 +193,35 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
     kind[hidden] = _NAME
     table["stated"] = np.repeat(summary["stated"], lengths)
     table["before"] = forward_fill(table["sense"], (kind > 0) | (table["word"] == 0))
-    scale = (np.repeat(2 / np.sqrt(lengths + 8), lengths) * (table["word"] > 0)).astype(np.float32)
-    return PostFeatures(_TOKEN_TEMPLATES(table), _POST_TEMPLATES(summary), bounds, scale)
+    main_scale, aside_scale = np.repeat([2 / np.sqrt(lengths - aside_lengths + 8), 2 / (aside_lengths + 8)], lengths, 1)
+    scale = np.asarray(np.where(aside, aside_scale, main_scale) * (table["word"] > 0), np.float32)
+    prior = _STATUS_PRIOR[summary["status"]]
+    return PostFeatures(_TOKEN_TEMPLATES(table), _POST_TEMPLATES(summary), bounds, scale, prior)
+
+
+def _asides(tokens: Tokens, claims: Claims) -> list[Span]:
+    """Return the sentences that name no place and claim nothing, such as grumbling after a report, if they are long."""
+    length = len(tokens.words) - MARGIN
+    if length <= _FEWEST_ASIDE or claims.kinds.isdisjoint(_STOPS) or not (claims.levels or claims.causes):
+        return []
+    ends = [term.end for term in claims.terms if term.kind in _STOPS]
+    topical = {bisect(ends, part.start) for part in (*claims.levels, *claims.causes)}
+    topical |= {bisect(ends, term.start) for term in claims.terms if term.kind == "name"}
+    asides = [span for number, span in enumerate(pairwise([0, *ends, length])) if number not in topical]
+    words = (word for start, end in asides for word in tokens.words[start:end])
+    return asides if sum(word.isalpha() for word in words) >= _FEWEST_ASIDE else []
+
+
+def _backing(cause: Claim, claims: Claims) -> int:
+    """Return `_Summary.backed`, which tells "jam due to a meeting" from "Jam. I am late for a meeting"."""
+    ends = [term.end for term in claims.terms if term.kind in _STOPS]
+    sentence = bisect(ends, cause.start)
+    kinds = {term.kind for term in claims.terms if bisect(ends, term.start) == sentence}
+    return ("name" in kinds) + 2 * (not kinds.isdisjoint(("because", "traffic", "level", "blocked", "road", "lane")))
 
 
 def _summarise(tokens: Tokens, claims: Claims) -> _Summary:
-    worst = first = last = unstated = cause = other = moods = span = loose = 0
+    worst = first = last = unstated = cause = other = moods = span = loose = backed = 0
     for claim in claims.levels:
         moods |= _MOODS[claim.mood]
         if claim.mood == "stated":
@@ -177,18 +233,19 @@ def _summarise(tokens: Tokens, claims: Claims) -> _Summary:
     for claim in claims.causes:
         moods |= _MOODS[claim.mood]
         stated |= 2 * (claim.mood == "stated")
-        if claim.mood == "denied":
-            continue
-        if not cause or cause == _CAUSES["closure"]:
-            cause = _CAUSES[claim.value]
-        elif _CAUSES[claim.value] != cause:
-            other = other or _CAUSES[claim.value]
+    causes = sorted((c for c in claims.causes if c.mood != "denied"), key=lambda c: _VAGUENESS.get(c.value, 0))
+    if causes:
+        cause, backed = _CAUSES[causes[0].value], _backing(causes[0], claims)
+        other = next((_CAUSES[claim.value] for claim in causes if claim.value != causes[0].value), 0)
     for term in claims.terms:
         if term.kind == "span":
             number = tokens.lower[term.start]
             span = max(span, 3 if term.value else 2 if (len(number), number) >= (2, "25") else 1)
         elif term.kind in ("degree", "amount", "quality"):
             loose = RANK[term.value]
-    names, reply, size = "name" in claims.kinds, tokens.words[0] == "@name", min(len(tokens.words) - MARGIN, 40) // 8
+    names, reply = "name" in claims.kinds, tokens.words[0] == "@name"
     plain = "traffic" in tokens.words or "jam" in tokens.words
-    return _Summary(worst, first, last, unstated, cause, other, moods, stated, names, plain, reply, size, span, loose)
+    status = STATUSES.index(worded_status(tokens, claims))
+    return _Summary(
+        worst, first, last, unstated, cause, other, moods, stated, names, plain, reply, span, loose, status, backed
+    )

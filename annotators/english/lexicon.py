@@ -63,11 +63,18 @@ class Lexicon:
                 for length in range(len(word) - 1, len(word) + 2):
                     self._long_words.setdefault((word[0], length), []).append(word)
 
-    def _add(self, words: Sequence[str], sense: Sense) -> None:
+    def define(self, tokens: Sequence[str], kind: str, value: str) -> None:
+        """Give a phrase a meaning, in place of any that it had."""
+        first = tokens[0].lower() if tokens[0].isalpha() else self.normal(tokens[0])  # Never as a slip for another.
+        sense = next(sense for sense in self.senses if (sense.kind, sense.value) == (kind, value))
+        self._add([first, *map(self.normal, tokens[1:])], sense).sense = sense
+
+    def _add(self, words: Sequence[str], sense: Sense) -> Phrases:
         node = self.phrases
         for word in words:
             node = node.setdefault(word, Phrases())
         node.sense = node.sense or sense
+        return node
 
     def normal(self, token: str) -> str:
         """Return the form under which a token is looked up: "Traaaffic" is "traffic", and any number is "0"."""
@@ -115,7 +122,7 @@ class Lexicon:
         return word
 
 
-lexicon = cache(Lexicon)
+built_in_lexicon = cache(Lexicon)
 
 
 def _lines(name: str) -> list[str]:

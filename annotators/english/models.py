@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.annotated import INCIDENT_KINDS, LEVEL_NAMES, IncidentKind, Role
+from ...model.annotated import INCIDENT_KINDS, LEVEL_NAMES, IncidentKind, ReportStatus, Role
 from ...pipeline.errors import SetupError
 from .lexicon import DATA
 from .tokens import Columns, code
@@ -17,25 +17,27 @@ from .tokens import Columns, code
 Features = NDArray[np.uint32]  # A row for each template, and a column for each thing described.
 Weights = NDArray[np.float32]  # A row for each feature, and a column for each answer.
 
-VERSION = 1
+VERSION = 2
 BITS = 19
 SHIPPED = DATA / "models.npz"
 
 OUTSIDE, FIRST, INSIDE, LAST, ONLY = TAGS = range(5)
 ROLES: tuple[Role, ...] = get_args(Role)
-CAUSE_ANSWERS: tuple[IncidentKind | None, ...] = (None, *(kind for kind in INCIDENT_KINDS if kind != "other"))
+CAUSE_ANSWERS: tuple[IncidentKind | None, ...] = (None, *INCIDENT_KINDS)
+STATUSES: tuple[ReportStatus, ...] = get_args(ReportStatus)
 
 # The columns of the `posts` table.
 REPORT = slice(0, 2)
 LEVEL = slice(REPORT.stop, REPORT.stop + len(LEVEL_NAMES))
 CAUSE = slice(LEVEL.stop, LEVEL.stop + len(CAUSE_ANSWERS))
+STATUS = slice(CAUSE.stop, CAUSE.stop + len(STATUSES))
 
 _STEP = 1 / 256  # Weights are stored to this precision, which halves the file.
 _SHAPES = {
     "names": (1 << BITS, len(TAGS)),
     "transitions": (len(TAGS), len(TAGS)),
     "roles": (1 << BITS, len(ROLES)),
-    "posts": (1 << BITS, CAUSE.stop),
+    "posts": (1 << BITS, STATUS.stop),
 }
 _MIX = np.uint32(0x9E3779B1)
 _REACH = 2
@@ -51,10 +53,14 @@ class Models:
     transitions: Weights
     roles: Weights
     posts: Weights
+    experience: NDArray[
+        np.uint8
+    ]  # How often each row came up in training: in names, roles, REPORT and the rest of posts.
 
     @classmethod
     def blank(cls) -> "Models":
-        return cls({}, **{name: np.zeros(shape, np.float32) for name, shape in _SHAPES.items()})
+        tables = {name: np.zeros(shape, np.float32) for name, shape in _SHAPES.items()}
+        return cls({}, **tables, experience=np.zeros((4, 1 << BITS), np.uint8))
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> "Models":
@@ -65,7 +71,10 @@ class Models:
                     raise SetupError(f"{path} has format {version}, which is too new for this roadpulse. Upgrade it.")
                 models.usage = dict(stored["usage"].tolist())
                 for name in _SHAPES:
-                    getattr(models, name)[stored[f"{name}_rows"]] = stored[name]
+                    weights = stored[name]  # Format 1 lacks the last columns of `posts`.
+                    getattr(models, name)[stored[f"{name}_rows"], : weights.shape[1]] = weights
+                # Format 1 has none, but its rows are those of the shipped models.
+                models.experience[:] = stored["experience"] if version > 1 else cls.load().experience
         except (FileNotFoundError, IsADirectoryError) as error:
             raise SetupError(f"{path} is not a file. Name the file that `roadpulse train` wrote.") from error
         except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
@@ -74,6 +83,7 @@ class Models:
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {"version": VERSION, "usage": np.array(sorted(self.usage.items()), np.uint32)}
+        arrays["experience"] = self.experience
         for name in _SHAPES:
             exact: Weights = getattr(self, name)
             weights = ((exact / _STEP).round() * _STEP + 0.0).astype(np.float16)  # Adding 0 turns -0 into 0.

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from ...pipeline.cas import Cas
 from . import Step
-from .lexicon import HINT, Phrases, lexicon
+from .lexicon import HINT, Lexicon, Phrases, built_in_lexicon
 
 # A token with one space after it, or other white space. These pieces tile a text, so their lengths give the offsets.
-_PIECE = re.compile(
+PIECE = re.compile(
     r"""(?:(?i:https?)://\S*|@\w+|&(?:amp|gt|lt);|[-=]>|[.?!]+
     |\d+(?=(?i:[ap]m|mins?|hrs?)\b)
     |[\w\u0300-\u036f\u0900-\u0dff\u200c\u200d]+(?:['’][^\W\d]+)?  # Python's \w leaves out vowel signs and joiners.
@@ -89,18 +89,21 @@ class Tokenizer(Step):
     name = "tokens"
     gives = ("tokens",)
 
-    def __init__(self, usage: Mapping[int, int], max_characters: int = 1_000_000) -> None:
-        self._known = _Vocabulary(usage)
+    def __init__(
+        self, usage: Mapping[int, int], lexicon: Lexicon | None = None, max_characters: int = 1_000_000
+    ) -> None:
+        lexicon = lexicon or built_in_lexicon()
+        self._known = _Vocabulary(usage, lexicon)
         self._max_characters = max_characters
-        codes = [(0 if kind == HINT else code(kind), code(kind + value)) for kind, value, _ in lexicon().senses]
+        codes = [(0 if kind == HINT else code(kind), code(kind + value)) for kind, value, _ in lexicon.senses]
         self._senses = np.array([(0, 0), *codes], np.uint32).T
 
     def process(self, batch: Sequence[Cas]) -> None:
         if self._known.characters > self._max_characters:
-            self._known = _Vocabulary(self._known.usage)
+            self._known = _Vocabulary(self._known.usage, self._known.lexicon)
         known, pieces = self._known, list[str]()
         for cas in batch:
-            pieces += _PIECE.findall(cas.post.text) + [""] * MARGIN
+            pieces += PIECE.findall(cas.post.text) + [""] * MARGIN
         rows = np.fromiter(map(known.__getitem__, pieces), np.intp, len(pieces))
         lengths = np.fromiter(map(len, pieces), np.intp, len(pieces))
         starts = np.cumsum(lengths) - lengths
@@ -115,7 +118,7 @@ class Tokenizer(Step):
         words, lower = known.spellings.take(rows, axis=0).T.tolist()
         first, last, senses = starts.tolist(), ends.tolist(), bytearray(len(rows))
         for cas, (a, b) in zip(batch, pairwise(bounds), strict=True):
-            terms = _find_terms(own := words[a:b], senses, a)
+            terms = _find_terms(own := words[a:b], known.lexicon.phrases, senses, a)
             cas.scratch["tokens"] = Tokens(own, lower[a:b], first[a:b], last[a:b], terms, table[:, a:b])
         table[MEANING] = self._senses.take(np.frombuffer(senses, np.uint8), axis=1)
 
@@ -123,9 +126,9 @@ class Tokenizer(Step):
 class _Vocabulary(dict[str, int]):
     """Maps each piece of text to its row in two tables. The margin has row 0, and plain spaces have -1."""
 
-    def __init__(self, usage: Mapping[int, int]) -> None:
+    def __init__(self, usage: Mapping[int, int], lexicon: Lexicon) -> None:
         super().__init__({"": 0})
-        self.usage = usage
+        self.usage, self.lexicon = usage, lexicon
         self.characters = 0
         self.table = np.zeros((1024, len(TRAITS) + 1), np.uint32)  # A token's traits, then its length.
         self.spellings = np.full((1024, 2), "", object)  # Its normal form, and its lower case.
@@ -133,9 +136,9 @@ class _Vocabulary(dict[str, int]):
     def __missing__(self, piece: str) -> int:
         if (token := piece.rstrip() or piece) != piece:
             return self.setdefault(piece, self[token])
-        word, row = lexicon().normal(token), len(self)
+        word, row = self.lexicon.normal(token), len(self)
         if len(word) > 5 and word.isalpha() and code(word) not in self.usage:  # An unheard-of word may be a slip.
-            word = lexicon().correct(word)
+            word = self.lexicon.correct(word)
         if row >= len(self.table):
             self.table, self.spellings = np.vstack([self.table] * 2), np.vstack([self.spellings] * 2)
         self.table[row] = *_traits(token, word, self.usage), len(token)
@@ -144,12 +147,12 @@ class _Vocabulary(dict[str, int]):
         return self.setdefault(piece, row if word else -1)
 
 
-def _find_terms(words: list[str], senses: bytearray, offset: int) -> list[Term]:
+def _find_terms(words: list[str], phrases: Phrases, senses: bytearray, offset: int) -> list[Term]:
     """Return the longest phrases, from left to right, and write each token's sense into `senses` from `offset` on."""
     terms: list[Term] = []
     end = 0
     node: Phrases | None
-    for start, node in enumerate(map(lexicon().phrases.get, words)):
+    for start, node in enumerate(map(phrases.get, words)):
         if node is None or start < end:
             continue
         sense = node.sense
@@ -193,14 +196,14 @@ def count_usage(texts: Iterable[str]) -> dict[int, int]:
     """
     plain, capital = Counter[str](), Counter[str]()
     for text in texts:
-        tokens = [piece.rstrip() for piece in _PIECE.findall(text) if piece[0].isalpha()]
+        tokens = [piece.rstrip() for piece in PIECE.findall(text) if piece[0].isalpha()]
         if 4 * sum(token.islower() for token in tokens) > len(tokens):
             plain.update(token for token in tokens if token.islower())
             capital.update(token for token in tokens[1:] if not token.islower())
     lower, upper = Counter[int](), Counter[int]()
     for tokens, words in (plain, lower), (capital, upper):
         for token, count in tokens.items():
-            words[code(lexicon().normal(token))] += count
+            words[code(built_in_lexicon().normal(token))] += count
     return {
         key: 16 * sum(lower[key] >= step for step in (1, 3, 12, 100)) + 1 + round(4 * upper[key] / total)
         for key, total in (lower + upper).items()

@@ -1,6 +1,7 @@
 """Fits a table of hashed weights by AdaGrad, and gives the gradients of a softmax and of a linear-chain CRF."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,17 @@ from ..english.places import FORBIDDEN
 
 Gradient = Callable[[Weights], Weights]  # From scores to the gradient of the loss with respect to them.
 
-_TRANSITION_RATE = 0.002
+_FIRST_SQUARE = 0.1
+_MEMORY = 0.1  # How much a row's earlier uses damp its steps.
+
+
+class Schedule(NamedTuple):
+    """How a table is trained."""
+
+    epochs: int
+    rate: float
+    dropout: float  # The share of features that are hidden at random, so that the model leans on no single one.
+    decay: float
 
 
 class Batch:
@@ -27,12 +38,17 @@ class Batch:
         return cls(features.ravel(), rows, np.ones(1, np.float32), gradient)
 
 
-def adagrad(
-    weights: Weights, batches: Sequence[Batch], *, epochs: int, rate: float, dropout: float, decay: float
-) -> None:
-    """Train `weights` in place. Dropout hides features at random, so that the model leans on no single one."""
+def adagrad(weights: Weights, experience: NDArray[np.uint8], batches: Sequence[Batch], schedule: Schedule) -> None:
+    """Train `weights` in place, and add to `experience`, which counts each row's uses on a logarithmic scale.
+
+    A row with much experience moves little. That is why training on a few new posts does not undo the old ones.
+    """
+    if not batches:
+        return
+    epochs, rate, dropout, decay = schedule
     random = np.random.default_rng(0)
-    squares = np.full(len(weights), 0.1, np.float32)
+    uses = np.expm1(experience / 8, dtype=np.float32)
+    squares = _FIRST_SQUARE + _MEMORY * uses**3
     order: list[int] = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)]).tolist()
     for done, index in enumerate(order):
         step = rate * min(1, 2 * (1 - done / len(order)))
@@ -44,6 +60,9 @@ def adagrad(
         gradient = _scatter_sum(batch.gradient(scores), rows, slots, values) + decay * used
         squares[batch.used] += (gradient**2).sum(axis=1)
         weights[batch.used] = used - step * gradient / np.sqrt(squares[batch.used])[:, None]
+    for batch in batches:
+        uses[batch.used] += 1
+    experience[:] = (8 * np.log1p(uses)).round()
 
 
 def _scatter_sum(table: Weights, sources: NDArray[np.intp], targets: NDArray[np.intp], values: Weights) -> Weights:
@@ -56,9 +75,15 @@ def softmax_gradient(scores: Weights, answers: NDArray[np.intp], weight: Weights
 
 
 def crf_gradient(
-    scores: Weights, *, tags: NDArray[np.intp], bounds: NDArray[np.intp], weight: Weights, transitions: Weights
+    scores: Weights,
+    *,
+    tags: NDArray[np.intp],
+    bounds: NDArray[np.intp],
+    weight: Weights,
+    transitions: Weights,
+    rate: float,
 ) -> Weights:
-    """Return the gradient for each token's tags, by forward-backward. It also moves `transitions` one step."""
+    """Return the gradient for each token's tags, by forward-backward. It also moves `transitions` at this rate."""
     lengths = np.diff(bounds)
     steps = np.arange(int(lengths.max()))[:, None]
     real = steps < lengths
@@ -80,7 +105,7 @@ def crf_gradient(
     ahead = (backward * odds)[1:]
     ahead /= (forward[:-1] @ moves * ahead).sum(axis=2, keepdims=True)
     expected = np.einsum("tbi,tbj->ij", forward[:-1] * weight[:, None], ahead) * moves
-    transitions -= _TRANSITION_RATE * (expected - np.einsum("tbi,tbj->ij", truth[:-1] * weight[:, None], truth[1:]))
+    transitions -= rate * (expected - np.einsum("tbi,tbj->ij", truth[:-1] * weight[:, None], truth[1:]))
 
     marginals = forward * backward
     errors = np.empty_like(scores)

@@ -28,6 +28,9 @@ def scores(pairs: Sequence[Pair], *, located: bool) -> dict[str, float]:
     if any(wanted.incident for wanted, _ in reports):
         figures["incident_f1"] = _f1(({w.incident} - {None}, {g.incident} - {None}) for w, g in reports)
 
+    if statuses := [(wanted.status, got.status) for wanted, got in reports if wanted.status and got.report]:
+        figures["status_accuracy"] = _share(a == b for a, b in statuses)
+
     if any(wanted.places for wanted, _ in reports):
         places = [(_roles(wanted), _roles(got)) for wanted, got in reports if wanted.places is not None]
         figures["place_f1"] = _f1((set(wanted), set(got)) for wanted, got in places)
@@ -51,6 +54,8 @@ def differences(wanted: Example, got: AnnotatedPost) -> dict[str, dict[str, Any]
     answers: dict[str, tuple[Any, Any]] = {} if wanted.report is None else {"report": (wanted.report, got.report)}
     if wanted.report:
         answers |= {"level": (wanted.level, got.level), "incident": (wanted.incident, got.incident)}
+        if wanted.status and got.report:
+            answers["status"] = wanted.status, got.status
         if wanted.places is not None:
             answers["places"] = _roles(wanted), _roles(got)
     return {name: {"labelled": a, "found": b} for name, (a, b) in answers.items() if a != b}

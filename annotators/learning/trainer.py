@@ -13,14 +13,18 @@ from ...model.posts import Post
 from ...pipeline.cas import Cas
 from ..english.claims import ClaimReader
 from ..english.classifier import post_features
-from ..english.models import CAUSE_ANSWERS, REPORT, ROLES, Models, Weights
+from ..english.models import CAUSE_ANSWERS, REPORT, ROLES, STATUSES, Models, Weights
 from ..english.places import Matcher, Matches, NameFinder, name_features, role_features, span_tags
 from ..english.tokens import MARGIN, MEANING, Span, Term, Tokenizer, Tokens
 from .examples import Example, LabelledPlace
-from .gradients import Batch, adagrad, crf_gradient, softmax_gradient
+from .gradients import Batch, Schedule, adagrad, crf_gradient, softmax_gradient
 
 _WORDING = frozenset({"traffic", "level", "degree", "amount", "quality", "over", "incident", "unrelated"})
 _FORGOTTEN = 0.7  # The chance that a phrase is hidden, if no post of full weight has it.
+_NAMES = Schedule(epochs=3, rate=0.07, dropout=0.3, decay=0.005)
+_ROLES = Schedule(epochs=10, rate=0.2, dropout=0.2, decay=0.005)
+_POSTS = Schedule(epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+_TRANSITION_RATE = 0.002
 _BATCH_SIZE = 32
 _DRAWS = 3  # How many times each post is shown to a model, with other things hidden each time.
 
@@ -39,25 +43,31 @@ class Case(Struct):
 
 def train(models: Models, examples: Sequence[Example], matcher: Matcher | None = None) -> None:
     """Train `models` in place, from the weights that they have. The same input gives the same weights."""
-    random, tokenizer = Random(0), Tokenizer(models.usage)
-    cases = _tokenize(tokenizer, examples)
-    marked = [case for case in cases if case.example.report and case.example.places is not None]
+    cases = _tokenize(models, examples)
+    _train_places(models, [case for case in cases if case.example.report and case.example.places is not None], matcher)
+    _train_reports(models, cases)
+    _train_conditions(models, [case for case in cases if case.example.report])
 
-    varied = marked + _tokenize(tokenizer, _augment(marked, random))
+
+def _train_places(models: Models, cases: list[Case], matcher: Matcher | None) -> None:
+    random = Random(0)
+    varied = cases + _tokenize(models, _augment(cases, random))
     batches = [_name_batch(models, some, matcher, random) for _ in range(_DRAWS) for some in _shuffled(varied, random)]
-    adagrad(models.names, batches, epochs=3, rate=0.07, dropout=0.3, decay=0.005)
+    adagrad(models.names, models.experience[0], batches, _NAMES)
+    batches = [_role_batch(some) for some in _shuffled([case for case in cases if case.roles], random)]
+    adagrad(models.roles, models.experience[1], batches, _ROLES)
 
-    batches = [_role_batch(some) for some in _shuffled([case for case in marked if case.roles], random)]
-    adagrad(models.roles, batches, epochs=10, rate=0.2, dropout=0.2, decay=0.005)
 
-    batches = [_post_batch(some, _report_gradient) for some in _with_claims(models, cases, random)]
-    adagrad(models.posts[:, REPORT], batches, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+def _train_reports(models: Models, cases: list[Case]) -> None:
+    batches = [_post_batch(some, _report_gradient) for some in _with_claims(models, cases, Random(0))]
+    adagrad(models.posts[:, REPORT], models.experience[2], batches, _POSTS)
 
-    # Hiding phrases teaches these two to read the other words. It would teach the first that any post may be a report.
-    reports = [case for case in cases if case.example.report]
+
+def _train_conditions(models: Models, cases: list[Case]) -> None:
+    """Train level, cause and status. Hiding the lexicon's phrases teaches them to read the other words."""
     counts = Counter(_phrase(c.tokens, term) for c in cases if c.example.weight >= 1 for term in c.tokens.terms)
-    batches = [_post_batch(some, _condition_gradient) for some in _with_claims(models, reports, random, counts)]
-    adagrad(models.posts[:, REPORT.stop :], batches, epochs=6, rate=0.1, dropout=0.6, decay=0.002)
+    batches = [_post_batch(some, _condition_gradient) for some in _with_claims(models, cases, Random(0), counts)]
+    adagrad(models.posts[:, REPORT.stop :], models.experience[3], batches, _POSTS)
 
 
 def _with_claims(
@@ -91,7 +101,10 @@ def _name_batch(models: Models, cases: list[Case], matcher: Matcher | None, rand
     for case, offset in zip(cases, bounds.tolist(), strict=False):
         for start, end in case.roles:
             tags[offset + start : offset + end] = span_tags(end - start)
-    gradient = partial(crf_gradient, tags=tags, bounds=bounds, weight=_weights(cases), transitions=models.transitions)
+    rate = 0 if models.experience[0].any() else _TRANSITION_RATE  # Every post depends on the transitions.
+    gradient = partial(
+        crf_gradient, tags=tags, bounds=bounds, weight=_weights(cases), transitions=models.transitions, rate=rate
+    )
     return Batch.of_columns(features, gradient)
 
 
@@ -102,7 +115,7 @@ def _role_batch(cases: list[Case]) -> Batch:
     return Batch.of_columns(features, partial(softmax_gradient, answers=answers, weight=weight))
 
 
-def _post_batch(cases: list[Case], gradient: Callable[[list[Case], Weights], Weights]) -> Batch:
+def _post_batch(cases: list[Case], gradient: Callable[[list[Case], Weights, Weights], Weights]) -> Batch:
     features = post_features([case.cas for case in cases])
     posts = np.arange(len(cases))
     by_token = np.tile(np.repeat(posts, np.diff(features.bounds)), len(features.tokens))
@@ -111,29 +124,36 @@ def _post_batch(cases: list[Case], gradient: Callable[[list[Case], Weights], Wei
         np.concatenate([features.tokens.ravel(), features.posts.ravel()]),
         np.concatenate([by_token, by_post]),
         np.concatenate([np.tile(features.scale, len(features.tokens)), np.ones(len(by_post), np.float32)]),
-        partial(gradient, cases),
+        partial(gradient, cases, features.status_prior),
     )
 
 
-def _report_gradient(cases: list[Case], scores: Weights) -> Weights:
+def _report_gradient(cases: list[Case], _: Weights, scores: Weights) -> Weights:
     return softmax_gradient(scores, np.array([int(bool(case.example.report)) for case in cases]), _weights(cases))
 
 
-def _condition_gradient(cases: list[Case], scores: Weights) -> Weights:
+def _condition_gradient(cases: list[Case], status_prior: Weights, scores: Weights) -> Weights:
     levels = np.array([LEVEL_NUMBERS[case.example.level] for case in cases])
     causes = np.array([CAUSE_ANSWERS.index(case.example.incident) for case in cases])
-    of_level, of_cause = np.hsplit(scores, [len(LEVEL_NUMBERS)])
-    weight = _weights(cases)
-    return np.hstack([softmax_gradient(of_level, levels, weight), softmax_gradient(of_cause, causes, weight)])
+    statuses = np.array([STATUSES.index(case.example.status or "now") for case in cases])
+    of_level, of_cause, of_status = np.hsplit(scores, [len(LEVEL_NUMBERS), -len(STATUSES)])
+    weight, has_status = _weights(cases), np.array([case.example.status is not None for case in cases])
+    return np.hstack(
+        [
+            softmax_gradient(of_level, levels, weight),
+            softmax_gradient(of_cause, causes, weight),
+            softmax_gradient(of_status + status_prior, statuses, weight * has_status),
+        ]
+    )
 
 
 def _weights(cases: list[Case]) -> Weights:
     return np.array([case.example.weight for case in cases], np.float32)
 
 
-def _tokenize(tokenizer: Tokenizer, examples: Sequence[Example]) -> list[Case]:
+def _tokenize(models: Models, examples: Sequence[Example]) -> list[Case]:
     batch = [Cas(Post(id="example", text=example.text)) for example in examples]
-    tokenizer.process(batch)
+    Tokenizer(models.usage).process(batch)
     return [Case(example, cas, _find_places(example, cas)) for example, cas in zip(examples, batch, strict=True)]
 
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from ...annotators.learning.examples import read_examples
 from ...annotators.learning.scores import differences, scores
+from ...app.labelled import read_labelled
 from ...app.library import PostAnnotator
 from ...app.settings import Settings, with_options
 from ..options import configured
@@ -14,13 +14,13 @@ from .train import labelled_argument
 @click.command()
 @labelled_argument
 @click.option("--errors", is_flag=True, help="Print each post that is read wrongly, as a JSON line, and no scores.")
-@configured("region", "aliases", "models")
+@configured("region", "aliases", "models", "words")
 def evaluate(labelled: tuple[Path, ...], errors: bool, settings: Settings) -> None:
     """Score the annotators on labelled posts. Only posts that they were not trained on give a fair score.
 
     LABELLED is as for `roadpulse train`.
     """
-    examples = [example for path in labelled for example in read_examples(path)]
+    examples = [example for path in labelled for example in read_labelled(path)]
     with PostAnnotator(with_options(settings, workers=1)) as read:
         pairs = list(zip(examples, read.pipe(example.text for example in examples), strict=True))
 

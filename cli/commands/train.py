@@ -3,8 +3,9 @@ from pathlib import Path
 
 import click
 
-from ...annotators.learning.examples import PostText, read_examples, read_lines
+from ...annotators.learning.examples import PostText, read_lines
 from ...app.flows import open_region
+from ...app.labelled import read_labelled
 from ...app.settings import Settings
 from ...pipeline.errors import InputError, SetupError
 from ..options import EXISTING_FILE, FILE, configured
@@ -27,8 +28,8 @@ def train(
 ) -> None:
     """Train the annotators on labelled posts.
 
-    LABELLED is JSON Lines with each post's text and labels, such as corrected lines of `annotate`, or a folder with
-    posts.jsonl and labels.jsonl.
+    LABELLED is corrected output of `annotate` or `export`, as JSON Lines or CSV; a folder with posts.jsonl and
+    labels.jsonl; or a store, whose dismissed reports are learnt as no reports.
     """
     from ...annotators.english.models import SHIPPED, Models
     from ...annotators.english.tokens import count_usage
@@ -43,7 +44,7 @@ def train(
             raise click.BadParameter(
                 f"{out} exists, and is not models. Name another file.", param_hint="--out"
             ) from error
-    examples = [example for path in labelled for example in read_examples(path) if example.report is not None]
+    examples = [example for path in labelled for example in read_labelled(path) if example.report is not None]
     if not examples:
         raise InputError('These posts have only a "point", which is for `evaluate`. Training needs "report".')
 

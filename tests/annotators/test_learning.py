@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -71,6 +72,17 @@ def test_models_of_format_1_still_read_posts_as_they_did():
     assert (got.report, got.level, [place.text for place in got.places]) == (True, "heavy", ["Lavington"])
 
 
+def test_models_of_format_1_get_a_status_from_the_rules_and_can_be_trained_on(tmp_path):
+    models = Models.load(Path(__file__).with_name("format-1.npz"))
+    train(models, [Example(text="barabara imefungwa", report=True, incident="other")] * 60)
+    models.save(tmp_path / "models.npz")
+    annotators = traffic(None, tmp_path / "models.npz")
+    assert read(annotators, "barabara imefungwa").incident == "other"
+    assert read(annotators, "foleni kubwa pale Lavington leo").level == "heavy"
+    old = traffic(None, Path(__file__).with_name("format-1.npz"))
+    assert read(old, "Cleared: ajali accident pale Juja leo").status == "over"
+
+
 def test_the_shipped_models_are_small_and_hold_only_numbers():
     assert SHIPPED.stat().st_size < 15e6
     with np.load(SHIPPED) as stored:
@@ -111,6 +123,41 @@ def test_bad_labels_are_refused_with_the_line_and_the_cause(content, message, tm
 def test_labels_read_as_windows_saves_them(encoding, tmp_path):
     (tmp_path / "labels.jsonl").write_text('{"text": "café", "report": false}\r\n\r\n', encoding, newline="")
     assert read_examples(tmp_path / "labels.jsonl") == [Example(text="café", report=False)]
+
+
+@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "utf-8"), ("\t", "utf-16")])
+def test_a_csv_reads_as_spreadsheets_save_it(delimiter, encoding, tmp_path):
+    rows = [
+        ["id", "Text", "report", "level", "incident", "status", "place", "places"],
+        ["1", "'@a Jam, at Fort;\nto Kandy", "TRUE", "Heavy ", "", "now", "Colombo Fort", "Fort; toward: Kandy"],
+        [""] * 8,
+        ["2", "café", "no"],
+    ]
+    with (tmp_path / "labels.csv").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    places = [LabelledPlace("Fort"), LabelledPlace("Kandy", "toward")]
+    assert read_examples(tmp_path / "labels.csv") == [
+        Example("@a Jam, at Fort;\nto Kandy", "1", report=True, level="heavy", status="now", places=places),
+        Example("café", "2", report=False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"text,level\njam,heavy", 'with "text" and "report"'),
+        (b"text,report,level\njam,true,bad", "line 2: Invalid enum value 'bad'"),
+        (b"text,report\njam,maybe", "line 2: .*report"),
+        (b"text,report\njam,", "line 2: The post has no label"),
+        (b"report,text\ntrue,jam, at Fort", "line 2: There are more cells"),
+        (b'text,report\n"jam,true\n', "line 2: unexpected end"),
+        (b"text,report\ncaf\xe9,false", "Save it as UTF-8"),
+    ],
+)
+def test_a_bad_csv_is_refused_with_the_line_and_the_cause(content, message, tmp_path):
+    (tmp_path / "labels.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_examples(tmp_path / "labels.csv")
 
 
 def test_scores_are_as_worked_out_on_paper():
@@ -162,5 +209,5 @@ def test_scores_are_as_worked_out_on_paper():
 def test_the_invented_posts_are_valid_labelled_posts_with_every_slot_filled(tmp_path):
     written = subprocess.run([sys.executable, ROOT / "training/generate.py"], capture_output=True, check=True).stdout
     (tmp_path / "invented.jsonl").write_bytes(written)
-    assert len({example.incident for example in read_examples(tmp_path / "invented.jsonl")}) == 9
+    assert len({example.incident for example in read_examples(tmp_path / "invented.jsonl")}) == 10
     assert not [row for row in map(json.loads, written.splitlines()) if {"{", "}", "¦"} & set(row["text"])]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from spacy.matcher import Matcher
 
 from roadpulse.annotators.english import tokens
-from roadpulse.annotators.english.lexicon import lexicon
+from roadpulse.annotators.english.lexicon import built_in_lexicon
 from roadpulse.annotators.english.models import OUTSIDE, TAGS
 from roadpulse.annotators.english.places import FORBIDDEN, viterbi
 from roadpulse.annotators.traffic import DocMaker, traffic
@@ -18,7 +18,21 @@ from roadpulse.pipeline.annotations import Verdict
 from roadpulse.pipeline.cas import Cas, to_annotated_post
 from tests.annotating import annotate, line
 
-WORDS = [*sorted(lexicon().phrases), "Borella", "Galle Road", "I-10", "#", "-", "\n", "  ", "😡", "@a", "İ", "²", "'"]
+WORDS = [
+    *sorted(built_in_lexicon().phrases),
+    "Borella",
+    "Galle Road",
+    "I-10",
+    "#",
+    "-",
+    "\n",
+    "  ",
+    "😡",
+    "@a",
+    "İ",
+    "²",
+    "'",
+]
 LIKELY = ["no", "traffic", "at", "Fort", "is", "clear", "lanes", "closed", "tomorrow", "?", ",", "not", "jam", "-"]
 texts = st.one_of(
     st.text(max_size=40),

@@ -34,6 +34,9 @@ from tests.annotating import line, readings
         "The stock market crash wiped out billions",
         "Flooded with emails today",
         "Traffic police fined me at Kohuwala",
+        "Four people stuck in a flooded house at Kaduwela, please help",
+        "Evening at Galle Face #traffic #photography #sunset",
+        "The Kandy train is 20 minutes late",
         "",
         " \n ",
         "🚗🚗🚗",
@@ -95,6 +98,80 @@ def test_a_present_condition_is_not_planned_whatever_else_the_post_looks_ahead_t
 )
 def test_a_denied_or_later_closure_is_no_closure_now(text):
     assert not any(got.report and got.incident for got in readings(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "incident"),
+    [
+        ("CLEARED: Accident at Maradana. All lanes are open", "accident"),
+        ("The crash on Kandy Road has been cleared", "accident"),
+        ("Accident at Nawala cleared, but traffic is still slow", "accident"),
+        ("Flower Road has reopened after the flooding", "flood"),
+        ("The broken down lorry at Kottawa has been removed", "breakdown"),
+        ("Cleared: Incident on I-90 EB at Harlem Ave", "other"),
+        ("Ward Place is open again", None),
+    ],
+)
+def test_an_ended_incident_is_over_and_keeps_its_kind(text, incident):
+    assert [(got.status, got.incident) for got in readings(text)] == [("over", incident)] * 6
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Accident at Maradana has not been cleared",
+        "Crash on Kandy Road is being cleared",
+        "Accident at Nawala, expected to clear by 6pm",
+        "Flower Road closed until the flood water has receded",
+        "Accident on Galle Road, only one lane open",
+        "The jam at Borella has cleared",
+    ],
+)
+def test_what_has_not_ended_or_was_no_incident_is_not_over(text):
+    assert [got.status for got in readings(text)] == ["now"] * 6
+
+
+@pytest.mark.parametrize(
+    ("text", "level", "incident"),
+    [
+        ("Traffic incident on Union Place", None, "other"),
+        ("ALERT: Traffic incident on Galle Road at Wellawatte.", None, "other"),
+        ("Police activity on Elm Street, road closed", None, "other"),
+        ("Incident on Kandy Road: two buses collided", None, "accident"),
+        ("Emergency services are helping a pedestrian involved in an incident on Oak Avenue", None, "accident"),
+        ("Cyclist struck in Pettah", None, "accident"),
+        ("Light traffic at Kotte, easy drive", "light", None),
+    ],
+)
+def test_wordings_that_look_like_another_level_or_kind(text, level, incident):
+    assert [(got.status, got.level, got.incident) for got in readings(text)] == [("now", level, incident)] * 6
+
+
+def test_a_fire_off_the_road_is_no_report():
+    assert not any(got.report for got in readings("A building is on fire in Kotahena"))
+
+
+def test_a_quick_trip_is_not_a_jam():
+    assert {got.level for got in readings("Parel to Kurla in 15 mins, better route")} <= {None, "clear", "light"}
+
+
+GRUMBLING = [
+    "I was up before dawn and it made no odds.",
+    "My daughter will miss her school assembly for the second time this term.",
+    "The president and his ministers should sit in on this some day.",
+    "We pay and pay, and every single morning this is our reward.",
+    "I have a meeting with a client, too.",
+    "Thanks to the man in the red van who waved us in.",
+]
+
+
+@pytest.mark.parametrize("sentences", range(1, 7))
+@pytest.mark.parametrize(
+    "report", ["Huge jam at Borella junction.", "Crash at Rajagiriya, heavy traffic.", "No traffic on Kandy Road."]
+)
+def test_grumbling_after_a_report_changes_nothing(report, sentences):
+    short, long = line(report), line(" ".join([report, *GRUMBLING[:sentences]]))
+    assert (long.status, long.level, long.incident, long.places) == ("now", short.level, short.incident, short.places)
 
 
 def test_a_report_needs_no_place():

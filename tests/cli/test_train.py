@@ -1,8 +1,14 @@
+import csv
 import json
+from contextlib import closing
 
+import pytest
 from click.testing import CliRunner
 
+import roadpulse
 from roadpulse.cli.main import main
+from roadpulse.store import corrections
+from roadpulse.store.database import Store
 
 TOWNS = ["Kibera", "Ruiru", "Githurai", "Kasarani", "Umoja", "Kilimani", "Pangani", "Kangemi", "Ruaka", "Donholm"]
 
@@ -60,3 +66,38 @@ def test_posts_with_no_places_can_be_trained_on(tmp_path):
     posts = write(tmp_path / "a", [{"text": "", "report": False}, {"text": "jam", "report": True}])
     assert run("train", posts, "--out", tmp_path / "m", "--from-scratch").exit_code == 0
     assert figures(run("evaluate", posts, "--models", tmp_path / "m"))["report_f1"] == 1
+
+
+@pytest.fixture
+def store(tmp_path):
+    """Thirty drills that were taken for accidents, and then ten real accidents."""
+    texts = [f"Accident at {town} (drill {number})" for number in range(3) for town in TOWNS]
+    texts += [f"Accident at {town}" for town in TOWNS]
+    time = "2025-03-04T02:00:00Z"
+    posts = [{"id": str(n), "author": f"a{n}", "created_at": time, "text": text} for n, text in enumerate(texts)]
+    list(roadpulse.replay([write(tmp_path / "posts.jsonl", posts)], region="none", store=tmp_path / "store.db"))
+    return tmp_path / "store.db"
+
+
+def reports(models=None):
+    with roadpulse.load(region="none", models=models) as read:
+        return read("Accident at Juja (drill 7)").report, read("Accident at Juja").report
+
+
+def test_a_corrected_export_is_trained_on(store, tmp_path):
+    header, *rows = csv.reader(run("export", "--store", store, "--format", "csv").stdout.splitlines())
+    for row in rows:
+        row[header.index("report")] = "FALSE" if "drill" in row[header.index("text")] else "TRUE"
+    with (tmp_path / "corrected.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    assert run("train", tmp_path / "corrected.csv", "--out", tmp_path / "m").exit_code == 0
+    assert (reports(), reports(tmp_path / "m")) == ((True, True), (False, True))
+
+
+def test_reports_that_were_dismissed_in_a_store_are_learnt_as_no_reports(store, tmp_path):
+    assert "no corrections" in run("train", store, "--out", tmp_path / "m").stderr
+    with closing(Store(store, "write")) as opened, opened.write() as db:
+        for number in range(30):
+            corrections.dismiss(db, str(number))
+    assert run("train", store, "--out", tmp_path / "m").exit_code == 0
+    assert reports(tmp_path / "m") == (False, True)
