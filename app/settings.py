@@ -119,9 +119,10 @@ class NotifySettings(_Table, kw_only=True, frozen=True):
 
 
 class DeskSettings(_Table, kw_only=True, frozen=True):
-    """`[desk]`: the rules, whom to believe, and how long posts are awaited and kept."""
+    """`[desk]`: the rules and their language, whom to believe, and how long posts are awaited and kept."""
 
     rules: Path | None = None
+    language: str = "en"  # A built-in one's code, or the path of a file.
     trusted: tuple[str, ...] = ()
     relays: tuple[str, ...] = ()
     anonymous_confirms: bool = False
@@ -281,6 +282,8 @@ def load(path: Path | None) -> Settings:
         raise SetupError(f"{path}: {cause}. `roadpulse init -` prints every setting.") from error
     if settings.region and (file := beside(Path, settings.region)).is_file():
         settings = replace(settings, region=str(file))
+    if (file := beside(Path, settings.desk.language)).is_file():
+        settings = _replaced(settings, "desk.language", file)
     if settings.broker and settings.broker.ca_file:
         settings = _replaced(settings, "broker.ca_file", beside(Path, settings.broker.ca_file))
     return settings if "folder" in tables.get("pipeline", ()) else _replaced(settings, "pipeline.folder", path.parent)

@@ -17,6 +17,7 @@ from ..consumers.direct import DirectConsumer
 from ..desk import rulebook
 from ..desk.copies import CopyFollower
 from ..desk.desk import Desk
+from ..desk.language import load_language
 from ..desk.notifications.notifier import Notifier, Target
 from ..desk.notifications.services import recipients
 from ..desk.rules import Rules
@@ -63,6 +64,7 @@ class System(ExitStack):
         # Workers must find the same aliases, wherever the store turns out to be.
         self.settings = replace(settings, aliases=self.region.alias_file if self.region else None)
         self.timezone = self.region.timezone if self.region else None
+        self.language = load_language(settings.desk.language)
         self.stop = threading.Event()
         self.stats = RunStats()
         self.refusals = Refusals()
@@ -206,9 +208,9 @@ class System(ExitStack):
     def _read_rules(self) -> Rules:
         wanted = self.settings.desk
         if wanted.rules is None:
-            return Rules(trust=self.settings.trust)
+            return Rules(trust=self.settings.trust, language=self.language)
         try:
-            return Rules(read_text(wanted.rules), self.settings.trust)
+            return Rules(read_text(wanted.rules), self.settings.trust, self.language)
         except (AppError, RulesError) as error:
             raise RulesError(f"{wanted.rules}: {error}") from error
 
@@ -224,7 +226,7 @@ class System(ExitStack):
             # With no name it is known by its URL, and not by its place in a list that may change.
             key = table.name or table.url_env or f"{digest(url, table.rules):x}"
             for part, (send, address, pause) in enumerate(
-                recipients(name, url, timezone=self.timezone or "UTC", replay=not live), 1
+                recipients(name, url, timezone=self.timezone or "UTC", replay=not live, language=self.language), 1
             ):
                 shown, known = (
                     (f"{name}{outbox.RECIPIENT}{part}", f"{key} {digest(address):x}") if address else (name, key)

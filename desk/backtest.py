@@ -26,6 +26,7 @@ from ..store.log import Position
 from ..store.posts import PostRecord
 from ..store.sql import Db
 from . import recovery
+from .language import Language, Tables
 from .rules import Rules
 from .trust import Trust
 
@@ -54,6 +55,7 @@ class _Job(Struct):
     store: str
     text: str
     trust: Trust
+    language: Tables
     seconds: float
     memory: int
     span: tuple[int | None, int | None] | None  # None asks for a checkpoint, and not for alerts.
@@ -63,24 +65,24 @@ class _Job(Struct):
     rows: bytes = b""
 
 
-def run(store: Store, text: str, trust: Trust, since: int | None = None, until: int | None = None) -> BacktestResult:
+def run(store: Store, text: str, running: Rules, since: int | None = None, until: int | None = None) -> BacktestResult:
     """Count the alerts that these rules would have raised, and return the last of them."""
     with _alone():
-        return _ask(store, text, trust, (since, until)).result
+        return _ask(store, text, running, (since, until)).result
 
 
-def query(store: Store, text: str, trust: Trust, query: str) -> bytes:
+def query(store: Store, text: str, running: Rules, query: str) -> bytes:
     """Run a read-only on-demand query on what these rules hold at the end of the log. Return its rows as JSON."""
     with _alone():
-        done = _ask(store, text, trust, None, query)
+        done = _ask(store, text, running, None, query)
     if done.result.stopped:
         raise RoadpulseError(done.result.stopped)
     return done.rows
 
 
-def prepare(store: Store, text: str, trust: Trust) -> tuple[Position, bytes] | None:
+def prepare(store: Store, text: str, running: Rules) -> tuple[Position, bytes] | None:
     """Return a checkpoint of these rules at the end of the log, or raise if they are too costly to run."""
-    done = _ask(store, text, trust, None)
+    done = _ask(store, text, running, None)
     if done.result.stopped:
         raise RoadpulseError(f"The rules were not applied. {done.result.stopped}")
     return done.checkpoint
@@ -97,10 +99,11 @@ def _alone() -> Generator[None]:
 
 
 def _ask(
-    store: Store, text: str, trust: Trust, span: tuple[int | None, int | None] | None, query: str | None = None
+    store: Store, text: str, running: Rules, span: tuple[int | None, int | None] | None, query: str | None = None
 ) -> _Job:
     Rules(text)  # A mistake is raised here, with its line.
-    job = msgpack.encode(_Job(str(store.path), text, trust, SECONDS, MEMORY, span, BacktestResult(), query=query))
+    setting = running.trust, running.language.tables  # The rules are tried as if they ran in place of those.
+    job = msgpack.encode(_Job(str(store.path), text, *setting, SECONDS, MEMORY, span, BacktestResult(), query=query))
     with suppress(subprocess.SubprocessError):
         command = [sys.executable, "-P", "-m", __name__]
         done = subprocess.run(command, input=job, capture_output=True, timeout=SECONDS + _GRACE_SECONDS, check=True)
@@ -167,13 +170,13 @@ def _main() -> None:
     _limit(job)
     try:
         with closing(Store(Path(job.store), "read")) as store, store.read() as db:
-            clock = state.progress(db).clock
+            clock, rules = state.progress(db).clock, Rules(job.text, job.trust, Language(job.language))
             if job.span:
-                _count_alerts(db, Rules(job.text, job.trust), clock, job.span, job.result)
+                _count_alerts(db, rules, clock, job.span, job.result)
             elif job.query is not None:
-                job.rows = _rows(db, Rules(job.text, job.trust), job.query)
+                job.rows = _rows(db, rules, job.query)
             else:
-                job.checkpoint = _checkpoint(db, Rules(job.text, job.trust), clock)
+                job.checkpoint = _checkpoint(db, rules, clock)
     except RoadpulseError as error:
         job.result.stopped = str(error)
     except KeyboardInterrupt:

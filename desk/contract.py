@@ -1,17 +1,17 @@
 """What the desk gives the rules, and what it needs back from them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from ..model.annotated import LEVEL_NUMBERS, Spot
+from ..model.annotated import LEVEL_NAMES, LEVEL_NUMBERS
 from ..model.errors import RulesError
-from ..model.incidents import ACTIVE, IncidentType
+from ..model.incidents import ACTIVE
 from ..store.posts import PostRecord
 from ..transport.stream import Attribute, Event, Stream, Type
 from .incidents.sightings import Sighting
 from .incidents.track import Track
+from .language import Language
 
 CHANGES = "IncidentChange"
 """The stream that has an event for each change to an incident."""
@@ -61,20 +61,6 @@ _TYPES: dict[str, Mapping[str, tuple[str, ...]]] = {
 _UNTRACKED = None, None, True
 _NEEDED = {"Condition": ("place", "lat", "lon"), "Alert": ("message",)}
 
-_LEVEL_WORDS = ("Traffic", "No traffic", "Light traffic", "Slow traffic", "Heavy traffic", "A standstill")
-_INCIDENT_WORDS = {
-    "accident": "A crash",
-    "breakdown": "A breakdown",
-    "roadworks": "Roadworks",
-    "flood": "Flooding",
-    "hazard": "A hazard",
-    "event": "An event",
-    "signal": "A signal fault",
-    "closure": "A closure",
-    "other": "An incident",
-}
-_NOUNS = {"accident": "crash", "roadworks": "work", "flood": "flooding", "signal": "signal fault", "other": "incident"}
-
 
 def role(stream: str) -> str:
     """Return what a stream is to the desk. Any name that ends in `Alert` carries alerts."""
@@ -87,7 +73,8 @@ def check(streams: Mapping[str, Stream]) -> None:
         raise RulesError("The desk would show nothing. Insert into Condition, or a stream whose name ends in Alert.")
     for name, stream in streams.items():
         types = dict(stream.attributes)
-        if missing := [attribute for attribute in _NEEDED.get(role(name), ()) if attribute not in types]:
+        given = {*types, "message"} if types.get("sentence") == "string" else types
+        if missing := [attribute for attribute in _NEEDED.get(role(name), ()) if attribute not in given]:
             raise RulesError(f"{name} needs the attribute {missing[0]}. Select a value `as {missing[0]}`.")
         if name == CHANGES and (unknown := types.keys() - _CHANGE_ATTRIBUTES.keys()):
             raise RulesError(f"{name} has no attribute {min(unknown)}. It has: {', '.join(_CHANGE_ATTRIBUTES)}.")
@@ -96,7 +83,9 @@ def check(streams: Mapping[str, Stream]) -> None:
                 raise RulesError(f"{name}.{attribute} is {types[attribute]}, and must be {' or '.join(allowed)}.")
 
 
-def report_events(stream: Stream) -> Callable[[PostRecord, bool, Sequence[tuple[Sighting, Track]]], list[Event]]:
+def report_events(
+    stream: Stream, language: Language
+) -> Callable[[PostRecord, bool, Sequence[tuple[Sighting, Track]]], list[Event]]:
     """Return a function that gives a report as events of this stream: one for each location, or one with no place.
 
     It takes the report, whether that is trusted, and its sightings with their incidents.
@@ -104,12 +93,13 @@ def report_events(stream: Stream) -> Callable[[PostRecord, bool, Sequence[tuple[
     own = [attribute for attribute in stream.attributes if attribute.name not in REPORT_ATTRIBUTES]
     names = ["", *REPORT_ATTRIBUTES, *(attribute.name for attribute in own)]
     choose = itemgetter(0, *(names.index(attribute.name) for attribute in stream.attributes))
+    level_words, type_words, place_words = language.level_words, language.type_words, language.place_words
 
     def events(record: PostRecord, trusted: bool, placed: Sequence[tuple[Sighting, Track]]) -> list[Event]:
         post, found = record.post, list[Event]()
         head = (
             *(record.entered, post.id, post.original_id, post.source, record.account, post.direction, post.incident),
-            *(_INCIDENT_WORDS.get(post.incident or ""), trusted, record.time),
+            *(type_words.get(post.incident or ""), trusted, record.time),
         )
         fields = pick(post.fields, own) if own else ()
         # A location that tells of a crash and of its jam is given the crash.
@@ -117,29 +107,30 @@ def report_events(stream: Stream) -> Callable[[PostRecord, bool, Sequence[tuple[
         for rank, s in enumerate(post.locations):
             level, where = LEVEL_NUMBERS[s.level], (s.id, s.name, s.road, s.lat, s.lon, float(s.precision_m))
             rest = place_words(s.name, s.road), s.id in record.outdated, *tracked.get(rank, _UNTRACKED)
-            found.append(choose((*head, not rank, level, _LEVEL_WORDS[level], *where, *rest, *fields)))
+            found.append(choose((*head, not rank, level, level_words[level], *where, *rest, *fields)))
         level = LEVEL_NUMBERS[post.level]
-        return found or [choose((*head, True, level, _LEVEL_WORDS[level], *[None] * 7, False, *_UNTRACKED, *fields))]
+        return found or [choose((*head, True, level, level_words[level], *[None] * 7, False, *_UNTRACKED, *fields))]
 
     return events
 
 
-def change_event(stream: Stream) -> Callable[[int, Track, Track | None], Event]:
+def change_event(stream: Stream, language: Language) -> Callable[[int, Track, Track | None], Event]:
     """Return a function that makes an event of this stream from a time, an incident and that incident's cause."""
     names = ["", *_CHANGE_ATTRIBUTES]
     choose = itemgetter(0, *(names.index(attribute.name) for attribute in stream.attributes))
+    level_words, type_words, place_words = language.level_words, language.type_words, language.place_words
 
     def event(time: int, it: Track, cause: Track | None) -> Event:
         spot, type, announced = it.spot, it.type, it.announced
-        words = _LEVEL_WORDS[it.level] if type == "jam" else _INCIDENT_WORDS[type]
+        words = level_words[it.level] if type == "jam" else type_words[type]
         # fmt: off
         return choose((
             time, it.id, type, it.status, it.direction, spot.id, spot.name, spot.road, it.posts[-1],
             spot.lat, spot.lon, float(spot.precision_m),
             it.level, it.voices, max(announced.values()) if announced else 0, it.started,
             it.status in ACTIVE, it.trusted, bool(announced), it.posts,
-            words, _NOUNS.get(type, type), place_words(spot.name, spot.road, it.direction),
-            cause and cause.type, cause and cause.posts[0], cause and _cause_words(it, cause),
+            words, language.nouns[type], place_words(spot.name, spot.road, it.direction),
+            cause and cause.type, cause and cause.posts[0], cause and _cause_words(language, it, cause),
         ))
         # fmt: on
 
@@ -157,21 +148,14 @@ def pick(values: Mapping[str, Any], attributes: Iterable[Attribute]) -> list[Any
     return picked
 
 
-@lru_cache(10_000)
-def place_words(place: str, road: str | None, direction: str | None = None) -> str:
-    """Return a place as it stands in a sentence: "at Borella", "on Galle Road", "between Fort and Pettah"."""
-    heading = "" if direction is None else " (both ways)" if direction == "both" else f" ({direction})"
-    if road and place.startswith(road):
-        return f"on {place}{heading}"
-    return f"between {place.replace(' – ', ' and ')}{heading}" if " – " in place else f"at {place}{heading}"
+def sentence(language: Language, name: str, row: dict[str, Any], it: Track | None, cause: Track | None) -> str:
+    """Return one of a language's alerts, filled in from an incident and from the `place` and `count` of a row."""
+    words: dict[str, object] = {"place": row.get("place") or "", "count": row.pop("count", "")}
+    if it:
+        words |= language.about(it.type, LEVEL_NAMES[it.level], it.spot.name, it.spot.road, it.direction)
+        words |= {"people": it.voices, "cause_words": _cause_words(language, it, cause) if cause else ""}
+    return language.say("alerts", name, **words)
 
 
-def describe(type: IncidentType, spot: Spot) -> str:
-    """Return an incident in a few words: "Heavy traffic at Borella"."""
-    what = _LEVEL_WORDS[LEVEL_NUMBERS[spot.level]] if type == "jam" else _INCIDENT_WORDS[type]
-    return f"{what} {place_words(spot.name, spot.road)}"
-
-
-def _cause_words(jam: Track, cause: Track) -> str:
-    where = "there" if cause.spot.id == jam.spot.id else place_words(cause.spot.name, cause.spot.road)
-    return f"{_INCIDENT_WORDS[cause.type].lower()} {where}"
+def _cause_words(language: Language, jam: Track, cause: Track) -> str:
+    return language.cause_words(cause.type, cause.spot.name, cause.spot.road, is_there=cause.spot.id == jam.spot.id)

@@ -186,7 +186,7 @@ class Desk:
     def apply_rules(self, text: str) -> None:
         """Replace the running rules. Another process fills their windows first, so costly ones never get here."""
         revisions = self._processor.revisions
-        checkpoint = backtest.prepare(self.store, text, self.rules.trust)
+        checkpoint = backtest.prepare(self.store, text, self.rules)
         with self._lock:
             with self.store.write() as db:
                 # A correction that came meanwhile is not in the checkpoint.

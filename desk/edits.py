@@ -13,7 +13,6 @@ from ..model.times import from_ms
 from ..store import corrections, forgetting, inbox, incidents, posts, state
 from ..store.sql import Db
 from . import recovery, rulebook
-from .contract import describe
 from .incidents import revision
 from .processor import Processor
 from .trust import Trust
@@ -53,7 +52,7 @@ def enter(
     post = AnnotatedPost(
         id=f"desk-{secrets.token_hex(6)}",
         created_at=from_ms(time),
-        text=text.strip() or describe(type, replace(spot, level=level)),
+        text=text.strip() or processor.rules.language.describe(type, replace(spot, level=level)),
         source="staff",
         report=True,
         confidence=1.0,

@@ -159,7 +159,8 @@ class Processor:
         """Make the rules anew, from this text if any, and bring them up to the end of the log."""
         if text is not None:
             self.health = Health()
-        self.rules = Rules(self.rules.text if text is None else text, self.rules.trust, safe_mode=not self.health.ok)
+        text = self.rules.text if text is None else text
+        self.rules = Rules(text, self.rules.trust, self.rules.language, safe_mode=not self.health.ok)
         self._load()
 
     def checkpoint(self, moment: Moment) -> None:

@@ -113,7 +113,7 @@ class PastMap:
         """Return the incidents that were open, and the conditions."""
         with self._lock, self._store.read() as db:
             if not self._rules or self._rules.text != running.text:  # Compiling takes longer than all the rest.
-                self._rules = Rules(running.text, running.trust, safe_mode=True)
+                self._rules = Rules(running.text, running.trust, running.language, safe_mode=True)
                 self._blank = self._rules.snapshot()
             (rules := self._rules).restore(self._blank)
             start = max(log.before(db, time - rules.lookback), log.back(log.before(db, time), _MOST_FOR_THE_PAST))

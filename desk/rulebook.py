@@ -46,7 +46,7 @@ def at_start(store: Store, configured: Rules, *, from_file: bool) -> Rules:
             *(("the rules file", "edit the file") if from_file else ("the default ones", "name a new file in --rules")),
         )
     try:
-        return Rules(book.applied, configured.trust)
+        return Rules(book.applied, configured.trust, configured.language)
     except RoadpulseError as error:
         raise RoadpulseError(f"The applied rules no longer work. Name a new file in --rules. {error}") from error
 

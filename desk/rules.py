@@ -22,6 +22,7 @@ from . import contract
 from .conditions import Board, Condition, post_ids
 from .incidents.track import Track
 from .incidents.tracker import Tracker
+from .language import Language, built_in
 from .trust import Trust
 
 DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
@@ -49,9 +50,17 @@ class Rules:
     In `safe_mode` they take one event at a time. If they fail on one, they go on with the next.
     """
 
-    def __init__(self, text: str = DEFAULT_RULES, trust: Trust | None = None, *, safe_mode: bool = False) -> None:
+    def __init__(
+        self,
+        text: str = DEFAULT_RULES,
+        trust: Trust | None = None,
+        language: Language | None = None,
+        *,
+        safe_mode: bool = False,
+    ) -> None:
         self.text = text
         self.trust = trust or Trust()
+        self.language = language or built_in()
         self.safe_mode = safe_mode
         self.tracker = Tracker(self.trust)
         self.board = Board()
@@ -69,8 +78,8 @@ class Rules:
         if "Condition" in made:
             app.subscribe("Condition", self._note_conditions)
         reports, changes = app.inputs.get("Report"), app.inputs.get(contract.CHANGES)
-        self._report_events = reports and contract.report_events(reports)
-        self._change_event = changes and contract.change_event(changes)
+        self._report_events = reports and contract.report_events(reports, self.language)
+        self._change_event = changes and contract.change_event(changes, self.language)
 
     def feed(self, entries: Iterable[Entry]) -> None:
         """Send posts and events to the streams that these rules define."""
@@ -160,12 +169,16 @@ class Rules:
         for stream, event in events:
             time, columns = event[0], self._columns[stream]
             rule = ("rule" in columns and event[columns["rule"]]) or stream.removesuffix("Alert").lower() or "alert"
-            if "incident_id" in columns and (track := self.tracker.tracks.get(event[columns["incident_id"]])):
+            if track := self.tracker.tracks.get(event[columns["incident_id"]]) if "incident_id" in columns else None:
                 if rule in track.announced:
                     continue
                 track.announced[rule] = ("level" in columns and event[columns["level"]]) or 0
                 time = self._report_time or time
-            self._alerts.append(_alert(rule, time, {name: event[at] for name, at in columns.items() if name != "rule"}))
+            row = {name: event[at] for name, at in columns.items() if name != "rule"}
+            if "message" not in row:
+                cause = self.tracker.tracks.get(track.cause) if track and track.cause else None
+                row["message"] = contract.sentence(self.language, row.pop("sentence") or "", row, track, cause)
+            self._alerts.append(_alert(rule, time, row))
 
 
 def _alert(rule: str, time: int, row: dict[str, Any]) -> Alert:

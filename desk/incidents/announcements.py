@@ -10,7 +10,7 @@ from ...model.times import to_ms
 from ...store import alerts, incidents, outbox, posts, state
 from ...store.incidents import IncidentFilter
 from ...store.sql import EACH, Db, listed
-from ..contract import place_words
+from ..language import CODES, built_in
 from .track import Track
 
 _WORTH_TELLING = 86_400_000  # Nobody is notified of a change to an older alert.
@@ -84,12 +84,14 @@ def _is_unfounded(db: Db, alert: Alert) -> bool:
 
 
 def _moved(alert: Alert, place: str, road: str | None, lat: float, lon: float) -> Alert:
-    old, message = alert.place or "", alert.message
-    for words in f"on {old}", place_words(old, None), old:
-        if words in message:
-            message = message.replace(words, place if words == old else place_words(place, road), 1)
-            break
-    return replace(alert, message=message, place=place, lat=lat, lon=lon)
+    """Put another place in an alert, in whichever language that was announced."""
+    old = alert.place or ""
+    roads = old.partition(" at ")[0].partition(" between ")[0], None
+    forms = (
+        (each.place_words(old, on), each.place_words(place, road)) for each in map(built_in, CODES) for on in roads
+    )
+    before, after = next((form for form in forms if form[0] in alert.message), (old, place))
+    return replace(alert, message=alert.message.replace(before, after, 1), place=place, lat=lat, lon=lon)
 
 
 def _amend(db: Db, key: int, before: Alert, now: Alert) -> None:

@@ -18,6 +18,7 @@ from ...store import incidents, outbox
 from ...store.outbox import Notification
 from ...transport.health import Health, Outage, doubling, health_of
 from ..desk import Desk
+from ..language import Language
 from ..processor import Changes
 from .services import SECONDS, Send
 from .summary import summarise
@@ -135,13 +136,14 @@ class _Sender:
             wanted = [each for each in waiting if not rules or each.alert.rule.lower() in rules]
             stale = [each for each in wanted if self._is_stale(each)]
             still_open = incidents.IncidentFilter(ids=[each.alert.incident_id or "" for each in stale], statuses=ACTIVE)
-            summary = summarise(stale, incidents.ids(db, still_open)) if len(stale) >= _FEWEST_SUMMARISED else None
+            language, open_ids = self._desk.rules.language, incidents.ids(db, still_open) if stale else []
+        summary = summarise(stale, open_ids, language) if len(stale) >= _FEWEST_SUMMARISED else None
         if len(wanted) < len(waiting):
             self._remove({each.id for each in waiting} - {each.id for each in wanted})
         if summary:
             self._send(summary, stale)
         elif wanted:
-            self._send(_worded(wanted[0]), wanted[:1])
+            self._send(_worded(wanted[0], language), wanted[:1])
         if not waiting:
             self._outage.end()  # The alert that failed has been forgotten since.
         self._held_until = self._held_until or now_ms() if stale else 0
@@ -176,10 +178,6 @@ class _Sender:
                 return
 
 
-def _worded(each: Notification) -> Alert:
-    alert = each.alert
-    return (
-        replace(alert, message=f"{'Withdrawn' if alert.withdrawn else 'Correction'}: {alert.message}")
-        if each.amends
-        else alert
-    )
+def _worded(each: Notification, language: Language) -> Alert:
+    prefix = language.say("notifications", "withdrawn" if each.alert.withdrawn else "correction")
+    return replace(each.alert, message=f"{prefix} {each.alert.message}") if each.amends else each.alert

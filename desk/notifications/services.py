@@ -17,6 +17,7 @@ from msgspec import json
 
 from ...model.alerts import Alert
 from ...model.errors import DeliveryRefusedError, RoadpulseError, UnavailableError
+from ..language import Language, built_in
 
 SECONDS = 10
 """How long a webhook has to answer."""
@@ -41,31 +42,35 @@ class Recipient(NamedTuple):
     pause_seconds: float = 0
 
 
-def recipients(name: str, url: str, *, timezone: str = "UTC", replay: bool = False) -> list[Recipient]:
+def recipients(
+    name: str, url: str, *, timezone: str = "UTC", replay: bool = False, language: Language | None = None
+) -> list[Recipient]:
     """Return a way to send to each recipient that a URL names. Each succeeds or fails by itself."""
     for logger in ("apprise", "httpx", "httpcore.http11", "urllib3.connectionpool"):
         logging.getLogger(logger).addFilter(_is_public)
+    language = language or built_in()
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or parts.hostname in _CHAT_HOSTS:
-            return _through_apprise(url, ZoneInfo(timezone), "Replayed alert" if replay else "Traffic alert")
+            return _through_apprise(url, ZoneInfo(timezone), language, "replayed" if replay else "title")
         if parts.hostname and parts.hostname.encode("idna") and parts.port != 0 and not _CONTROLS.search(url):
-            return [Recipient(_to_webhook(url))]
+            return [Recipient(_to_webhook(url, language))]
     raise RoadpulseError(
         f"The URL for notifications to {name} cannot be used. Write a webhook's as https://…, and others as apprise "
         "does: slack://A/B/C, tgram://BOT_TOKEN/CHAT_ID, or mailtos://USER:PASSWORD@HOST?to=ADDRESS."
     )
 
 
-def _to_webhook(url: str) -> Send:
+def _to_webhook(url: str, language: Language) -> Send:
     import httpx  # Like apprise, it is slow to import, and most runs notify nobody.
 
     client = httpx.Client(timeout=SECONDS, headers={"Content-Type": "application/json", "User-Agent": "roadpulse"})
+    prefixes = language.say("notifications", "withdrawn"), language.say("notifications", "correction")
 
     def send(alert: Alert) -> None:
         _said.set([])
         # A withdrawal or a correction has its alert's id, and must not be taken for a repeat of it.
-        amended = alert.message.startswith(("Withdrawn: ", "Correction: "))
+        amended = alert.message.startswith(prefixes)
         key = f"{alert.id}-{zlib.crc32(alert.message.encode()):08x}" if amended else alert.id
         try:
             reply = client.post(url, content=json.encode(alert), headers={"Idempotency-Key": key})
@@ -77,7 +82,7 @@ def _to_webhook(url: str) -> Send:
     return send
 
 
-def _through_apprise(url: str, zone: ZoneInfo, heading: str) -> list[Recipient]:
+def _through_apprise(url: str, zone: ZoneInfo, language: Language, heading: str) -> list[Recipient]:
     import apprise
 
     logging.getLogger("apprise").setLevel(logging.DEBUG)  # It tells why a message failed only in its log.
@@ -97,8 +102,8 @@ def _through_apprise(url: str, zone: ZoneInfo, heading: str) -> list[Recipient]:
 
         def send(alert: Alert) -> None:
             _said.set(said := [])
-            title = plain(f"{heading}: {alert.place or alert.rule}")[:100]
-            body = f"{plain(alert.message)} ({alert.time.astimezone(zone):%H:%M, %d %b %Y})"
+            title = plain(f"{language.say('notifications', heading)}: {alert.place or alert.rule}")[:100]
+            body = f"{plain(alert.message)} ({language.time(alert.time.astimezone(zone), 'full')})"
             if not service.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
                 raise _failure_in(" ".join(said))
 

@@ -11,7 +11,6 @@ import pytest
 from roadpulse.desk import backtest, rulebook
 from roadpulse.desk.recovery import PastMap
 from roadpulse.desk.rules import Rules
-from roadpulse.desk.trust import Trust
 from roadpulse.model.errors import RulesError
 from roadpulse.model.times import LAST_TIME
 from roadpulse.store import alerts
@@ -35,7 +34,7 @@ def test_an_event_that_the_rules_fail_on_costs_no_other_its_alert_even_after_a_r
         assert send(heard, 1, 13, 2, 13, 3) == [("1", 1), ("2", 13), ("3", 2), ("4", 13), ("5", 3)]
         assert "without end" in str(heard.desk.health)
         assert PastMap(heard.desk.store).at(START + 9, heard.desk.rules) == ([], {})
-        assert "without end" in backtest.run(heard.desk.store, ENDLESS_AT_13, Trust()).stopped
+        assert "without end" in backtest.run(heard.desk.store, ENDLESS_AT_13, Rules()).stopped
     with closing(sqlite3.connect(tmp_path / "store.db")) as db, db:
         db.execute("DELETE FROM checkpoints")
     with desk_on(rules=ENDLESS_AT_13) as heard:
@@ -86,7 +85,7 @@ def test_a_number_past_64_bits_is_null_in_an_alert_and_in_a_trial(desk_on):
     rules = "define stream Loop (cars long); from Loop select 'm' as message, cars * cars as cars insert into Alert;"
     with desk_on(rules=rules) as heard:
         assert send(heard, 3, 2**40) == [("m", 9), ("m", None)]
-        assert backtest.run(heard.desk.store, rules, Trust()).alerts == heard.alerts
+        assert backtest.run(heard.desk.store, rules, Rules()).alerts == heard.alerts
 
 
 def test_a_list_that_the_rules_nest_without_end_is_null_in_an_alert_and_then_stops_those_rules(desk_on):

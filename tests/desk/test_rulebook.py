@@ -4,7 +4,6 @@ import pytest
 
 from roadpulse.desk import backtest, rulebook
 from roadpulse.desk.rules import DEFAULT_RULES, Rules
-from roadpulse.desk.trust import Trust
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.times import to_ms
 from roadpulse.store.database import Store
@@ -36,8 +35,8 @@ def reports(*minutes):
 def test_a_trial_of_the_running_rules_gives_the_alerts_that_they_raised(desk_on):
     with desk_on() as heard:
         heard.send(*reports(0, 1, 500, 501, 1000, 1001))
-        whole = backtest.run(heard.desk.store, DEFAULT_RULES, Trust())
-        part = backtest.run(heard.desk.store, DEFAULT_RULES, Trust(), to_ms(at(501)), to_ms(at(1001)))
+        whole = backtest.run(heard.desk.store, DEFAULT_RULES, Rules())
+        part = backtest.run(heard.desk.store, DEFAULT_RULES, Rules(), to_ms(at(501)), to_ms(at(1001)))
     assert (whole.alerts, whole.by_rule, whole.complete) == (heard.alerts, {"jam": 3}, True)
     assert part.alerts == heard.alerts[1:2]
 
@@ -50,7 +49,7 @@ def test_costly_rules_are_stopped_and_never_applied(desk_on, monkeypatch, rules,
     monkeypatch.setattr(backtest, "MEMORY", 300_000_000)
     with desk_on() as heard:
         heard.send(*reports(0))
-        outcome = backtest.run(heard.desk.store, rules, Trust())
+        outcome = backtest.run(heard.desk.store, rules, Rules())
         assert not outcome.complete
         assert "stopped" in outcome.stopped
         with pytest.raises(RoadpulseError, match=cause):
@@ -62,7 +61,7 @@ def test_a_trial_counts_an_alert_once_as_the_store_does(desk_on):
     rules = "define stream Report (place string); from Report select place as message insert into Alert;"
     with desk_on(rules=rules) as heard:
         heard.send(*reports(0, 0, 1))
-        assert backtest.run(heard.desk.store, rules, Trust()).total == len(heard.alerts) == 2
+        assert backtest.run(heard.desk.store, rules, Rules()).total == len(heard.alerts) == 2
 
 
 def test_rules_that_never_end_are_refused_even_with_no_history(desk_on):

@@ -77,14 +77,14 @@ def add_to(routes: Routes, site: Site) -> None:
     def try_rules(given: TrialRequest) -> TrialResult:
         """Runs them over the stored history, and changes nothing. It gives counts and the last 100 alerts."""
         since, until = (None if time is None else str(time) for time in (given.since, given.until))
-        outcome = backtest.run(desk.store, given.text, desk.rules.trust, *parse_span(since, until, site.timezone))
+        outcome = backtest.run(desk.store, given.text, desk.rules, *parse_span(since, until, site.timezone))
         with desk.store.read() as db:
             raised = alerts.counts(db, AlertFilter(since=outcome.since, until=outcome.until))["rule"]
         return TrialResult(**structs.asdict(outcome), stored_by_rule=dict(raised))
 
     def query_rules(given: QueryRequest) -> QueryAnswer:
         """Reads a table, a named window or an aggregation of the running rules, with an on-demand query."""
-        return QueryAnswer(json.decode(backtest.query(desk.store, desk.rules.text, desk.rules.trust, given.query)))
+        return QueryAnswer(json.decode(backtest.query(desk.store, desk.rules.text, desk.rules, given.query)))
 
     def apply_rules(given: RulesText) -> RunningRules:
         """They take over at once, with their windows filled from the store, and raise nothing for the past."""
