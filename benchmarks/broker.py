@@ -1,4 +1,4 @@
-"""Persistent posts through a real ActiveMQ: roadpulse's outlet and reader, against stomp.py used as it comes.
+"""Persistent posts through a real ActiveMQ: roadpulse's producer and reader, against stomp.py used as it comes.
 
 Memory is the client's, with the posts that it is given. commands.py times a whole replay through the broker.
 """
@@ -30,9 +30,9 @@ def generate(size):
 
 
 def publish(broker, messages):
-    with closing(BrokerProducer(broker)) as outlet:
+    with closing(BrokerProducer(broker)) as producer:
         for start in range(0, len(messages), BATCH):
-            outlet.send(messages[start : start + BATCH])
+            producer.send(messages[start : start + BATCH])
 
 
 def read(broker, messages):
@@ -97,12 +97,12 @@ def measure(step, url, queue, size):
 
 
 def lone_delays(broker, messages):
-    with closing(BrokerProducer(broker)) as outlet, closing(BrokerReader(broker)) as reader:
+    with closing(BrokerProducer(broker)) as producer, closing(BrokerReader(broker)) as reader:
         batches = filter(None, reader.batches())
         for message in messages:
             time.sleep(0.005)
             start = time.perf_counter()
-            outlet.send([message])
+            producer.send([message])
             batch = next(batches)
             yield time.perf_counter() - start
             reader.acknowledge(batch)
@@ -117,7 +117,7 @@ def main():
             peer = Peer("stomp.py", partial(apart, measure, plain, running.url, "theirs"))
             row(step.__name__, partial(apart, measure, step, running.url, "ours"), peer, most=MOST)
         print()
-        spread("A lone post, from outlet to reader", lone_delays(running.broker(), generate(10) * 50))
+        spread("A lone post, from producer to reader", lone_delays(running.broker(), generate(10) * 50))
     finish()
 
 

@@ -1,6 +1,6 @@
 """Each wire format alone: annotated posts from a sender in another process, 500 a request, logged in and with TLS.
 
-Each goes into an inlet that keeps nothing, and then into a durable store and the default rules. Memory is the
+Each goes into an sink that keeps nothing, and then into a durable store and the default rules. Memory is the
 receiver's. The baseline is the same events handed straight to the desk. commands.py times whole replays on each.
 A lone post's time runs from its CAS to the acknowledgement that it is on disk.
 """
@@ -50,7 +50,7 @@ def annotated(number):
 
 @cache
 def batches(size):
-    """Made before the clock starts. Past 100,000 the same go again, which only the inlet that keeps nothing gets."""
+    """Made before the clock starts. Past 100,000 the same go again, which only the sink that keeps nothing gets."""
     cases = [annotated(number) for number in range(min(size, STORED))]
     return [cases[at % STORED : at % STORED + min(BATCH, size - at)] for at in range(0, size, BATCH)]
 
@@ -87,13 +87,13 @@ def fresh_desk():
 
 
 @contextmanager
-def joined(format, inlet, size=0):
+def joined(format, sink, size=0):
     """Gives a function that runs another in the sender's process."""
     login, receiver = throwaway_login(), thrift_receiver if format == "thrift" else http_receiver
     with (
         ProcessPoolExecutor(1, get_context("spawn")) as sender,
         throwaway_certificate() as certificate,
-        receiver(inlet, port=0, login=login, certificate=certificate) as listener,
+        receiver(sink, port=0, login=login, certificate=certificate) as listener,
     ):
         options = {"format": format, "login": login, "ca_file": certificate.cert_file}
         sender.submit(prepare, size).result()

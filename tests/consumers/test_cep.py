@@ -281,7 +281,7 @@ def test_another_thrift_server_reads_the_bundles_and_may_end_a_session(certifica
 
 
 @pytest.mark.parametrize("transport", ["http", "soap", "thrift"])
-def test_via_joins_a_consumer_to_an_inlet(transport):
+def test_via_joins_a_consumer_to_a_sink(transport):
     inbox = Inbox()
     with connect_via(transport, inbox) as consumer:
         consumer.consume([jam()])
