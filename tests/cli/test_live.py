@@ -131,3 +131,28 @@ def test_a_recording_published_in_two_halves_before_anything_runs_gives_the_same
             stack.enter_context(Running(tmp_path, "work", "--broker", broker.url, "--to", f"http://127.0.0.1:{port}"))
         eventually(lambda: count(tmp_path / "roadpulse.db") >= len(calm[0]), 120)
     assert stored(tmp_path / "roadpulse.db") == calm
+
+
+def test_corrections_hold_under_a_live_source_and_a_separate_worker(tmp_path):
+    port = free_port()
+    with ActiveMQ(tmp_path) as broker, FakeBluesky() as bluesky:
+        (tmp_path / "roadpulse.toml").write_text(
+            f'region = "colombo"\n[broker]\nurl = "{broker.url}"\n[receivers]\nhttp_port = {port}\nthrift_port = 0\n'
+            f'[bluesky]\nkeywords = ["traffic"]\nurl = "{bluesky.url}"\nresolver_url = "{bluesky.resolver_url}"'
+        )
+        with (
+            Running(tmp_path, "serve", "--port", 0) as desk,
+            Running(tmp_path, "work", "--workers", 1),
+            Running(tmp_path, "publish"),
+            httpx.Client(base_url=f"{desk.url}/api", timeout=60) as api,
+        ):
+            eventually(lambda: bluesky.connected)
+            bluesky.post("Heavy traffic at Zorblat", author="first.example")
+            eventually(lambda: api.get("unknown-places").json())
+            api.post("aliases", json={"alias": "Zorblat", "name": "Nugegoda"}).raise_for_status()
+            bluesky.post("Terrible traffic at Zorblat", author="second.example")
+            (alert,) = eventually(lambda: api.get("alerts").json()["alerts"])
+            assert alert["message"] == "Heavy traffic at Nugegoda, reported by 2 people."
+            for post in alert["posts"]:
+                api.post("reports/dismiss", json={"id": post}).raise_for_status()
+            assert api.get(f"incidents/{alert['incident_id']}").json()["status"] == "withdrawn"
