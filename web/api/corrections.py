@@ -47,7 +47,7 @@ class ForgetRequest(RequestBody):
     source: _Source = None
 
 
-class Forgotten(Struct):
+class ForgetResult(Struct):
     posts: int
 
 
@@ -80,9 +80,9 @@ def add_to(routes: Routes, site: Site) -> None:
         desk.correct(corrections.mute, given.author, given.muted, given.source)
         return list_muted()
 
-    def forget(given: ForgetRequest) -> Forgotten:
+    def forget(given: ForgetRequest) -> ForgetResult:
         """Deletes a post, or an author's posts, from the store and from the rules' memory. It cannot be undone."""
-        return Forgotten(desk.forget(post_id=given.id, author=given.author, source=given.source))
+        return ForgetResult(desk.forget(post_id=given.id, author=given.author, source=given.source))
 
     routes.add("POST", "/reports/dismiss", "Corrections", dismiss_report)
     routes.add("POST", "/reports/move", "Corrections", move_report)
