@@ -1,6 +1,6 @@
 """Streams, named windows and triggers: they carry events to the queries that read them."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -73,8 +73,8 @@ class Channel:
     def receive(self, feed: EventFeed) -> None:
         feed.give(self.readers)
 
-    def write_send(self, outboxes: Iterable[str], has_timers: bool) -> str:
-        """Write the function that takes events from outside, and return its name. It tells if there is output."""
+    def write_send(self, outboxes: Collection[str], has_timers: bool) -> str:
+        """Write the function that takes events from outside, and return its name. It tells if output may wait."""
         code, name, row = self.code, self.code.name("send"), Row.fresh(self.code, self.stream)
         with code.function(f"{name}(events)"):
             code.write("now = clock.now")
@@ -87,7 +87,7 @@ class Channel:
                     self.one(row)
                 else:
                     self.receive(EventFeed(code, self.stream, row, timers_fired=True))
-            code.write(f"return {' or '.join(outboxes)}")
+            code.write(f"return {' or '.join(outboxes) if len(outboxes) < 5 else True}")
         return name
 
 

@@ -9,6 +9,7 @@ from ..errors import CompileError
 from ..functions import dates, lists, numbers, text
 from ..functions.signature import Overload, registered
 from ..language import tree
+from ..language.expressions import UNITS
 from ..language.parser import parse
 from ..runtime.clock import EventClock
 from .catalog import StreamCatalog
@@ -27,6 +28,8 @@ from .tables import TablePlan
 BUILT_IN: dict[str, list[Overload]] = {}
 for _function in (*text.FUNCTIONS, *numbers.FUNCTIONS, *dates.FUNCTIONS, *lists.FUNCTIONS):
     BUILT_IN.setdefault(_function.name, []).append(_function)
+
+FOR_EVER = 100 * UNITS["year"]
 
 REPEATABLE = ({tree.Definition}, {tree.TableDefinition}, {tree.Definition, tree.TriggerDefinition})
 """The pairs of definitions that may share a name, if they have the same attributes."""
@@ -67,9 +70,8 @@ def compile_app(app_text: str, functions: Mapping[str, Callable[..., Any]], is_l
     outboxes = {name: code.name("outbox") for name, channel in streams.items() if channel.is_fed}
     for name, outbox in outboxes.items():
         streams[name].outbox = outbox
-    senders = [
-        channel.write_send(outboxes.values(), bool(state.handlers or partitions)) for channel in streams.values()
-    ]
+    has_timers = bool(state.handlers or partitions)
+    senders = [channel.write_send(outboxes.values(), has_timers) for channel in streams.values()]
     inner = (channel for partition in partitions for channel in partition.channels.values() if channel.is_inner)
     for channel in (*catalog.channels.values(), *inner):
         channel.write()
@@ -130,4 +132,5 @@ def define_aggregation(catalog: StreamCatalog, definition: tree.AggregationDefin
     plan = AggregationPlan(catalog.state, context, catalog.expand_stars(definition, [source]), channel.stream)
     context.aggregations[definition.name] = plan
     catalog.listen(source, StreamReader(plan.write))
+    context.lookback.note(max(FOR_EVER if kept is None else kept for _, kept in definition.retention))
     context.lookback.feeders[definition.name] = [([source.name], context.lookback.take_span())]

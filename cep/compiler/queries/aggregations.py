@@ -7,8 +7,8 @@ from ...errors import CompileError
 from ...language.tree import AggregationDefinition, BucketRange, Constant, Expression, Join, Name, OnDemandQuery
 from ...runtime.buckets import BucketRules, BucketStore
 from ..code import tuple_of
-from ..expressions import condition, evaluate, plan_lookup
-from ..rows import EventFeed, FlowTraits, Row, probe_of
+from ..expressions import condition, conjuncts, evaluate, plan_lookup
+from ..rows import EventFeed, FlowTraits, Row, Value, probe_of
 from ..scope import Context, Scope
 from ..select.groups import Groups, aggregate_calls
 from ..state import AppState
@@ -45,14 +45,14 @@ class AggregationPlan:
     def write_make_row(self) -> tuple[Attribute, ...]:
         """Write the function that makes a row. What is not aggregated comes from the group's latest event."""
         layout, scope = self.groups.layout, self.handlers.scope(Row.of("event", self.handlers.stream))
-        values = {"AGG_TIMESTAMP": evaluate(Constant(0, 0, "long"), scope)}
+        values = {"AGG_TIMESTAMP": Value("start", "long")}
         for column in self.definition.selection.columns:
             if column.name in values:
                 raise CompileError(column.at, f"there is already a '{column.name}': give this another name with 'as'")
             values[column.name] = evaluate(column.expression, replace(scope, aggregates=self.groups.result))
         with self.code.function(f"{self.make_row}(start, {layout.group})"):
             self.code.write(f"{layout.size}, event = {layout.group}[0], {self.sample}\nnow = event[0]")
-            self.code.write(f"return {tuple_of(['start', 'start', *(value.code for value in [*values.values()][1:])])}")
+            self.code.write(f"return {tuple_of(['start', *(value.code for value in values.values())])}")
         return tuple(Attribute(name, value.type) for name, value in values.items())
 
     def write(self, feed: EventFeed) -> None:
@@ -79,7 +79,7 @@ class AggregationPlan:
         if key := self.sought_key(query.condition, scope, side):
             groups = f"if (group := bucket.groups.get({key})) is not None"
         rows = f"[{self.make_row}(bucket.start, group) for bucket in {found} {groups}]"
-        return TableSearch(rows, condition([query.condition] if query.condition else [], scope), False)
+        return TableSearch(rows, condition(conjuncts([query.condition]), scope), False)
 
     def arguments(self, buckets: BucketRange, scope: Scope) -> list[str]:
         """Check `within` and `per`, and return Python for the granularity and the times."""

@@ -117,10 +117,8 @@ class JoinSide:
             scope = self.scope(Row.missing(self.stream), row)
             return key_of(self.code, [evaluate(part, scope) for part in self.lookup.stored])
 
-        can_index = other.window.can_index
-        self.lookup = plan_lookup(
-            [self.query.join.condition], lambda p: can_index and only(other, p), partial(only, self)
-        )
+        can_index, test = other.window.can_index, self.query.join.condition
+        self.lookup = plan_lookup([test], lambda part: can_index and only(other, part), partial(only, self))
         self.own = [part for part in self.lookup.rest if only(self, part)]  # These are tested before the search.
         self.index = other.window.contents.index(key) if can_index else None
 
@@ -172,9 +170,8 @@ class JoinSide:
         pairs = 1 if self.finds_one else MANY
         with selector.together(pairs * (not expired), pairs * expired):
             alone = code.let("True", "alone") if is_outer else None
-            passes = condition(
-                self.other.input.filters if self.other.is_shared else (), self.other.handlers.scope(partner)
-            )
+            filters = self.other.input.filters if self.other.is_shared else ()
+            passes = condition(filters, self.other.handlers.scope(partner))
             with code.block(f"for {partner.event} in {candidates}"), code.when(passes, fits):
                 code.write(f"{alone} = False" if alone else "")
                 selector.take(scope, expired)
