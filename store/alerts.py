@@ -27,6 +27,7 @@ class AlertFilter(Struct, kw_only=True, frozen=True):
     incidents: Sequence[str] = ()
     incident_ids: Sequence[str] = ()
     acknowledged: bool | None = None
+    withdrawn: bool | None = None
     since: int | None = None
     until: int | None = None
 
@@ -139,7 +140,7 @@ def facets(db: Db, wanted: AlertFilter) -> dict[str, list[Count]]:
 
 def _where(wanted: AlertFilter, but: str = "") -> tuple[str, list[object]]:
     tests: dict[str, object] = {"time >= ?": wanted.since, "time < ?": wanted.until}
-    tests["acknowledged = ?"] = wanted.acknowledged
+    tests |= {"acknowledged = ?": wanted.acknowledged, "withdrawn = ?": wanted.withdrawn}
     tests[f"incident_id IN {EACH}"] = listed(wanted.incident_ids) if wanted.incident_ids else None
     tests |= {f"{facet} IN {EACH}": listed(some) for facet, some in wanted.chosen.items() if some and facet != but}
     given = {test: value for test, value in tests.items() if value is not None}

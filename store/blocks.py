@@ -26,10 +26,11 @@ MENTION = np.dtype([("row", "<i4"), ("name", "<i4"), ("level", "u1")])
 
 class Block(Struct):
     posts: bytes  # An array of POST. An author, like a mention's name, is an index into the list below.
-    places: bytes  # An array of MENTION, with a place at most once for a post.
+    places: bytes  # An array of MENTION, whose names are spot ids, with a spot at most once for a post.
     unknown: bytes  # The same for unknown places, in lower case.
     authors: list[str | None]
     names: list[str | None]
+    spot_names: list[tuple[str, str]]  # Each spot's id, with each name that it has here.
 
 
 def numbering() -> defaultdict[str | None, int]:
@@ -84,10 +85,14 @@ def _make(db: Db, number: int) -> Block:
         for key, time, kind, level, incident, account, _ in found
     ]
     places: dict[tuple[int, int], int] = {}
-    for key, _, name, level in sorted(select(db, "key, rank, name, locations.level", located, *keys)):
-        places.setdefault((rows[key], names[name]), LEVEL_NUMBERS[level])
+    locations = sorted(select(db, "key, rank, spot, name, locations.level", located, *keys))
+    for key, _, spot, _, level in locations:
+        places.setdefault((rows[key], names[spot]), LEVEL_NUMBERS[level])
+    spot_names = sorted({(spot, name) for _, _, spot, name, _ in locations})
     unknown = {(row, names[plain(text)]): 0 for row, post in enumerate(found) for text in post[-1] or ()}
-    return Block(np.array(posts, POST).tobytes(), _packed(places), _packed(unknown), list(authors), list(names))
+    return Block(
+        np.array(posts, POST).tobytes(), _packed(places), _packed(unknown), list(authors), list(names), spot_names
+    )
 
 
 def _packed(mentions: dict[tuple[int, int], int]) -> bytes:

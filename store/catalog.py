@@ -42,6 +42,27 @@ class Names:
         return numbers
 
 
+class SpotNames:
+    """Which names each spot has been given. It only grows, so it can be read while it does."""
+
+    def __init__(self) -> None:
+        self._spots: dict[str, frozenset[str]] = {}
+        self._shortest: dict[str, str] = {}
+
+    def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
+        for spot, name in pairs:
+            if spot not in (known := self._spots.get(name, frozenset[str]())):
+                self._spots[name] = known | {spot}
+                self._shortest[spot] = min(name, self._shortest.get(spot, name), key=lambda each: (len(each), each))
+
+    def spots(self, names: Iterable[str]) -> set[str]:
+        """Return the ids of the spots that go by these names. An id stands for itself."""
+        return {spot for name in names for spot in (name, *self._spots.get(name, ()))}
+
+    def shown(self, spot: str) -> str:
+        return self._shortest.get(spot, spot)
+
+
 class Mentions(NamedTuple):
     row: Array
     name: Array
@@ -63,6 +84,11 @@ class Columns:
     unknown: Mentions
     authors: Names
     names: Names
+    spot_names: SpotNames
+
+    def at_places(self, names: Iterable[str]) -> Array:
+        """Return a mask of the mentions of these places, under any of their names."""
+        return among(self.places.name, self.names.find(self.spot_names.spots(names)))
 
     def rows_of(self, keys: Array) -> Array:
         """Return a mask of the rows that have these keys."""
@@ -87,7 +113,7 @@ class Catalog:
         self._store = store
         self._zone = zone
         self._lock = threading.Lock()
-        self._authors, self._names = Names(), Names()
+        self._authors, self._names, self._spot_names = Names(), Names(), SpotNames()
         self._parts: dict[int, _Part] = {}
         self._columns: Columns | None = None
 
@@ -118,6 +144,7 @@ class Catalog:
         rows["slot"] = (hours % 168).astype(np.uint8)
         places, unknown = _split(block.places, MENTION), _split(block.unknown, MENTION)
         names = self._names.learn(block.names)
+        self._spot_names.learn(block.spot_names)
         places["name"], unknown["name"] = names[places["name"]], names[unknown["name"]]
         return _Part(version, rows, places, unknown)
 
@@ -132,7 +159,14 @@ class Catalog:
                 part.places["row"] += start - part.start
                 part.unknown["row"] += start - part.start
             part.start, start = start, start + len(part.posts["key"])
-        return Columns(**rows, places=places, unknown=unknown, authors=self._authors, names=self._names)
+        return Columns(
+            **rows,
+            places=places,
+            unknown=unknown,
+            authors=self._authors,
+            names=self._names,
+            spot_names=self._spot_names,
+        )
 
 
 def among(column: Array, values: Iterable[int]) -> Array:

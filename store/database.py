@@ -12,7 +12,7 @@ from typing import Literal
 from ..model.errors import StoreError, StoreInUseError, UnavailableError
 from ..transport.health import Health, Outage
 from .migration import migrate
-from .sql import Db
+from .sql import Db, spaced
 
 FORMAT = 2
 _APPLICATION = int.from_bytes(b"rpls")
@@ -137,6 +137,7 @@ class Store:
     def _connect(self) -> Db:
         uri = self.path.resolve().as_uri() + self._uri_query
         db = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        db.create_function("spaced", 1, spaced, deterministic=True)
         if "unix-none" in self._uri_query:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")  # The journal's index is then kept in memory.
         return db

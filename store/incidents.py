@@ -97,6 +97,13 @@ def links(db: Db, column: Literal["incident", "post"], values: Iterable[str | in
     return sorted(map(Link._make, rows), key=lambda link: (link.post, link.rank, link.incident))
 
 
+def at_spots(db: Db, keys: Iterable[int], spots: Iterable[str]) -> list[str]:
+    """Return the ids of the incidents that these posts tell of at these spots."""
+    query = f"""SELECT DISTINCT sightings.incident FROM sightings JOIN locations USING (post, rank)
+        JOIN posts ON key = post WHERE post IN {EACH} AND spot IN {EACH} AND locations.moved = posts.moved"""
+    return [name for (name,) in db.execute(query, (listed(keys), listed(spots)))]
+
+
 def move_links(db: Db, keys: Iterable[int], source: str, target: str) -> None:
     """Give the sightings of these posts to another incident, which then stands by itself if it had been merged."""
     query = f"UPDATE OR REPLACE sightings SET incident = ? WHERE incident = ? AND post IN {EACH}"

@@ -259,9 +259,13 @@ CREATE TABLE checkpoints (post INTEGER NOT NULL, event INTEGER NOT NULL, snapsho
 -- What searches filter and count, for each 2,048 keys. A change to their posts makes a new edition.
 CREATE TABLE blocks (number INTEGER PRIMARY KEY, edition INTEGER NOT NULL DEFAULT 0, columns BLOB);
 
+-- What is indexed of a post: its text, and the names of its kind of incident, so that "crash" finds every one.
 -- Sinhala is typed both with and without joiners, and an emoji's selector is a mark.
 CREATE VIEW texts AS
-SELECT key, replace(replace(replace(text, char(8204), ''), char(8205), ''), char(65039), ' ') AS text FROM posts;
+SELECT key, replace(replace(replace(text, char(8204), ''), char(8205), ''), char(65039), ' ') || CASE incident
+    WHEN 'accident' THEN ' accident crash' WHEN 'flood' THEN ' flood flooding' WHEN 'signal' THEN ' signal fault'
+    WHEN 'other' THEN ' incident' ELSE coalesce(' ' || incident, '') END AS text
+FROM posts;
 
 -- Marks count as letters, since the vowels of Sinhala and Tamil are marks.
 CREATE VIRTUAL TABLE words USING fts5(

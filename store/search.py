@@ -1,5 +1,6 @@
 """Finding stored posts by their words and facets."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from functools import reduce
@@ -92,11 +93,15 @@ class Search:
             masks["since"] = columns.time >= wanted.since
         if wanted.until is not None:
             masks["until"] = columns.time < wanted.until
-        if wanted.places:
-            masks["place"] = np.zeros(len(columns.key), bool)
-            masks["place"][columns.places.row[among(columns.places.name, columns.names.find(wanted.places))]] = True
         if wanted.levels:
             masks["level"] = among(columns.level, _numbers(_LEVELS, wanted.levels))
+        if wanted.places:
+            here = columns.at_places(wanted.places)
+            masks["place"] = _rows_with(columns, here)
+            if wanted.levels:  # The level at that place, and not the post's worst.
+                masks["level"] = _rows_with(
+                    columns, here & among(columns.places.level, _numbers(_LEVELS, wanted.levels))
+                )
         if wanted.incidents:
             masks["incident"] = among(columns.incident, _numbers(INCIDENTS, wanted.incidents))
         if wanted.authors:
@@ -118,17 +123,24 @@ def newest(columns: Columns, rows: Array, limit: int) -> Array:
 def _count(columns: Columns, masks: dict[str, Array], wanted: Filter) -> tuple[dict[str, list[Count]], list[list[int]]]:
     """Count the facets' values, each without its own filter, so that its other values can still be chosen."""
 
-    def fixed(facet: str, column: Array, names: Sequence[str | None], chosen: Sequence[str]) -> list[Count]:
-        counts = np.bincount(column.compress(_all(masks, facet)), minlength=len(names)).tolist()
+    def fixed(column: Array, names: Sequence[str | None], chosen: Sequence[str]) -> list[Count]:
+        counts = np.bincount(column, minlength=len(names)).tolist()
         return commonest({name: count for name, count in zip(names, counts, strict=True) if name and count}, chosen)
 
     heat = np.bincount(columns.slot.compress(_all(masks, "hour", "weekday")), minlength=168).reshape(7, 24)
-    places = columns.places.name.compress(_all(masks, "place").take(columns.places.row))
+    mentions = columns.places
+    others = _all(masks, "place", "level").take(mentions.row)
+    places = others & among(mentions.level, _numbers(_LEVELS, wanted.levels)) if wanted.levels else others
+    if wanted.places:  # A post counts once for each level that it gives those places.
+        here = others & columns.at_places(wanted.places)
+        levels = np.unique(mentions.row[here].astype(np.int64) * len(_LEVELS) + mentions.level[here]) % len(_LEVELS)
+    else:
+        levels = columns.level.compress(_all(masks, "level"))
     authors = columns.author.compress(_all(masks, "author"))
     return {
-        "place": _named(places, columns.names, wanted.places),
-        "level": fixed("level", columns.level, _LEVELS, wanted.levels),
-        "incident": fixed("incident", columns.incident, INCIDENTS, wanted.incidents),
+        "place": _places(columns, mentions.name.compress(places), wanted.places),
+        "level": fixed(levels, _LEVELS, wanted.levels),
+        "incident": fixed(columns.incident.compress(_all(masks, "incident")), INCIDENTS, wanted.incidents),
         "author": _named(authors, columns.authors, [account_name(author) for author in wanted.authors]),
         "hour": _in_order(heat[sorted(set(wanted.weekdays)) or slice(None)].sum(axis=0)),
         "weekday": _in_order(heat[:, sorted(set(wanted.hours)) or slice(None)].sum(axis=1)),
@@ -142,6 +154,21 @@ def _named(column: Array, names: Names, chosen: Sequence[str]) -> list[Count]:
     used = np.flatnonzero(counts)
     top = used[np.argsort(-counts[used], kind="stable")[:FACET_VALUES]].tolist()
     return commonest({names[number]: int(counts[number]) for number in [*top, *known]}, chosen)
+
+
+def _places(columns: Columns, spots: Array, chosen: Sequence[str]) -> list[Count]:
+    """Count spots under their shortest names, or under the names by which they were chosen."""
+    spot_names, counts = columns.spot_names, Counter[str]()
+    chosen_as = {spot: name for name in chosen for spot in spot_names.spots([name])}
+    for each in _named(spots, columns.names, list(chosen_as)):
+        counts[chosen_as.get(spot := str(each.value)) or spot_names.shown(spot)] += each.count
+    return commonest(counts, chosen)
+
+
+def _rows_with(columns: Columns, mentions: Array) -> Array:
+    rows = np.zeros(len(columns.key), bool)
+    rows[columns.places.row[mentions]] = True
+    return rows
 
 
 def _in_order(counts: Array) -> list[Count]:

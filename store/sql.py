@@ -4,6 +4,7 @@ Each step lets go of the GIL, and a busy process takes 5 ms to give it back.
 """
 
 import heapq
+import re
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -15,6 +16,9 @@ Db = sqlite3.Connection
 
 EACH = "(SELECT value FROM json_each(?))"
 """Stands after IN, and takes a `listed` parameter."""
+
+UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff"
+"""The scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, Japanese and Chinese."""
 
 FACET_VALUES = 20
 """How many values of a facet are given, beside the chosen ones."""
@@ -36,6 +40,11 @@ class Count(Struct):
 
 def listed(values: Iterable[str | int]) -> str:
     return json.encode(list(values)).decode()
+
+
+def spaced(text: str) -> str:
+    """Make a word of each character of an `UNSPACED` script, so that any run of them can be found as a phrase."""
+    return re.sub(f"[{UNSPACED}]", r" \g<0> ", text)
 
 
 def as_json(value: object) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, json
 
 from ..model.annotated import LEVEL_NAMES, Level
+from . import incidents
 from .blocks import KINDS, Array
 from .catalog import DAY, HOUR, among, local
 from .posts import StoredPost, stored
@@ -51,6 +52,8 @@ class PlaceHistory(Struct):
     usual: list[UsualHour]
     days: int
     reports: list[StoredPost]  # Newest first.
+    spots: list[str]
+    incidents: list[str]  # The ids of those that these reports tell of here.
 
 
 def timeline(search: Search, since: int | None, until: int | None, buckets: int) -> Histogram:
@@ -66,13 +69,14 @@ def timeline(search: Search, since: int | None, until: int | None, buckets: int)
 
 
 def place(search: Search, name: str, at: int) -> PlaceHistory | None:
-    """Describe a place as it was known at a time. Return None if no post has ever named it."""
+    """Describe a place, under all its names, as of a time. Return None if no post has ever named it."""
     columns = search.columns()
-    named = among(columns.places.name, columns.names.find([name]))
-    rows, levels = columns.places.row[named], columns.places.level[named]
+    named, spots = columns.at_places([name]), columns.spot_names.spots([name])
+    rows, first = np.unique(columns.places.row[named], return_index=True)
+    levels = columns.places.level[named][first]
     if not (last := search.read(columns, rows[-1:])):
         return None
-    spot = next(spot for spot in json.decode(last[0], type=StoredPost).locations if spot.name == name)
+    spot = next(spot for spot in json.decode(last[0], type=StoredPost).locations if spot.id in spots)
     counted = (columns.kind[rows] == _REPORT) & (columns.time[rows] <= at)
     rows, levels = rows[counted], levels[counted]
     times, authors = columns.time[rows], columns.author[rows]
@@ -92,8 +96,12 @@ def place(search: Search, name: str, at: int) -> PlaceHistory | None:
     stated = (levels > 0) & (times > at - 2 * HOUR)
     trend = _trend(levels[stated][np.argsort(times[stated], kind="stable")])
     people = _people(authors[times > at - HOUR]), _people(authors)
-    reports = list(map(stored, search.read(columns, newest(columns, rows, _SHOWN))))
-    return PlaceHistory(name, spot.lat, spot.lon, len(rows), *people, trend, history, usual, days, reports)
+    reports = list(map(stored, search.read(columns, latest := newest(columns, rows, _SHOWN))))
+    with search.store.read() as db:
+        ids = incidents.at_spots(db, columns.key[latest].tolist(), spots)
+    return PlaceHistory(
+        name, spot.lat, spot.lon, len(rows), *people, trend, history, usual, days, reports, sorted(spots), ids
+    )
 
 
 def unknown_places(search: Search) -> Iterator[tuple[str, int, int]]:

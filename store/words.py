@@ -8,13 +8,15 @@ from ..model.errors import RoadpulseError
 from . import posts, state
 from .blocks import Array
 from .database import Store
-from .sql import EACH, Db
+from .sql import EACH, UNSPACED, Db, spaced
 
 MOST_WORDS = 32
 
 _STEP = 2000  # Posts in one transaction, which receivers have to wait for.
 _PAGES = 100  # The same, for a merge.
 _TERM = re.compile(r'["“]([^"“”]*)["”]|([^\s"“”]+)')
+# Only a text in such a script is worth a call to Python.
+_TEXTS = f"key, iif(text GLOB '*[{UNSPACED}]*', spaced(text), text) FROM texts"
 _AS_INDEXED = str.maketrans({"\0": " ", "\u200c": "", "\u200d": "", "\ufe0f": " "})
 
 
@@ -27,7 +29,7 @@ def index_some(store: Store) -> None:
     with store.write(durable=False) as db:
         start = _end(db)
         end = min(start + _STEP, posts.end(db))
-        db.execute("INSERT INTO words (rowid, text) SELECT * FROM texts WHERE key > ? AND key <= ?", (start, end))
+        db.execute(f"INSERT INTO words (rowid, text) SELECT {_TEXTS} WHERE key > ? AND key <= ?", (start, end))
         state.save(db, "indexed", end)
 
 
@@ -46,12 +48,12 @@ def matching(db: Db, text: str, *, read_only: bool = False) -> Array:
     terms = dict.fromkeys(phrase or word for phrase, word in _TERM.findall(text.translate(_AS_INDEXED)))
     if sum(len(re.findall(r"(?:[^\W_]|[\u0300-\u1cff])+", term)) for term in terms) > MOST_WORDS:
         raise RoadpulseError(f"Search for at most {MOST_WORDS} words.")
-    query = " ".join(f'"{term}"' for term in terms).encode(errors="replace").decode() or '""'
+    query = " ".join(f'"{spaced(term)}"' for term in terms).encode(errors="replace").decode() or '""'
     found = "SELECT rowid FROM words WHERE words MATCH ?1"
     if read_only and behind(db):  # The rest are indexed in memory.
         (definition,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'words'").fetchone()
         db.executescript(f"PRAGMA temp_store = MEMORY; {definition.replace('words', 'temp.rest', 1)}")
-        db.execute("INSERT INTO rest (rowid, text) SELECT * FROM texts WHERE key > ?", (_end(db),))
+        db.execute(f"INSERT INTO rest (rowid, text) SELECT {_TEXTS} WHERE key > ?", (_end(db),))
         found += " UNION SELECT rowid FROM rest WHERE rest MATCH ?1"
     (keys,) = db.execute(f"SELECT group_concat(rowid) FROM ({found})", (query,)).fetchone()
     return np.fromstring(keys or "", np.int64, sep=",")
@@ -60,14 +62,14 @@ def matching(db: Db, text: str, *, read_only: bool = False) -> Array:
 def remove(db: Db, keys: str) -> None:
     """Take posts out of the index by their `listed` keys. Call it before they are deleted."""
     db.execute(
-        f"INSERT INTO words (words, rowid, text) SELECT 'delete', * FROM texts WHERE key IN {EACH} AND key <= ?",
+        f"INSERT INTO words (words, rowid, text) SELECT 'delete', {_TEXTS} WHERE key IN {EACH} AND key <= ?",
         (keys, _end(db)),
     )
 
 
 def restore(db: Db, key: int) -> None:
     """Index a post again, after it was removed and its text has changed."""
-    db.execute("INSERT INTO words (rowid, text) SELECT * FROM texts WHERE key = ? AND key <= ?", (key, _end(db)))
+    db.execute(f"INSERT INTO words (rowid, text) SELECT {_TEXTS} WHERE key = ? AND key <= ?", (key, _end(db)))
 
 
 def compact(store: Store) -> None:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from ...model.annotated import LEVEL_NAMES, LEVEL_NUMBERS, Spot
 from ...model.incidents import ACTIVE, Action, IncidentStatus, IncidentType, TrackedIncident
 from ...model.times import from_ms, to_ms
-from .footprints import VAGUE_M, footprint
+from .footprints import VAGUE_M, Reach, footprint
 from .sightings import LIFETIMES, MINUTE, PLANNED_LIFETIME, Sighting
 
 UNSPECIFIC: tuple[IncidentType, ...] = ("other", "closure")
@@ -14,7 +14,7 @@ UNSPECIFIC: tuple[IncidentType, ...] = ("other", "closure")
 _MOST_MARKS = 6
 _MOST_WITNESSES = 100
 _MOST_POSTS = 20
-_CLEARS_M = 800  # How far a word that the road is clear reaches.
+_CLEARS = Reach(800, 300, -1)  # How far a word that the road is clear reaches. It says nothing of another road.
 _STILL_JAMMED = 30 * MINUTE  # How lately the rest of a jam must have been reported, to outlast the clearing of a part.
 
 
@@ -125,13 +125,14 @@ class Track(Struct, gc=False):
     def _hear_ended(self, seen: Sighting) -> None:
         """End it on the word of a trusted account, of a witness, or of two other people with no report in between."""
         time, here = seen.record.time, footprint(seen.spot)
+        # The same post may call one spot clear, and the next one jammed.
         rest = {
             name: (spot, when)
             for name, (spot, when) in self.marks.items()
-            if not (here.vague or footprint(spot).vague or name == seen.spot.id)
-            and here.gaps[footprint(spot)].metres > _CLEARS_M
+            if name != seen.spot.id and (when == time or not here.gaps[footprint(spot)].is_within(_CLEARS))
         }
-        if not seen.counted or (self.type == "jam" and len(rest) == len(self.marks)):
+        names_it = self.type != "jam" and seen.record.post.incident is not None
+        if not seen.counted or (len(rest) == len(self.marks) and not names_it):
             return
         if not (seen.trusted or self.witnesses.get(seen.person, (0, False))[1]):
             self.doubters = list(dict.fromkeys([*self.doubters, seen.person]))

@@ -92,6 +92,23 @@ def test_a_crash_is_cleared_while_its_jam_goes_on():
     assert all(over.post.id in each.posts for each in found)
 
 
+@pytest.mark.parametrize(
+    ("clear", "ended"),
+    [
+        (north(700, level="clear"), True),
+        (north(400, None, "clear"), False),
+        (Spot("Side Street", 6.8, 79.8601, 200, "clear", "Side Street"), False),
+    ],
+)
+def test_a_clear_road_ends_only_what_is_on_it(clear, ended):
+    found, _ = play(said(0, "a", "heavy", north(0), incident="flood"), said(5, "police", "clear", clear))
+    assert [each.status == "cleared" for each in found] == [ended, ended]
+
+
+def test_a_post_that_calls_the_next_spot_clear_does_not_end_its_own_jam():
+    assert play(said(0, "police", "heavy", [north(0), north(500, level="clear")]))[0][0].status == "confirmed"
+
+
 def test_free_traffic_does_not_end_roadworks():
     [works], _ = play(said(0, "police", None, "Borella", incident="roadworks"), said(5, "police", "clear", "Borella"))
     assert works.status == "confirmed"

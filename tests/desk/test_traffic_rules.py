@@ -199,6 +199,12 @@ def test_a_surge_is_many_more_people_than_lately(morning):
     assert alerts(morning(*steady, *burst)) == [(185, "A surge of reports: 6 people in the last 15 minutes.")]
 
 
+def test_a_surge_names_the_posts_of_all_its_people(morning):
+    steady = [said(minute, f"s{minute}", "heavy") for minute in range(0, 160, 10)]
+    [surge] = morning(*steady, *(said(175 + n / 10, f"b{n}", "heavy") for n in range(12))).alerts
+    assert (len(surge.posts), "9 people" in surge.message) == (9, True)
+
+
 def test_one_accounts_earlier_posts_hide_no_surge(morning):
     bot = [said(minute, "bot", "heavy") for minute in range(50)]
     assert len(alerts(morning(*bot, *(said(120 + n, f"b{n}", "heavy") for n in range(8))), "surge")) == 1
@@ -209,4 +215,4 @@ def test_one_busy_account_is_no_surge(morning):
 
 
 def test_no_window_grows_with_the_rate_of_posts():
-    assert set(re.findall(r"(?:#window\.|\)\s+)(time\w*|length\w*)\(", DEFAULT_RULES)) == {"timeLength", "length"}
+    assert set(re.findall(r"(?:#window\.|\)\s+)(time\w*|length\w*)\(", DEFAULT_RULES)) == {"timeLength"}

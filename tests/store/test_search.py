@@ -9,8 +9,9 @@ import pytest
 from roadpulse.model.annotated import LEVELS, Spot
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.times import to_ms
-from roadpulse.store import blocks, corrections, posts, words
+from roadpulse.store import blocks, corrections, posts, trends, words
 from roadpulse.store.search import Filter, Search
+from roadpulse.store.sql import Count
 from tests.events import PLACES, at, said
 from tests.programs import eventually
 from tests.web.sites import open_desk, tell
@@ -29,7 +30,7 @@ def local(line):
 
 
 VALUES = {
-    "place": lambda line: [spot["name"] for spot in line["locations"]],
+    "place": lambda line: {spot["name"].removeprefix("Galle Road at ") for spot in line["locations"]},
     "level": lambda line: [line["level"]],
     "incident": lambda line: [line["incident"]],
     "author": lambda line: [line["author"]],
@@ -90,7 +91,7 @@ def test_a_search_finds_and_counts_what_reading_every_post_does(stored, seed):
     (searches, lines), dice = stored, random.Random(seed)
     parts = {
         "words": " ".join(dice.sample(WORDS, dice.randint(1, 2))),
-        "places": dice.sample([*PLACES, "Fort", "Nowhere"], 3),
+        "places": dice.sample([*(name for name in PLACES if name != "Galle Road at Wellawatte"), "Fort", "Nowhere"], 3),
         "levels": dice.sample(LEVELS, 2),
         "incidents": ["flood"],
         "authors": dice.sample(AUTHORS, 4),
@@ -123,6 +124,7 @@ TEXTS = [
     "බොරැල්ල ප්\u200dරදේශයේ වාහන තදබදය",
     "பொரளையில் போக்குவரத்து நெரிசல்",
     "⚠️Accident text:here",
+    "รถติดมากที่แยกอโศก ขาเข้า",
 ]
 
 
@@ -163,11 +165,36 @@ def written(tmp_path_factory):
         ("බ", []),
         ("நெரிசல்", [4]),
         ("நெரிசல", []),
-        (" ", [0, 1, 2, 3, 4, 5]),
+        ("รถติด", [6]),
+        ("อโศก ขาเข้า", [6]),
+        ("รถชน", []),
+        ("ติดรถ", []),
+        (" ", [0, 1, 2, 3, 4, 5, 6]),
     ],
 )
 def test_what_a_user_types_is_only_words(written, query, found):
     assert texts(written, query) == [TEXTS[number] for number in found]
+
+
+def test_a_kind_of_incident_is_found_by_the_name_that_the_page_gives_it(tmp_path):
+    with open_desk(tmp_path) as desk:
+        tell(desk, said(0, "a", incident="accident", text="Bus hit a van"), said(1, "b", "heavy", text="Jam"))
+        assert texts(Search(desk.store), "crash bus") == ["Bus hit a van"]
+
+
+def test_a_place_counts_under_all_its_names_and_with_its_own_level(tmp_path):
+    mixed = [Spot("Wellawatte", 6.874, 79.861, 300, "clear", "Galle Road"), Spot("Kandy", 7.29, 80.63, 300, "heavy")]
+    with open_desk(tmp_path) as desk:
+        tell(desk, said(0, "a", "heavy", mixed), said(9, "b", "standstill", "Galle Road at Wellawatte"))
+        search = Search(desk.store)
+        assert search.find(Filter(), facets=True).facets["place"] == [Count("Wellawatte", 2), Count("Kandy", 1)]
+        found = search.find(Filter(places=["Galle Road at Wellawatte"], levels=["heavy"]), facets=True)
+        assert (found.total, found.facets["level"]) == (
+            0,
+            [Count("clear", 1), Count("standstill", 1), Count("heavy", 0)],
+        )
+        place = trends.place(search, "Wellawatte", to_ms(at(10)))
+        assert (place.total, place.trend, len(place.incidents)) == (2, "worsening", 1)
 
 
 def test_too_many_words_are_refused(written):

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roadpulse.annotators.region import load_region
+from roadpulse.model.annotated import Spot
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import Place, UnknownPlace
 from roadpulse.reader.replay import Replay
@@ -98,6 +99,31 @@ def test_a_place_lists_the_posts_that_gave_it_another_name(desk, site, page):
     expect(page.locator("#place .post")).to_contain_text(["Second", "First"])
     page.goto(f"{site.url}/#place=Galle Road at Wellawatte")
     expect(page.locator("#place > header")).to_contain_text("Galle Road at WellawatteHeavy")
+
+
+def test_a_place_shows_a_jam_that_has_grown_to_it_and_counts_all_its_names(desk, site, page):
+    near = Spot("Pamankada", 6.8800, 79.8600, 300, "heavy", "Galle Road")
+    tell(desk, said(0, "amal", "clear", "Wellawatte"), said(1, "binu", "heavy", near))
+    tell(desk, said(2, "chamal", "standstill", "Galle Road at Wellawatte"))
+    page.goto(f"{site.url}/#place=Wellawatte")
+    expect(page.locator("#place > header")).to_contain_text("WellawatteStandstill")
+    expect(page.locator("#place .figures")).to_contain_text("TrendWorseAll reports2")
+
+
+def test_the_numbers_are_whole_when_there_is_more_than_the_page_holds(desk, site, page):
+    crashes = [
+        said(200 * n, "amal", place="Borella", incident="accident", text=f"Smash at Nowhere{n:03}") for n in range(120)
+    ]
+    for cas in crashes:
+        cas.add(UnknownPlace(9, 19))
+    tell(desk, *crashes)
+    page.goto(f"{site.url}/#view=unknown")
+    expect(page.locator("[data-count=alerts]").first).to_have_text("120")
+    expect(page.locator("#unknown")).to_contain_text("These are the 100 commonest.")
+    button(page, "Show more").click()
+    expect(page.locator("#unknown .scroll > .rows > li")).to_have_count(120)
+    page.goto(f"{site.url}/#view=history&q=crash&weekday=2")
+    expect(page.locator(".heat + p")).to_contain_text("The busiest hour is Wednesday")
 
 
 def test_a_search_narrows_by_words_facets_and_the_heat_map_and_lives_in_the_url(desk, site, page):

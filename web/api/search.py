@@ -64,6 +64,7 @@ class AlertQuery(Paging):
     level: list[Level] = []
     incident: Names = []
     acknowledged: bool | None = None
+    withdrawn: bool | None = None
     since: Since = None
     until: Until = None
 
@@ -75,6 +76,7 @@ class AlertQuery(Paging):
             levels=self.level,
             incidents=self.incident,
             acknowledged=self.acknowledged,
+            withdrawn=self.withdrawn,
             since=since,
             until=until,
         )

@@ -1,5 +1,6 @@
 // The alerts. Each opens to show the posts behind it.
 
+import { get, latestOnly } from "./api.js";
 import { acknowledge } from "./corrections.js";
 import { $, $$, explain, h, set, sync, write } from "./dom.js";
 import { postById } from "./evidence.js";
@@ -7,11 +8,12 @@ import { badge } from "./icons.js";
 import { postCard } from "./post.js";
 import { withinReach } from "./reach.js";
 import { link } from "./route.js";
-import { changed, onChange, shown, state } from "./state.js";
+import { changed, KEPT, onChange, shown, state } from "./state.js";
 import { stamp } from "./time.js";
-import { counted } from "./words.js";
+import { counted, number } from "./words.js";
 
 const RULE_ICONS = { worsening: "rising", cleared: "clear", road: "road" };
+const nextSignal = latestOnly();
 const alertOf = new WeakMap();
 
 export function startAlerts() {
@@ -39,14 +41,36 @@ export function startAlerts() {
     });
     if (isHeld) opened.forEach((open, at) => open && ($(".alert", list.children[at]).open = true));
     reach(listed).forEach((alert, at) => showState(list.children[at], alert));
-    const waiting = alerts.filter(({ acknowledged, withdrawn }) => !acknowledged && !withdrawn).length;
-    for (const node of $$("[data-count=alerts]")) write(node, waiting > 99 ? "99+" : String(waiting || ""));
+    countWaiting(alerts);
     explain(
       $("#alerts .empty"),
       !alerts.length && ["No alerts", "The rules raise one when a jam is confirmed, worsens or clears."],
     );
     for (const open of $$(".alert[open]")) showPosts(open);
   });
+}
+
+const REST = 2000; // Between counts, while a replay races.
+let countedFor;
+let askedAt = -REST;
+
+/** The page holds only the latest alerts, so when it may not have them all, the server counts. */
+async function countWaiting(alerts) {
+  let waiting = alerts.filter(({ acknowledged, withdrawn }) => !acknowledged && !withdrawn).length;
+  const version = [alerts[0]?.id, alerts.length, waiting, state.past?.clock].join();
+  if (version === countedFor) return;
+  countedFor = version;
+  if (alerts.length >= KEPT) {
+    const until = state.past ? { until: state.past.clock + 1 } : {};
+    const signal = nextSignal();
+    await new Promise((resolve) => setTimeout(resolve, Math.max(0, askedAt + REST - performance.now())));
+    if (signal.aborted) return;
+    askedAt = performance.now();
+    const asked = get("api/alerts", { acknowledged: false, withdrawn: false, limit: 0, ...until });
+    waiting = (await asked.catch(() => null))?.total;
+  }
+  if (waiting == null) return;
+  for (const node of $$("[data-count=alerts]")) write(node, waiting ? number(waiting) : "");
 }
 
 /** One that was only `tried` has no state, and may be from any day. */

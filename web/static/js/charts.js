@@ -24,14 +24,18 @@ export function columns(values, labels, description) {
 
 const cellWords = (weekday, hour, count) => `${WEEKDAYS[weekday]} ${clockHour(hour)}: ${counted(count, "report")}`;
 
-/** A heat map's peaks in words, since the eye cannot rank close shades. */
-export function busiest(counts) {
+/** A heat map's peaks in words, since the eye cannot rank close shades. Only chosen `weekdays` count, if any. */
+export function busiest(week, weekdays) {
+  const counts = week.map((hours, day) =>
+    weekdays.length && !weekdays.includes(String(day)) ? hours.map(() => 0) : hours,
+  );
   const peak = (values) => values.indexOf(Math.max(...values));
   const hours = counts[0].map((_, hour) => counts.reduce((sum, day) => sum + day[hour], 0));
   const cells = counts.flat();
   const [hour, cell] = [peak(hours), peak(cells)];
   if (!hours[hour]) return null;
   const ofWeek = cellWords(Math.floor(cell / 24), cell % 24, cells[cell]);
+  if (weekdays.length === 1) return `The busiest hour is ${ofWeek}.`;
   return `The busiest hour of the day is ${clockHour(hour)}: ${counted(hours[hour], "report")}. Of the week, ${ofWeek}.`;
 }
 

@@ -196,7 +196,13 @@ function summarize(found) {
   fill(total, counted(found.total, found.incidents ? "incident" : (KINDS[route().get("kind")] ?? KINDS[""])[1]));
   fill(chosen, chips());
   fill(downloads, found.total > 0 && Object.entries(FORMATS).map(download));
-  fill(heat, found.heat && [heatMap(found.heat, { isChosen: isCell, linkTo }), h("p.muted", busiest(found.heat))]);
+  fill(
+    heat,
+    found.heat && [
+      heatMap(found.heat, { isChosen: isCell, linkTo }),
+      h("p.muted", busiest(found.heat, route().getAll("weekday"))),
+    ],
+  );
   fill(
     facets,
     facetLists(found.facets, () => summarize(found)),

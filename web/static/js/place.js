@@ -4,7 +4,6 @@ import { get, latestOnly, reason } from "./api.js";
 import { clockHour, columns } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
 import { entryRow, onTheRoad } from "./entries.js";
-import { postById } from "./evidence.js";
 import { badge, icon, iconButton, mainBadge } from "./icons.js";
 import { fit, map, plainPin } from "./map/view.js";
 import { postCard } from "./post.js";
@@ -14,7 +13,6 @@ import { HOUR, hour, stamp } from "./time.js";
 import { counted, distance, LEVELS, number, summary, worstFirst } from "./words.js";
 
 const TRENDS = { worsening: ["rising", "Worse"], steady: ["steady", "Steady"], easing: ["falling", "Easing"] };
-const MOST_EVIDENCE = 20;
 const REST = 700; // Between requests, while a replay races.
 
 const panel = $("#place");
@@ -27,6 +25,7 @@ let held = null;
 let version;
 let busy = false;
 let placed;
+let shown;
 
 export function startPlace() {
   const close = iconButton("close", "Close", () => go(amended({ place: null })));
@@ -38,7 +37,7 @@ export function startPlace() {
     if (chosenPlace() === name) return void (version = placed = undefined);
     if (!name) opener = document.activeElement;
     name = chosenPlace();
-    version = placed = undefined;
+    version = placed = shown = undefined;
     for (const part of [mark, overview, more]) fill(part);
     fill(title, h("h2", name));
     sync(reports, [], {});
@@ -49,33 +48,36 @@ export function startPlace() {
   addEventListener("snapshot", () => (version = undefined));
   onChange((scene) => {
     if (!name) return;
-    const { conditions, clock } = scene;
-    const condition = conditions.get(name) ?? [...conditions.values()].find(isUnderOtherName);
-    const along = onTheRoad(scene).filter(({ id, road, place }) => road === name || (id && place === condition?.place));
-    const news = [condition, ...along].map((each) => each && [each.time, summary(each)]);
-    const wanted = [name, news, Math.floor(clock / HOUR)].join();
+    const { clock } = scene;
+    const news = hereIn(scene).map((each) => [each.time, summary(each)]);
+    const latest = scene.posts.find(({ locations }) =>
+      locations.some((at) => at.name === name || shown?.spots?.includes(at.id)),
+    );
+    const wanted = [name, news, latest?.id, Math.floor(clock / HOUR)].join();
     const ready = state.connection === "open" && (!held || held === clock || held > state.present.clock);
     if (name && ready && wanted !== version && !(busy && version)) {
       version = wanted;
-      load(condition, along.sort(worstFirst), clock);
+      load(scene);
     }
   });
 }
 
-/** The rules may count "Borella" under "Baseline Road at Borella", or the other way round. */
-const isUnderOtherName = ({ place, posts }) =>
-  name &&
-  (place.endsWith(` at ${name}`) || name.endsWith(` at ${place}`)) &&
-  posts.some((id) => postById(id)?.locations.some((location) => location.name === name));
+/** What is on the road here, worst first. An incident that was reported here may go by the name of another spot. */
+const hereIn = (scene, { spots = [], incidents = [] } = shown ?? {}) =>
+  onTheRoad(scene)
+    .filter(
+      ({ id, place, spot, road }) => [place, road].includes(name) || spots.includes(spot) || incidents.includes(id),
+    )
+    .sort(worstFirst);
 
-async function load(condition, along, clock) {
+async function load(scene) {
+  const { clock } = scene;
   const asked = name;
   busy = true;
   try {
     const signal = nextSignal();
     const place = await get("api/place", { name, at: clock }, signal).catch((error) => unreported(error, signal));
-    place.reports = await withEvidence(place.reports, condition, signal);
-    if (asked === name) show(place, condition, along, clock);
+    if (asked === name) show((shown = place), hereIn(scene), clock);
   } catch (error) {
     if (asked === name && error.name !== "AbortError") {
       fill(overview, h("p.block.muted", reason(error)));
@@ -92,16 +94,10 @@ async function unreported(error, signal) {
   return { ...known, total: 0, history: [], usual: [], reports: [] };
 }
 
-/** A condition may also rest on posts that gave its spot another name. */
-async function withEvidence(reports, condition, signal) {
-  const others = (condition?.posts ?? []).filter((id) => !reports.some((post) => post.id === id));
-  if (!others.length) return reports;
-  const ids = others.slice(-MOST_EVIDENCE).map((id) => ["id", id]);
-  const all = [...reports, ...(await get("page/posts", ids, signal))];
-  return all.sort((a, b) => new Date(b.created_at) - new Date(a.created_at));
-}
-
-function show(place, condition, along, clock) {
+function show(place, entries, clock) {
+  const along = entries.filter(({ id, place }) => id || place !== name);
+  // A whole road has no one condition.
+  const condition = entries.find((each) => each.place === name || each.road !== name);
   fill(mark, condition ? mainBadge(condition) : badge("none", "pin"));
   const now = condition
     ? [summary({ ...condition, people: 0 }), " · ", stamp(condition.time, "age")]

@@ -2,7 +2,7 @@
 
 import { retime } from "./time.js";
 
-const KEPT = 100;
+export const KEPT = 100; // Alerts and posts.
 const REST = 25; // Times as long as the last drawing took, to which the browser's layout adds twice as much.
 
 export const state = {

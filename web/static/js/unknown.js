@@ -11,6 +11,9 @@ import { toast } from "./toast.js";
 import { counted, number } from "./words.js";
 
 const [list, empty, taught] = [h("ol.rows"), h("div.empty"), h("ol.rows")];
+const more = h("p.block.muted", { hidden: true });
+const MOST = 999;
+let listed = 100;
 const heading = h("summary", "Taught ", h("span.count"));
 const aliases = h("details.taught", { hidden: true }, heading, taught);
 
@@ -19,18 +22,20 @@ export function startUnknown() {
     "p.block.muted",
     "Posts named these, and the region does not know them. Choose one and say where it is.",
   );
-  fill($("#unknown"), h("header", h("h2", "Unknown places")), h("div.scroll", advice, aliases, list, empty));
+  fill($("#unknown"), h("header", h("h2", "Unknown places")), h("div.scroll", advice, aliases, list, more, empty));
   onRoute(load);
   setInterval(() => state.connection === "open" && !document.hidden && $("#picker").hidden && load(), 10_000);
 }
 
 const load = telling(async () => {
   if (view() !== "unknown") return;
-  const [places, names] = await Promise.all([get("api/unknown-places"), get("api/aliases")]);
+  const [places, names] = await Promise.all([get("api/unknown-places", { limit: listed + 1 }), get("api/aliases")]);
   sync(taught, names.toReversed(), { key: ({ alias }) => alias, version: JSON.stringify, build: aliasRow });
   write($(".count", heading), number(names.length));
   aliases.hidden = !names.length;
-  sync(list, places, { key: ({ text }) => text, version: ({ count }) => count, build: row });
+  const showMore = listed < MOST && h("button.small", { onclick: () => ((listed = MOST), load()) }, "Show more");
+  fill(set(more, { hidden: places.length <= listed }), `These are the ${number(listed)} commonest. `, showMore);
+  sync(list, places.slice(0, listed), { key: ({ text }) => text, version: ({ count }) => count, build: row });
   explain(
     empty,
     !places.length &&
