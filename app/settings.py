@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, astuple, replace
 
-from ..desk.contract import REPORT_ATTRIBUTES
+from ..desk.rules.contract import REPORT_ATTRIBUTES
 from ..desk.trust import Trust
 from ..model.posts import account_name
 from ..pipeline.errors import SetupError

@@ -14,13 +14,12 @@ from ..cep import AppError
 from ..cep.receivers import Refusals
 from ..consumers.copies import is_copy
 from ..consumers.direct import DirectConsumer
-from ..desk import rulebook
 from ..desk.copies import CopyFollower
 from ..desk.desk import Desk
 from ..desk.language import load_language
 from ..desk.notifications.notifier import Notifier, Target
 from ..desk.notifications.services import recipients
-from ..desk.rules import Rules
+from ..desk.rules import Rules, rulebook
 from ..model.errors import RoadpulseError, RulesError
 from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer

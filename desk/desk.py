@@ -22,10 +22,10 @@ from ..store.state import Progress
 from ..transport.events import find_stream
 from ..transport.health import Health
 from ..transport.stream import Event, Stream
-from . import backtest, edits, maintenance, rulebook
+from . import edits, maintenance
 from .intake.clock import Timing
 from .processor import Changes, Processor
-from .rules import Rules
+from .rules import Rules, backtest, rulebook
 
 _IDLE_SECONDS = 1.0
 

@@ -12,9 +12,10 @@ from ..model.incidents import Action, IncidentType
 from ..model.times import from_ms
 from ..store import corrections, forgetting, inbox, incidents, posts, state
 from ..store.sql import Db
-from . import recovery, rulebook
+from . import recovery
 from .incidents import revision
 from .processor import Processor
+from .rules import rulebook
 from .trust import Trust
 
 

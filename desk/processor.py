@@ -21,7 +21,7 @@ from ..store.inbox import Delivery
 from ..store.posts import PostRecord
 from ..store.sql import Db
 from ..transport.health import Health
-from . import recovery, rulebook
+from . import recovery
 from .conditions import Condition, MapView
 from .incidents import announcements, revision
 from .incidents.track import Track
@@ -29,7 +29,7 @@ from .intake.admission import Admission
 from .intake.clock import Delays, IdleClock, Timing, has_run_ahead
 from .intake.order import ReorderBuffer
 from .recovery import Checkpoints, Moment
-from .rules import DEFAULT_RULES, Rules
+from .rules import DEFAULT_RULES, Rules, rulebook
 
 T = TypeVar("T")
 

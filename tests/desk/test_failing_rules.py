@@ -8,9 +8,8 @@ from contextlib import closing
 import httpx
 import pytest
 
-from roadpulse.desk import backtest, rulebook
 from roadpulse.desk.recovery import PastMap
-from roadpulse.desk.rules import Rules
+from roadpulse.desk.rules import Rules, backtest, rulebook
 from roadpulse.model.errors import RulesError
 from roadpulse.model.times import LAST_TIME
 from roadpulse.store import alerts

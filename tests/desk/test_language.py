@@ -6,10 +6,9 @@ import pytest
 
 from roadpulse.app.settings import load
 from roadpulse.app.system import System
-from roadpulse.desk import backtest
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.language import CODES, built_in, load_language
-from roadpulse.desk.rules import DEFAULT_RULES, Rules
+from roadpulse.desk.rules import DEFAULT_RULES, Rules, backtest
 from roadpulse.desk.trust import Trust
 from roadpulse.model.annotated import Spot
 from roadpulse.model.errors import RoadpulseError

@@ -2,8 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.desk import backtest, rulebook
-from roadpulse.desk.rules import DEFAULT_RULES, Rules
+from roadpulse.desk.rules import DEFAULT_RULES, Rules, backtest, rulebook
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.times import to_ms
 from roadpulse.store.database import Store

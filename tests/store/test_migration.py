@@ -11,10 +11,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from roadpulse.desk import rulebook
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.notifications.notifier import Notifier, Target
-from roadpulse.desk.rules import Rules
+from roadpulse.desk.rules import Rules, rulebook
 from roadpulse.model.errors import StoreError
 from roadpulse.pipeline.cas import Stamp
 from roadpulse.store import corrections, migration

@@ -9,8 +9,7 @@ from roadpulse.annotators.region import load_region
 from roadpulse.app.flows import OnDemand
 from roadpulse.app.settings import Settings
 from roadpulse.cep.receivers.http import http_receiver
-from roadpulse.desk import backtest
-from roadpulse.desk.rules import DEFAULT_RULES
+from roadpulse.desk.rules import DEFAULT_RULES, backtest
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import UnknownPlace
 from roadpulse.web.api import history, search

@@ -6,8 +6,7 @@ from msgspec import Struct, json, structs
 from pydantic import Field
 
 from ...cep import AppError
-from ...desk import backtest, rulebook
-from ...desk.rules import DEFAULT_RULES, Rules
+from ...desk.rules import DEFAULT_RULES, Rules, backtest, rulebook
 from ...model.errors import RulesError
 from ...store import alerts
 from ...store.alerts import AlertFilter

@@ -6,13 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..model.errors import RoadpulseError
-from ..store import state
-from ..store.database import Store
-from ..store.log import Position
-from ..store.sql import Db
-from .rules import DEFAULT_RULES, Rules
-from .trust import Trust
+from ...model.errors import RoadpulseError
+from ...store import state
+from ...store.database import Store
+from ...store.log import Position
+from ...store.sql import Db
+from ..trust import Trust
+from .engine import DEFAULT_RULES, Rules
 
 log = logging.getLogger(__name__)
 

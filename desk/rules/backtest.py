@@ -15,20 +15,20 @@ from pathlib import Path
 
 from msgspec import Struct, json, msgpack
 
-from ..cep import Limits
-from ..model.alerts import Alert
-from ..model.annotated import AnnotatedPost, Spot
-from ..model.errors import RoadpulseError, UnavailableError
-from ..model.times import to_ms
-from ..store import log, state
-from ..store.database import Store
-from ..store.log import Position
-from ..store.posts import PostRecord
-from ..store.sql import Db
-from . import recovery
-from .language import Language, Tables
-from .rules import Rules
-from .trust import Trust
+from ...cep import Limits
+from ...model.alerts import Alert
+from ...model.annotated import AnnotatedPost, Spot
+from ...model.errors import RoadpulseError, UnavailableError
+from ...model.times import to_ms
+from ...store import log, state
+from ...store.database import Store
+from ...store.log import Position
+from ...store.posts import PostRecord
+from ...store.sql import Db
+from .. import recovery
+from ..language import Language, Tables
+from ..trust import Trust
+from .engine import Rules
 
 SECONDS = 25.0
 MEMORY = 1_000_000_000

@@ -8,22 +8,22 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, msgpack
 
-from ..cep import App, LimitError, Limits, QueryResult
-from ..cep.errors import SnapshotError
-from ..model.alerts import Alert
-from ..model.annotated import LEVEL_NAMES
-from ..model.envelopes import is_shallow
-from ..model.errors import RulesFailedError
-from ..model.times import LAST_TIME, from_ms
-from ..store.log import Entry, EventRecord
-from ..store.posts import PostRecord
-from ..transport.stream import Event
+from ...cep import App, LimitError, Limits, QueryResult
+from ...cep.errors import SnapshotError
+from ...model.alerts import Alert
+from ...model.annotated import LEVEL_NAMES
+from ...model.envelopes import is_shallow
+from ...model.errors import RulesFailedError
+from ...model.times import LAST_TIME, from_ms
+from ...store.log import Entry, EventRecord
+from ...store.posts import PostRecord
+from ...transport.stream import Event
+from ..conditions import Board, Condition, post_ids
+from ..incidents.track import Track
+from ..incidents.tracker import Tracker
+from ..language import Language, built_in
+from ..trust import Trust
 from . import contract
-from .conditions import Board, Condition, post_ids
-from .incidents.track import Track
-from .incidents.tracker import Tracker
-from .language import Language, built_in
-from .trust import Trust
 
 DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from ..model.annotated import LEVEL_NAMES, LEVEL_NUMBERS
-from ..model.errors import RulesError
-from ..model.incidents import ACTIVE
-from ..store.posts import PostRecord
-from ..transport.stream import Attribute, Event, Stream, Type
-from .incidents.sightings import Sighting
-from .incidents.track import Track
-from .language import Language
+from ...model.annotated import LEVEL_NAMES, LEVEL_NUMBERS
+from ...model.errors import RulesError
+from ...model.incidents import ACTIVE
+from ...store.posts import PostRecord
+from ...transport.stream import Attribute, Event, Stream, Type
+from ..incidents.sightings import Sighting
+from ..incidents.track import Track
+from ..language import Language
 
 CHANGES = "IncidentChange"
 """The stream that has an event for each change to an incident."""
