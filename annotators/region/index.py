@@ -11,6 +11,7 @@ from zlib import crc32
 
 from msgspec import DecodeError, Struct, msgpack
 from platformdirs import user_cache_path
+from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from . import names, streets
@@ -186,12 +187,11 @@ class NameIndex:
         is_long = len(core) >= _SHORTEST_MISTYPED
         alike = [self._skeletons[_hash(skeleton)] for skeleton in names.skeletons(sound, clipped=is_long)]
         fits: list[dict[int, int]] = [{}, {}]
-        for slot in {slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots}:
-            if len(self.keys[slot]) < len(sound) - 1:  # A sound is never longer than its key.
-                continue
-            edits = OSA.distance(sound, names.sound(self.keys[slot]), score_cutoff=1)
-            if edits == 0 or (edits == 1 and self._is_typo(name, core, slot)):
-                fits[edits][self.at(slot)[0]] = slot
+        near = list({slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots})
+        sounds = names.sound(" ".join([self.keys[slot] for slot in near])).split()  # One call is far quicker than many.
+        for _, edits, at in process.extract(sound, sounds, scorer=OSA.distance, score_cutoff=1, limit=None):
+            if edits == 0 or self._is_typo(name, core, near[at]):
+                fits[int(edits)][self.at(near[at])[0]] = near[at]
         best = fits[0] or fits[1]
         return self.at(best.popitem()[1]) if len(best) == 1 else ()
 
