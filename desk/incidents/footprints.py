@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable
-from itertools import pairwise
+from itertools import pairwise, product, starmap
 from typing import Generic, NamedTuple, TypeVar
 
 from ...model.annotated import Spot
@@ -33,10 +33,13 @@ class Reach(NamedTuple):
     never: float = -1
 
 
+_WIDEST = Reach(CELL_M, CELL_M, CELL_M)
 _SAME_ROAD, _ELSEWHERE, _ANOTHER_ROAD, _ALWAYS, _NEVER = range(5)
 
 
 class Gap(NamedTuple):
+    """How far apart two spots are."""
+
     metres: float
     relation: int  # Which of a `Reach`'s fields applies.
 
@@ -44,21 +47,27 @@ class Gap(NamedTuple):
         return self.metres <= reach[self.relation]
 
 
+NO_GAP = Gap(0, _ALWAYS)
+
+
 class Footprint:
     """The ground that a spot covers. Get one from `footprint`."""
 
-    __slots__ = ("cells", "gaps", "nearby", "points", "spot", "vague")
+    __slots__ = ("cells", "far", "gaps", "nearby", "points", "radius", "spot", "vague")
 
     def __init__(self, spot: Spot) -> None:
         self.spot, self.vague, self.gaps = spot, spot.precision_m > VAGUE_M, _Gaps(self)
         line = _along(spot.shape) if spot.shape and not self.vague else [(spot.lon, spot.lat)]
         self.points = [_in_space(lon, lat) for lon, lat in line]
+        self.radius = max(math.dist(self.points[0], point) for point in self.points)
+        self.far: set[Footprint] = set()
+        """Footprints in its neighbouring cells that have turned out to be beyond any reach."""
         rows = [] if self.vague else [(math.floor(lat / _CELL_DEGREES), lon) for lon, lat in line]
-        names: set[Hashable] = {spot.id, ("road", spot.road or spot.id)}
-        around = (-1, 0, 1)
-        self.cells = names | {(row, _column(row, lon)) for row, lon in rows}
-        """Where it is filed in the grid. Its id and its road count as cells too."""
-        self.nearby = names | {
+        road, around = spot.road or spot.id, (-1, 0, 1)
+        self.cells: set[Hashable] = {spot.id, (road, self.vague), *((row, _column(row, lon)) for row, lon in rows)}
+        """Where it is filed in the grid. Its id counts as a cell too, and so does its road."""
+        self.nearby: set[Hashable] = {spot.id, (road, True), (road, not self.vague)}
+        self.nearby |= {
             (row + up, _column(row + up, lon) + east) for row, lon in rows for up in around for east in around
         }
 
@@ -74,6 +83,8 @@ class _Gaps(dict[Footprint, Gap]):
     def __missing__(self, other: Footprint) -> Gap:
         _Gaps.remembered += 1
         self[other] = gap = _measure(self._one, other)
+        if not gap.is_within(_WIDEST):
+            self._one.far.add(other)
         return gap
 
 
@@ -86,6 +97,7 @@ def footprint(spot: Spot) -> Footprint:
     if _Gaps.remembered > _MOST_REMEMBERED:
         for each in list(_known.values()):
             each.gaps.clear()
+            each.far.clear()
         _known.clear()
         _Gaps.remembered = 0
     if (found := _known.get(key := (spot.id, spot.name, spot.lat, spot.lon, spot.precision_m))) is None:
@@ -122,10 +134,14 @@ class Grid(Generic[T]):
         if places:
             self._places[name] = places
 
+    def on_spot(self, here: Footprint) -> list[T]:
+        """Return the values that are filed under the same spot."""
+        return [value for place in self._cells.get(here.spot.id, ()) for value in self._at[place].values()]
+
     def near(self, here: Footprint, reach: Reach) -> list[tuple[Gap, T]]:
         """Return the values within reach, once for each of their footprints that is."""
         gaps, at = here.gaps, self._at
-        others = _NOWHERE.union(*map(self._cells.__getitem__, self._cells.keys() & here.nearby))
+        others = _NOWHERE.union(*map(self._cells.__getitem__, self._cells.keys() & here.nearby)) - here.far
         return [
             (gap, value) for other in others if (gap := gaps[other])[0] <= reach[gap[1]] for value in at[other].values()
         ]
@@ -134,9 +150,11 @@ class Grid(Generic[T]):
 def _measure(one: Footprint, other: Footprint) -> Gap:
     here, there = one.spot, other.spot
     if here.id == there.id:
-        return Gap(0, _ALWAYS)
-    # One metre more, so that a spot is nearer to itself than to a stretch that ends there.
-    metres = 1 + min(math.dist(point, another) for point in one.points for another in other.points)
+        return NO_GAP
+    metres = math.dist(one.points[0], other.points[0])
+    if metres - one.radius - other.radius <= CELL_M:  # Or else they are too far apart for the exact gap to matter.
+        # One metre more, so that a spot is nearer to itself than to a stretch that ends there.
+        metres = 1 + min(starmap(math.dist, product(one.points, other.points)))
     same_road = here.road is not None and here.road == there.road
     if one.vague or other.vague:  # The distance keeps apart the namesakes of two towns. A nearer incident wins.
         is_on_it = same_road and metres <= max(here.precision_m, there.precision_m) + CELL_M

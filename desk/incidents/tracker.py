@@ -8,7 +8,7 @@ from hashlib import blake2b
 from ...store.incidents import Link
 from ...store.posts import PostRecord
 from ..trust import Trust
-from .footprints import Footprint, Grid, footprint
+from .footprints import NO_GAP, Footprint, Grid, footprint
 from .matching import AREA, JAM, LINGER, TAILBACK, explains, fits
 from .sightings import MINUTE, Sighting, sightings
 from .track import Track
@@ -78,6 +78,7 @@ class Tracker:
                     self.drop(name)
                     continue
                 track.end("expired", track.expires)
+                self._grid(track).file(name, track, set())  # It takes no more posts.
                 yield track
             heapq.heappush(self._due, (_due(track), name))
 
@@ -96,11 +97,16 @@ class Tracker:
 
     def drop(self, name: str) -> None:
         if track := self.tracks.pop(name, None):
-            (self._jams if track.type == "jam" else self._others).file(name, track, set())
+            self._grid(track).file(name, track, set())
 
     def _match(self, seen: Sighting, here: Footprint) -> Track | None:
         """Return the nearest incident that a sighting may be about: an open one if any, and then the latest."""
-        near = self._jams.near(here, JAM) if seen.type == "jam" else self._others.near(here, AREA)
+        grid, reach = (self._jams, JAM) if seen.type == "jam" else (self._others, AREA)
+        if here_too := [
+            (-it.updated, it.id) for it in grid.on_spot(here) if it.ended is None and fits(it, seen, NO_GAP)
+        ]:
+            return self.tracks[min(here_too)[-1]]  # Most are on the very spot, which is quick to find.
+        near = grid.near(here, reach)
         found = [(it.ended is not None, gap.metres, -it.updated, it.id) for gap, it in near if fits(it, seen, gap)]
         return self.tracks[min(found)[-1]] if found else None
 
@@ -133,10 +139,13 @@ class Tracker:
                 reported[track.type == "jam", person].add(track.id)
         return reported
 
+    def _grid(self, track: Track) -> Grid[Track]:
+        return self._jams if track.type == "jam" else self._others
+
     def _file(self, track: Track, *, is_due_sooner: bool) -> None:
         self.tracks[track.id] = self._changed[track.id] = track
         places = {footprint(spot) for spot, _ in track.marks.values()}
-        (self._jams if track.type == "jam" else self._others).file(track.id, track, places)
+        self._grid(track).file(track.id, track, places)
         if is_due_sooner:
             heapq.heappush(self._due, (_due(track), track.id))
 
