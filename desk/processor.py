@@ -196,8 +196,8 @@ class Processor:
             )
             if not rulebook.has_same_trust(db, self.rules):
                 revision.rework(db, tracker, list(tracker.tracks), progress.post_clock)
-            announcements.recall(db, tracks := sorted(tracker.tracks.values(), key=lambda track: track.id))
-            for track in tracks:
+            announcements.recall(db, list(tracker.tracks.values()))
+            for track in revision.current(tracker.tracks.values(), progress.post_clock):
                 self.rules.review(track, progress.clock)
             raised = alerts.add(db, self.rules.take_alerts())
             progress.alerts += len(raised)

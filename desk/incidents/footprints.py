@@ -57,7 +57,8 @@ class Footprint:
 
     def __init__(self, spot: Spot) -> None:
         self.spot, self.vague, self.gaps = spot, spot.precision_m > VAGUE_M, _Gaps(self)
-        line = _along(spot.shape) if spot.shape and not self.vague else [(spot.lon, spot.lat)]
+        line = _along(spot.shape) if spot.shape and not self.vague else []
+        line = [(lon, lat) for lon, lat in line if abs(lon) <= 180 and abs(lat) <= 90] or [(spot.lon, spot.lat)]
         self.points = [_in_space(lon, lat) for lon, lat in line]
         self.radius = max(math.dist(self.points[0], point) for point in self.points)
         self.far: set[Footprint] = set()

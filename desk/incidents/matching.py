@@ -6,8 +6,7 @@ from .sightings import LIFETIMES, MINUTE, Sighting
 from .track import UNSPECIFIC, Track
 
 LINGER = 30 * MINUTE
-"""For how long a cleared incident still takes posts: more that call it over, and late ones from before its end."""
-
+"""For how long a cleared incident still takes posts that call it over."""
 
 JAM = Reach(1500, 800, 250)
 POINT = Reach(800, 500, 250)
@@ -16,6 +15,7 @@ AREA = Reach(1500, 1500, 1500)
 REACHES: dict[IncidentType, Reach] = {"jam": JAM, "event": AREA, "flood": AREA}
 
 _VEHICLES: tuple[IncidentType, ...] = ("accident", "breakdown")
+_SCHEDULED: set[IncidentType] = {"closure", "roadworks", "event"}
 TAILBACK = Reach(CELL_M, CELL_M, 250)
 ALONGSIDE = Reach(1000, 300, 250)
 CAUSE_REACHES: dict[IncidentType, Reach] = dict.fromkeys(_VEHICLES, TAILBACK)
@@ -37,11 +37,14 @@ def are_opposite(direction: str | None, other: str | None) -> bool:
 
 def fits(track: Track, seen: Sighting, gap: Gap) -> bool:
     """Tell whether a sighting may be about an incident that has been reported at this gap from it."""
-    if track.type != seen.type and track.type not in UNSPECIFIC and seen.type not in UNSPECIFIC:
+    if track.type != seen.type and not _may_be_one_kind(track, seen):
         return False
     time, post = seen.record.time, seen.record.post
-    if track.ended is not None:
-        if track.status != "cleared" or time >= track.ended + (LINGER if seen.claim == "ended" else 0):
+    if track.status == "expired":
+        if seen.claim != "happening" or time >= track.updated + LIFETIMES[track.type]:
+            return False
+    elif track.ended is not None:
+        if time >= track.ended + (LINGER if seen.claim == "ended" else 0):
             return False
     elif seen.claim == "ended" and (
         track.status == "planned" or (track.type == "roadworks" and _is_about_traffic(seen))
@@ -62,23 +65,30 @@ def explains(track: Track, seen: Sighting, gap: Gap) -> bool:
     """Tell whether an incident at this gap from a jam is its likely cause."""
     return (
         gap.is_within(CAUSE_REACHES.get(track.type, ALONGSIDE))
-        and track.is_active
+        and track.is_credible
         and seen.record.time - track.updated < _CAUSE_WITHIN
         and not are_opposite(track.direction, seen.record.post.direction)
         and max(track.spot.precision_m, seen.spot.precision_m) <= VAGUE_M
     )
 
 
-def continues(later: Track, track: Track) -> bool:
-    """Tell whether an incident's first report would have joined another, had that not been called over."""
+def continues(later: Track, track: Track, ended: int) -> bool:
+    """Tell whether an incident's first report would have joined another, had that not wrongly `ended`."""
     gaps = (footprint(later.spot).gaps[footprint(spot)] for spot, _ in track.marks.values())
     return (
-        track.started <= later.started < track.expires
+        ended <= later.started < track.expires
         and later.id != track.id
         and later.type == track.type
         and not are_opposite(later.direction, track.direction)
         and any(gap.is_within(REACHES.get(track.type, POINT)) for gap in gaps)
     )
+
+
+def _may_be_one_kind(track: Track, seen: Sighting) -> bool:
+    """Tell whether two types may name one thing. Tomorrow's closure may be roadworks, but is not today's crash."""
+    if (track.status == "planned") != (seen.claim == "planned") and not {track.type, seen.type} <= _SCHEDULED:
+        return False
+    return track.type in UNSPECIFIC or seen.type in UNSPECIFIC
 
 
 def _is_about_traffic(seen: Sighting) -> bool:

@@ -58,7 +58,12 @@ def rework(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[T
     for name in names:
         announcements.revise(db, name)
     announcements.recall(db, tracks)
-    return [track for track in tracks if track.ended is None or track.ended + LINGER > clock]
+    return current(tracks, clock)
+
+
+def current(tracks: Iterable[Track], clock: int) -> list[Track]:
+    """Return the incidents that are open or have just ended, oldest first."""
+    return sorted((it for it in tracks if it.ended is None or it.ended + LINGER > clock), key=lambda it: it.id)
 
 
 def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, changed: bool = False) -> list[Track]:
@@ -70,13 +75,10 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
     names, linked = _put_off_old(db, tracker, (link.incident for link in links)), {link.post for link in links}
     if changed:
         db.execute(f"DELETE FROM sightings WHERE post IN {EACH}", (listed(keys),))
-    were_cleared = incidents.ids(db, IncidentFilter(ids=names, statuses=["cleared"])) if names else []
-    for track in _refold(db, tracker, names, clock):
-        if track.id in were_cleared and track.status != "cleared":  # So what was reported afterwards is part of it.
-            for later in [later.id for later in tracker.tracks.values() if continues(later, track)]:
-                incidents.merge(db, later, track.id)
-                names.append(later)
+    ended = list(incidents.each(db, IncidentFilter(ids=names, statuses=["cleared", "withdrawn"]))) if names else []
     _refold(db, tracker, names, clock)
+    for incident in ended:
+        names += _rejoin(db, tracker, incident, clock)
     # A post that came while its author was muted has no incident yet. It gets one if it is still current.
     wanted = keys if changed else set(keys) - linked
     since = 0 if changed else clock - PLANNED_LIFETIME
@@ -138,6 +140,19 @@ def _put_off_old(db: Db, tracker: Tracker, names: Iterable[str]) -> list[str]:
     old = [name for name in names if name not in tracker.tracks][:-_AT_ONCE]
     insert(db, "IGNORE INTO stale_incidents", "id", [(name,) for name in old])
     return sorted(set(names).difference(old))
+
+
+def _rejoin(db: Db, tracker: Tracker, was: TrackedIncident, clock: int) -> list[str]:
+    """If an incident had wrongly ended, merge into it those that were started in its place. Return their ids."""
+    # A withdrawal is dated by the last post before it, which may have started another incident in its own right.
+    ended, merged = to_ms(was.ended or was.started) + (was.status == "withdrawn"), list[str]()
+    while (track := tracker.tracks.get(was.id)) and track.status != "cleared":
+        if not (later := min((it.id for it in tracker.tracks.values() if continues(it, track, ended)), default=None)):
+            break
+        incidents.merge(db, later, was.id)
+        merged.append(later)
+        _refold(db, tracker, [later, was.id], clock)
+    return merged
 
 
 def _refold(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[Track]:

@@ -46,6 +46,11 @@ class Track(Struct, gc=False):
     def is_active(self) -> bool:
         return self.status in ACTIVE
 
+    @property
+    def is_credible(self) -> bool:
+        """Whether it is active, on the word of someone who counts."""
+        return self.status in ACTIVE and (self.voices > 0 or self.trusted)
+
     def add(self, seen: Sighting) -> None:
         """Take a sighting. One that is older than the last report adds its witness, and replaces nothing newer."""
         time, post = seen.record.time, seen.record.post
@@ -114,7 +119,7 @@ class Track(Struct, gc=False):
         self._note_witness(seen)
         level = LEVEL_NUMBERS[seen.spot.level] if self.type == "jam" else 0
         self.peak = max(self.peak, level)
-        if self.ended is not None and time <= self.ended:
+        if self.status == "cleared" and self.ended is not None and time <= self.ended:
             return
         if time >= self.updated:
             self.updated, self.doubters = time, []

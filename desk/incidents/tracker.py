@@ -9,19 +9,18 @@ from ...store.incidents import Link
 from ...store.posts import PostRecord
 from ..trust import Trust
 from .footprints import NO_GAP, Footprint, Grid, footprint
-from .matching import AREA, JAM, LINGER, TAILBACK, explains, fits
-from .sightings import MINUTE, Sighting, sightings
+from .matching import AREA, JAM, TAILBACK, explains, fits
+from .sightings import LIFETIMES, MINUTE, Sighting, sightings
 from .track import Track
 
 QUOTA, QUOTA_SPAN = 3, 30 * MINUTE
 """An account that is not trusted counts for this many jams, and as many other incidents, within this time."""
 
-
 _FEW_PEOPLE = 1000
 
 
 class Tracker:
-    """Holds the open incidents, and those that have just ended. Its work for a report depends on those nearby."""
+    """Holds the open incidents, and those that have lately ended. Its work for a report depends on those nearby."""
 
     def __init__(self, trust: Trust, tracks: Iterable[Track] = ()) -> None:
         self.trust = trust
@@ -31,6 +30,7 @@ class Tracker:
         self._jams, self._others = Grid[Track](), Grid[Track]()
         self._reported, self._next_index = self._index_witnesses(), _FEW_PEOPLE
         self._due: list[tuple[int, str]] = []
+        self._last_expiry = 0
         for track in tracks:
             self.put(track)
         self._changed.clear()
@@ -43,24 +43,18 @@ class Tracker:
         placed: list[tuple[Sighting, Track]] = []
         for seen in sightings(record, self.trust):
             here, is_jam = footprint(seen.spot), seen.type == "jam"
-            track = self._match(seen, here)
-            if track is None:
-                if seen.claim == "ended" or (is_jam and seen.spot.id in record.outdated):
-                    continue
-                name = (reuse or {}).get(seen.type) or _new_id(seen)
-                while name in self.tracks:  # A moved post may come back to where it began an incident.
-                    name = _new_id(seen, name)
-                track = Track(name, seen.type, seen.spot, record.time)
-            if seen.claim == "happening":
-                seen.counted = seen.counted and self._is_within_quota(seen, track)
-                if is_jam and track.cause is None:
-                    seen.cause = self._cause(seen, here, placed)
-            expires = track.expires
-            track.add(seen)
-            self._file(track, is_due_sooner=not 0 < expires <= track.expires)
-            self._reported[is_jam, seen.person].add(track.id)
-            self._links.append(Link(track.id, record.key, seen.rank, seen.type, seen.claim, +seen.counted, seen.cause))
-            placed.append((seen, track))
+            for track in self._match(seen, here) or self._start(seen, reuse or {}):
+                if seen.claim == "happening":
+                    seen.counted = seen.counted and self._is_within_quota(seen, track)
+                    if is_jam and track.cause is None:
+                        seen.cause = self._cause(seen, here, placed)
+                due = _due(track)
+                track.add(seen)
+                self._file(track, is_due_sooner=not 0 < due <= _due(track))
+                self._reported[is_jam, seen.person].add(track.id)
+                link = Link(track.id, record.key, seen.rank, seen.type, seen.claim, +seen.counted, seen.cause)
+                self._links.append(link)
+                placed.append((seen, track))
         if len(self._reported) > self._next_index:  # Most of these are then of tracks that are gone.
             self._reported = self._index_witnesses()
             self._next_index = _FEW_PEOPLE + 2 * len(self._reported)
@@ -78,7 +72,7 @@ class Tracker:
                     self.drop(name)
                     continue
                 track.end("expired", track.expires)
-                self._grid(track).file(name, track, set())  # It takes no more posts.
+                self._file(track, is_due_sooner=False)
                 yield track
             heapq.heappush(self._due, (_due(track), name))
 
@@ -99,20 +93,35 @@ class Tracker:
         if track := self.tracks.pop(name, None):
             self._grid(track).file(name, track, set())
 
-    def _match(self, seen: Sighting, here: Footprint) -> Track | None:
-        """Return the nearest incident that a sighting may be about: an open one if any, and then the latest."""
+    def _match(self, seen: Sighting, here: Footprint) -> list[Track]:
+        """Return the nearest incident that a sighting may be about: an open one if any, and then the latest.
+
+        A word that a spot is clear is about all that are open there, such as the jams on both sides of the road.
+        """
         grid, reach = (self._jams, JAM) if seen.type == "jam" else (self._others, AREA)
-        if here_too := [
-            (-it.updated, it.id) for it in grid.on_spot(here) if it.ended is None and fits(it, seen, NO_GAP)
-        ]:
-            return self.tracks[min(here_too)[-1]]  # Most are on the very spot, which is quick to find.
+        # Most are on the very spot, which is quick to find.
+        if found := {(-it.updated, it.id) for it in grid.on_spot(here) if it.ended is None and fits(it, seen, NO_GAP)}:
+            is_about_all = seen.claim == "ended" and seen.type in ("jam", "other")
+            return [self.tracks[name] for _, name in sorted(found)[: None if is_about_all else 1]]
         near = grid.near(here, reach)
-        found = [(it.ended is not None, gap.metres, -it.updated, it.id) for gap, it in near if fits(it, seen, gap)]
-        return self.tracks[min(found)[-1]] if found else None
+        if seen.record.time < self._last_expiry:  # It is late, and may have kept one of those open.
+            expired = (it for it in self.tracks.values() if it.status == "expired" and self._grid(it) is grid)
+            near += [(here.gaps[footprint(spot)], it) for it in expired for spot, _ in it.marks.values()]
+        ranks = [(it.ended is not None, gap.metres, -it.updated, it.id) for gap, it in near if fits(it, seen, gap)]
+        return [self.tracks[min(ranks)[-1]]] if ranks else []
+
+    def _start(self, seen: Sighting, reuse: Mapping[str, str]) -> list[Track]:
+        """Return a new incident for a sighting, unless that ends one, or is of a jam that newer word has replaced."""
+        if seen.claim == "ended" or (seen.type == "jam" and seen.spot.id in seen.record.outdated):
+            return []
+        name = reuse.get(seen.type) or _new_id(seen)
+        while name in self.tracks:  # A moved post may come back to where it began an incident.
+            name = _new_id(seen, name)
+        return [Track(name, seen.type, seen.spot, seen.record.time)]
 
     def _cause(self, seen: Sighting, here: Footprint, placed: list[tuple[Sighting, Track]]) -> str | None:
         """Return the incident behind a jam: the one that its post names, or the nearest on its side of the road."""
-        if placed and placed[0][1].type != "jam" and placed[0][1].is_active:
+        if placed and placed[0][1].type != "jam" and placed[0][1].is_credible:
             return placed[0][1].id
         found = [(gap.metres, it.id) for gap, it in self._others.near(here, TAILBACK) if explains(it, seen, gap)]
         return min(found)[1] if found else None
@@ -121,14 +130,13 @@ class Tracker:
         names = self._reported.get((seen.type == "jam", seen.person))
         if not names or seen.trusted or track.witnesses.get(seen.person, (0, False))[1]:
             return True
-        lately, since, past = 0, seen.record.entered - QUOTA_SPAN, list[str]()
+        lately, time, gone = 0, seen.record.time, list[str]()
         for name in names:
-            other = self.tracks.get(name)
-            if other is None or other.witnesses.get(seen.person, (0,))[0] <= since:
-                past.append(name)
-            elif other is not track and (lately := lately + 1) >= QUOTA:
+            if (other := self.tracks.get(name)) is None or (witness := other.witnesses.get(seen.person)) is None:
+                gone.append(name)
+            elif other is not track and abs(witness[0] - time) < QUOTA_SPAN and (lately := lately + 1) >= QUOTA:
                 break
-        names.difference_update(past)
+        names.difference_update(gone)
         return lately < QUOTA
 
     def _index_witnesses(self) -> defaultdict[tuple[bool, str], set[str]]:
@@ -145,14 +153,16 @@ class Tracker:
     def _file(self, track: Track, *, is_due_sooner: bool) -> None:
         self.tracks[track.id] = self._changed[track.id] = track
         places = {footprint(spot) for spot, _ in track.marks.values()}
+        if track.status == "expired":  # Only a late report can be about it, so the others need not pass it by.
+            places, self._last_expiry = set[Footprint](), max(self._last_expiry, track.expires)
         self._grid(track).file(track.id, track, places)
         if is_due_sooner:
             heapq.heappush(self._due, (_due(track), track.id))
 
 
 def _due(track: Track) -> int:
-    """Return when an open track expires, or an ended one is let go."""
-    return track.expires if track.ended is None else track.ended + LINGER
+    """Return when an open track expires, or an ended one is let go since no report of it could still be current."""
+    return track.expires if track.ended is None else track.ended + LIFETIMES[track.type]
 
 
 def _new_id(seen: Sighting, taken: str = "") -> str:

@@ -12,6 +12,7 @@ from ...transport.stream import Attribute, Event, Stream, Type
 from ..incidents.sightings import Sighting
 from ..incidents.track import Track
 from ..language import Language
+from ..trust import Trust
 
 CHANGES = "IncidentChange"
 """The stream that has an event for each change to an incident."""
@@ -58,7 +59,6 @@ _TYPES: dict[str, Mapping[str, tuple[str, ...]]] = {
     "Condition": {**_SPOT, **_STATE, **dict.fromkeys(("people", "level_lasts", "incident_lasts"), _WHOLE)},
     "Alert": {"rule": _TEXT, "message": _TEXT, "incident_id": _TEXT, **_SPOT, **_STATE},
 }
-_UNTRACKED = None, None, True
 _NEEDED = {"Condition": ("place", "lat", "lon"), "Alert": ("message",)}
 
 
@@ -85,31 +85,32 @@ def check(streams: Mapping[str, Stream]) -> None:
 
 def report_events(
     stream: Stream, language: Language
-) -> Callable[[PostRecord, bool, Sequence[tuple[Sighting, Track]]], list[Event]]:
+) -> Callable[[PostRecord, Trust, Sequence[tuple[Sighting, Track]]], list[Event]]:
     """Return a function that gives a report as events of this stream: one for each location, or one with no place.
 
-    It takes the report, whether that is trusted, and its sightings with their incidents.
+    It takes the report, whom to trust, and its sightings with their incidents.
     """
     own = [attribute for attribute in stream.attributes if attribute.name not in REPORT_ATTRIBUTES]
     names = ["", *REPORT_ATTRIBUTES, *(attribute.name for attribute in own)]
     choose = itemgetter(0, *(names.index(attribute.name) for attribute in stream.attributes))
     level_words, type_words, place_words = language.level_words, language.type_words, language.place_words
 
-    def events(record: PostRecord, trusted: bool, placed: Sequence[tuple[Sighting, Track]]) -> list[Event]:
+    def events(record: PostRecord, trust: Trust, placed: Sequence[tuple[Sighting, Track]]) -> list[Event]:
         post, found = record.post, list[Event]()
         head = (
             *(record.entered, post.id, post.original_id, post.source, record.account, post.direction, post.incident),
-            *(type_words.get(post.incident or ""), trusted, record.time),
+            *(type_words.get(post.incident or ""), trust.believes(record), record.time),
         )
         fields = pick(post.fields, own) if own else ()
         # A location that tells of a crash and of its jam is given the crash.
         tracked = {seen.rank: (track.id, track.status, seen.counted) for seen, track in reversed(placed)}
+        untracked = None, None, not trust.ignores(record)
         for rank, s in enumerate(post.locations):
             level, where = LEVEL_NUMBERS[s.level], (s.id, s.name, s.road, s.lat, s.lon, float(s.precision_m))
-            rest = place_words(s.name, s.road), s.id in record.outdated, *tracked.get(rank, _UNTRACKED)
+            rest = place_words(s.name, s.road), s.id in record.outdated, *tracked.get(rank, untracked)
             found.append(choose((*head, not rank, level, level_words[level], *where, *rest, *fields)))
         level = LEVEL_NUMBERS[post.level]
-        return found or [choose((*head, True, level, level_words[level], *[None] * 7, False, *_UNTRACKED, *fields))]
+        return found or [choose((*head, True, level, level_words[level], *[None] * 7, False, *untracked, *fields))]
 
     return events
 

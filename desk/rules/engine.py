@@ -135,7 +135,7 @@ class Rules:
         for track in {track.id: track for _, track in placed}.values():
             self.review(track, record.entered)
         if self._report_events and not record.post.planned:
-            self._send("Report", self._report_events(record, self.trust.believes(record), placed))
+            self._send("Report", self._report_events(record, self.trust, placed))
         self._report_time = None
 
     def _expire(self, time: int) -> None:

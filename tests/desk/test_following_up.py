@@ -91,6 +91,19 @@ def test_muting_a_false_clear_joins_the_reports_that_it_kept_apart(morning):
     assert (statuses(morning), rules(morning.alerts)) == (["confirmed", "merged"], ["jam"])
 
 
+def test_muting_several_false_clears_joins_the_parts_up_to_a_true_one(morning):
+    for minute, who in (0, "police"), (10, "police"), (20, "a"):
+        morning.play(*jam(minute), said(minute + 5, who, "clear", "Borella"))
+    morning.play(*jam(30)).desk.correct(corrections.mute, "police")
+    assert statuses(morning) == ["cleared", "merged", "merged", "confirmed"]
+
+
+def test_a_restored_report_joins_what_was_reported_meanwhile(morning):
+    morning.play(crash()).desk.correct(corrections.dismiss, "1")
+    morning.play(crash(2, "b", id="2")).desk.correct(corrections.dismiss, "1", False)
+    assert (statuses(morning), len(standing(morning))) == (["confirmed", "merged"], 1)
+
+
 def test_dismissing_an_alerts_only_post_withdraws_it_and_tells_those_who_were_notified(morning):
     sent = []
     with closing(Notifier(morning.desk, {"radio": Target(sent.append, ["incident"])})) as notifier:

@@ -177,3 +177,35 @@ def test_an_incident_that_never_ends_takes_no_more_memory():
             with morning.desk.store.read() as db:
                 assert len(*incidents.tracks(db)) < 4000
         assert (morning.incidents[0].people, max(sizes) < 1300) == (3000, True)
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize(
+    ("end", "late", "status", "told"),
+    [
+        ([said(20, "a", "clear", "Borella"), silence(95)], 10, "cleared", ["incident", "cleared"]),
+        ([silence(160)], 80, "confirmed", ["incident"]),
+    ],
+)
+def test_a_late_report_joins_the_incident_of_its_own_time(desk_on, restart, end, late, status, told):
+    first, last = (said(minute, who, None, "Borella", incident="accident") for minute, who in [(0, "a"), (late, "b")])
+    with desk_on() as heard:
+        heard.play(first, *end, *[last] * (not restart))
+    with desk_on() as heard:
+        [crash] = heard.play(last).incidents
+        assert (crash.status, crash.people, rules(heard.desk.now().alerts)) == (status, 2, told)
+        assert heard.play(silence(170)).incidents[0].ended is not None
+
+
+@pytest.mark.parametrize(("kind", "count"), [("accident", 2), ("other", 2), ("roadworks", 1)])
+@pytest.mark.parametrize("minute", [0, 10])
+def test_an_announced_closure_is_not_todays_crash(kind, count, minute):
+    announced = said(5, "police", None, "Borella", incident="closure", status="planned")
+    posts = [said(minute, "a", None, "Borella", incident=kind), announced]
+    assert len(play(*sorted(posts, key=lambda cas: cas.post.created_at))[0]) == count
+
+
+@pytest.mark.parametrize(("author", "ended"), [("police", [True, True]), ("a", [True, False])])
+def test_a_clear_road_with_no_direction_is_about_both_sides(author, ended):
+    jams = [said(n, "ab"[n], "heavy", "Borella", direction=way) for n, way in enumerate(["northbound", "southbound"])]
+    assert [jam.status == "cleared" for jam in play(*jams, said(5, author, "clear", "Borella"))[0]] == ended

@@ -4,7 +4,7 @@ import pytest
 
 from roadpulse.model.annotated import Spot
 from roadpulse.store import corrections
-from roadpulse.testing import said, timeline
+from roadpulse.testing import said, silence, timeline
 from tests.events import play, rules
 from tests.programs import roadpulse
 
@@ -99,3 +99,18 @@ def test_a_run_with_many_typed_credits_says_how_to_name_the_relay(tmp_path):
     )
     assert ("--relay radio" in plain.stderr, '"jam"' in plain.stdout) == (True, False)
     assert ("--relay" in named.stderr, '"jam"' in named.stdout) == (False, True)
+
+
+def test_one_account_raises_no_flood_with_posts_that_are_dated_back():
+    crashes = [said(10, "joker", None, town, incident="accident") for town in TOWNS]
+    assert rules(play(silence(60), *crashes)[1]) == ["incident"] * 3
+
+
+def test_one_account_gives_no_cause_to_every_jam():
+    jams = [said(0, f"{who} {town.name}", "heavy", town) for town in TOWNS for who in "ab"]
+    crashes = [said(1, "joker", "heavy", town, incident="accident") for town in TOWNS]
+    assert rules(play(*jams, *crashes)[1]).count("cause") == 3
+
+
+def test_anonymous_reports_with_no_place_are_no_surge():
+    assert play(*(said(minute, None, "heavy", source="form") for minute in range(9)))[1] == []
