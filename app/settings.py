@@ -15,7 +15,9 @@ from msgspec.structs import asdict, astuple, replace
 
 from ..desk.rules.contract import REPORT_ATTRIBUTES
 from ..desk.trust import Trust
+from ..model.errors import RoadpulseError
 from ..model.posts import account_name
+from ..model.watches import parse_clock
 from ..pipeline.errors import SetupError
 from ..reader.live.settings import AccountSettings, SourceSettings, source_table
 from ..transport.access import Login
@@ -104,8 +106,15 @@ class NotifySettings(_Table, kw_only=True, frozen=True):
     url: str | None = None
     url_env: str | None = None
     rules: tuple[str, ...] = ()
+    watch: _Text | None = None
+    bulletin: tuple[str, ...] = ()  # Times of day.
 
     def __post_init__(self) -> None:
+        try:
+            for time in self.bulletin:
+                parse_clock(time)
+        except RoadpulseError as error:
+            raise ValueError(f"bulletin: {error}".rstrip(".")) from None
         if (self.url is None) == (self.url_env is None):
             raise ValueError("give either url, or in url_env the environment variable that holds it")
         if self.url_env is not None and not self.url_env.isidentifier():

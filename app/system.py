@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -14,13 +15,16 @@ from ..cep import AppError
 from ..cep.receivers import Refusals
 from ..consumers.copies import is_copy
 from ..consumers.direct import DirectConsumer
+from ..desk.bulletin import Newsreader
 from ..desk.copies import CopyFollower
 from ..desk.desk import Desk
 from ..desk.language import load_language
 from ..desk.notifications.notifier import Notifier, Target
 from ..desk.notifications.services import recipients
+from ..desk.notifications.subscriptions import Subscription
 from ..desk.rules import Rules, rulebook
 from ..model.errors import RoadpulseError, RulesError
+from ..model.watches import parse_clock
 from ..pipeline import run
 from ..pipeline.components import CollectionReader, Consumer
 from ..pipeline.errors import SetupError
@@ -217,18 +221,25 @@ class System(ExitStack):
         """Return the targets by name. The name stands for one in messages and in the store, where its URL must not."""
         targets: dict[str, Target] = {}
         names: set[str] = set()
+        newsreader = Newsreader(self.language, ZoneInfo(self.timezone or "UTC"), self.region and self.region.title)
         for number, table in enumerate(self.settings.notify, 1):
             name, url = table.name or table.url_env or f"target {number}", table.secret_url()
             if name in names:
                 raise SetupError(f"Two [[notify]] tables are called {name}. Give each a name of its own.")
             names.add(name)
             # With no name it is known by its URL, and not by its place in a list that may change.
-            key = table.name or table.url_env or f"{digest(url, table.rules):x}"
+            key = (
+                table.name
+                or table.url_env
+                or f"{digest(url, table.rules, *filter(None, [table.watch, table.bulletin])):x}"
+            )
+            times = [*map(parse_clock, table.bulletin)]
+            subscription = Subscription(newsreader, table.watch, times) if table.watch or times else None
             for part, (send, address, pause) in enumerate(
                 recipients(name, url, timezone=self.timezone or "UTC", replay=not live, language=self.language), 1
             ):
                 shown, known = (
                     (f"{name}{outbox.RECIPIENT}{part}", f"{key} {digest(address):x}") if address else (name, key)
                 )
-                targets[shown] = Target(send, table.rules, known, pause)
+                targets[shown] = Target(send, table.rules, known, pause, subscription)
         return targets

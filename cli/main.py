@@ -28,6 +28,8 @@ COMMANDS = {
     "annotator": "Serve an annotator to other processes and machines.",
     "forget": "Delete a post or an author from the store.",
     "export": "Print stored reports or alerts as JSON Lines, CSV or GeoJSON.",
+    "bulletin": "Print what is on the road, in sentences to read out.",
+    "watch": "Name a route or an area, to filter by and to be notified of.",
     "broker": "Start a local ActiveMQ.",
     "dead-letters": "List or retry the messages that could not be processed.",
     "region": "Build a region from OpenStreetMap data.",

@@ -30,6 +30,7 @@ class AlertFilter(Struct, kw_only=True, frozen=True):
     withdrawn: bool | None = None
     since: int | None = None
     until: int | None = None
+    among: Sequence[int] | None = None  # Their keys.
 
     @property
     def chosen(self) -> dict[str, Sequence[str]]:
@@ -101,13 +102,13 @@ def update(db: Db, key: int, alert: Alert) -> None:
 
 def lines(db: Db, wanted: AlertFilter) -> Iterator[str]:
     """Yield the matching alerts as JSON, oldest first."""
-    test, values = _where(wanted)
+    test, values = condition(wanted)
     return (alert for (alert,) in db.execute(f"SELECT alert FROM alerts {test} ORDER BY time, key", values))
 
 
 def page(db: Db, wanted: AlertFilter, limit: int, after: Cursor | None = None) -> tuple[list[Alert], Cursor | None]:
     """Return a page of alerts, newest first, and where the next page starts."""
-    test, values = _where(wanted)
+    test, values = condition(wanted)
     if after:
         test, values = f"{test} AND time <= ? AND (time, key) < (?, ?)", [*values, after.time, *after]
     query = f"SELECT time, key, alert FROM alerts {test} ORDER BY time DESC, key DESC LIMIT ?"
@@ -116,7 +117,7 @@ def page(db: Db, wanted: AlertFilter, limit: int, after: Cursor | None = None) -
 
 
 def count(db: Db, wanted: AlertFilter) -> int:
-    test, values = _where(wanted)
+    test, values = condition(wanted)
     return db.execute(f"SELECT count(*) FROM alerts {test}", values).fetchone()[0]
 
 
@@ -126,10 +127,10 @@ def counts(db: Db, wanted: AlertFilter) -> dict[str, Counter[str]]:
     lists: list[str] = []
     values: list[object] = []
     for facet in FACETS:
-        test, some = _where(wanted, but=facet)
+        test, some = condition(wanted, but=facet)
         lists.append(f"json_group_array({facet}) FILTER ({test} AND {facet} NOT NULL)")
         values += some
-    test, some = _where(AlertFilter(since=wanted.since, until=wanted.until))
+    test, some = condition(AlertFilter(since=wanted.since, until=wanted.until))
     found = db.execute(f"SELECT {', '.join(lists)} FROM alerts {test}", values + some).fetchone()
     return {facet: Counter(json.decode(each)) for facet, each in zip(FACETS, found, strict=True)}
 
@@ -138,9 +139,11 @@ def facets(db: Db, wanted: AlertFilter) -> dict[str, list[Count]]:
     return {facet: commonest(counted, wanted.chosen[facet]) for facet, counted in counts(db, wanted).items()}
 
 
-def _where(wanted: AlertFilter, but: str = "") -> tuple[str, list[object]]:
+def condition(wanted: AlertFilter, but: str = "") -> tuple[str, list[object]]:
+    """Return a filter as a WHERE clause, with its parameters."""
     tests: dict[str, object] = {"time >= ?": wanted.since, "time < ?": wanted.until}
     tests |= {"acknowledged = ?": wanted.acknowledged, "withdrawn = ?": wanted.withdrawn}
+    tests[f"key IN {EACH}"] = None if wanted.among is None else listed(wanted.among)
     tests[f"incident_id IN {EACH}"] = listed(wanted.incident_ids) if wanted.incident_ids else None
     tests |= {f"{facet} IN {EACH}": listed(some) for facet, some in wanted.chosen.items() if some and facet != but}
     given = {test: value for test, value in tests.items() if value is not None}

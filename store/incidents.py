@@ -63,6 +63,7 @@ class IncidentFilter(Struct, kw_only=True, frozen=True):
     since: int | None = None
     until: int | None = None
     posts: Sequence[int] | None = None  # The keys of posts.
+    among: Sequence[str] | None = None  # Like `ids`, but an empty one chooses nothing.
 
 
 def save(db: Db, incidents: Iterable[TrackedIncident]) -> None:
@@ -129,7 +130,7 @@ def page(
     db: Db, wanted: IncidentFilter, limit: int, after: tuple[int, str] | None = None, *, newest_first: bool = True
 ) -> list[TrackedIncident]:
     """Return incidents in the order of their starts. `after` is the start and the id of the last page's last."""
-    test, values = _where(wanted)
+    test, values = condition(wanted)
     order, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
     if after:
         test, values = f"{test} AND (started, id) {beyond} (?, ?)", [*values, *after]
@@ -146,7 +147,7 @@ def each(db: Db, wanted: IncidentFilter) -> Iterator[TrackedIncident]:
 
 
 def count(db: Db, wanted: IncidentFilter) -> int:
-    test, values = _where(wanted)
+    test, values = condition(wanted)
     return db.execute(f"SELECT count(*) FROM incidents WHERE {test}", values).fetchone()[0]
 
 
@@ -154,14 +155,14 @@ def facets(db: Db, wanted: IncidentFilter) -> dict[str, list[Count]]:
     """Count the incidents that have each value of each facet, leaving out that facet's own filter."""
     found: dict[str, list[Count]] = {}
     for name, (column, part) in _FACETS.items():
-        test, values = _where(replace(wanted, **{part: ()}))
+        test, values = condition(replace(wanted, **{part: ()}))
         query = f"SELECT json_group_array({column}) FROM incidents WHERE {test} AND {column} NOT NULL"
         found[name] = commonest(Counter(json.decode(db.execute(query, values).fetchone()[0])), getattr(wanted, part))
     return found
 
 
 def ids(db: Db, wanted: IncidentFilter) -> list[str]:
-    test, values = _where(wanted)
+    test, values = condition(wanted)
     return [name for (name,) in db.execute(f"SELECT id FROM incidents WHERE {test}", values)]
 
 
@@ -197,7 +198,8 @@ def _incident(row: Sequence[Any]) -> TrackedIncident:
     return convert(values, TrackedIncident)
 
 
-def _where(wanted: IncidentFilter) -> tuple[str, list[object]]:
+def condition(wanted: IncidentFilter) -> tuple[str, list[object]]:
+    """Return a filter as a test in SQL, with its parameters."""
     chosen = {"id": wanted.ids, "status": wanted.statuses, "type": wanted.types, "peak": wanted.levels}
     tests: dict[str, Sequence[object]] = {f"{name} IN {EACH}": [listed(some)] for name, some in chosen.items() if some}
     if wanted.roads:
@@ -206,6 +208,8 @@ def _where(wanted: IncidentFilter) -> tuple[str, list[object]]:
         tests[f"(place IN {EACH} OR spot IN {EACH})"] = [listed(wanted.places)] * 2
     if wanted.posts is not None:
         tests[f"id IN (SELECT incident FROM sightings WHERE post IN {EACH})"] = [listed(wanted.posts)]
+    if wanted.among is not None:
+        tests[f"(id IN {EACH})"] = [listed(wanted.among)]
     if wanted.box:
         tests["lon >= ? AND lat >= ? AND lon <= ? AND lat <= ?"] = wanted.box
     if wanted.until is not None:

@@ -1,6 +1,6 @@
 """The outbox: notifications that wait for each target, and those that a target has refused."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, json
@@ -12,6 +12,10 @@ from .sql import EACH, Db, last_key, listed
 RECIPIENT = ", recipient "
 """Stands between a target's name and a number, when its URL names several addresses."""
 
+NO_ALERT = 0
+"""The `alert_key` of a message that is no stored alert, such as a bulletin."""
+
+_REMEMBERED = 30 * 86_400_000  # How long a target is known to have been told of what is no longer open.
 _decode = json.Decoder(Alert).decode
 
 
@@ -24,6 +28,7 @@ class Notification(Struct):
     amends: bool  # The target has had this alert before, and it has been withdrawn or put right since.
     refused: str | None  # Why it was set aside.
     alert: Alert
+    alert_key: int
 
 
 class Dropped(NamedTuple):
@@ -53,6 +58,7 @@ def set_targets(db: Db, names: Mapping[str, str], *, drop_others: bool) -> list[
             f"INSERT INTO outbox (target, {columns}) SELECT ?, {columns} FROM outbox WHERE target = ? ORDER BY id",
             (key, old),
         )
+        db.execute("INSERT OR IGNORE INTO told SELECT ?, subject, time FROM told WHERE target = ?", (key, old))
         replaced.append(old or "")
     for table, column in ("targets", "key"), ("outbox", "target"):
         db.execute(f"DELETE FROM {table} WHERE {column} IN {EACH}", (listed(replaced),))
@@ -81,6 +87,44 @@ def add_amendment(db: Db, key: int, alert: Alert) -> None:
         "SELECT key, ?1, ?2, 1, ?3 FROM targets WHERE since < ?1",
         (key, now_ms(), json.encode(alert).decode()),
     )
+
+
+def add_message(db: Db, target: str, message: Alert) -> None:
+    """Queue something that is no stored alert for one target."""
+    db.execute(
+        "INSERT INTO outbox (target, alert_key, queued, amends, alert) VALUES (?, ?, ?, 0, ?)",
+        (target, NO_ALERT, now_ms(), json.encode(message).decode()),
+    )
+
+
+def add_standing(db: Db, target: str, incidents: Sequence[str]) -> None:
+    """Queue the alerts that stand for these incidents for one target, which then counts as told of them."""
+    db.execute(
+        f"""INSERT INTO outbox (target, alert_key, queued, amends, alert) SELECT ?1, key, ?2, 0, alert FROM alerts
+        WHERE incident_id IN {EACH} AND NOT withdrawn AND key NOT IN (SELECT alert_key FROM outbox WHERE target = ?1)
+        ORDER BY key""",
+        (target, now_ms(), listed(incidents)),
+    )
+    note_told(db, target, incidents)
+
+
+def note_told(db: Db, target: str, subjects: Iterable[str]) -> None:
+    """Remember that a target is being told of these incidents, or alerts with no incident."""
+    db.execute("REPLACE INTO told SELECT ?, value, ? FROM json_each(?)", (target, now_ms(), listed(subjects)))
+    db.execute("DELETE FROM told WHERE time < ? AND subject NOT IN (SELECT id FROM tracks)", (now_ms() - _REMEMBERED,))
+
+
+def told(db: Db, target: str, subjects: Iterable[str]) -> set[str]:
+    query = f"SELECT subject FROM told WHERE target = ? AND subject IN {EACH}"
+    return {subject for (subject,) in db.execute(query, (target, listed(subjects)))}
+
+
+def unheard(db: Db, target: str, incidents: Iterable[str]) -> list[str]:
+    """Return those of these incidents that were announced while a target was listed, and that it was not told of."""
+    query = f"""SELECT DISTINCT incident_id FROM alerts WHERE incident_id IN {EACH} AND NOT withdrawn
+        AND +key > (SELECT since FROM targets WHERE key = ?2)
+        AND NOT EXISTS (SELECT 1 FROM told WHERE target = ?2 AND subject = incident_id)"""
+    return [name for (name,) in db.execute(query, (listed(incidents), target))]
 
 
 def rewrite(db: Db, key: int, alert: Alert | None) -> None:
@@ -118,9 +162,11 @@ def resolve_refused(db: Db, ids: Iterable[int] | None, *, send: bool) -> int:
 
 
 def _select(db: Db, test: str, *parameters: object) -> list[Notification]:
-    query = "SELECT id, name, queued, amends, refused, alert FROM outbox JOIN targets ON targets.key = target"
+    query = (
+        "SELECT id, name, queued, amends, refused, alert, alert_key FROM outbox JOIN targets ON targets.key = target"
+    )
     rows = db.execute(f"{query} WHERE {test} ORDER BY id LIMIT ?", parameters)
     return [
-        Notification(id, name, queued, bool(amends), why, _decode(alert))
-        for id, name, queued, amends, why, alert in rows
+        Notification(id, name, queued, bool(amends), why, _decode(alert), key)
+        for id, name, queued, amends, why, alert, key in rows
     ]

@@ -14,8 +14,9 @@ from ..model.annotated import LEVEL_NAMES
 from ..model.posts import account_name
 from . import posts, words
 from .blocks import INCIDENTS, KINDS, Array
-from .catalog import Catalog, Columns, Names, among
+from .catalog import Catalog, Columns, Names, among, local
 from .database import Store
+from .scope import Scope
 from .sql import FACET_VALUES, Count, Cursor, commonest
 
 _LEVELS = tuple(LEVEL_NAMES.values())
@@ -36,6 +37,7 @@ class Filter(Struct, kw_only=True, frozen=True):
     ids: Sequence[str] = ()
     since: int | None = None
     until: int | None = None
+    scope: Scope | None = None
 
 
 class Found(NamedTuple):
@@ -93,6 +95,8 @@ class Search:
             masks["since"] = columns.time >= wanted.since
         if wanted.until is not None:
             masks["until"] = columns.time < wanted.until
+        if wanted.scope:
+            masks["scope"] = self._in_scope(columns, wanted.scope, _all(masks))
         if wanted.levels:
             masks["level"] = among(columns.level, _numbers(_LEVELS, wanted.levels))
         if wanted.places:
@@ -111,6 +115,17 @@ class Search:
         if wanted.weekdays:
             masks["weekday"] = np.isin(np.arange(168) // 24, wanted.weekdays).take(columns.slot)
         return columns, masks
+
+    def _in_scope(self, columns: Columns, scope: Scope, candidates: Array) -> Array:
+        """Return a mask that is right for the candidates. Only their range of keys is read."""
+        keys = columns.key.compress(candidates)
+        with self.store.read() as db:
+            found = scope.post_keys(db, int(keys[0]), int(keys[-1])) if len(keys) else []
+        mask = columns.rows_of(np.array(found, np.int64))
+        if scope.schedule:
+            minutes = local(columns.time[mask], scope.schedule.zone) // 60_000 + 3 * 1440  # 1970 began on a Thursday.
+            mask[mask] = np.frombuffer(scope.schedule.week, bool).take(minutes % len(scope.schedule.week))
+        return mask
 
 
 def newest(columns: Columns, rows: Array, limit: int) -> Array:

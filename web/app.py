@@ -15,7 +15,7 @@ from ..app.system import System
 from ..desk.desk import Desk
 from ..model.errors import NotFoundError, RoadpulseError, UnavailableError
 from ..transport.listener import Listener, listen
-from . import api, health, page
+from . import api, health, page, watch_page
 from .guard import Access, Guard
 from .hub import AbortingProtocol, Hub
 from .site import Site
@@ -40,6 +40,7 @@ def create_app(site: Site) -> FastAPI:
     health.add_to(app, site, hub, access)
     api.add_to(app, site, access)
     page.add_to(app, site, access)
+    watch_page.add_to(app, site)
     return app
 
 

@@ -20,7 +20,7 @@ from .site import TOKEN_VARIABLE, Site
 
 _OPEN = ("/static/", "/api/docs", "/healthz", "/report")  # They hold nothing of the desk's, or check for themselves.
 _PUBLIC_FORM = {("POST", "/api/posts"), ("GET", "/api/places"), ("GET", "/page/basemap")}
-_ONLY_READS = ("/api/annotate",)
+_ONLY_READS = ("/api/annotate", "/page/covered")
 _FEEDS = ("/api/conditions.geojson", "/api/incidents.geojson", "/api/cifs.json", "/api/cifs.xml")
 _SIGNED_OUT = 4401  # The code with which a websocket is closed.
 
@@ -85,7 +85,7 @@ class Access:
         if origin is not None and origin.lower().partition("://")[2] not in {host, *self._proxied}:
             return 403, "Another site's page may not use the dashboard."
         path, reads = request.scope["path"], request.scope.get("method", "GET") in ("GET", "HEAD")
-        if reads and (path == "/" or path.startswith(_OPEN)) and request.scope["type"] == "http":
+        if reads and (path in ("/", "/way") or path.startswith(_OPEN)) and request.scope["type"] == "http":
             return None
         for_the_form = self._public_form and (request.scope.get("method"), path) in _PUBLIC_FORM
         if for_the_form and "authorization" not in request.headers:  # A wrong token must not pass for a visitor.

@@ -18,6 +18,7 @@ from .site import Site
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_PAGES = {"/": "index.html", "/api/docs": "api.html", "/way": "way.html"}
 _LIBRARIES = {
     "xstatic.pkg.leaflet": ["data/leaflet.js", "data/leaflet.css"],
     "fastapi_offline": ["static/swagger-ui-bundle.js", "static/swagger-ui.css"],
@@ -42,9 +43,10 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
 
     @routes.api_route("/", methods=["GET", "HEAD"])
     @routes.get("/api/docs")
+    @routes.get("/way")
     async def page(request: Request) -> Response:
         # A page holds no data, and asks for the token itself.
-        html = static["index.html" if request.scope["path"] == "/" else "api.html"]
+        html = static[_PAGES[request.scope["path"]]]
         if access.may_view(request):
             return HTMLResponse(html)
         return HTMLResponse(html, 401, {"WWW-Authenticate": "Bearer"})

@@ -2,6 +2,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 from typing import get_args
+from zoneinfo import ZoneInfo
 
 import click
 from msgspec import json
@@ -13,12 +14,14 @@ from ...model.annotated import INCIDENT_KINDS, LEVELS
 from ...model.incidents import IncidentStatus
 from ...store import alerts as stored_alerts
 from ...store import incidents as stored_incidents
-from ...store import state
+from ...store import watches
 from ...store.alerts import AlertFilter
 from ...store.database import Store
 from ...store.incidents import IncidentFilter
+from ...store.scope import Scope, parse_box
 from ...store.search import Filter, Search
-from ..options import configured, given
+from ..options import configured
+from ..stores import timezone_of
 
 _STATUSES = get_args(IncidentStatus)
 
@@ -29,7 +32,8 @@ _STATUSES = get_args(IncidentStatus)
 @click.option("--format", type=click.Choice(get_args(exports.Format)), default="jsonl", help="Default: jsonl.")
 @click.option("--since", metavar="TIME", help="From this date or time, as in 2025-03-04 or 2025-03-04T07:30.")
 @click.option("--until", metavar="TIME", help="Up to this time, or the end of this date.")
-@click.option("--place", multiple=True, metavar="NAME", help="Only at this place. Repeatable, as are the next four.")
+@click.option("--place", multiple=True, metavar="NAME", help="Only at this place. Repeatable, as are the next five.")
+@click.option("--road", multiple=True, metavar="NAME", help="Only on this road, at any place along it.")
 @click.option("--level", multiple=True, type=click.Choice(LEVELS), metavar="LEVEL", help=", ".join(LEVELS))
 @click.option(
     "--incident",
@@ -40,6 +44,8 @@ _STATUSES = get_args(IncidentStatus)
 )
 @click.option("--status", multiple=True, type=click.Choice(_STATUSES), metavar="STATUS", help=", ".join(_STATUSES))
 @click.option("--rule", multiple=True, metavar="NAME", help="Only the alerts of this rule.")
+@click.option("--bbox", "--box", metavar="W,S,E,N", help="Only in this box, as in 79.84,6.88,79.89,6.93.")
+@click.option("--watch", metavar="NAME", help="Only on this watch's way, in its hours.")
 @click.option("--search", default="", metavar="WORDS", help="Only the reports with all of these words.")
 @configured("store", "region")
 def export(
@@ -49,10 +55,13 @@ def export(
     since: str | None,
     until: str | None,
     place: Sequence[str],
+    road: Sequence[str],
     level: Sequence[str],
     incident: Sequence[str],
     status: Sequence[str],
     rule: Sequence[str],
+    bbox: str | None,
+    watch: str | None,
     search: str,
     settings: Settings,
 ) -> None:
@@ -67,29 +76,34 @@ def export(
     if (status or "jam" in incident) and not incidents:
         raise click.UsageError("--status and --incident jam go with --incidents.")
     with closing(Store(settings.store, "read")) as store:
-        start, end = _span(since, until, store, settings) if since or until else (None, None)
+        zone = timezone_of(store, settings) if since or until or watch else "UTC"
+        start, end = _span(since, until, zone) if since or until else (None, None)
+        with store.read() as db:
+            scope = Scope(
+                road, parse_box(bbox) if bbox else None, watches.get(db, watch) if watch else None, ZoneInfo(zone)
+            )
         if incidents:
             if not store.read_only:  # It is a converted copy of an older store, which had no incidents.
                 revision.backfill(store, settings.trust)
             these = IncidentFilter(statuses=status, types=incident, places=place, levels=level, since=start, until=end)
             with store.read() as db:
-                lines = (json.encode(each).decode() for each in stored_incidents.each(db, these))
+                lines = (
+                    json.encode(each).decode() for each in stored_incidents.each(db, scope.narrow_incidents(db, these))
+                )
                 exports.write(sys.stdout.buffer, lines, exports.INCIDENTS, format)
         elif alerts:
             chosen = AlertFilter(rules=rule, places=place, levels=level, incidents=incident, since=start, until=end)
             with store.read() as db:
-                exports.write(sys.stdout.buffer, stored_alerts.lines(db, chosen), exports.ALERTS, format)
+                lines = stored_alerts.lines(db, scope.narrow_alerts(db, chosen))
+                exports.write(sys.stdout.buffer, lines, exports.ALERTS, format)
         else:
-            wanted = Filter(words=search, places=place, levels=level, incidents=incident, since=start, until=end)
+            wanted = Filter(
+                words=search, places=place, levels=level, incidents=incident, since=start, until=end, scope=scope
+            )
             exports.write(sys.stdout.buffer, Search(store).lines(wanted), exports.REPORTS, format)
 
 
-def _span(since: str | None, until: str | None, store: Store, settings: Settings) -> tuple[int | None, int | None]:
-    from ...app.flows import open_region
-    from ...web.api.routes import parse_span
+def _span(since: str | None, until: str | None, zone: str) -> tuple[int | None, int | None]:
+    from ...web.api.routes import parse_span  # The web server is slow to import.
 
-    with store.read() as db:
-        if (home := state.home(db)) and "region" not in given():
-            return parse_span(since, until, home.timezone)
-    region = open_region(settings)
-    return parse_span(since, until, region.timezone if region else "UTC")
+    return parse_span(since, until, zone)

@@ -21,6 +21,7 @@ from ..desk import Desk
 from ..language import Language
 from ..processor import Changes
 from .services import SECONDS, Send
+from .subscriptions import BULLETIN, POLL_SECONDS, Subscription
 from .summary import summarise
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ class Target(NamedTuple):
     rules: Sequence[str] = ()  # None named means all.
     key: str = ""  # What the store knows it by, if not by its name.
     pause_seconds: float = 0  # Between two messages, for a service that limits their rate.
+    subscription: Subscription | None = None
 
 
 class Notifier:
@@ -56,7 +58,7 @@ class Notifier:
             log.warning("%s is no longer notified, so the %d alerts that waited for it will not be sent.", name, count)
         for name, target in targets.items():
             for rule in target.rules:
-                if not re.search(rf"""(?i)\b{re.escape(rule)}(Alert\b|['"])""", desk.rules.text):
+                if rule != BULLETIN and not re.search(rf"""(?i)\b{re.escape(rule)}(Alert\b|['"])""", desk.rules.text):
                     log.warning("%s is to be told of %r alerts, but the rules have none of that name.", name, rule)
         desk.watch(self._notice)
         for sender in self._senders:
@@ -108,8 +110,11 @@ class _Sender:
     @property
     def health(self) -> Health:
         message, when = self.refusal or (None, 0)
+        missing = self._target.subscription and self._target.subscription.missing
         return Health(
-            *self._outage.health.problems, message if time.monotonic() - when < _REFUSAL_SHOWN_SECONDS else None
+            *self._outage.health.problems,
+            message if time.monotonic() - when < _REFUSAL_SHOWN_SECONDS else None,
+            missing and f"{self.name} follows the watch {missing!r}, but there is none. It is sent nothing meanwhile.",
         )
 
     def _run(self) -> None:
@@ -118,7 +123,7 @@ class _Sender:
             self.news.clear()
             try:
                 if not self._send_some() and not self._closing.is_set():
-                    self.news.wait()
+                    self.news.wait(POLL_SECONDS if self._target.subscription else None)
             except Exception as error:
                 known = isinstance(error, UnavailableError)
                 if self._outage.health.ok:
@@ -130,14 +135,19 @@ class _Sender:
 
     def _send_some(self) -> bool:
         """Send a summary or the next one. Return whether there was anything to do."""
-        with self._desk.store.read() as db:
+        store, subscription, language = self._desk.store, self._target.subscription, self._desk.rules.language
+        if subscription and self._desk.live:
+            subscription.queue_due(store, self.key, self.name)
+        with store.read() as db:
             waiting = outbox.waiting(db, self.key, _BATCH if self._held_until else 20)
             rules = {rule.lower() for rule in self._target.rules}
-            wanted = [each for each in waiting if not rules or each.alert.rule.lower() in rules]
+            wanted = [each for each in waiting if not rules or each.alert.rule.lower() in {*rules, BULLETIN}]
+            wanted = subscription.choose(store, self.key, wanted) if subscription else wanted
             stale = [each for each in wanted if self._is_stale(each)]
             still_open = incidents.IncidentFilter(ids=[each.alert.incident_id or "" for each in stale], statuses=ACTIVE)
-            language, open_ids = self._desk.rules.language, incidents.ids(db, still_open) if stale else []
-        summary = summarise(stale, open_ids, language) if len(stale) >= _FEWEST_SUMMARISED else None
+            summary = (
+                summarise(stale, incidents.ids(db, still_open), language) if len(stale) >= _FEWEST_SUMMARISED else None
+            )
         if len(wanted) < len(waiting):
             self._remove({each.id for each in waiting} - {each.id for each in wanted})
         if summary:
@@ -151,7 +161,11 @@ class _Sender:
 
     def _is_stale(self, each: Notification) -> bool:
         is_old_news = each.queued <= self._held_until and self._desk.progress.clock - to_ms(each.alert.time) > _STALE
-        return self._desk.live and (now_ms() - each.queued > _STALE or (is_old_news and not each.amends))
+        return (
+            self._desk.live
+            and each.alert_key != outbox.NO_ALERT
+            and (now_ms() - each.queued > _STALE or (is_old_news and not each.amends))
+        )
 
     def _send(self, alert: Alert, covered: Sequence[Notification]) -> None:
         ids = [each.id for each in covered]

@@ -18,6 +18,7 @@ from msgspec import json
 from ...model.alerts import Alert
 from ...model.errors import DeliveryRefusedError, RoadpulseError, UnavailableError
 from ..language import Language, built_in
+from .subscriptions import BULLETIN
 
 SECONDS = 10
 """How long a webhook has to answer."""
@@ -27,7 +28,7 @@ Send = Callable[[Alert], None]
 
 _LONGEST_WAIT_SECONDS = 3600
 _CHAT_HOSTS = ("hooks.slack.com", "discord.com", "discordapp.com")  # They give out https URLs, but want their own JSON.
-_LONGEST = 1000
+_LONGEST, _MOST_LINES = 1000, 25
 # Every chat has its own escapes, and none has one for all mentions, so these become characters that only look alike.
 _INERT = str.maketrans("<>@#*_~`|[]\\", "‹›＠＃∗＿∼ˋ∣［］＼")
 _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]+")
@@ -104,6 +105,9 @@ def _through_apprise(url: str, zone: ZoneInfo, language: Language, heading: str)
             _said.set(said := [])
             title = plain(f"{language.say('notifications', heading)}: {alert.place or alert.rule}")[:100]
             body = f"{plain(alert.message)} ({language.time(alert.time.astimezone(zone), 'full')})"
+            if alert.rule == BULLETIN:
+                title = plain(language.say("notifications", "bulletin"))
+                body = "\n".join(map(plain, alert.message.splitlines()[:_MOST_LINES]))
             if not service.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
                 raise _failure_in(" ".join(said))
 

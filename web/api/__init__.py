@@ -22,6 +22,7 @@ from . import (
     replay,
     rules,
     search,
+    watches,
 )
 from .routes import Routes
 
@@ -41,6 +42,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
     posts.add_to(routes, site, access)
     replay.add_to(routes, site)
     feeds.add_to(routes, site)
+    watches.add_to(routes, site)
     if site.notifier:
         notifications.add_to(routes, site, site.notifier)
 

@@ -6,37 +6,49 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Query, Response
 from msgspec import json, to_builtins
+from pydantic import Field
 
 from ...desk.conditions import Condition
-from ...model.annotated import AnnotatedPost
-from ...model.incidents import ACTIVE
+from ...desk.processor import Changes
+from ...model.annotated import AnnotatedPost, Spot
+from ...model.incidents import ACTIVE, TrackedIncident
 from ...model.times import from_ms
+from ...store import incidents as stored_incidents
 from ...store import posts
+from ...store.incidents import IncidentFilter
+from ...store.scope import Scope
 from ..site import Site
+from .listing import ScopeQuery
 from .routes import Routes
 
 _PRECISION_M = 200  # A junction is placed within this. A suburb is not.
 
-_Precision = Annotated[
-    int, Query(ge=0, le=100_000, description="Leave out what may be further than this, in metres, from its point.")
-]
 _Shape = Sequence[tuple[float, float]]
 
 
+class WazeQuery(ScopeQuery):
+    precision_m: int = Field(
+        _PRECISION_M,
+        ge=0,
+        le=100_000,
+        description="Leave out what may be further than this, in metres, from its point.",
+    )
+
+
 def add_to(routes: Routes, site: Site) -> None:
-    def incidents_as_geojson() -> Response:
+    def incidents_as_geojson(query: Annotated[ScopeQuery, Query()]) -> Response:
         """Gives a feature for each incident that is on the road now: a line for a road or a stretch, else a point.
 
         Its properties are those of /api/incidents, and `invented`, which is true when its posts are made up.
         """
         now, features = site.desk.now(), list[dict[str, Any]]()
-        for incident in now.incidents:
+        for incident in _incidents_in(site, query.to_scope(site), now):
             if incident.status in ACTIVE:
                 properties = {name: value for name, value in to_builtins(incident).items() if name != "shape"}
                 features.append(_feature(site, incident.id, (incident.lon, incident.lat), incident.shape, properties))
         return _collection(site, now.clock, features)
 
-    def conditions_as_geojson() -> Response:
+    def conditions_as_geojson(query: Annotated[ScopeQuery, Query()]) -> Response:
         """Gives a feature for each place with a level or an incident now. Unlike incidents, it has free roads too.
 
         `precision_m` says how far from the point, or from the middle of the line, the condition may be.
@@ -44,21 +56,23 @@ def add_to(routes: Routes, site: Site) -> None:
         now = site.desk.now()
         conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
         behind = _read_posts(site, (name for condition in conditions for name in condition.posts))
-        return _collection(site, now.clock, [_condition_feature(site, each, behind) for each in conditions])
+        scope, spots = query.to_scope(site), ((each, _spot_of(each, behind)) for each in conditions)
+        chosen = [(each, spot) for each, spot in spots if scope.covers(spot)] if scope.holds(now.clock) else []
+        return _collection(site, now.clock, [_condition_feature(site, each, spot.shape) for each, spot in chosen])
 
-    def waze_feed_as_json(precision_m: _Precision = _PRECISION_M) -> Response:
+    def waze_feed_as_json(query: Annotated[WazeQuery, Query()]) -> Response:
         """Gives the confirmed incidents in Waze's Closure and Incident Feed Specification (CIFS).
 
         CIFS cannot say that a place is vague or a post invented, so it has only what lies on a surveyed road.
         """
-        listed = [{"incident": incident} for incident in _for_waze(site, precision_m)]
+        listed = [{"incident": incident} for incident in _for_waze(site, query)]
         return Response(json.encode({"incidents": listed}), media_type="application/json")
 
-    def waze_feed_as_xml(precision_m: _Precision = _PRECISION_M) -> Response:
+    def waze_feed_as_xml(query: Annotated[WazeQuery, Query()]) -> Response:
         """Gives the same incidents as /api/cifs.json, in the XML of Waze's cifsv2.xsd."""
         from .cifs import to_xml
 
-        return Response(to_xml(_for_waze(site, precision_m)), media_type="application/xml")
+        return Response(to_xml(_for_waze(site, query)), media_type="application/xml")
 
     routes.add("GET", "/incidents.geojson", "Feeds", incidents_as_geojson, "application/geo+json")
     routes.add("GET", "/conditions.geojson", "Feeds", conditions_as_geojson, "application/geo+json")
@@ -66,18 +80,29 @@ def add_to(routes: Routes, site: Site) -> None:
     routes.add("GET", "/cifs.xml", "Feeds", waze_feed_as_xml, "application/xml")
 
 
-def _for_waze(site: Site, precision_m: int) -> list[dict[str, str]]:
+def _for_waze(site: Site, query: WazeQuery) -> list[dict[str, str]]:
     from .cifs import to_cifs  # Shapely is slow to import, and few servers are polled by Waze.
 
+    incidents = _incidents_in(site, query.to_scope(site), site.desk.now())
     if site.invented or site.region is None:
         return []
-    incidents, atlas, zone = site.desk.now().incidents, site.region.atlas, ZoneInfo(site.timezone)
+    atlas, zone = site.region.atlas, ZoneInfo(site.timezone)
     behind = _read_posts(site, (name for each in incidents if each.type == "closure" for name in each.posts))
     found = (
-        to_cifs(each, [behind[name] for name in each.posts if name in behind], atlas, zone, precision_m)
+        to_cifs(each, [behind[name] for name in each.posts if name in behind], atlas, zone, query.precision_m)
         for each in incidents
     )
     return list(filter(None, found))
+
+
+def _incidents_in(site: Site, scope: Scope, now: Changes) -> Sequence[TrackedIncident]:
+    """Return the open incidents in a scope. Outside a watch's hours there are none."""
+    if not scope:
+        return now.incidents
+    with site.desk.store.read() as db:
+        wanted = scope.narrow_incidents(db, IncidentFilter(among=[each.id for each in now.incidents]))
+        inside = set(stored_incidents.ids(db, wanted) if scope.holds(now.clock) else ())
+    return [each for each in now.incidents if each.id in inside]
 
 
 def _read_posts(site: Site, ids: Iterable[str]) -> dict[str, AnnotatedPost]:
@@ -85,9 +110,14 @@ def _read_posts(site: Site, ids: Iterable[str]) -> dict[str, AnnotatedPost]:
         return {name: json.decode(line, type=AnnotatedPost) for name, line in posts.by_id(db, set(ids)).items()}
 
 
-def _condition_feature(site: Site, condition: Condition, behind: dict[str, AnnotatedPost]) -> dict[str, Any]:
+def _spot_of(condition: Condition, behind: dict[str, AnnotatedPost]) -> Spot:
     spots = (spot for name in reversed(condition.posts) if name in behind for spot in behind[name].locations)
-    shape = next((spot.shape for spot in spots if spot.name == condition.place and len(spot.shape) > 1), None)
+    shape = next((spot.shape for spot in spots if spot.name == condition.place and len(spot.shape) > 1), ())
+    precision_m = round(condition.precision_m or 0)
+    return Spot(condition.place, condition.lat, condition.lon, precision_m, None, condition.road, shape)
+
+
+def _condition_feature(site: Site, condition: Condition, shape: _Shape) -> dict[str, Any]:
     names = "place", "road", "precision_m", "level", "incident", "people", "posts"
     properties = {name: getattr(condition, name) for name in names} | {
         "updated": from_ms(condition.time),

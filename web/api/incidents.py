@@ -6,13 +6,12 @@ from typing import Annotated, Literal
 from fastapi import Query, Request, Response
 from msgspec import Struct, json
 from msgspec.structs import asdict, replace
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from ...consumers import exports
 from ...desk.incidents import actions
 from ...model.alerts import Alert
 from ...model.annotated import Level
-from ...model.errors import RoadpulseError
 from ...model.incidents import Action, IncidentStatus, IncidentType, TrackedIncident
 from ...model.times import to_ms
 from ...store import alerts, incidents, posts, words
@@ -22,7 +21,7 @@ from ...store.incidents import IncidentFilter
 from ...store.posts import StoredPost
 from ...store.sql import Count
 from ..site import Site
-from .listing import Names, download
+from .listing import Names, ScopeQuery, download
 from .places import Somewhere, spot_of
 from .routes import RequestBody, Routes, Since, Until, parse_span
 
@@ -31,32 +30,30 @@ _FIRST_POSTS, _LAST_POSTS = 50, 150  # Of a story. Those between are only counte
 _Note = Annotated[str, Field(max_length=actions.MAX_NOTE)]
 
 
-class IncidentFilters(BaseModel):
+class IncidentFilters(ScopeQuery):
     status: list[IncidentStatus] = []
     type: list[IncidentType] = []
     level: list[Level] = Field([], description="A jam's worst.")
-    road: Names = []
     place: Names = []
-    bbox: str | None = Field(None, description="West, south, east and north, as in 79.84,6.88,79.89,6.93.")
     since: Since = None
     until: Until = None
     q: str = Field("", max_length=1000, description="Words that must all occur in one of its posts.")
     id: Names = []
 
-    def to_filter(self, store: Store, zone: str) -> IncidentFilter:
-        since, until = parse_span(self.since, self.until, zone)
-        return IncidentFilter(
+    def to_filter(self, site: Site) -> IncidentFilter:
+        store, (since, until) = site.desk.store, parse_span(self.since, self.until, site.timezone)
+        wanted = IncidentFilter(
             ids=self.id,
             statuses=self.status,
             types=self.type,
             levels=self.level,
-            roads=self.road,
             places=self.place,
-            box=_parse_box(self.bbox) if self.bbox else None,
             since=since,
             until=until,
             posts=_posts_with(store, self.q) if self.q.strip() else None,
         )
+        with store.read() as db:
+            return self.to_scope(site).narrow_incidents(db, wanted)
 
 
 class IncidentQuery(IncidentFilters):
@@ -113,7 +110,7 @@ def add_to(routes: Routes, site: Site) -> None:
 
     def search_incidents(query: Annotated[IncidentQuery, Query()]) -> IncidentPage:
         """Lists incidents, the last to start first. One meets `since` and `until` if it was open between them."""
-        wanted, (start, _, name) = query.to_filter(store, site.timezone), (query.cursor or "").partition("_")
+        wanted, (start, _, name) = query.to_filter(site), (query.cursor or "").partition("_")
         with store.read() as db:
             found = incidents.page(db, wanted, query.limit + 1, (int(start), name) if start else None)
             total, facets = incidents.count(db, wanted), incidents.facets(db, wanted) if query.facets else None
@@ -122,9 +119,7 @@ def add_to(routes: Routes, site: Site) -> None:
 
     def download_incidents(query: Annotated[IncidentDownload, Query()]) -> Response:
         """Gives every incident that matches as one file, oldest first, as `roadpulse export --incidents` does."""
-        return download(
-            "incidents", query.format, _lines(store, query.to_filter(store, site.timezone)), exports.INCIDENTS
-        )
+        return download("incidents", query.format, _lines(store, query.to_filter(site)), exports.INCIDENTS)
 
     def read_story(id: str, request: Request) -> Story:
         """Gives one incident with its posts, alerts and actions. Of over 200 posts, it gives the first and the last."""
@@ -190,16 +185,6 @@ def _add_actions(routes: Routes, site: Site) -> None:
     routes.add("POST", "/incidents/{id}/merge", "Incidents", merge_incident)
     routes.add("POST", "/incidents/{id}/split", "Incidents", split_incident)
     routes.add("POST", "/actions/{id}/undo", "Incidents", undo_action)
-
-
-def _parse_box(text: str) -> tuple[float, float, float, float]:
-    try:
-        west, south, east, north = map(float, text.split(","))
-        if -180 <= west <= east <= 180 and -90 <= south <= north <= 90:
-            return west, south, east, north
-    except ValueError:
-        pass
-    raise RoadpulseError("Write bbox as west,south,east,north in degrees, such as 79.84,6.88,79.89,6.93.")
 
 
 def _posts_with(store: Store, text: str) -> list[int]:

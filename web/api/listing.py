@@ -1,4 +1,4 @@
-"""How a long list leaves the API: a page at a time, or whole as a file."""
+"""How a long list leaves the API: for a part of the city, and a page at a time or whole as a file."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
@@ -13,11 +14,28 @@ from pydantic import BaseModel, Field
 
 from ...consumers import exports
 from ...pipeline.pool import in_thread
+from ...store import watches
+from ...store.scope import Scope, parse_box
 from ...store.sql import Cursor
+from ..site import Site
 
 Names = Annotated[list[str], Field(max_length=200)]
+WatchName = Annotated[str | None, Field(description="A watch's id or name.")]
 
 _MEDIA_TYPES = {"csv": "text/csv", "geojson": "application/geo+json", "jsonl": "application/jsonl"}
+
+
+class ScopeQuery(BaseModel):
+    road: Names = []
+    bbox: str | None = Field(None, description="West, south, east and north, as in 79.84,6.88,79.89,6.93.")
+    watch: WatchName = None
+
+    def to_scope(self, site: Site) -> Scope:
+        watch = None
+        if self.watch:
+            with site.desk.store.read() as db:
+                watch = watches.get(db, self.watch)
+        return Scope(self.road, parse_box(self.bbox) if self.bbox else None, watch, ZoneInfo(site.timezone))
 
 
 class Paging(BaseModel):

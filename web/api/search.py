@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Response
 from msgspec import Struct
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from ...consumers import exports
 from ...model.alerts import Alert
@@ -16,11 +16,11 @@ from ...store.posts import StoredPost, stored
 from ...store.search import Filter, Search
 from ...store.sql import Count
 from ..site import Site
-from .listing import Names, Paging, cursor_text, download
+from .listing import Names, Paging, ScopeQuery, cursor_text, download
 from .routes import Routes, Since, Until, parse_span
 
 
-class ReportFilters(BaseModel):
+class ReportFilters(ScopeQuery):
     q: str = Field("", max_length=1000, description='Words that must all occur. "Quote" a phrase.')
     place: Names = []
     level: list[Level] = []
@@ -33,8 +33,8 @@ class ReportFilters(BaseModel):
     kind: list[Literal["report", "planned", "other", "dismissed"]] = ["report"]
     id: Names = []
 
-    def to_filter(self, zone: str) -> Filter:
-        since, until = parse_span(self.since, self.until, zone)
+    def to_filter(self, site: Site) -> Filter:
+        since, until = parse_span(self.since, self.until, site.timezone)
         return Filter(
             words=self.q,
             places=self.place,
@@ -47,6 +47,7 @@ class ReportFilters(BaseModel):
             weekdays=self.weekday,
             kinds=self.kind,
             ids=self.id,
+            scope=self.to_scope(site),
         )
 
 
@@ -58,7 +59,7 @@ class ReportDownload(ReportFilters):
     format: exports.Format = "csv"
 
 
-class AlertQuery(Paging):
+class AlertQuery(Paging, ScopeQuery):
     rule: Names = []
     place: Names = []
     level: list[Level] = []
@@ -102,19 +103,19 @@ class AlertPage(Struct):
 def add_to(routes: Routes, site: Site, search: Search) -> None:
     def search_reports(query: Annotated[ReportQuery, Query()]) -> ReportPage:
         """Lists reports, newest first. A filter that is repeated means any of its values."""
-        found = search.find(query.to_filter(site.timezone), query.limit, query.after, facets=query.facets)
+        found = search.find(query.to_filter(site), query.limit, query.after, facets=query.facets)
         return ReportPage(
             found.total, list(map(stored, found.lines)), cursor_text(found.next), found.facets, found.heat
         )
 
     def download_reports(query: Annotated[ReportDownload, Query()]) -> Response:
         """Gives every report that matches as one file, oldest first, as `roadpulse export` does."""
-        return download("reports", query.format, search.lines(query.to_filter(site.timezone)), exports.REPORTS)
+        return download("reports", query.format, search.lines(query.to_filter(site)), exports.REPORTS)
 
     def search_alerts(query: Annotated[AlertQuery, Query()]) -> AlertPage:
         """Lists alerts, newest first. A filter that is repeated means any of its values."""
-        wanted = query.to_filter(site.timezone)
         with site.desk.store.read() as db:
+            wanted = query.to_scope(site).narrow_alerts(db, query.to_filter(site.timezone))
             found, last = alerts.page(db, wanted, query.limit, query.after)
             facets = alerts.facets(db, wanted) if query.facets else None
             return AlertPage(alerts.count(db, wanted), found, cursor_text(last), facets)

@@ -25,6 +25,8 @@ export const get = (path, parameters, signal) =>
 export const send = (method, path, body, signal) =>
   request(path, { method, signal, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
+export const upload = (path, file, signal) => request(path, { method: "POST", signal, body: file });
+
 export const reason = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");
 
 /** Wraps an event's handler, so that a failed request is told to the user. */

@@ -78,7 +78,7 @@ export function startHistory() {
   onRoute(() => {
     if (view() !== "history") return void nextSignal();
     for (const input of form.elements) {
-      if (input.value !== (route().get(input.name) ?? "")) input.value = route().get(input.name) ?? "";
+      if (input.name && input.value !== (route().get(input.name) ?? "")) input.value = route().get(input.name) ?? "";
     }
     const shared = Object.fromEntries(
       ["view", "q", "since", "until", "place"].map((name) => [name, route().getAll(name)]),

@@ -1,5 +1,6 @@
 // Shortcuts. Everything that they do can also be reached with Tab and Enter.
 
+import { openBulletin } from "./bulletin.js";
 import { $, $$, fill, h } from "./dom.js";
 import { showList } from "./frame.js";
 import { chosenIncident, chosenPlace, go, linkKeepingTime } from "./route.js";
@@ -12,6 +13,7 @@ const KEYS = {
   p: ["Posts", () => enter("feed")],
   m: ["Map", () => (showMap(), $("#map").focus())],
   f: ["Find a place", () => (showMap(), $("#finder input").focus())],
+  b: ["Bulletin", openBulletin],
   "/": ["Search the history", () => (go(linkKeepingTime({ view: "history" })), $("#history input")?.focus())],
   u: ["Unknown places", () => (go(linkKeepingTime({ view: "unknown" })), $("#unknown").focus())],
   r: ["Rules", () => (go(linkKeepingTime({ view: "rules" })), $("#rules").focus())],

@@ -20,6 +20,7 @@ import { startTheme } from "./theme.js";
 import { useZone } from "./time.js";
 import { startTimeline } from "./timeline.js";
 import { startUnknown } from "./unknown.js";
+import { startWatches } from "./watch/menu.js";
 import { startWorst } from "./worst.js";
 
 startTheme();
@@ -35,6 +36,7 @@ startPlace();
 startIncident();
 startTimeline();
 startHistory();
+startWatches();
 startUnknown();
 startRules();
 startStatus();

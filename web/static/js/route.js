@@ -26,7 +26,11 @@ export function amended(changes) {
 /** As `link`, at the time that the timeline is held at. */
 export const linkKeepingTime = (parameters) => link({ ...parameters, at: route().get("at") });
 
-export function go(hash, { replace = false } = {}) {
+/** Goes to a link. The chosen watch stays as it is, whatever the link says. */
+export function go(to, { replace = false, watch = route().get("watch") } = {}) {
+  const wanted = new URLSearchParams(to.slice(1));
+  watch ? wanted.set("watch", watch) : wanted.delete("watch");
+  const hash = `#${wanted}`;
   if (hash === (location.hash || "#")) return;
   history[replace ? "replaceState" : "pushState"](null, "", hash);
   dispatchEvent(new HashChangeEvent("hashchange"));
@@ -39,12 +43,14 @@ export function onRoute(follow) {
 
 addEventListener("hashchange", changed);
 
-// A link that names no time keeps the one that the timeline is held at.
+// A link that names no time keeps the one that the timeline is held at, and every link keeps the watch.
 addEventListener("click", (event) => {
   const hash = event.target.closest("a[href^='#']")?.hash;
   const wanted = new URLSearchParams(hash?.slice(1));
-  if (hash === undefined || wanted.has("at") || !heldAt() || event.ctrlKey || event.metaKey) return;
+  const lacksTime = heldAt() && !wanted.has("at");
+  if (hash === undefined || event.ctrlKey || event.metaKey) return;
+  if (!lacksTime && wanted.get("watch") === route().get("watch")) return;
   event.preventDefault();
-  wanted.set("at", route().get("at"));
+  if (lacksTime) wanted.set("at", route().get("at"));
   go(`#${wanted}`);
 });

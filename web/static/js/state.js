@@ -11,9 +11,10 @@ export const state = {
   connection: "opening", // Then "open" or "lost".
   present: scene(),
   past: null, // A scene, while the timeline is held at an earlier time.
+  narrow: (scene) => scene, // To what is on the chosen watch's way.
 };
 
-export const shown = () => state.past ?? state.present;
+export const shown = () => state.narrow(state.past ?? state.present);
 
 /** The open incidents by id, conditions by place, and the last alerts and posts, newest first. */
 export function scene() {

@@ -1,0 +1,48 @@
+from contextlib import closing
+from zoneinfo import ZoneInfo
+
+import click
+
+from ...app.flows import open_region
+from ...app.settings import Settings
+from ...desk.bulletin import RECENT_MINUTES, Newsreader
+from ...desk.incidents import revision
+from ...desk.language import CODES, load_language
+from ...model.errors import RoadpulseError
+from ...store import state, watches
+from ...store.database import Store
+from ..main import say
+from ..options import configured
+from ..stores import at_home, timezone_of
+
+
+@click.command()
+@click.option("--watch", metavar="NAME", help="Only what is on this watch's way.")
+@click.option(
+    "--minutes",
+    type=click.IntRange(1, 1440),
+    default=RECENT_MINUTES,
+    metavar="N",
+    help=f"How far back something counts as new, or as just cleared: {RECENT_MINUTES}.",
+)
+@click.option("--language", metavar="CODE|PATH", help=f"{', '.join(CODES)}, or a file of your own.")
+@configured("store", "region")
+def bulletin(watch: str | None, minutes: int, language: str | None, settings: Settings) -> None:
+    """Print what is on the road as plain sentences, worst first, as of the store's clock.
+
+    The store may be in use meanwhile.
+    """
+    words = load_language(language or settings.desk.language)
+    with closing(Store(settings.store, "read")) as store:
+        if not store.read_only:  # It is a converted copy of an older store, which had no incidents.
+            revision.backfill(store, settings.trust)
+        zone = ZoneInfo(timezone_of(store, settings))
+        try:
+            city = region.title if (region := open_region(at_home(store, settings))) else None
+        except RoadpulseError:  # The store has been copied without its region's file.
+            city = None
+        with store.read() as db:
+            chosen, clock = watches.get(db, watch) if watch else None, state.progress(db).clock
+            written = Newsreader(words, zone, city).bulletin(db, chosen, minutes)
+    say(f"The store's clock is at {written.time.astimezone(zone):%Y-%m-%d %H:%M}." if clock else "The store is empty.")
+    click.echo(written.text)

@@ -1,0 +1,114 @@
+"""Watches, what is on their way now, and the bulletin."""
+
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from fastapi import Query, Response
+from msgspec import Struct, json
+from msgspec.structs import asdict, replace
+from pydantic import Field
+
+from ...app.shapes import read_shapes
+from ...app.watches import make_watch
+from ...desk.bulletin import BEHIND, RECENT_MINUTES, Bulletin, Newsreader, Situation, situation
+from ...desk.language import CODES, built_in
+from ...model.errors import RoadpulseError
+from ...model.times import now_ms
+from ...model.watches import Day, Schedule, Watch
+from ...store import state, watches
+from ..site import Site
+from .listing import WatchName
+from .routes import RequestBody, Routes
+
+
+class NewWatch(RequestBody):
+    """Give at least one road, place or shape."""
+
+    name: str
+    roads: list[str] = []
+    places: list[str] = []
+    shapes: list[dict[str, Any]] = Field([], description="GeoJSON: geometries, features or collections.")
+    distance_m: int = Field(300, description="How far to each side of a line or a point it reaches.")
+    hours: list[str] = Field([], description="In the region's zone, as in 07:00-09:30. By default, all.")
+    days: list[Day] = []
+
+    def to_watch(self, site: Site) -> Watch:
+        shapes = read_shapes(json.encode(self.shapes)) if self.shapes else []
+        parts = self.model_dump(exclude={"name", "shapes"})
+        return make_watch(self.name, site.region, shapes=shapes, **parts)
+
+
+class WatchList(Struct):
+    watches: list[Watch]
+
+
+class Way(Situation, kw_only=True):
+    """`behind` is true when the desk has a problem or its clock trails the time, so that this may be out of date."""
+
+    watch: Watch
+    time: int
+    in_hours: bool
+    behind: bool
+
+
+def add_to(routes: Routes, site: Site) -> None:
+    desk, store, zone = site.desk, site.desk.store, ZoneInfo(site.timezone)
+
+    def list_watches() -> WatchList:
+        with store.read() as db:
+            return WatchList(watches.each(db))
+
+    def add_watch(given: NewWatch) -> Watch:
+        """Names a route or an area. Its id is made from the name."""
+        watch = given.to_watch(site)
+        with store.write() as db:
+            watches.save(db, watch, is_new=True)
+        return watch
+
+    def read_watch(id: str) -> Watch:
+        with store.read() as db:
+            return watches.get(db, id)
+
+    def replace_watch(id: str, given: NewWatch) -> Watch:
+        """Changes a watch. It keeps its id, and so its link."""
+        watch = given.to_watch(site)
+        with store.write() as db:
+            watches.save(db, watch := replace(watch, id=watches.get(db, id).id), is_new=False)
+        return watch
+
+    def remove_watch(id: str) -> Watch:
+        with store.write() as db:
+            return watches.remove(db, id)
+
+    def check_way(id: str) -> Way:
+        """Gives what is on a watch's way now, worst first, with what is planned or cleared in the last 30 minutes."""
+        with store.read() as db:
+            watch, clock = watches.get(db, id), state.progress(db).clock
+            time = clock or now_ms()
+            found = situation(db, watch, time - RECENT_MINUTES * 60_000)
+        behind = not site.health().ok or (desk.live and time < now_ms() - BEHIND)
+        in_hours = Schedule(watch.hours, watch.days, zone).holds(time)
+        return Way(**asdict(found), watch=watch, time=time, in_hours=in_hours, behind=behind)
+
+    def write_bulletin(
+        watch: WatchName = None,
+        minutes: Annotated[int, Query(ge=1, le=1440, description="How far back counts as new.")] = RECENT_MINUTES,
+        language: Annotated[str | None, Query(description=f"{', '.join(CODES)}. By default, the desk's.")] = None,
+        format: Annotated[str, Query(pattern="^(json|text)$")] = "json",
+    ) -> Bulletin | Response:
+        """Gives plain sentences on the city or a watch, worst first, as of the desk's clock."""
+        if language and language not in CODES:
+            raise RoadpulseError(f"There is no language {language[:20]!r}. Choose from: {', '.join(CODES)}.")
+        words = built_in(language) if language else desk.rules.language
+        with store.read() as db:
+            chosen = watches.get(db, watch) if watch else None
+            written = Newsreader(words, zone, site.region and site.region.title).bulletin(db, chosen, minutes)
+        return written if format == "json" else Response(f"{written.text}\n", media_type="text/plain")
+
+    routes.add("GET", "/watches", "Watches", list_watches)
+    routes.add("POST", "/watches", "Watches", add_watch)
+    routes.add("GET", "/watches/{id}", "Watches", read_watch)
+    routes.add("PUT", "/watches/{id}", "Watches", replace_watch)
+    routes.add("DELETE", "/watches/{id}", "Watches", remove_watch)
+    routes.add("GET", "/watches/{id}/now", "Watches", check_way)
+    routes.add("GET", "/bulletin", "Watches", write_bulletin, Bulletin)

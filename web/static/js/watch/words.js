@@ -1,0 +1,22 @@
+// A watch in a few words.
+
+import { counted, WEEKDAYS } from "../words.js";
+
+export const DAYS = Object.fromEntries(WEEKDAYS.map((name) => [name.slice(0, 3).toLowerCase(), name.slice(0, 3)]));
+export const SHAPES = { LineString: "route", Polygon: "area", Point: "point" };
+
+export const wayLink = ({ id }) => `way?${new URLSearchParams({ watch: id })}`;
+
+/** "Mon–Fri, 07:00–09:30", or nothing for one that always holds. */
+export function when({ days, hours }) {
+  const [all, names] = [Object.keys(DAYS).join(), days.map((day) => DAYS[day])];
+  const isRun = days.length > 2 && all.includes(days.join());
+  const parts = days.length === 7 ? [] : isRun ? [`${names[0]}–${names.at(-1)}`] : names;
+  return [...parts, ...hours.map((span) => span.replace("-", "–"))].join(", ");
+}
+
+/** "Galle Road, Borella, 1 route". */
+export function where({ roads, places, shapes }) {
+  const drawn = Object.entries(SHAPES).map(([kind, name]) => [shapes.filter(({ type }) => type === kind).length, name]);
+  return [...roads, ...places, ...drawn.filter(([count]) => count).map((each) => counted(...each))].join(", ");
+}

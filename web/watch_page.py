@@ -1,0 +1,58 @@
+"""What the dashboard asks for as it edits a watch, and as it filters the map by one."""
+
+from typing import Annotated
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from msgspec import Meta, Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.routing import Route
+
+from ..app import shapes
+from ..model.annotated import Spot
+from ..model.errors import MalformedError
+from ..store import incidents, watches
+from ..store.incidents import IncidentFilter
+from ..store.scope import Scope
+from .api.watches import NewWatch
+from .site import Site
+
+
+class _Question(Struct):
+    watch: str
+    incidents: Annotated[list[str], Meta(max_length=1000)]
+    spots: Annotated[list[Spot], Meta(max_length=200)]
+
+
+def add_to(app: FastAPI, site: Site) -> None:
+    async def read_file(request: Request) -> Response:
+        return _json(await run_in_threadpool(shapes.read_shapes, await request.body()))
+
+    @app.post("/page/outline", include_in_schema=False)
+    def outline(given: NewWatch) -> Response:
+        """Return a watch as it would be saved."""
+        return _json(given.to_watch(site))
+
+    @app.post("/page/covered", include_in_schema=False)
+    async def covered(request: Request) -> Response:
+        """Tell of each incident and each spot whether it is on a watch's way."""
+        try:
+            question = msgspec.json.decode(await request.body(), type=_Question)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise MalformedError(f"The request cannot be read: {error}.") from None
+        return _json(await run_in_threadpool(answer, question))
+
+    def answer(question: _Question) -> dict[str, list[bool]]:
+        with site.desk.store.read() as db:
+            scope = Scope(watch=watches.get(db, question.watch))
+            inside = set(incidents.ids(db, scope.narrow_incidents(db, IncidentFilter(among=question.incidents))))
+        return {
+            "incidents": [name in inside for name in question.incidents],
+            "spots": [*map(scope.covers, question.spots)],
+        }
+
+    app.router.routes.append(Route("/page/shapes", read_file, methods=["POST"], max_body_size=shapes.MAX_BYTES))
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
