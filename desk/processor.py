@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
@@ -15,16 +15,14 @@ from ..model.annotated import AnnotatedPost
 from ..model.errors import RulesError, RulesFailedError
 from ..model.incidents import TrackedIncident
 from ..model.times import now_ms
-from ..store import alerts, corrections, forgetting, inbox, log, posts, state
+from ..store import alerts, inbox, log, posts, state
 from ..store.database import Store
 from ..store.inbox import Delivery
-from ..store.posts import PostRecord
 from ..store.sql import Db
 from ..transport.health import Health
 from . import recovery
 from .conditions import Condition, MapView
 from .incidents import announcements, revision
-from .incidents.track import Track
 from .intake.admission import Admission
 from .intake.clock import Delays, IdleClock, Timing, has_run_ahead
 from .intake.order import ReorderBuffer
@@ -37,6 +35,7 @@ RECENT = 100
 """How many posts and alerts a new watcher is given."""
 
 _RULE_FAULTS = RulesFailedError, LimitError, MemoryError
+_FORGET_SECONDS = 60  # For how long a busy desk's rules may remember a deleted post.
 _STEP = 2000  # Messages in one transaction.
 _TYPISTS = 1000  # How many accounts' typed credits are counted.
 
@@ -102,6 +101,8 @@ class Processor:
 
     def process(self, taken: Mapping[int, Delivery]) -> None:
         """Take these deliveries, by arrival, through the rules."""
+        if self._ahead_of_store:
+            self.reload()
         self._ahead_of_store = True  # Until the commit.
         progress, rules = replace(self.progress), self.rules
         admitted = Admission(self._store, taken, progress, rules.trust, self._timing)
@@ -117,13 +118,16 @@ class Processor:
                 log.append(db, segment.entries)
                 if segment.amendment:
                     rules.advance(segment.amendment.entered, segment.amendment.entered)
-                    raised += alerts.add(db, rules.take_alerts())
+                    raised += self._save_alerts(db)
                     revision.save(db, rules.tracker)
-                    for track in self._amend(db, segment.amendment):
+                    amended, deleted = revision.amend(db, rules.tracker, segment.amendment)
+                    self.revisions += 1
+                    self._deleted |= deleted
+                    for track in amended:
                         rules.review(track, segment.amendment.entered)
             rules.advance(progress.clock, progress.post_clock)
             changed = revision.save(db, rules.tracker)
-            raised += alerts.add(db, rules.take_alerts())
+            raised += self._save_alerts(db)
             progress.alerts += len(raised)
             state.save(db, "progress", progress)
             self._checkpoints.position = log.end(db)
@@ -165,13 +169,15 @@ class Processor:
 
     def checkpoint(self, moment: Moment) -> None:
         """Save the rules' memory, if it is time to."""
-        if self._remembers_deleted and (moment == "closing" or (moment == "idle" and self._timing.live)):
+        has_time = moment == "idle" or time.monotonic() - self._loaded > _FORGET_SECONDS
+        if self._deleted and (moment == "closing" or (has_time and self._timing.live)):
             self.reload()
-        if not (self._ahead_of_store or self._remembers_deleted):
+        if not (self._ahead_of_store or self._deleted):
             self._checkpoints.take(self._store, self.rules, moment)
 
     def _load(self) -> None:
-        self._ahead_of_store, self._remembers_deleted = True, False
+        self._ahead_of_store, self._loaded = True, time.monotonic()
+        self._deleted: set[str] = set()  # The ids of deleted posts that the rules may still remember.
         with self._store.read() as db:
             self.progress, self._is_reviewed = state.progress(db), rulebook.is_reviewed(db, self.rules)
             self.stopped = rulebook.why_stopped(db)
@@ -199,7 +205,7 @@ class Processor:
             announcements.recall(db, list(tracker.tracks.values()))
             for track in revision.current(tracker.tracks.values(), progress.post_clock):
                 self.rules.review(track, progress.clock)
-            raised = alerts.add(db, self.rules.take_alerts())
+            raised = self._save_alerts(db)
             progress.alerts += len(raised)
             state.save(db, "progress", progress)
             rulebook.save_reviewed(db, self.rules)
@@ -218,14 +224,12 @@ class Processor:
         self._ahead_of_store = False
         return True
 
-    def _amend(self, db: Db, record: PostRecord) -> Iterable[Track]:
-        """Follow an edit or a deletion at the source. Return the incidents that it has changed."""
-        self.revisions += 1
-        if record.post.deletes:
-            gone = forgetting.follow_deletion(db, record.post, record.time)
-            self._remembers_deleted |= gone.posts > 0
-            return revision.rework(db, self.rules.tracker, sorted(gone.incidents), record.entered)
-        return revision.retrack(db, self.rules.tracker, corrections.edit(db, record), record.entered, changed=True)
+    def _save_alerts(self, db: Db) -> list[Alert]:
+        """Store the alerts that the rules have raised, and return the new ones."""
+        raised = self.rules.take_alerts()
+        for alert in raised if self._deleted else ():
+            alert.posts = [post for post in alert.posts if post not in self._deleted]
+        return alerts.add(db, raised)
 
     def _set_back(self) -> None:
         self._ahead_of_store, self._idle = True, IdleClock()

@@ -13,6 +13,7 @@ from .sql import EACH, Count, Cursor, Db, commonest, insert, last_key, listed, s
 
 FACETS = ("rule", "place", "level", "incident")
 
+_LATEST_REPORT = 2 * 86_400_000  # An alert that a late report raises has that report's time, and may name later posts.
 _COLUMNS = (
     "key id time rule subject message place lat lon level incident posts fields acknowledged incident_id withdrawn"
 )
@@ -74,10 +75,9 @@ def where(db: Db, test: str, *parameters: object) -> list[tuple[int, Alert]]:
 
 
 def resting_on(db: Db, post_ids: Iterable[str], since: int) -> list[tuple[int, Alert]]:
-    """Return the alerts from this time on that name one of these posts."""
-    return where(
-        db, f"time >= ? AND EXISTS (SELECT 1 FROM json_each(posts) WHERE value IN {EACH})", since, listed(post_ids)
-    )
+    """Return the alerts that name one of these posts, the first of which was posted at `since`."""
+    test = f"time >= ? AND EXISTS (SELECT 1 FROM json_each(posts) WHERE value IN {EACH})"
+    return where(db, test, since - _LATEST_REPORT, listed(post_ids))
 
 
 def latest(db: Db, limit: int) -> list[Alert]:
@@ -95,9 +95,8 @@ def acknowledge(db: Db, alert_id: str, acknowledged: bool) -> Alert:
 
 
 def update(db: Db, key: int, alert: Alert) -> None:
-    changed = alert.message, alert.place, alert.lat, alert.lon, listed(alert.posts), alert.incident_id, alert.withdrawn
-    columns = "message, place, lat, lon, posts, incident_id, withdrawn"
-    db.execute(f"UPDATE alerts SET ({columns}) = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", (*changed, key))
+    db.execute("DELETE FROM alerts WHERE key = ?", (key,))
+    write(db, [(key, alert)])
 
 
 def lines(db: Db, wanted: AlertFilter) -> Iterator[str]:

@@ -34,7 +34,8 @@ def expire(store: Store, before: int) -> Iterator[tuple[str, int]]:
     for table, old, values in [
         ("checkpoints", "post <= ? AND event <= ?", position),
         ("events", "key <= ?", [position.event]),
-        ("alerts", "time < ?", [before]),
+        # Without its alerts, an incident that is still open would be announced again.
+        ("alerts", "time < ? AND coalesce(incident_id, '') NOT IN (SELECT id FROM tracks)", [before]),
         ("incidents", "started < ?1 AND ended < ?1", [before]),
         ("actions", "time < ? AND incident NOT IN (SELECT id FROM incidents)", [before]),
         ("outbox", "queued < ?", [before]),

@@ -14,14 +14,18 @@ from ..model.errors import RoadpulseError
 from ..model.posts import Post, account_name, split_credit
 from ..model.times import LAST_TIME
 from . import alerts, erasure, inbox, incidents, outbox, posts, state
+from .incidents import IncidentFilter
 from .posts import Identity, PostRecord, digest
 from .sql import EACH, Db, insert, listed, select
 
 _COPIES_WITHIN = 86_400_000  # For how long after a forgotten post a copy of its words is refused.
+_ROW_NUMBER = re.compile(r"\d{1,3}")  # Such an id says nothing of its post, and would match "reported by 2 people".
+_WORD = re.compile(r'[^\s",\[\]]*\w')
 
 
 class Forgotten(NamedTuple):
     posts: int  # How many went.
+    ids: set[str]  # Of those that were in the log.
     incidents: set[str]  # The ids of those that they belonged to, which must now be worked out again.
 
 
@@ -40,7 +44,7 @@ def forget(db: Db, *, post_id: str | None = None, author: str | None = None, sou
         _mark(db, {digest("account", account): LAST_TIME})
         db.execute("DELETE FROM muted WHERE account = ?", (account,))
     failed = db.execute("DELETE FROM failures WHERE id = ? OR account = ?", (post_id, account)).rowcount
-    return Forgotten(len(found) + failed + _clear_inbox(db, post_id, account), _erase(db, found, account))
+    return _erase(db, found, account)._replace(posts=len(found) + failed + _clear_inbox(db, post_id, account))
 
 
 def follow_deletion(db: Db, notice: Post, time: int) -> Forgotten:
@@ -49,16 +53,33 @@ def follow_deletion(db: Db, notice: Post, time: int) -> Forgotten:
     if notice.deletes == "account":
         account = account_name(notice.author or "", notice.source)
         found = _posts_by(db, account) if account else []
+        failed = db.execute("DELETE FROM failures WHERE account = ?", (account,)).rowcount
     else:
         test = "(id = ?1 OR original_id = ?1) AND coalesce(source = ?2, true)"
         account, found = "", posts.records(db, test, notice.original_id, notice.source)
-    return Forgotten(len(found), _erase(db, found, account))
+        test = "id = ? AND coalesce(json_extract(line, '$.source') = ?, true)"
+        failed = db.execute(f"DELETE FROM failures WHERE {test}", (notice.original_id, notice.source)).rowcount
+    if failed:
+        state.save(db, erasure.SCRAPS, True)
+    return _erase(db, found, account)
 
 
 def marks_of_deletion(notice: Post, time: int) -> dict[int, int]:
     if notice.deletes == "account":
         return {digest("account", account_name(notice.author or "", notice.source)): time}
     return {digest("post", notice.source, notice.original_id): LAST_TIME}
+
+
+def marks_of_posts(gone: Iterable[Identity]) -> dict[int, int]:
+    """Return the marks that refuse these posts and copies of them, each with the time up to which it does."""
+    marks: dict[int, int] = {}
+    for post in gone:
+        first_id = post.original_id or post.id
+        marks[digest("row", post.account or post.fingerprint, first_id)] = LAST_TIME
+        marks[digest("words", post.fingerprint)] = min(post.created + _COPIES_WITHIN, LAST_TIME)
+        if post.source:
+            marks[digest("post", post.source, first_id)] = LAST_TIME
+    return marks
 
 
 def marks_among(db: Db, arrived: Iterable[tuple[Identity, str | None]]) -> dict[int, int]:
@@ -104,50 +125,58 @@ def _is_by(post: Post, account: str) -> bool:
     return any(name and account_name(name, post.source) == account for name in names)
 
 
-def _erase(db: Db, found: list[PostRecord], account: str) -> set[str]:
+def _erase(db: Db, found: list[PostRecord], account: str) -> Forgotten:
     if not found:
-        return set()
-    marks: dict[int, int] = {}
-    for record in found:
-        first_id = record.post.original_id or record.post.id
-        marks[digest("row", record.account or record.fingerprint, first_id)] = LAST_TIME
-        marks[digest("words", record.fingerprint)] = record.created + _COPIES_WITHIN
-        if record.post.source:
-            marks[digest("post", record.post.source, first_id)] = LAST_TIME
-    keys = [record.key for record in found]
+        return Forgotten(0, set(), set())
+    keys, ids = [record.key for record in found], {record.post.id for record in found}
     affected = {link.incident for link in incidents.links(db, "post", keys)}
-    _mark(db, marks)
+    gone = (
+        Identity(r.key, r.post.source, r.post.id, r.post.original_id, r.account, r.created, r.fingerprint)
+        for r in found
+    )
+    _mark(db, marks_of_posts(gone))
     state.drop_checkpoints(db, with_post=keys[0])
     state.save(db, erasure.SCRAPS, True)
     erasure.erase(db, keys)
-    _clear_alerts(db, {record.post.id for record in found}, account, since=min(record.time for record in found))
-    empty = f"id IN {EACH} AND merged_into IS NULL AND NOT EXISTS (SELECT 1 FROM sightings WHERE incident = id)"
+    _clear_alerts(db, ids, account, since=min(record.time for record in found))
+    empty = f"""id IN {EACH} AND merged_into IS NULL
+        AND NOT EXISTS (SELECT 1 FROM sightings WHERE incident = incidents.id)
+        AND NOT EXISTS (SELECT 1 FROM alerts WHERE incident_id = incidents.id)"""
     db.execute(f"DELETE FROM actions WHERE incident IN (SELECT id FROM incidents WHERE {empty})", (listed(affected),))
     db.execute(f"DELETE FROM incidents WHERE {empty} AND id NOT IN (SELECT id FROM tracks)", (listed(affected),))
-    return affected
+    return Forgotten(len(found), ids, affected)
 
 
 def _clear_alerts(db: Db, ids: set[str], account: str, since: int) -> None:
-    """Take these posts out of alerts. One goes whole if nothing else bears it out, or it quotes an id or the name."""
+    """Take these posts out of alerts. One goes whole if nothing else bears it out, or it quotes an id or the name.
+
+    An incident's alert only loses what it quotes, since it would be announced again if it went.
+    """
     name = re.compile(rf"(?<!\w){re.escape(account.rpartition(':')[2])}(?!\w)", re.IGNORECASE) if account else None
 
-    def quotes(alert: Alert) -> bool:
-        said = " ".join([alert.message, alert.key, json.encode(list(alert.fields.values())).decode()])
-        return bool(name and name.search(said)) or not ids.isdisjoint(re.findall(r'[^\s",\[\]]*\w', said))
+    def blank(text: str) -> str:
+        text = _WORD.sub(lambda word: "…" if word[0] in ids and not _ROW_NUMBER.fullmatch(word[0]) else word[0], text)
+        return name.sub("…", text) if name else text
 
-    unsourced = [pair for pair in alerts.where(db, "time >= ? AND posts = '[]'", since) if quotes(pair[1])]
+    def unquoted(alert: Alert) -> Alert:
+        said = {field: json.encode(value).decode() for field, value in alert.fields.items()}
+        fields = {field: value for field, value in alert.fields.items() if blank(said[field]) == said[field]}
+        return replace(alert, message=blank(alert.message), key=blank(alert.key), fields=fields)
+
+    unsourced = [(key, it) for key, it in alerts.where(db, "time >= ? AND posts = '[]'", since) if unquoted(it) != it]
     for key, alert in alerts.resting_on(db, ids, since) + unsourced:
-        others = [post for post in alert.posts if post not in ids]
-        if not others and alert.incident_id and alert.rule in ("jam", "incident"):
-            others = incidents.by_id(db, alert.incident_id).posts[:20]
-        if others and not quotes(alert):
-            alerts.update(db, key, alert := replace(alert, posts=others))
-            outbox.rewrite(db, key, alert)
+        clean, others = unquoted(alert), [post for post in alert.posts if post not in ids]
+        if not others and alert.incident_id and (alert.rule in ("jam", "incident") or not alert.posts):
+            found = incidents.each(db, IncidentFilter(ids=[alert.incident_id]))
+            others = [post for incident in found for post in incident.posts[:20]]
+        if others and (alert.incident_id or clean == alert):
+            alerts.update(db, key, clean := replace(clean, posts=others))
+            outbox.rewrite(db, key, clean)
         else:
             db.execute("DELETE FROM alerts WHERE key = ?", (key,))
             outbox.rewrite(db, key, None)
-            if not (others or alert.withdrawn or quotes(alert)):
-                outbox.add_amendment(db, key, replace(alert, posts=[], withdrawn=True))
+            if alert.posts and not (others or alert.withdrawn):
+                outbox.add_amendment(db, key, replace(clean, posts=[], withdrawn=True))
 
 
 def _clear_inbox(db: Db, post_id: str | None, account: str) -> int:

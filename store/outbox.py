@@ -130,10 +130,10 @@ def unheard(db: Db, target: str, incidents: Iterable[str]) -> list[str]:
 def rewrite(db: Db, key: int, alert: Alert | None) -> None:
     """Replace what waits of an alert, so that it names no forgotten post. None deletes it."""
     if alert:
-        db.execute(
-            "UPDATE outbox SET alert = json_set(alert, '$.posts', json(?)) WHERE alert_key = ?",
-            (listed(alert.posts), key),
-        )
+        parts = {"posts": alert.posts, "message": alert.message, "key": alert.key, "fields": alert.fields}
+        for name, value in parts.items():
+            query = f"UPDATE outbox SET alert = json_set(alert, '$.{name}', json(?)) WHERE alert_key = ?"
+            db.execute(query, (json.encode(value).decode(), key))
     else:
         db.execute("DELETE FROM outbox WHERE alert_key = ?", (key,))
 

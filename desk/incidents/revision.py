@@ -8,7 +8,7 @@ from msgspec import msgpack
 
 from ...model.incidents import Action, TrackedIncident
 from ...model.times import LAST_TIME, to_ms
-from ...store import incidents, posts, state
+from ...store import corrections, forgetting, incidents, posts, state
 from ...store.database import Store
 from ...store.incidents import IncidentFilter
 from ...store.posts import PostRecord
@@ -16,19 +16,22 @@ from ...store.sql import EACH, Db, insert, listed
 from ..trust import Trust
 from . import announcements
 from .matching import LINGER, continues
-from .sightings import PLANNED_LIFETIME, Sighting, lifetime, sighting
+from .sightings import LIFETIMES, PLANNED_LIFETIME, Sighting, lifetime, sighting
 from .track import Track
-from .tracker import Tracker
+from .tracker import QUOTA, Tracker, quota_mark
 
 _AT_ONCE = 200
 _BACKFILL_STEP = 5000
+_TAKEN_BACK = "taken back"  # The name in `state` of `Tracker.taken_back`.
 _decode = msgpack.Decoder(Track).decode
 
 
 def load_tracker(db: Db, trust: Trust) -> Tracker:
     tracks = list(map(_decode, incidents.tracks(db)))
     announcements.recall(db, tracks)
-    return Tracker(trust, tracks)
+    tracker = Tracker(trust, tracks)
+    tracker.taken_back = state.load(db, _TAKEN_BACK, dict[int, list[int]]) or {}
+    return tracker
 
 
 def save(db: Db, tracker: Tracker) -> list[TrackedIncident]:
@@ -96,6 +99,20 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
     return rework(db, tracker, names, clock)
 
 
+def amend(db: Db, tracker: Tracker, record: PostRecord) -> tuple[list[Track], set[str]]:
+    """Follow an edit or a deletion at the source. Return the incidents that it changed, and the deleted posts' ids."""
+    clock, before = record.entered, tracker.tracks.copy()
+    if record.post.deletes:
+        _, deleted, names = forgetting.follow_deletion(db, record.post, record.time)
+        changed = rework(db, tracker, names, clock)
+    else:
+        deleted, names = set[str](), {link.incident for link in incidents.links(db, "post", [record.key])}
+        changed = retrack(db, tracker, corrections.edit(db, record), clock, changed=True)
+    if held := [before[name] for name in names if name in before]:
+        _note_taken_back(db, tracker, held, clock)
+    return changed, deleted
+
+
 def rework_stale(db: Db, tracker: Tracker, clock: int) -> bool:
     """Work out some of the incidents that were put off. Return whether there were any."""
     names = [name for (name,) in db.execute("SELECT id FROM stale_incidents ORDER BY id DESC LIMIT ?", (_AT_ONCE,))]
@@ -140,6 +157,19 @@ def _put_off_old(db: Db, tracker: Tracker, names: Iterable[str]) -> list[str]:
     old = [name for name in names if name not in tracker.tracks][:-_AT_ONCE]
     insert(db, "IGNORE INTO stale_incidents", "id", [(name,) for name in old])
     return sorted(set(names).difference(old))
+
+
+def _note_taken_back(db: Db, tracker: Tracker, before: Iterable[Track], clock: int) -> None:
+    """Note who is no longer a witness of these incidents. Posting and deleting by turns would escape the quota."""
+    since = clock - max(LIFETIMES.values())
+    taken_back = tracker.taken_back = {mark: times for mark, times in tracker.taken_back.items() if max(times) > since}
+    for track in before:
+        now = tracker.tracks.get(track.id)
+        for person, (time, _) in track.witnesses.items():
+            if now is None or person not in now.witnesses:
+                mark = quota_mark(track, person)
+                taken_back[mark] = [*taken_back.get(mark, ()), time][-10 * QUOTA :]
+    state.save(db, _TAKEN_BACK, taken_back)
 
 
 def _rejoin(db: Db, tracker: Tracker, was: TrackedIncident, clock: int) -> list[str]:

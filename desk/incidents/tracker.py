@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 
 from ...store.incidents import Link
-from ...store.posts import PostRecord
+from ...store.posts import PostRecord, digest
 from ..trust import Trust
 from .footprints import NO_GAP, Footprint, Grid, footprint
 from .matching import AREA, JAM, TAILBACK, explains, fits
@@ -25,6 +25,8 @@ class Tracker:
     def __init__(self, trust: Trust, tracks: Iterable[Track] = ()) -> None:
         self.trust = trust
         self.tracks: dict[str, Track] = {}
+        self.taken_back: dict[int, list[int]] = {}
+        """The times of reports that were deleted or edited away, by `quota_mark`. They still use up the quota."""
         self._changed: dict[str, Track] = {}
         self._links: list[Link] = []
         self._jams, self._others = Grid[Track](), Grid[Track]()
@@ -127,10 +129,14 @@ class Tracker:
         return min(found)[1] if found else None
 
     def _is_within_quota(self, seen: Sighting, track: Track) -> bool:
-        names = self._reported.get((seen.type == "jam", seen.person))
-        if not names or seen.trusted or track.witnesses.get(seen.person, (0, False))[1]:
+        names = self._reported[seen.type == "jam", seen.person]
+        if not (names or self.taken_back) or seen.trusted or track.witnesses.get(seen.person, (0, False))[1]:
             return True
         lately, time, gone = 0, seen.record.time, list[str]()
+        if self.taken_back:
+            lately = sum(
+                abs(then - time) < QUOTA_SPAN for then in self.taken_back.get(quota_mark(track, seen.person), ())
+            )
         for name in names:
             if (other := self.tracks.get(name)) is None or (witness := other.witnesses.get(seen.person)) is None:
                 gone.append(name)
@@ -158,6 +164,11 @@ class Tracker:
         self._grid(track).file(track.id, track, places)
         if is_due_sooner:
             heapq.heappush(self._due, (_due(track), track.id))
+
+
+def quota_mark(track: Track, person: str) -> int:
+    """Return a one-way mark of a person's quota for incidents like this one."""
+    return digest(track.type == "jam", person)
 
 
 def _due(track: Track) -> int:

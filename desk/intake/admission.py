@@ -102,7 +102,8 @@ class Admission:
         if kind == "tick":
             return
         if post.deletes:
-            self._forgotten |= forgetting.marks_of_deletion(post, record.time)
+            gone = self._seen.remove(identity, whole_account=post.deletes == "account")
+            self._forgotten |= forgetting.marks_of_deletion(post, record.time) | forgetting.marks_of_posts(gone)
             self._amend(record)
         elif self._forgotten and forgetting.is_marked(self._forgotten, identity, copied):
             progress.repeats += 1
@@ -144,15 +145,17 @@ class Admission:
         if post.report or post.planned:
             record.late = record.entered - record.time > max(self._lateness, lifetime(post))
             progress.late += record.late
+        is_shown = record.account not in self._muted and record.relay not in self._muted
         if post.report and not post.planned:
             progress.reports += 1
             for spot in post.locations:
                 if (last := self._last_words.get(spot.id)) and record.time < last.time:
-                    record.outdated = [*record.outdated, spot.id]
-                else:
+                    if last.level or spot.level == "clear":  # A newer crash does not say that the jam is gone.
+                        record.outdated = [*record.outdated, spot.id]
+                elif is_shown:
                     level = "clear" if post.status == "over" and not spot.level else spot.level
                     self._last_words[spot.id] = LastWord(record.time, level)
-        if record.account not in self._muted and record.relay not in self._muted:
+        if is_shown:
             self.shown.append(post)
             if (post.report or post.planned) and not record.late:
                 segment.counted.append(record)
@@ -166,6 +169,9 @@ def _open(envelope: Envelope, latest: int, trust: Trust) -> _Opened:
     except msgspec.ValidationError as error:  # A user's annotator gave a value of a wrong type.
         said = msgspec.json.decode(envelope.line)
         post = AnnotatedPost(id=str(said["id"]), text=str(said["text"]), error=f"Its result cannot be read: {error}")
+    for spot in post.locations:
+        if not (abs(spot.lat) <= 90 and abs(spot.lon) <= 180 and abs(spot.precision_m) < 2**31):
+            post = replace(post, locations=[], error=f"{spot.name[:100]} is not on the earth.")
     account = account_name(post.author, post.source) if post.author else None
     named, words = split_credit(post.text)
     if post.point and post.source not in (None, "x"):  # Where people share a location, it is a part of what they say.

@@ -21,15 +21,22 @@ class SeenPosts:
     def add(self, post: Identity) -> None:
         """Note a post. One with a known key takes the place of the earlier version."""
         self._latest[post.key] = post
-        for mark in _marks(post):
+        for mark in (*_ids(post), post.fingerprint):
             self._by_mark[mark][post.key] = post
 
-    def remove(self, key: int) -> None:
-        self._latest.pop(key, None)
+    def remove(self, notice: Identity, *, whole_account: bool) -> list[Identity]:
+        """Let go of the posts that a notice of deletion is about, and return them."""
+        if whole_account:
+            gone = [post for post in self._latest.values() if post.account and post.account == notice.account]
+        else:
+            gone = list(self._lookalikes(notice, [notice.original_id or ""]))
+        for post in gone:
+            del self._latest[post.key]
+        return gone
 
     def same_post(self, post: Identity) -> Identity | None:
         """Return the post that this one is, retweets or edits."""
-        for other in self._lookalikes(post):
+        for other in self._lookalikes(post, _ids(post)):
             if (post.original_id or post.id) != (other.original_id or other.id) and post.id != other.id:
                 continue
             if post.source and other.source:
@@ -44,17 +51,17 @@ class SeenPosts:
 
     def same_words(self, post: Identity, *, is_copy: bool) -> Identity | None:
         """Return the latest post that said the same lately, by the same author or, for a typed copy, by anyone."""
+        if post.account is None and not is_copy:
+            return None
         same = [
             other
-            for other in self._lookalikes(post)
-            if post.fingerprint == other.fingerprint
-            and abs(post.created - other.created) <= SAME_WORDS_WITHIN
-            and (is_copy or (post.account is not None and post.account == other.account))
+            for other in self._lookalikes(post, [post.fingerprint])
+            if abs(post.created - other.created) <= SAME_WORDS_WITHIN and (is_copy or post.account == other.account)
         ]
         return max(same, key=lambda other: other.created) if same else None
 
-    def _lookalikes(self, post: Identity) -> Iterator[Identity]:
-        for mark in _marks(post):
+    def _lookalikes(self, post: Identity, marks: Iterable[str | int]) -> Iterator[Identity]:
+        for mark in marks:
             if found := self._by_mark.get(mark):
                 for other in found.values():
                     is_current = self._latest.get(other.key) is other
@@ -74,5 +81,5 @@ def is_edit(post: AnnotatedPost, identity: Identity, earlier: Identity) -> bool:
     )
 
 
-def _marks(post: Identity) -> tuple[str | int, ...]:
-    return (post.id, post.fingerprint, post.original_id) if post.original_id else (post.id, post.fingerprint)
+def _ids(post: Identity) -> tuple[str, ...]:
+    return (post.id, post.original_id) if post.original_id else (post.id,)

@@ -14,7 +14,9 @@ from roadpulse.model.annotated import Spot
 from roadpulse.model.errors import NotFoundError, RoadpulseError
 from roadpulse.model.incidents import ACTIVE
 from roadpulse.model.posts import Point
-from roadpulse.store import alerts, corrections
+from roadpulse.model.times import to_ms
+from roadpulse.pipeline.cas import Cas
+from roadpulse.store import alerts, corrections, erasure
 from roadpulse.store.search import Filter, Search
 from roadpulse.testing import PLACES, at, said, silence, timeline
 from tests.events import rules, stamped
@@ -199,6 +201,87 @@ def test_what_is_forgotten_stays_forgotten(morning):
 def test_forgetting_the_first_witness_announces_nothing_again(morning):
     morning.play(crash(), crash(1, "b", id="2")).desk.forget(post_id="1")
     assert ([alert.posts for alert in stored(morning)], len(morning.alerts)) == ([["2"]], 1)
+
+
+@pytest.mark.parametrize("whom", [{"post_id": "2"}, {"author": "traffic"}])
+def test_forgetting_what_happens_to_be_a_word_of_an_alert_announces_nothing_again(morning, whom):
+    morning.play(*(said(n, who, "heavy", "Borella", id=str(n)) for n, who in enumerate(["a", "traffic", "c"], 1)))
+    morning.desk.forget(**whom)
+    assert ([alert.posts for alert in stored(morning)], len(morning.alerts)) == ([["1"]], 1)
+
+
+def test_a_post_is_forgotten_by_an_alert_that_is_dated_before_it(morning):
+    morning.play(*jam(30, "Borella", "a"), *jam(20, "Borella", "b")).desk.forget(post_id="a30")
+    assert [(alert.time, alert.posts) for alert in stored(morning)] == [(at(20), ["b20"])]
+
+
+def deletion(minute, post_id):
+    return said(minute, None, source="x", text="", deletes="post", original_id=post_id)
+
+
+def test_an_alert_can_lose_its_incidents_last_post_and_then_one_that_was_moved_away(morning):
+    morning.play(*jam(0)).desk.correct(corrections.move, "b0", KANDY)
+    morning.play(silence(500), deletion(501, "a0"))
+    assert [alert.withdrawn for alert in stored(morning)] == [True]
+    assert stored(morning.play(deletion(502, "b0"))) == []
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_post_that_is_deleted_and_posted_again_counts(morning, together):
+    words = {"source": "x", "text": "Crash"}
+    copy = crash(60, "fan", "Kandy", id="3", source="x", text="RT @a: Crash")
+    posts = [crash(**words), deletion(1, "1"), crash(2, id="2", **words), copy]
+    for some in [posts] if together else zip(posts):
+        morning.play(*some)
+    assert [each.posts for each in morning.incidents] == [["2"]]
+
+
+def test_a_later_alert_names_no_deleted_post(morning):
+    trouble = [said(n, f"u{n}", "heavy", id=f"p{n}", source="x") for n in range(7)]
+    [surge] = morning.play(*trouble[:5], deletion(4, "p0"), *trouble[5:]).alerts
+    assert (surge.rule, "p1" in surge.posts, "p0" in surge.posts) == ("surge", True, False)
+
+
+@pytest.mark.parametrize("edits", [False, True])
+def test_taking_posts_back_gives_no_room_for_a_flood_of_alerts(desk_on, edits):
+    for half in range(5), range(5, 10):
+        with desk_on() as heard:
+            for n in half:
+                kind = "accident", "flood", "hazard", "signal", "event"
+                more = {"id": str(n), "source": "x", "original_id": "0" if edits and n else None}
+                heard.play(said(n, "a", None, Spot(f"Km {n}", n, 80, 300, None), incident=kind[n % 5], **more))
+                heard.play(*[deletion(n, str(n))] * (not edits))
+    assert heard.desk.progress.alerts == 3 + edits
+
+
+@pytest.mark.parametrize("words", [("accident", None), (None, "clear")])
+def test_the_same_words_are_news_after_a_crash_or_its_end(morning, words):
+    one, other = words, (None, "clear") if words[0] else ("accident", None)
+    turns = [
+        said(n, "police", level, "Borella", incident=kind, text=str(kind))
+        for n, (kind, level) in enumerate([one, other, one])
+    ]
+    assert len(morning.play(*turns).posts) == 3
+
+
+def test_a_deleted_post_that_was_set_aside_goes_too(morning):
+    morning.play(Cas(crash(source="x").post, failure="crashed"), deletion(1, "1"))
+    with morning.desk.store.read() as db:
+        assert (morning.desk.progress.failed, db.execute("SELECT * FROM failures").fetchall()) == (1, [])
+
+
+def test_retention_does_not_have_a_long_incident_announced_again(desk_on):
+    works = [said(600 * n, f"u{n}", None, "Borella", incident="roadworks") for n in range(5)]
+    with desk_on() as heard:
+        list(erasure.expire(heard.play(*works[:4]).desk.store, before=to_ms(at(900))))
+    with desk_on() as heard:
+        assert (heard.play(works[4]).alerts, statuses(heard)) == ([], ["confirmed"])
+
+
+@pytest.mark.parametrize("newer", [crash(10, "c"), said(10, "muted", "clear", "Borella")])
+def test_only_a_word_on_the_traffic_that_counts_replaces_a_late_jam(morning, newer):
+    morning.desk.correct(corrections.mute, "muted")
+    assert "jam" in rules(morning.play(newer, *jam(5)).alerts)
 
 
 def test_an_operator_confirms_closes_reopens_and_notes_and_undoes_each(morning):

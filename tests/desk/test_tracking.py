@@ -209,3 +209,16 @@ def test_an_announced_closure_is_not_todays_crash(kind, count, minute):
 def test_a_clear_road_with_no_direction_is_about_both_sides(author, ended):
     jams = [said(n, "ab"[n], "heavy", "Borella", direction=way) for n, way in enumerate(["northbound", "southbound"])]
     assert [jam.status == "cleared" for jam in play(*jams, said(5, author, "clear", "Borella"))[0]] == ended
+
+
+@pytest.mark.parametrize(
+    ("spot", "count"),
+    [
+        (Spot("Far", 1e308, 0, 300, None), 1),
+        (Spot("Wide", 7, 80, 10**30, None), 1),
+        (Spot("Long", 7, 80, 300, None, shape=((1e308, -1e308), (80, 7))), 2),
+    ],
+)
+def test_a_location_that_is_not_on_the_earth_stops_nothing(spot, count):
+    found, _ = play(*(said(0, "a", None, place, incident="accident") for place in (spot, "Borella")))
+    assert len(found) == count
