@@ -45,11 +45,15 @@ class Playback:
         self.jobs = pipeline, partial(pace.play, batches, self._publisher, system.stop)
 
     def on_alerts(self, receive: Callable[[Sequence[Alert]], object]) -> None:
-        """Call `receive` with the new alerts, on the desk's thread, each time that some are stored."""
+        """Call `receive` with the alerts raised so far, and then, on the desk's thread, with each new batch."""
+        is_first = True
 
         def watcher(changes: Changes) -> None:
-            if changes.alerts and not changes.whole:
-                receive(changes.alerts)
+            nonlocal is_first
+            # A desk may announce something as it starts, as after a change of rules.
+            new, is_first = self.desk.own_alerts() if is_first else () if changes.whole else changes.alerts, False
+            if new:
+                receive(new)
 
         self.desk.watch(watcher)
 

@@ -18,6 +18,7 @@ from ..pipeline.report_stream import REPORT
 from ..store import alerts, erasure, inbox
 from ..store.database import FairLock, Store
 from ..store.inbox import Delivery, SeqRange
+from ..store.sql import last_key
 from ..store.state import Progress
 from ..transport.events import find_stream
 from ..transport.health import Health
@@ -54,6 +55,8 @@ class Desk:
         self.live = live
         self._lock = FairLock()  # Held by whoever uses the processor or the watchers.
         self._watchers: list[Watcher] = []
+        with store.read() as db:
+            self._alerts_before = last_key(db, "alerts")
         self._processor = Processor(store, rules, Timing(live, round(lateness_seconds * 1000), gap_seconds), self._tell)
         self._wake, self._closing, self._stop = threading.Event(), threading.Event(), stop or threading.Event()
         upkeep = partial(maintenance.run, store, self._closing, keep_days if live else None)
@@ -139,6 +142,11 @@ class Desk:
         """Return the whole state."""
         with self._lock:
             return self._processor.state()
+
+    def own_alerts(self) -> list[Alert]:
+        """Return the alerts that have been stored since this desk was made."""
+        with self.store.read() as db:
+            return [alert for _, alert in alerts.where(db, "key > ? ORDER BY key", self._alerts_before)]
 
     def has_processed(self, run: str, messages: int) -> bool:
         """Tell whether the rules have had this many messages of a publisher's run, and the watchers their news."""

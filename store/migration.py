@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from ..model.alerts import Alert
 from ..model.envelopes import from_events
+from ..model.posts import split_credit
 from . import alerts, inbox, incidents, log, outbox, posts, state
 from .inbox import Delivery, SeqRange
 from .log import EventRecord
@@ -95,8 +96,9 @@ def _copy_posts_and_log(db: Db) -> None:
             post = replace(post, status="planned" if post.planned else "now" if post.report else None)
             clock = max(clock, entered or posted)
             outdated = [spot.id for spot in post.locations if spot.name in json.decode(names)]
+            relay = "" if split_credit(post.text)[0] else None  # Format 1 did not keep who had typed the name.
             records.append(
-                PostRecord(key, account, None, fingerprint, created, posted, clock, late or 0, outdated, post)
+                PostRecord(key, account, relay, fingerprint, created, posted, clock, late or 0, outdated, post)
             )
             moved += [key] * post.moved
         posts.add(db, records)

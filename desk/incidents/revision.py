@@ -146,6 +146,8 @@ def backfill(store: Store, trust: Trust) -> None:
             state.save(db, incidents.UNTRACKED, after + _BACKFILL_STEP)
             if after + _BACKFILL_STEP > end:
                 announcements.adopt(db, since=0)
+                hidden = db.execute(f"SELECT key FROM posts WHERE NOT ({posts.SHOWN})")
+                announcements.revise_others(db, [key for (key,) in hidden])
                 db.execute("DELETE FROM state WHERE name = ?", (incidents.UNTRACKED,))
         if after % (20 * _BACKFILL_STEP) == 0:
             logging.getLogger(__name__).info("Finding the incidents of %s stored posts.", f"{end - after:,}")

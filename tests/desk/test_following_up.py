@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from roadpulse import replay
 from roadpulse.desk.incidents import actions
 from roadpulse.desk.notifications.notifier import Notifier, Target
 from roadpulse.desk.rules import DEFAULT_RULES
@@ -434,3 +435,13 @@ def test_no_mix_of_restarts_rules_and_corrections_announces_twice_or_clears_the_
                 name for name in found if found[name].status in ACTIVE
             }
         assert len(opened) > 5
+
+
+def test_what_a_desk_announces_as_it_starts_is_among_a_replays_alerts(tmp_path):
+    posts = tmp_path / "posts.jsonl"
+    posts.write_text(
+        '{"id": "1", "created_at": "2025-03-04T02:00:00Z", "author": "a", "text": "Heavy traffic at Borella"}'
+    )
+    (lenient := tmp_path / "one.siddhi").write_text(DEFAULT_RULES.replace("people >= 2", "people >= 1"))
+    runs = [list(replay(posts, store=tmp_path / "desk.db", **more)) for more in ({}, {"rules": lenient})]
+    assert list(map(rules, runs)) == [[], ["jam"]]

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.notifications.notifier import Notifier, Target
 from roadpulse.desk.rules import Rules, rulebook
+from roadpulse.desk.trust import Trust
 from roadpulse.model.errors import StoreError
 from roadpulse.pipeline.cas import Stamp
 from roadpulse.store import corrections, migration
@@ -90,6 +91,17 @@ def test_its_posts_get_incidents_and_nothing_is_announced_again_under_the_new_ru
     new = contents(old)[1]
     assert holds(new[:6], before[1]) and not any(alert["withdrawn"] for alert in new)
     assert [alert["rule"] for alert in new[6:]] == ["cleared"]
+
+
+def test_a_hidden_posts_alert_is_withdrawn_and_a_typed_name_is_not_trusted(old):
+    with closing(sqlite3.connect(old)) as db, db:
+        query = "SELECT posts.key, posts.id FROM alerts JOIN posts ON posts.id = json_extract(alert, '$.posts[0]')"
+        key, post_id = db.execute(f"{query} WHERE json_extract(alert, '$.rule') = 'incident'").fetchone()
+        db.execute("INSERT INTO dismissed VALUES (?)", (key,))
+        db.execute("UPDATE posts SET author = 'police', line = json_set(line, '$.text', 'RT @police: Jam')")
+    with closing(Store(old)) as store, Desk(store, Rules(trust=Trust.of(["police"])), live=False) as desk:
+        assert "confirmed" not in {each.status for each in Timeline(desk).incidents}
+    assert [alert["posts"] for alert in contents(old)[1] if alert["withdrawn"]] == [[post_id]]
 
 
 def test_export_reads_an_old_store_and_leaves_it_as_it_is(old):
