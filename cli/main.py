@@ -30,6 +30,7 @@ COMMANDS = {
     "export": "Print stored reports or alerts as JSON Lines, CSV or GeoJSON.",
     "bulletin": "Print what is on the road, in sentences to read out.",
     "watch": "Name a route or an area, to filter by and to be notified of.",
+    "report": "Write a printable report on a day, a week or a month.",
     "broker": "Start a local ActiveMQ.",
     "dead-letters": "List or retry the messages that could not be processed.",
     "region": "Build a region from OpenStreetMap data.",

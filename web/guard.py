@@ -144,7 +144,8 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *self._headers]
+                own = message.get("headers", ())  # A review brings its own security policy.
+                message["headers"] = [*own, *(header for header in self._headers if header[0] not in dict(own))]
             await send(message)
 
         app = self._app

@@ -20,6 +20,7 @@ from . import (
     places,
     posts,
     replay,
+    review,
     rules,
     search,
     watches,
@@ -32,6 +33,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
     # Reading a million posts' facets takes half a second, which the first search should not have to wait.
     threading.Thread(target=_load_facets, args=[finder], name="facets", daemon=True).start()
     incidents.add_to(routes, site)
+    review.add_to(routes, site)
     search.add_to(routes, site, finder)
     history.add_to(routes, site, finder)
     places.add_to(routes, site, finder)

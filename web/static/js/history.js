@@ -7,6 +7,7 @@ import { entryOf, entryRow, versionOf } from "./entries.js";
 import { chips, facetLists, isChosen } from "./facets.js";
 import { icon } from "./icons.js";
 import { postCard } from "./post.js";
+import { reviewButton } from "./review.js";
 import { amended, go, link, onRoute, route, view } from "./route.js";
 import { onChange } from "./state.js";
 import { counted } from "./words.js";
@@ -63,7 +64,7 @@ export function startHistory() {
     sheet,
     form,
     folding,
-    h("div.overview.card", h("div.actions", total, chosen, downloads), heat),
+    h("div.overview.card", h("div.actions", total, chosen, downloads, reviewButton()), heat),
     h("div.results.card", list, empty, more),
   );
 

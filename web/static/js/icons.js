@@ -36,6 +36,7 @@ const PATHS = {
   close: "M6 6l12 12M18 6L6 18",
   external: "M10 5H5v14h14v-5M14 4h6v6M20 4l-9 9",
   download: "M12 4v11M7 10.5l5 5 5-5M5 20h14",
+  printer: "M7 9V3.5h10V9M7 17H3.5V9h17v8H17M7 13.5h10v7H7z",
   pen: "M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5",
   more: ring(5, 12, 0.7) + ring(12, 12, 0.7) + ring(19, 12, 0.7),
   eye: `M2 12q4-7 10-7t10 7q-4 7-10 7T2 12z${ring(12, 12, 2.7)}`,

@@ -19,6 +19,9 @@ export const day = format({ day: "numeric", month: "short" });
 const weekday = format({ weekday: "short" });
 const year = format({ year: "numeric" });
 export const date = (time) => `${weekday(time)} ${day(time)} ${year(time)}`;
+const month = format({ month: "2-digit" });
+const dayOfMonth = format({ day: "2-digit" });
+export const isoDay = (time) => `${year(time)}-${month(time)}-${dayOfMonth(time)}`;
 export const iso = (time) => new Date(time).toISOString();
 export const moment = (time) => `${date(time)}, ${hour(time)}`;
 

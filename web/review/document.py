@@ -1,0 +1,148 @@
+"""Writes a review as one HTML file, which has no script and asks nothing of the network."""
+
+from base64 import b64encode
+from collections import Counter
+from datetime import date, datetime, tzinfo
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...annotators.region import Region
+from ...model.errors import NotFoundError
+from ...model.incidents import ACTIVE
+from ...model.times import from_ms
+from ...store import state, watches
+from ...store.database import Store
+from ...store.scope import Scope
+from ...store.sql import Db
+from . import periods
+from .figures import BANDS, Figures
+from .map import Map
+
+T = TypeVar("T", str, int, date)
+
+_LISTED = 10  # Places and roads.
+_LONGEST = 6
+_NIGHT = 8 * 3_600_000  # How much of the period before a store may lack. Its first post seldom comes at midnight.
+_KINDS = {
+    "jam": ("Jam", "Jams"),
+    "accident": ("Crash", "Crashes"),
+    "breakdown": ("Breakdown", "Breakdowns"),
+    "roadworks": ("Roadworks", "Roadworks"),
+    "flood": ("Flooding", "Flooding"),
+    "hazard": ("Hazard", "Hazards"),
+    "event": ("Event", "Events"),
+    "signal": ("Signal fault", "Signal faults"),
+    "closure": ("Closure", "Closures"),
+    "other": ("Incident", "Others"),
+}
+_STYLE = Path(__file__).with_name("review.css").read_text(encoding="utf-8")
+
+POLICY = f"default-src 'none'; style-src 'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'"
+"""A Content-Security-Policy that allows the file's own style sheet, and nothing else."""
+
+
+class Document(NamedTuple):
+    filename: str
+    html: str
+
+
+def write(
+    store: Store, unit: periods.Unit, when: str | None, watch: str | None, zone: tzinfo, region: Region | None
+) -> Document:
+    """Write the review of the period that `periods.choose` gives, for the whole region or for a watch."""
+    with store.read() as db:
+        scope = Scope(watch=watches.get(db, watch) if watch else None, zone=zone)
+        clock = state.progress(db).post_clock
+        period, begins = periods.choose(unit, when, clock, zone), _first_time(db)
+        if begins is None:
+            raise NotFoundError("The store has no posts yet, so there is nothing to report on.")
+        if period.start > clock or period.end <= begins:
+            first, last = (f"{from_ms(time).astimezone(zone):%Y-%m-%d}" for time in (begins, clock))
+            raise NotFoundError(f"The store has nothing of {period.title}. It runs from {first} to {last}.")
+        earlier = period.before()
+        is_comparable = begins < min(earlier.start + _NIGHT, earlier.end)
+        now, before = Figures(db, period, scope), Figures(db, earlier, scope) if is_comparable else None
+        invented = _has_demo_posts(db, earlier.start, period.end)
+    places = now.places()
+    html = _TEMPLATES.get_template("review.html").render(
+        STYLE=_STYLE,
+        POLICY=POLICY,
+        KINDS=_KINDS,
+        BANDS=BANDS,
+        period=period,
+        earlier=earlier,
+        now=now,
+        before=before,
+        begins=begins,
+        clock=clock,
+        invented=invented,
+        region=region,
+        watch=scope.watch,
+        places=places[:_LISTED],
+        roads=_ranked(now.roads)[:_LISTED],
+        kinds=sorted(now.kinds + (before.kinds if before else Counter()), key=lambda kind: (-now.kinds[kind], kind)),
+        map=Map(places, _LISTED, region) if places else None,
+        cleared=now.durations("cleared"),
+        expired=now.durations("expired"),
+        still_open=sum(row.status in ACTIVE for row in now.rows),
+        one_witness=sum(row.people <= 1 for row in now.rows),
+        longest=now.longest(_LONGEST),
+    )
+    return Document(f"traffic-{period.iso_name}.html", html)
+
+
+def _first_time(db: Db) -> int | None:
+    """Return the time from which the store has posts. One stray old post does not move it."""
+    return db.execute("SELECT min(entered) FROM (SELECT entered FROM posts ORDER BY key LIMIT 1)").fetchone()[0]
+
+
+def _has_demo_posts(db: Db, since: int, until: int) -> bool:
+    """Tell whether posts of `roadpulse demo` are in this span. They are known by their ids and their authors."""
+    query = "SELECT 1 FROM posts WHERE id GLOB 'invented-*' AND account GLOB 'demo_*' AND time >= ? AND time < ?"
+    return db.execute(query, (since, until)).fetchone() is not None
+
+
+def _ranked(counts: Counter[T]) -> list[T]:
+    return sorted(counts, key=lambda value: (-counts[value], value))
+
+
+def _leaders(counts: Counter[T]) -> list[T]:
+    """Return the values with the highest count. If that is 1, or many share it, none stands out."""
+    most = max(counts.values(), default=0)
+    leaders = sorted(value for value, count in counts.items() if count == most)
+    return leaders if most > 1 and len(leaders) <= 2 else []
+
+
+def _counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _duration(milliseconds: float) -> str:
+    hours, minutes = divmod(int(milliseconds // 60_000), 60)
+    parts = [f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min")) if amount]
+    return " ".join(parts) or "under 1 min"
+
+
+def _moment(time: datetime) -> str:
+    return f"{time:%H:%M} on {time:%A} {time.day} {time:%B %Y}"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=StrictUndefined,
+    extensions=["jinja2.ext.do"],
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_FILTERS: dict[str, Any] = {
+    "number": "{:,}".format,
+    "counted": _counted,
+    "duration": _duration,
+    "moment": _moment,
+    "leaders": _leaders,
+}
+_TEMPLATES.filters.update(_FILTERS)
