@@ -223,7 +223,8 @@ def _is_over(words: list[str], claims: Claims) -> bool:
             continue
         if claims.causes or not _OPENING.isdisjoint(words[term.start : term.end]):
             later = [claim for claim in claims.causes if claim.start >= term.end and claim.mood == "stated"]
-            return not later or not _AFTER.isdisjoint(words[term.end : later[0].start])
+            if not later or not _AFTER.isdisjoint(words[term.end : later[0].start]):
+                return True
     return False
 
 

@@ -93,7 +93,7 @@ def _read_table(path: Path) -> Iterator[Example]:
         header = [name.strip().lower() for name in next(rows, ())]
         if not {"text", "report"} <= {*header}:
             raise InputError(f'{path} needs a first row that names the columns, with "text" and "report" among them.')
-        for row in filter(any, rows):
+        for row in (row for row in rows if "".join(row).strip()):
             if any(row[len(header) :]):
                 raise csv.Error("There are more cells than the first row names. Put the text in quotes")
             yield _from_cells(dict(zip(header, row, strict=False)))

@@ -130,7 +130,7 @@ def test_a_csv_reads_as_spreadsheets_save_it(delimiter, encoding, tmp_path):
     rows = [
         ["id", "Text", "report", "level", "incident", "status", "place", "places"],
         ["1", "'@a Jam, at Fort;\nto Kandy", "TRUE", "Heavy ", "", "now", "Colombo Fort", "Fort; toward: Kandy"],
-        [""] * 8,
+        [""] * 7 + [" "],
         ["2", "café", "no"],
     ]
     with (tmp_path / "labels.csv").open("w", encoding=encoding, newline="") as file:

@@ -109,6 +109,7 @@ def test_a_denied_or_later_closure_is_no_closure_now(text):
         ("Flower Road has reopened after the flooding", "flood"),
         ("The broken down lorry at Kottawa has been removed", "breakdown"),
         ("Cleared: Incident on I-90 EB at Harlem Ave", "other"),
+        ("Nawala is clear now, the accident has been removed", "accident"),
         ("Ward Place is open again", None),
     ],
 )
