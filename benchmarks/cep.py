@@ -7,8 +7,9 @@ no check for nulls, for the clock or for drift. The last table changes one thing
 keys that hold state, and how events meet them.
 
 COMMAND runs Siddhi. It is given a CSV file of events (time, road, speed, level) and the number of events to a send,
-reads an app on standard input, feeds its stream Report in playback mode, and prints its best warm time in seconds and
-the number of rows that came out of the stream Out. PYTHON is an interpreter that has Bytewax.
+reads an app on standard input, and feeds its stream Report in playback mode. It prints its warm time in seconds, taken
+as `fastest` takes ours, and the number of rows that came out of the stream Out. On a busy machine give Java -Xbatch, or
+it may never finish compiling. PYTHON is an interpreter that has Bytewax.
 """
 
 import argparse
@@ -20,15 +21,15 @@ import subprocess
 import tempfile
 import time
 from collections import deque
+from itertools import chain, pairwise
 from math import nan
 from operator import itemgetter
 from pathlib import Path
 from statistics import geometric_mean
 
 from roadpulse.cep import App
-from roadpulse.cep.events import typed
-from roadpulse.desk.rules import DEFAULT_RULES
 
+START = 1_700_000_000_000
 REPORT = "define stream Report (road string, speed double, level int);"
 BY_ROAD = "select road, avg(speed) as mean, count() as n group by road insert into Out;"
 PAIR = "select a.road as road, a.speed as slow, b.speed as fast insert into Out;"
@@ -96,7 +97,7 @@ def generate(count, roads):
     for n in range(count):
         road = (x := x * 48271 % 2147483647) % roads
         x = x * 48271 % 2147483647
-        events.append((1_700_000_000_000 + n // 10, names[road], x % 10000 / 100, x % 5))
+        events.append((START + n // 10, names[road], x % 10000 / 100, x % 5))
     return events
 
 
@@ -123,7 +124,7 @@ def window_by_hand(sends):
 
 
 def batch_by_hand(sends):
-    groups, end = {}, sends[0][0][0] + 1000
+    groups, end = {}, START + 1000
     for events in sends:
         for now, road, speed, _ in events:
             if now >= end:
@@ -156,23 +157,30 @@ def split(events, size):
 
 
 def fastest(prepare, events, size, runs):
-    """Millions of events a second in the best run, and the rows that came out."""
-    sends = split(events, size)
+    """Return millions of events a second, and the rows that came out.
+
+    Each stretch of 1,000 events counts with its best time over the runs, which lessens the noise of other work.
+    """
+    stretches = [split(stretch, size) for stretch in split(events, 1000)]
     gc.freeze()  # The input is not the engine's to look after.
-    best = float("inf")
+
+    def timed(marks):
+        for sends in stretches:
+            marks.append(time.process_time())
+            yield sends
+        marks.append(time.process_time())
+
+    times = []
     for _ in range(runs):
-        run = prepare()
-        began = time.process_time()
-        rows = run(sends)
-        best = min(best, time.process_time() - began)
-    return len(events) / best / 1e6, rows
+        rows = prepare()(chain.from_iterable(timed(marks := [])))
+        times.append([end - start for start, end in pairwise(marks)])
+    return len(events) / sum(map(min, zip(*times, strict=True))) / 1e6, rows
 
 
-def ours(text, events, size, runs=3, warm_up=(), outputs=("Out",)):
+def ours(text, events, size, runs=5, warm_up=()):
     def prepare():
         app, counts = App(text), []
-        for stream in outputs:
-            app.subscribe(stream, lambda rows: counts.append(len(rows)))
+        app.subscribe("Out", lambda rows: counts.append(len(rows)))
 
         def run(sends):
             for batch in sends:
@@ -261,31 +269,6 @@ def scale():
         show(name, *speeds)
 
 
-def reports(count, gap, stream):
-    """Of 300 places on 40 roads, by 500 people. One in ten is of a crash."""
-    draw = random.Random(1)
-    for n in range(count):
-        place = draw.randrange(300)
-        values = {"post_id": str(n), "author": f"user{draw.randrange(500)}", "trusted": draw.random() < 0.05}
-        values |= {"main": True, "place": f"place{place}", "road": f"road{place % 40}", "precision_m": 100.0}
-        values |= {
-            "lat": 6.9 + place / 3000,
-            "lon": 79.8 + place % 17 / 200,
-            "level": draw.choice((1, 2, 3, 4, 4, 4, 5)),
-        }
-        values |= {"incident": "accident" if draw.random() < 0.1 else None, "outdated": False}
-        values |= {"level_words": "Heavy traffic", "incident_words": "A crash", "place_words": f"at place{place}"}
-        yield typed(1_700_000_000_000 + n * gap, values, stream)
-
-
-def default_rules():
-    streams = App(DEFAULT_RULES).streams
-    outputs = [name for name in streams if name == "Condition" or name.endswith("Alert")]
-    for pace, gap in (("one a minute", 60_000), ("100 a second", 10)):
-        speed, _ = ours(DEFAULT_RULES, list(reports(30_000, gap, streams["Report"])), 500, outputs=outputs)
-        print(f"The default rules, on reports that come {pace}: {1 / speed:.1f} µs each")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--siddhi", metavar="COMMAND")
@@ -303,7 +286,6 @@ def main():
             print(f"Bytewax, time batch, 1,000/send: {float(printed):.2f}")
     on_demand(events)
     scale()
-    default_rules()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from ..code import CodeWriter, load
 from ..expressions import condition, evaluate
 from ..rows import MANY, EventFeed, FlowTraits, Row, Value, WindowSink, key_of
 from ..scope import Context, NamedEvent, Scope
-from ..select.groups import Groups
+from ..select.groups import Groups, aggregate_calls
 from ..state import AppState, ListState
 from .base import Window, WindowArguments
 
@@ -30,7 +30,7 @@ class DelegatedWindow(Window):
         self.events = f"{self.window}.events"
 
     def flow(self, shows_expired: bool) -> FlowTraits:
-        return FlowTraits("any order", self.in_batches, windowed=True, balanced=False)
+        return FlowTraits("in order", self.in_batches, windowed=True)
 
     def passed(self, scope: Scope) -> list[str]:
         """Return Python for what the runtime's `take` needs, after the event and the time."""
@@ -62,6 +62,9 @@ class FrequentWindow(DelegatedWindow):
             error = share(arguments) if arguments.left else support / 10
             super().__init__(state, arguments, windows.LossyKeys, f"{support!r}, {error!r}")
         self.key = [arguments.attribute("string")] if arguments.left else range(len(self.stream.attributes))
+
+    def flow(self, shows_expired: bool) -> FlowTraits:
+        return FlowTraits("any order", windowed=True, balanced=False)
 
     def passed(self, scope: Scope) -> list[str]:
         values = scope.sources[0].row.values
@@ -110,7 +113,11 @@ def compile_test(context: Context, name: str, stream: Stream, text: str) -> wind
     ends = (NamedEvent(end, stream, Row.of(end, stream), qualified=True) for end in ("first", "last"))
     sources = NamedEvent(name, stream, Row.of("event", stream)), *ends
     scope = Scope(replace(context, code=code, tables={}), sources, "event[0]")
-    groups = Groups(state, Selection(0, having=test), scope, FlowTraits("any order", balanced=False))
+    selection = Selection(0, having=test)
+    is_balanced = all(scope.sources_of(call) <= {0} for call in aggregate_calls(selection))
+    groups = Groups(
+        state, selection, scope, FlowTraits("in order" if is_balanced else "any order", balanced=is_balanced)
+    )
     with code.function("holds(instance, now, is_expired, event, first, last)"):
         if groups.accumulators:
             with code.block("if is_expired"):
