@@ -29,10 +29,11 @@ bench: .venv/with-test .venv/with-bench
 soak: .venv/with-test
 	PYTHONPATH=. $(BIN)/python benchmarks/soak.py 20
 
-# docs/annotators.md says what DATA must hold.
-models: .venv/with-roadpulse
+# docs/annotators.md and docs/languages.md say what DATA must hold.
+models: .venv/with-train
 	@test -d "$(DATA)" || { echo "Name the folder of training data: make models DATA=path/to/data"; exit 1; }
 	$(BIN)/python training/linear.py "$(DATA)" annotators/english/data/models.npz
+	PYTHONPATH=training $(BIN)/python training/world/train.py "$(DATA)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

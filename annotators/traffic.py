@@ -14,19 +14,28 @@ from .english.own_words import lexicon_with
 from .english.places import NameFinder, PlaceMarker
 from .english.tokens import Tokenizer
 from .locator import Locator
+from .multilingual import Effort
+from .multilingual.router import Router
 from .region import Region
 
 
 def traffic(
-    region: Region | None, models: Path | None = None, *, words: Path | None = None, doc: bool = True
+    region: Region | None,
+    models: Path | None = None,
+    *,
+    words: Path | None = None,
+    effort: Effort = "auto",
+    doc: bool = True,
 ) -> list[Annotator]:
     """Return the built-in annotators. With no region, places are found but not put on the map.
 
     `models` is a file that `roadpulse train` wrote, and `words` is one of the user's own words.
     `doc=False` saves time when no other annotator wants a spaCy `Doc`.
     """
-    steps = english_steps(Models.load(models or SHIPPED), region, words)
-    return [*steps, *([Locator(region)] if region else []), *([DocMaker()] if doc else [])]
+    loaded = Models.load(models or SHIPPED)
+    is_tuned = bool(words or (models and not loaded.network))
+    router = Router(english_steps(loaded, region, words), effort, is_tuned=is_tuned, network=loaded.network)
+    return [router, *([Locator(region)] if region else []), *([DocMaker()] if doc else [])]
 
 
 def english_steps(models: Models, region: Region | None, words: Path | None = None) -> list[Annotator]:

@@ -122,8 +122,8 @@ def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
 
         others = [_table(other, settings) for other in names_in(_stages(settings)) if other != name]
         doc = any(not other.given("spacy", "command", "broker") for other in others)  # Only Python code can see it.
-        models, words = settings.pipeline.models, settings.pipeline.words
-        return Pool(lambda: Chain(name, traffic(region, models, words=words, doc=doc)))
+        models, words, effort = settings.pipeline.models, settings.pipeline.words, settings.pipeline.effort
+        return Pool(lambda: Chain(name, traffic(region, models, words=words, effort=effort, doc=doc)))
     make, threshold = _factory(name, table, settings), _threshold(name, table)
     size = table.pool or (_REMOTE_POOL if table.broker else 1)
     return Pool(lambda: Chain(name, [Plugin(make(), table.fields, threshold)]), size, table.start)

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from msgspec.structs import replace
 
+from ..annotators.multilingual import Effort
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
 from ..model.posts import MAX_TEXT, Post
@@ -33,6 +34,7 @@ class Options(TypedDict, total=False):
     aliases: str | Path | None
     models: str | Path | None
     words: str | Path | None
+    effort: Effort | None
     workers: int | Literal["auto"] | None
 
 

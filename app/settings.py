@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, astuple, replace
 
+from ..annotators.multilingual import Effort
 from ..desk.rules.contract import REPORT_ATTRIBUTES
 from ..desk.trust import Trust
 from ..model.errors import RoadpulseError
@@ -32,6 +33,7 @@ OPTIONS = {
     "aliases": "aliases",
     "models": "pipeline.models",
     "words": "pipeline.words",
+    "effort": "pipeline.effort",
     "workers": "pipeline.workers",
     "store": "store",
     "rules": "desk.rules",
@@ -169,6 +171,7 @@ class PipelineSettings(_Table, kw_only=True, frozen=True):
     batch: _Copies | None = None
     models: Path | None = None
     words: Path | None = None
+    effort: Effort = "auto"
     folder: Path = Path()  # Where modules are looked for and programs run: that of roadpulse.toml.
 
     def __post_init__(self) -> None:

@@ -47,12 +47,20 @@ class TrafficComponent:
 @Language.factory(  # pyright: ignore[reportUnknownMemberType, reportUntypedFunctionDecorator]
     "roadpulse",
     assigns=["doc.spans", "doc._.traffic"],
-    default_config={"region": None, "aliases": None, "models": None, "config": None},
+    default_config={"region": None, "aliases": None, "models": None, "effort": None, "config": None},
 )
 def make_component(
-    nlp: Language, name: str, region: str | None, aliases: str | None, models: str | None, config: str | None
+    nlp: Language,
+    name: str,
+    region: str | None,
+    aliases: str | None,
+    models: str | None,
+    effort: str | None,
+    config: str | None,
 ) -> TrafficComponent:
-    return TrafficComponent({"region": region, "aliases": aliases, "models": models, "config": config})
+    return TrafficComponent(
+        {"region": region, "aliases": aliases, "models": models, "effort": effort, "config": config}
+    )
 
 
 def _annotated_post(doc: Doc) -> AnnotatedPost | None:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import click
 
+from ..annotators.multilingual import Effort
 from ..app.settings import READING_OPTIONS, load, with_options
 from ..reader.recordings import Recordings
 from ..reader.recordings.columns import FIELDS
@@ -45,6 +46,7 @@ _OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and 
     "aliases": (FILE, None, "Other names for the region's places."),
     "models": (EXISTING_FILE, None, "The file that `roadpulse train` made."),
     "words": (EXISTING_FILE, None, "Your own words, a line each, such as: traffucked = heavy"),
+    "effort": (click.Choice(get_args(Effort)), None, "Which models read a post. fast reads only English."),
     "workers": (NumberOr(int, "auto", "auto"), None, "Processes that annotate."),
     "store": (FILE, None, "The SQLite file that keeps reports and alerts."),
     "rules": (EXISTING_FILE, None, "A SiddhiQL file to run in place of the default rules."),
@@ -56,7 +58,7 @@ _OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and 
     "broker": (str, "URL", "The ActiveMQ to go through, as stomp://host:port."),
 }
 
-ANNOTATING = ("region", "aliases", "models", "words", "workers")
+ANNOTATING = ("region", "aliases", "models", "words", "effort", "workers")
 SERVING = ("store", "rules", "relay", "host", "port")
 
 speed_option = click.option(

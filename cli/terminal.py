@@ -88,6 +88,11 @@ def report_pipeline(system: System, desk: Desk | None = None) -> None:
     stats, region = system.stats, system.region
     where = f"in the region {region.name}" if region else "with no region"
     say(f"Read {stats.read:,}, reports {stats.reports:,}, located {stats.located:,} {where}, failed {stats.failed:,}.")
+    if stats.unread:
+        languages = ", ".join(f"{code} {count:,}" for code, count in stats.unread.most_common(5))
+        is_fast = system.settings.pipeline.effort == "fast"
+        mend = "--effort fast reads only English" if is_fast else "`roadpulse train --multilingual` teaches a language"
+        say(f"Could not read the language of {stats.unread.total():,} (most of them: {languages}). {mend}.")
     if seconds := dict(stats.seconds) | ({"desk": desk.seconds} if desk else {}):
         say("Time: " + ", ".join(f"{name} {spent:.2f} s" for name, spent in seconds.items()) + ".")
     if region and stats.named and stats.located < _FEW_LOCATED * stats.named:

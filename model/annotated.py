@@ -67,6 +67,7 @@ class AnnotatedPost(Post, kw_only=True, frozen=True, omit_defaults=False):
 
     report: bool = False  # It states the condition of a road.
     confidence: float | None = None  # That `report` is right.
+    unread: bool = False  # No model could read its language, so `report` says nothing.
     planned: bool = False
     status: ReportStatus | None = None  # None when it is no report.
     level: Level | None = None

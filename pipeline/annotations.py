@@ -19,6 +19,7 @@ class Verdict(Annotation):
     confidence: float  # That `report` is right, from 0.5 to 1.
     planned: bool = False  # Announced for later, so not a condition now.
     over: bool = False  # It says that the incident has ended.
+    unread: bool = False  # No model could read its language, so it may be a report all the same.
 
 
 class Place(Annotation):

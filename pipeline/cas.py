@@ -81,6 +81,8 @@ def to_annotated_post(cas: Cas) -> AnnotatedPost:
     cues: list[Cue] = []
     for found in () if cas.failure else cas.annotations:
         match found:
+            case Verdict(unread=True):
+                said["unread"] = True
             case Verdict():
                 said["report"], said["confidence"], said["planned"] = found.report, found.confidence, found.planned
                 said["status"] = (

@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -35,6 +35,7 @@ class RunStats:
     named: int = 0  # Reports that name a place.
     located: int = 0
     failed: int = 0
+    unread: Counter[str] = field(default_factory=Counter[str])  # The posts that no model could read, by language.
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # By component.
 
     def count(self, annotated: AnnotatedBatch) -> None:
@@ -50,6 +51,8 @@ class RunStats:
                 self.reports += 1
                 self.named += cas.first(Place) is not None
                 self.located += cas.first(Location) is not None
+            elif verdict and verdict.unread:
+                self.unread[cas.post.language or "und"] += 1
 
 
 def run(

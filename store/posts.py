@@ -22,8 +22,8 @@ COUNTED = f"kind != 'other' AND NOT late AND {SHOWN}"
 _UNEDITED = ("key", "time", "entered", "late", "created_at")
 _STEP = 24  # As in the index posts_by_fingerprint.
 _COLUMNS = """key kind account relay fingerprint created time entered late id created_at author text original_id source
-    poster author_name url language point report confidence status level incident direction lanes places unknown_places
-    cues annotations fields"""
+    poster author_name url language point report confidence unread status level incident direction lanes places
+    unknown_places cues annotations fields"""
 
 
 class StoredPost(AnnotatedPost, kw_only=True, frozen=True):
@@ -209,6 +209,6 @@ def _row(r: PostRecord) -> tuple[Any, ...]:
         *(r.key, p.kind, r.account, r.relay, r.fingerprint, r.created, r.time, r.entered, +r.late),
         *(p.id, created_at, p.author, p.text, p.original_id, p.source, p.poster),
         *(p.author_name, p.url, p.language, as_json(p.point)),
-        *(+p.report, p.confidence, p.status, p.level, p.incident, p.direction, p.lanes),
+        *(+p.report, p.confidence, +p.unread, p.status, p.level, p.incident, p.direction, p.lanes),
         *map(as_json, (p.places, p.unknown_places, p.cues, p.annotations, p.fields)),
     )

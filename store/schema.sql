@@ -42,6 +42,7 @@ CREATE TABLE posts (
     point TEXT,  -- JSON
     report INTEGER NOT NULL,
     confidence REAL,
+    unread INTEGER NOT NULL,
     status TEXT,
     level TEXT,
     incident TEXT,
@@ -91,6 +92,7 @@ CREATE VIEW lines AS SELECT key, id, account AS author, json_patch(
         'source', source, 'poster', poster, 'author_name', author_name,
         'url', url, 'language', language, 'point', json(point), 'deletes', NULL,
         'report', json(iif(report, 'true', 'false')), 'confidence', confidence,
+        'unread', json(iif(unread, 'true', 'false')),
         'planned', json(iif(kind = 'planned', 'true', 'false')), 'status', status,
         'level', level, 'incident', incident, 'direction', direction, 'lanes', lanes,
         'places', json(coalesce(places, '[]')),

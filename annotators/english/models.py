@@ -53,9 +53,9 @@ class Models:
     transitions: Weights
     roles: Weights
     posts: Weights
-    experience: NDArray[
-        np.uint8
-    ]  # How often each row came up in training: in names, roles, REPORT and the rest of posts.
+    # How often each row came up in training: in names, roles, REPORT and the rest of posts.
+    experience: NDArray[np.uint8]
+    network: bytes | None = None  # The user's own multilingual model, if they have tuned one.
 
     @classmethod
     def blank(cls) -> "Models":
@@ -75,6 +75,7 @@ class Models:
                     getattr(models, name)[stored[f"{name}_rows"], : weights.shape[1]] = weights
                 # Format 1 has none, but its rows are those of the shipped models.
                 models.experience[:] = stored["experience"] if version > 1 else cls.load().experience
+                models.network = stored["network"].tobytes() if "network" in stored else None
         except (FileNotFoundError, IsADirectoryError) as error:
             raise SetupError(f"{path} is not a file. Name the file that `roadpulse train` wrote.") from error
         except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
@@ -84,6 +85,8 @@ class Models:
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {"version": VERSION, "usage": np.array(sorted(self.usage.items()), np.uint32)}
         arrays["experience"] = self.experience
+        if self.network:
+            arrays["network"] = np.frombuffer(self.network, np.uint8)
         for name in _SHAPES:
             exact: Weights = getattr(self, name)
             weights = ((exact / _STEP).round() * _STEP + 0.0).astype(np.float16)  # Adding 0 turns -0 into 0.

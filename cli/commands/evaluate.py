@@ -14,7 +14,7 @@ from .train import labelled_argument
 @click.command()
 @labelled_argument
 @click.option("--errors", is_flag=True, help="Print each post that is read wrongly, as a JSON line, and no scores.")
-@configured("region", "aliases", "models", "words")
+@configured("region", "aliases", "models", "words", "effort")
 def evaluate(labelled: tuple[Path, ...], errors: bool, settings: Settings) -> None:
     """Score the annotators on labelled posts. Only posts that they were not trained on give a fair score.
 

@@ -1,4 +1,5 @@
 import logging
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -22,9 +23,15 @@ labelled_argument = click.argument("labelled", nargs=-1, required=True, type=cli
 @click.option(
     "--background", type=EXISTING_FILE, multiple=True, help="Unlabelled posts, to learn which words are common."
 )
+@click.option("--multilingual", is_flag=True, help="Tune the multilingual model too. It needs the train extra.")
 @configured("region", "aliases", "models")
 def train(
-    labelled: tuple[Path, ...], out: Path, from_scratch: bool, background: tuple[Path, ...], settings: Settings
+    labelled: tuple[Path, ...],
+    out: Path,
+    from_scratch: bool,
+    background: tuple[Path, ...],
+    multilingual: bool,
+    settings: Settings,
 ) -> None:
     """Train the annotators on labelled posts.
 
@@ -35,6 +42,8 @@ def train(
     from ...annotators.english.tokens import count_usage
     from ...annotators.learning import trainer
 
+    if multilingual and not all(map(find_spec, ("torch", "onnx"))):
+        raise SetupError("--multilingual needs PyTorch and ONNX. In roadpulse's folder, run: pip install '.[train]'")
     if not out.parent.is_dir():
         raise click.BadParameter(f"there is no folder {out.parent}.", param_hint="--out")
     if out.exists() and out.stat().st_size:
@@ -53,5 +62,23 @@ def train(
     models.usage = count_usage(post.text for path in background for post in read_lines(path, PostText)) | models.usage
     log.info("Training on %s posts.", f"{len(examples):,}")
     trainer.train(models, examples, region.matches if region else None)
+    if multilingual:
+        from ...annotators.multilingual.training.tuning import tune
+
+        log.info("Tuning the multilingual model.")
+        models.network = tune(examples, models.network)
+    else:
+        _advise_on_languages([example.text for example in examples])
     models.save(out)
     log.info("Done. Use the models with --models %s", out)
+
+
+def _advise_on_languages(texts: list[str]) -> None:
+    from ...annotators.multilingual.language import ENGLISH, UNDETERMINED, LanguageClassifier
+
+    if foreign := sum(found.code not in (ENGLISH, UNDETERMINED) for found in LanguageClassifier().detect(texts)):
+        log.warning(
+            "%s of the posts are not in English, and the multilingual model reads those first. "
+            "To tune it too, add --multilingual.",
+            f"{foreign:,}",
+        )

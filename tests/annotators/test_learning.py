@@ -76,10 +76,10 @@ def test_models_of_format_1_get_a_status_from_the_rules_and_can_be_trained_on(tm
     models = Models.load(Path(__file__).with_name("format-1.npz"))
     train(models, [Example(text="barabara imefungwa", report=True, incident="other")] * 60)
     models.save(tmp_path / "models.npz")
-    annotators = traffic(None, tmp_path / "models.npz")
+    annotators = traffic(None, tmp_path / "models.npz", effort="fast")
     assert read(annotators, "barabara imefungwa").incident == "other"
     assert read(annotators, "foleni kubwa pale Lavington leo").level == "heavy"
-    old = traffic(None, Path(__file__).with_name("format-1.npz"))
+    old = traffic(None, Path(__file__).with_name("format-1.npz"), effort="fast")
     assert read(old, "Cleared: ajali accident pale Juja leo").status == "over"
 
 

@@ -36,8 +36,8 @@ def figures(result):
 def test_trained_models_score_better_on_posts_that_they_have_not_seen(tmp_path):
     seen, unseen = write(tmp_path / "a", labelled(TOWNS[:7] * 10)), write(tmp_path / "b", labelled(TOWNS[7:]))
     assert run("train", seen, "--out", tmp_path / "m", "--background", seen).exit_code == 0
-    assert figures(run("evaluate", unseen))["level_exact_accuracy"] == 0
-    after = figures(run("evaluate", unseen, "--models", tmp_path / "m"))
+    assert figures(run("evaluate", unseen, "--effort", "fast"))["level_exact_accuracy"] == 0
+    after = figures(run("evaluate", unseen, "--models", tmp_path / "m", "--effort", "fast"))
     assert (after["posts"], after["report_f1"], after["level_exact_accuracy"], after["place_f1"]) == (6, 1, 1, 1)
 
 

@@ -1,0 +1,1 @@
+"""Trains the multilingual model. It needs the `train` extra."""
