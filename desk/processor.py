@@ -67,7 +67,9 @@ class Processor:
         self._store, self._timing, self._tell = store, timing, tell
         self.delays = Delays()
         self._idle = IdleClock()
-        revision.backfill(store, rules.trust)
+        if revision.backfill(store, rules.trust):
+            with store.write() as db:  # What was open when the old release stopped may be long over.
+                rulebook.save_reviewed(db, rules)
         self._load()
         if timing.live and self.progress.post_clock > now_ms() + timing.lateness:
             self._set_back()

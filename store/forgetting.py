@@ -32,19 +32,24 @@ class Forgotten(NamedTuple):
 def forget(db: Db, *, post_id: str | None = None, author: str | None = None, source: str | None = None) -> Forgotten:
     """Delete a post, or an account's posts with the typed copies of them. `erasure.scrub` should follow.
 
-    A post's id also finds a retweet or an edit that stands for it. A forgotten account is never stored again.
+    A post's id also finds a retweet or an edit that stands for it. With both, the author says whose post is meant.
+    A forgotten account is never stored again.
     """
     account = account_name(author or "", source)
-    if bool(post_id) == bool(account):
-        raise RoadpulseError("Give either a post's id or an author.")
     if post_id:
-        found = posts.records(db, "id = ?1 OR original_id = ?1", post_id)
-    else:
+        found = _posts_with_id(db, post_id, account)
+    elif account:
         found = _posts_by(db, account)
         _mark(db, {digest("account", account): LAST_TIME})
         db.execute("DELETE FROM muted WHERE account = ?", (account,))
-    failed = db.execute("DELETE FROM failures WHERE id = ? OR account = ?", (post_id, account)).rowcount
-    return _erase(db, found, account)._replace(posts=len(found) + failed + _clear_inbox(db, post_id, account))
+    else:
+        raise RoadpulseError("Give a post's id or an author.")
+    test = "(?1 IS NULL OR id = ?1) AND (?2 = '' OR account = ?2)"
+    count = len(found) + db.execute(f"DELETE FROM failures WHERE {test}", (post_id or None, account)).rowcount
+    count += _clear_inbox(db, post_id, account)
+    if not (count or post_id):
+        _check_other_sources(db, account)
+    return _erase(db, found, "" if post_id else account)._replace(posts=count)
 
 
 def follow_deletion(db: Db, notice: Post, time: int) -> Forgotten:
@@ -114,6 +119,20 @@ def _mark(db: Db, marks: Mapping[int, int]) -> None:
     )
 
 
+def _posts_with_id(db: Db, post_id: str, account: str) -> list[PostRecord]:
+    found = posts.records(db, "(id = ?1 OR original_id = ?1) AND (?2 = '' OR account = ?2)", post_id, account)
+    if len(accounts := {record.account or "no author" for record in found}) > 1:
+        raise RoadpulseError(f"Several posts have that id. Give the author too: {', '.join(sorted(accounts)[:10])}.")
+    return found
+
+
+def _check_other_sources(db: Db, name: str) -> None:
+    """Raise an error if the name that was given has no posts, but is an account's on another source."""
+    query = "SELECT account FROM posts WHERE substr(account, instr(account, ':') + 1) = ? LIMIT 1"
+    for (account,) in db.execute(query, (name,)).fetchall():
+        raise RoadpulseError(f"The store has no posts by {name}, but has some by {account}. Name that author.")
+
+
 def _posts_by(db: Db, account: str) -> list[PostRecord]:
     name = account.rpartition(":")[2]
     found = posts.records(db, "?1 IN (account, relay, lower(poster)) OR instr(lower(text), '@' || ?2)", account, name)
@@ -165,10 +184,11 @@ def _clear_alerts(db: Db, ids: set[str], account: str, since: int) -> None:
 
     unsourced = [(key, it) for key, it in alerts.where(db, "time >= ? AND posts = '[]'", since) if unquoted(it) != it]
     for key, alert in alerts.resting_on(db, ids, since) + unsourced:
-        clean, others = unquoted(alert), [post for post in alert.posts if post not in ids]
-        if not others and alert.incident_id and (alert.rule in ("jam", "incident") or not alert.posts):
-            found = incidents.each(db, IncidentFilter(ids=[alert.incident_id]))
-            others = [post for incident in found for post in incident.posts[:20]]
+        left = [post for it in incidents.each(db, IncidentFilter(ids=[alert.incident_id or ""])) for post in it.posts]
+        # Another file's post may have the same id.
+        clean, others = unquoted(alert), [post for post in alert.posts if post not in ids or post in left]
+        if not others and (alert.rule in ("jam", "incident") or not alert.posts):
+            others = left[:20]
         if others and (alert.incident_id or clean == alert):
             alerts.update(db, key, clean := replace(clean, posts=others))
             outbox.rewrite(db, key, clean)
@@ -186,7 +206,7 @@ def _clear_inbox(db: Db, post_id: str | None, account: str) -> int:
         envelopes = inbox.messages(db, arrival) if delivery.stream == inbox.POSTS else ()
         for envelope in envelopes:
             post = json.decode(envelope.line, type=Post)
-            if _is_by(post, account) if account else post_id in (post.id, post.original_id):
+            if (not account or _is_by(post, account)) and (not post_id or post_id in (post.id, post.original_id)):
                 gone.add(post.id)
                 envelope.line = to_line(AnnotatedPost(id="", text=""))
                 inbox.rewrite(db, arrival, envelopes)

@@ -14,21 +14,21 @@ from ..options import configured
 
 
 @click.command()
-@click.option("--post", metavar="ID", help="The post with this id.")
-@click.option("--author", metavar="NAME", help="Every post by this author, now and later.")
+@click.option("--post", metavar="ID", help="The post with this id. If several have it, give --author too.")
+@click.option("--author", metavar="NAME", help="Every post by this author, now and later: ann, or telegram:ann.")
 @configured("store")
 def forget(post: str | None, author: str | None, settings: Settings) -> None:
     """Delete a post, or an author's posts, from the store, and leave no trace of them in its file.
 
     It cannot be undone. Recordings, exports, backups and a broker's journal are not touched.
     """
-    if bool(post) == bool(author):
-        raise click.UsageError("Give either --post or --author.")
+    if not (post or author):
+        raise click.UsageError("Give --post or --author.")
     with closing(Store(settings.store, "write")) as store:
         try:
             store.claim()
         except StoreInUseError as error:
-            body = shlex.quote(json.dumps({"id": post} if post else {"author": author}))
+            body = shlex.quote(json.dumps({key: value for key, value in [("id", post), ("author", author)] if value}))
             raise StoreInUseError(
                 f"A running roadpulse has {store.path}, and holds posts in its memory too. Stop it, or ask it:\n"
                 f"    curl http://127.0.0.1:{settings.web.port}/api/forget --json {body}\n"

@@ -88,6 +88,8 @@ def _may_be_one_kind(track: Track, seen: Sighting) -> bool:
     """Tell whether two types may name one thing. Tomorrow's closure may be roadworks, but is not today's crash."""
     if (track.status == "planned") != (seen.claim == "planned") and not {track.type, seen.type} <= _SCHEDULED:
         return False
+    if seen.claim == "ended" and track.type in _VEHICLES and seen.type in _VEHICLES:
+        return True  # "The lorry has been removed" does not say why it stood there.
     return track.type in UNSPECIFIC or seen.type in UNSPECIFIC
 
 

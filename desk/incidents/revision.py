@@ -132,8 +132,11 @@ def open_at(db: Db, trust: Trust, time: int) -> list[TrackedIncident]:
     return [track.to_incident() for track in tracks if track and track.ended is None]
 
 
-def backfill(store: Store, trust: Trust) -> None:
-    """Give the posts of a migrated store their incidents. It goes in steps, and carries on if it was interrupted."""
+def backfill(store: Store, trust: Trust) -> bool:
+    """Give the posts of a migrated store their incidents, and return whether it was one.
+
+    It goes in steps, and carries on if it was interrupted.
+    """
     with store.read() as db:
         start, end, tracker = state.load(db, incidents.UNTRACKED, int), posts.end(db), load_tracker(db, trust)
     for after in () if start is None else range(start, end + 1, _BACKFILL_STEP):
@@ -151,6 +154,7 @@ def backfill(store: Store, trust: Trust) -> None:
                 db.execute("DELETE FROM state WHERE name = ?", (incidents.UNTRACKED,))
         if after % (20 * _BACKFILL_STEP) == 0:
             logging.getLogger(__name__).info("Finding the incidents of %s stored posts.", f"{end - after:,}")
+    return start is not None
 
 
 def _put_off_old(db: Db, tracker: Tracker, names: Iterable[str]) -> list[str]:

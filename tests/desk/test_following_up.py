@@ -199,6 +199,17 @@ def test_what_is_forgotten_stays_forgotten(morning):
     assert [post.id for post in morning.desk.now().posts] == ["kept"]
 
 
+def test_forgetting_asks_which_post_or_account_is_meant(morning):
+    morning.play(crash(0, "ann"), crash(1, "bob", "Kandy"), crash(2, "cy", "Dehiwala", id="2", source="telegram"))
+    with pytest.raises(RoadpulseError, match="Give the author too: ann, bob"):
+        morning.desk.forget(post_id="1")
+    with pytest.raises(RoadpulseError, match="some by telegram:cy"):
+        morning.desk.forget(author="cy")
+    assert morning.desk.forget(post_id="1", author="Ann") == 1
+    morning.play(crash(3, "ann", "Maradana", id="3"), crash(4, "cy", "Kollupitiya", id="4"))
+    assert [alert.place for alert in stored(morning)] == ["Kandy", "Dehiwala", "Maradana", "Kollupitiya"]
+
+
 def test_forgetting_the_first_witness_announces_nothing_again(morning):
     morning.play(crash(), crash(1, "b", id="2")).desk.forget(post_id="1")
     assert ([alert.posts for alert in stored(morning)], len(morning.alerts)) == ([["2"]], 1)

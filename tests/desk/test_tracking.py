@@ -222,3 +222,9 @@ def test_a_clear_road_with_no_direction_is_about_both_sides(author, ended):
 def test_a_location_that_is_not_on_the_earth_stops_nothing(spot, count):
     found, _ = play(*(said(0, "a", None, place, incident="accident") for place in (spot, "Borella")))
     assert len(found) == count
+
+
+def test_the_end_of_a_breakdown_may_be_read_as_that_of_a_crash():
+    over = said(9, "a", None, "Borella", incident="accident", status="over")
+    [breakdown], _ = play(said(0, "a", None, "Borella", incident="breakdown"), over)
+    assert (breakdown.type, breakdown.status) == ("breakdown", "cleared")

@@ -70,7 +70,7 @@ def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path,
 
 
 def test_an_empty_name_forgets_nothing(tmp_path):
-    with open_desk(tmp_path) as desk, pytest.raises(RoadpulseError, match="Give either"):
+    with open_desk(tmp_path) as desk, pytest.raises(RoadpulseError, match="Give a post"):
         desk.forget(author="@")
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.notifications.notifier import Notifier, Target
-from roadpulse.desk.rules import Rules, rulebook
+from roadpulse.desk.rules import DEFAULT_RULES, Rules, rulebook
 from roadpulse.desk.trust import Trust
 from roadpulse.model.errors import StoreError
 from roadpulse.pipeline.cas import Stamp
@@ -102,6 +102,15 @@ def test_a_hidden_posts_alert_is_withdrawn_and_a_typed_name_is_not_trusted(old):
     with closing(Store(old)) as store, Desk(store, Rules(trust=Trust.of(["police"])), live=False) as desk:
         assert "confirmed" not in {each.status for each in Timeline(desk).incidents}
     assert [alert["posts"] for alert in contents(old)[1] if alert["withdrawn"]] == [[post_id]]
+
+
+def test_what_an_old_store_left_open_is_not_announced_when_it_is_opened(old):
+    eager = DEFAULT_RULES.replace("people >= 2", "people >= 1")
+    with closing(Store(old)) as store, Desk(store, Rules(eager), live=False) as desk:
+        assert ("jam", "unconfirmed") in {
+            (each.type, each.status) for each in Timeline(desk).play().desk.now().incidents
+        }
+    assert len(contents(old)[1]) == 6
 
 
 def test_export_reads_an_old_store_and_leaves_it_as_it_is(old):

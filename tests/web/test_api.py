@@ -230,7 +230,7 @@ def test_a_text_is_annotated_as_json_or_as_html_that_stays_text(week):
         ("reports/move", '{"id": "first", "lat": NaN, "lon": 80}', 422, "finite"),
         ("alerts/acknowledge", '{"id": "none"}', 404, "no alert"),
         ("muted", '{"author": "@"}', 400, "Name the author"),
-        ("forget", "{}", 400, "Give either"),
+        ("forget", "{}", 400, "Give a post"),
         ("aliases", '{"alias": "x", "name": "Atlantis"}', 400, "no place called"),
         ("rules/trial", '{"text": "from"}', 400, "line 1"),
         ("annotate", '{"text": "Jam", "fields": ["colour"]}', 400, "Choose from"),

@@ -40,7 +40,7 @@ class MuteRequest(RequestBody):
 
 
 class ForgetRequest(RequestBody):
-    """Give a post's id or an author."""
+    """Give a post's id or an author. With both, the author says which of several posts with that id is meant."""
 
     id: str | None = None
     author: str | None = None
