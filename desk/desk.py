@@ -23,7 +23,7 @@ from ..store.state import Progress
 from ..transport.events import find_stream
 from ..transport.health import Health
 from ..transport.stream import Event, Stream
-from . import edits, maintenance
+from . import maintenance, operations
 from .intake.clock import Timing
 from .processor import Changes, Processor
 from .rules import Rules, backtest, rulebook
@@ -161,12 +161,12 @@ class Desk:
     def correct(self, correction: Callable[..., Sequence[int]], *arguments: object) -> Sequence[int]:
         """Make one of `store.corrections`, and return its posts' keys. Their incidents and alerts follow."""
         with self._lock:
-            return edits.correct(self._processor, correction, *arguments)
+            return operations.correct(self._processor, correction, *arguments)
 
     def act(self, action: Callable[..., Action], *arguments: object) -> Action:
         """Do one of `incidents.actions`, and return its record."""
         with self._lock:
-            return edits.act(self._processor, action, *arguments)
+            return operations.act(self._processor, action, *arguments)
 
     def enter(
         self, type: IncidentType, spot: Spot, text: str = "", *, direction: str | None = None, planned: bool = False
@@ -174,7 +174,7 @@ class Desk:
         """Enter an incident by hand, as a trusted post. It joins a known one as any report would."""
         with self._lock:
             time = now_ms() if self.live else self.progress.post_clock
-            return edits.enter(self._processor, time, type, spot, text, direction=direction, planned=planned)
+            return operations.enter(self._processor, time, type, spot, text, direction=direction, planned=planned)
 
     def acknowledge(self, alert_id: str, acknowledged: bool = True) -> Alert:
         with self._lock:
@@ -186,7 +186,7 @@ class Desk:
     def forget(self, *, post_id: str | None = None, author: str | None = None, source: str | None = None) -> int:
         """Delete a post or an author from the store and from the rules' memory. Return how many posts went."""
         with self._lock:
-            change = partial(edits.forget, trust=self.rules.trust, post_id=post_id, author=author, source=source)
+            change = partial(operations.forget, trust=self.rules.trust, post_id=post_id, author=author, source=source)
             count = self._processor.revise(change, rebuild=lambda _: True)
         erasure.scrub(self.store, alone=False)
         return count

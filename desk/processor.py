@@ -54,7 +54,8 @@ class Changes(NamedTuple):
 class Processor:
     """Keeps the rules and the tracker in step with the store, and calls `tell` after each commit.
 
-    If a write fails, it loads everything from the store again.
+    From the start of a change until its commit, its memory is `_ahead_of_store`. If the write fails it stays so, and
+    everything is loaded from the store again.
     """
 
     def __init__(self, store: Store, rules: Rules, timing: Timing, tell: Callable[[Changes], None]) -> None:
@@ -102,7 +103,7 @@ class Processor:
         return bool(taken) or has_reworked
 
     def process(self, taken: Mapping[int, Delivery]) -> None:
-        """Take these deliveries, by arrival, through the rules."""
+        """Take deliveries through the rules and into the store. Each is keyed by its row in the inbox."""
         if self._ahead_of_store:
             self.reload()
         self._ahead_of_store = True  # Until the commit.
@@ -255,7 +256,7 @@ class Processor:
         self.reload()
 
     def _take(self, patient: bool) -> dict[int, Delivery]:
-        """Return the deliveries whose turn has come, by arrival."""
+        """Return the deliveries whose turn has come, in order, each keyed by its row in the inbox."""
         now, room, taken = time.monotonic(), _STEP, dict[int, Delivery]()
         with self._store.borrow() as db:
             for arrival, delivery in inbox.arrivals(db, after=self._arrival):

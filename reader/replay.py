@@ -18,7 +18,7 @@ _LONGEST_SILENCE = 1.0
 
 
 class Replay:
-    """`speed` and `paused` may be set from any thread. With no speed chosen, it also hurries through silences."""
+    """Paces a recording, and with no `speed` hurries through silences. Any thread may set `speed` and `paused`."""
 
     def __init__(self, speed: float | None = None) -> None:
         self.speed = speed
@@ -35,7 +35,10 @@ class Replay:
         return not self.finished and (self.position or 0) < self.resume_at
 
     def play(self, batches: Iterable[list[Post]], publisher: Publisher, stop: threading.Event) -> None:
-        """Takes posts in time order. A tick never passes the next post, so the speed changes no alert."""
+        """Publish posts, given in time order, each when it is due, and ticks in between.
+
+        A tick never passes the next post, so the speed changes no alert.
+        """
         then = time.monotonic()
         for posts in filter(None, batches):
             times = [to_ms(post.created_at) for post in posts if post.created_at]

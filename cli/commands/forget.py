@@ -5,7 +5,7 @@ from contextlib import closing
 import click
 
 from ...app.settings import Settings
-from ...desk import edits
+from ...desk import operations
 from ...model.errors import StoreInUseError
 from ...store import erasure
 from ...store.database import Store
@@ -35,6 +35,6 @@ def forget(post: str | None, author: str | None, settings: Settings) -> None:
                 'Use its own port, and if it has a token add -H "Authorization: Bearer $ROADPULSE_TOKEN".'
             ) from error
         with store.write() as db:
-            count = edits.forget(db, settings.trust, post_id=post, author=author)
+            count = operations.forget(db, settings.trust, post_id=post, author=author)
         erasure.scrub(store, alone=True)
     say(f"Forgot {count:,} post{'s' * (count != 1)}." if count else "The store has no such post.")

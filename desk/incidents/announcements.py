@@ -45,7 +45,7 @@ def adopt(db: Db, since: int) -> None:
     )
 
 
-def revise(db: Db, name: str) -> None:
+def reconcile(db: Db, name: str) -> None:
     """Withdraw, restore or move an incident's alerts, as it now stands."""
     found = alerts.where(db, f"incident_id IN ({_MERGED} SELECT id FROM family) ORDER BY key", listed([name]))
     incident = next(incidents.each(db, IncidentFilter(ids=[name])), None)
@@ -69,7 +69,7 @@ def revise(db: Db, name: str) -> None:
         _amend(db, key, alert, now)
 
 
-def revise_others(db: Db, keys: Sequence[int]) -> None:
+def reconcile_others(db: Db, keys: Sequence[int]) -> None:
     """Withdraw or restore the alerts that rest on these posts, and belong to no incident."""
     found = db.execute(f"SELECT id, time FROM posts WHERE key IN {EACH}", (listed(keys),)).fetchall()
     for key, alert in alerts.resting_on(db, (name for name, _ in found), min((time for _, time in found), default=0)):

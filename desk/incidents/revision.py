@@ -59,7 +59,7 @@ def rework(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[T
         if name not in tracker.tracks:
             _close_empty(db, name, clock)
     for name in names:
-        announcements.revise(db, name)
+        announcements.reconcile(db, name)
     announcements.recall(db, tracks)
     return current(tracks, clock)
 
@@ -95,7 +95,7 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
             for name, type in placed.items():
                 if type in left and left[type] not in placed:  # It has turned out to be one that was known.
                     incidents.merge(db, left[type], name)
-    announcements.revise_others(db, keys)
+    announcements.reconcile_others(db, keys)
     return rework(db, tracker, names, clock)
 
 
@@ -150,7 +150,7 @@ def backfill(store: Store, trust: Trust) -> bool:
             if after + _BACKFILL_STEP > end:
                 announcements.adopt(db, since=0)
                 hidden = db.execute(f"SELECT key FROM posts WHERE NOT ({posts.SHOWN})")
-                announcements.revise_others(db, [key for (key,) in hidden])
+                announcements.reconcile_others(db, [key for (key,) in hidden])
                 db.execute("DELETE FROM state WHERE name = ?", (incidents.UNTRACKED,))
         if after % (20 * _BACKFILL_STEP) == 0:
             logging.getLogger(__name__).info("Finding the incidents of %s stored posts.", f"{end - after:,}")

@@ -41,7 +41,7 @@ class _Opened(NamedTuple):
 
 
 class Admission:
-    """One transaction's worth of deliveries, by arrival.
+    """Sorts one transaction's worth of deliveries into `segments` for the log, and passes over duplicates.
 
     It writes nothing until `save`, so that receivers need not wait while it works.
     """

@@ -90,7 +90,7 @@ class Rules:
                 self._send(entry.stream, [(entry.entered, *contract.pick(entry.attributes, stream.attributes))])
 
     def review(self, track: Track, time: int) -> None:
-        """Show the rules an incident as it stands."""
+        """Send the rules an `IncidentChange` event, with an incident as it stands."""
         if self._change_event:
             cause = self.tracker.tracks.get(track.cause) if track.cause else None
             self._send(

@@ -456,3 +456,24 @@ def test_what_a_desk_announces_as_it_starts_is_among_a_replays_alerts(tmp_path):
     (lenient := tmp_path / "one.siddhi").write_text(DEFAULT_RULES.replace("people >= 2", "people >= 1"))
     runs = [list(replay(posts, store=tmp_path / "desk.db", **more)) for more in ({}, {"rules": lenient})]
     assert list(map(rules, runs)) == [[], ["jam"]]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_batches_and_restarts_change_nothing_among_late_posts_edits_and_deletions(desk_on, seed):
+    dice, posts = random.Random(seed), [crash(id="0", source="x")]
+    for n in range(1, 100):
+        earlier, place = dice.choice(posts[-8:]).post, dice.choice(["Borella", "Ward Place", "Wellawatte"])
+        level, kind = dice.choice(["heavy", "standstill", "clear", None]), dice.choice(["accident", "closure", None])
+        minute, own = 5 * n - dice.choice([0, 0, 0, 3, 80]), {"id": str(n), "source": "x", "text": f"{level} {place}"}
+        new = said(minute, dice.choice([*"abcde", "police"]), level, place, incident=kind, **own)
+        edit = said(5 * n, earlier.author, level, place, incident=kind, original_id=earlier.id, **own)
+        posts.append(dice.choice([new] * 8 + [edit, deletion(5 * n, earlier.id)]))
+    results = []
+    for size, runs in (100, [posts]), (1, [posts[:40], posts[40:]]):
+        for run in runs:
+            with desk_on(f"{size}.db", trusted=["police"]) as heard:
+                for start in range(0, len(run), size):
+                    heard.play(*run[start : start + size])
+                result = heard.incidents, [alert for alert in stored(heard) if alert.incident_id]
+        results.append(result)
+    assert results[0] == results[1] and len(results[0][1]) > 10
