@@ -22,7 +22,8 @@ from ..desk.language import load_language
 from ..desk.notifications.notifier import Notifier, Target
 from ..desk.notifications.services import recipients
 from ..desk.notifications.subscriptions import Subscription
-from ..desk.rules import Rules, rulebook
+from ..desk.rules import DEFAULT_RULES, Rules, lint, rulebook
+from ..desk.rules.expansion import Expansion
 from ..model.errors import RoadpulseError, RulesError
 from ..model.watches import parse_clock
 from ..pipeline import run
@@ -141,7 +142,9 @@ class System(ExitStack):
         rules, targets = self._read_rules(), self._notification_targets(live=live)
         store = self.own(Store(self.settings.store))
         times = {"lateness_seconds": 60 * wanted.lateness_minutes, "gap_seconds": wanted.gap_seconds}
-        rules = rulebook.at_start(store, rules, from_file=wanted.rules is not None)
+        configured, rules = rules, rulebook.at_start(store, rules, from_file=wanted.rules is not None)
+        for warning in lint.warnings(rules.expansion) if rules.text != DEFAULT_RULES else ():
+            log.warning("%s, %s", wanted.rules if rules is configured else "The applied rules", warning)
         with store.write() as db:
             region = self.settings.region or DEFAULT_REGION
             region = str(Path(region).resolve()) if Path(region).is_file() else region
@@ -212,10 +215,12 @@ class System(ExitStack):
         wanted = self.settings.desk
         if wanted.rules is None:
             return Rules(trust=self.settings.trust, language=self.language)
+        text = read_text(wanted.rules)
         try:
-            return Rules(read_text(wanted.rules), self.settings.trust, self.language)
+            return Rules(text, self.settings.trust, self.language)
         except (AppError, RulesError) as error:
-            raise RulesError(f"{wanted.rules}: {error}") from error
+            hints = lint.warnings(Expansion(text)) if isinstance(error, RulesError) else ()  # Such as a misnamed alert.
+            raise RulesError("\n".join(f"{wanted.rules}: {each}" for each in (error, *hints))) from error
 
     def _notification_targets(self, *, live: bool) -> dict[str, Target]:
         """Return the targets by name. The name stands for one in messages and in the store, where its URL must not."""

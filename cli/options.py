@@ -49,7 +49,7 @@ _OVERRIDES: dict[str, tuple[Any, str | None, str]] = {  # The type, metavar and 
     "effort": (click.Choice(get_args(Effort)), None, "Which models read a post. fast reads only English."),
     "workers": (NumberOr(int, "auto", "auto"), None, "Processes that annotate."),
     "store": (FILE, None, "The SQLite file that keeps reports and alerts."),
-    "rules": (EXISTING_FILE, None, "A SiddhiQL file to run in place of the default rules."),
+    "rules": (EXISTING_FILE, None, "A SiddhiQL file. With @app:defaults, it adds to the default rules."),
     "relay": (str, "NAME", 'An account whose typed "RT @name" credits that name. Repeatable.'),
     "host": (str, "ADDRESS", "The dashboard's address. Off loopback it needs ROADPULSE_TOKEN."),
     "port": (_PORT, "PORT", "The dashboard's port: 8080, or 0 for any."),

@@ -191,17 +191,30 @@ class Desk:
         erasure.scrub(self.store, alone=False)
         return count
 
-    def apply_rules(self, text: str) -> None:
-        """Replace the running rules. Another process fills their windows first, so costly ones never get here."""
+    def apply_rules(self, text: str, edited_version: int | None = None) -> int:
+        """Replace the running rules, unless they are no longer the version that was edited. Return the new version.
+
+        Another process fills their windows first, so costly ones never get here.
+        """
+        with self.store.read() as db:
+            rulebook.check_version(db, edited_version)
         revisions = self._processor.revisions
         checkpoint = backtest.prepare(self.store, text, self.rules)
         with self._lock:
             with self.store.write() as db:
+                rulebook.check_version(db, edited_version)
                 # A correction that came meanwhile is not in the checkpoint.
                 checkpoint = checkpoint if revisions == self._processor.revisions else None
                 rulebook.save_applied(db, text, self.rules.text, checkpoint)
+                version = rulebook.running_version(db)
             self._processor.reload(text)
             self._processor.revise(lambda _: None)
+        return version
+
+    def running_rules(self) -> tuple[str, int, rulebook.RulesOrigin]:
+        """Return the rules' text, version and origin, all of one moment."""
+        with self._lock, self.store.read() as db:
+            return self.rules.text, rulebook.running_version(db), rulebook.origin(db, self.rules.text)
 
     def _receive(self, deliveries: Sequence[Delivery], request: object = None) -> None:
         with self.store.write() as db:

@@ -2,6 +2,7 @@
 
 RoadpulseError
     NotFoundError
+    ConflictError
     UnavailableError
     DeliveryRefusedError
     StoppedError
@@ -32,6 +33,10 @@ class RoadpulseError(Exception):
 
 class NotFoundError(RoadpulseError):
     """The store or the region has nothing with that id or name."""
+
+
+class ConflictError(RoadpulseError):
+    """A change was made from something that someone else has changed since."""
 
 
 class UnavailableError(RoadpulseError):

@@ -43,7 +43,7 @@ def migrate(db: Db, schema: str) -> None:
 
     db.execute("INSERT INTO runs SELECT * FROM old_runs")
     db.execute("INSERT INTO muted SELECT * FROM old_muted")
-    db.execute("INSERT INTO state SELECT * FROM old_state WHERE name NOT IN ('indexed', 'notified')")
+    db.execute("INSERT INTO state SELECT * FROM old_state WHERE name NOT IN ('indexed', 'notified', 'rules')")
     _copy_posts_and_log(db)
     state.save(db, "progress", replace(progress := state.progress(db), post_clock=progress.clock))
     state.save(db, incidents.UNTRACKED, 0)
@@ -51,6 +51,7 @@ def migrate(db: Db, schema: str) -> None:
     db.execute("INSERT INTO failures SELECT * FROM old_failures")
     _copy_alerts(db)
     _copy_inbox(db)
+    _copy_rules(db)
     for table in ("posts", "alerts"):  # Others refer to them by key, so no key may be given out twice.
         db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
         db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last_key(db, f"old_{table}")))
@@ -128,6 +129,14 @@ def _copy_alerts(db: Db) -> None:
             db.execute("UPDATE targets SET active = 0")
             db.execute("INSERT INTO targets VALUES (?1, ?1, 1, 0)", (name,))
             outbox.add_alerts(db, after=bookmark)
+
+
+def _copy_rules(db: Db) -> None:
+    """Format 1 kept two texts: the last rules file's, and the rules that were applied since."""
+    for (data,) in db.execute("SELECT value FROM old_state WHERE name = 'rules'").fetchall():
+        texts = msgpack.decode(data)
+        kept = [(origin, texts[origin]) for origin in ("file", "applied") if texts[origin] is not None]
+        db.executemany("INSERT INTO rule_versions (origin, text) VALUES (?, ?)", kept)
 
 
 def _copy_inbox(db: Db) -> None:

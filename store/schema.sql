@@ -234,7 +234,16 @@ CREATE TABLE actions (
 );
 CREATE INDEX actions_by_incident ON actions (incident);
 
--- Small values by name: the clock and the counts, applied rules, the region, and how far `words` has come.
+-- Each time that other rules took over.
+CREATE TABLE rule_versions (
+    version INTEGER PRIMARY KEY AUTOINCREMENT,
+    time INTEGER,  -- by the wall's clock
+    origin TEXT NOT NULL,  -- default, file, applied, or fallback after the ones before were stopped
+    stopped TEXT,  -- why they were stopped
+    text TEXT  -- null for the default rules, so that a later release can improve them
+);
+
+-- Small values by name: the clock and the counts, the region, and how far `words` has come.
 CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 
 -- How far each copy in another database has followed the store: the last post that it has, and the last change.

@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from ..app.flows import OnDemand
 from ..app.system import System
 from ..desk.desk import Desk
-from ..model.errors import NotFoundError, RoadpulseError, UnavailableError
+from ..model.errors import ConflictError, NotFoundError, RoadpulseError, UnavailableError
 from ..transport.listener import Listener, listen
 from . import api, health, page, watch_page
 from .guard import Access, Guard
@@ -21,6 +21,8 @@ from .hub import AbortingProtocol, Hub
 from .site import Site
 
 MAX_BODY = 1_000_000
+
+_STATUSES = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +68,7 @@ def open_dashboard(system: System, desk: Desk, **about: Any) -> None:
 
 
 async def _explain(_: Request, error: RoadpulseError) -> JSONResponse:
-    status = 404 if isinstance(error, NotFoundError) else 503 if isinstance(error, UnavailableError) else 400
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
     return JSONResponse({"detail": str(error)}, status)
 
 

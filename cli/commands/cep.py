@@ -12,6 +12,9 @@ import msgspec
 from ...cep import App, AppError, EventError
 from ...cep.errors import unknown_stream
 from ...cep.events import typed
+from ...desk.rules import lint
+from ...desk.rules.contract import CHANGES
+from ...desk.rules.expansion import Expansion
 from ...model.errors import RoadpulseError
 from ...transport.stream import Attribute, Event
 
@@ -39,8 +42,10 @@ def cep() -> None:
 @APP
 @click.option("--python", is_flag=True, help="Print the Python that the app compiles to.")
 def check(app_file: Path, python: bool) -> None:
-    """Check an app, and list its streams."""
+    """Check an app, and list its streams. If it is a desk's rules, warn of what is probably not meant."""
     app = load(app_file, None)
+    for warning in lint.warnings(Expansion(read(app_file))) if app.inputs.keys() & {"Report", CHANGES} else ():
+        click.echo(f"Warning: {app_file}, {warning}", err=True)
     if python:
         click.echo(app.source)
         return
@@ -108,11 +113,16 @@ def play(app: App, events: BinaryIO, until: int | None) -> None:
         app.advance(until)
 
 
-def load(path: Path, start: int | None) -> App:
+def read(path: Path) -> str:
     try:
-        return App(path.read_text(encoding="utf-8-sig"), start)
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise RoadpulseError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def load(path: Path, start: int | None) -> App:
+    try:
+        return Expansion(read(path)).compile(start)
     except AppError as error:
         raise RoadpulseError(f"{path}, {error}") from error
 

@@ -5,5 +5,5 @@ from ...desk.rules import DEFAULT_RULES
 
 @click.command()
 def rules() -> None:
-    """Print the default rules. Save them to a file, change them, and name it in --rules."""
+    """Print the default rules. Their first lines say how to change them in a file for --rules."""
     click.echo(DEFAULT_RULES, nl=False)

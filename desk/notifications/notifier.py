@@ -58,7 +58,8 @@ class Notifier:
             log.warning("%s is no longer notified, so the %d alerts that waited for it will not be sent.", name, count)
         for name, target in targets.items():
             for rule in target.rules:
-                if rule != BULLETIN and not re.search(rf"""(?i)\b{re.escape(rule)}(Alert\b|['"])""", desk.rules.text):
+                is_named = re.search(rf"""(?i)\b{re.escape(rule)}(Alert\b|['"])""", desk.rules.expansion.text)
+                if rule != BULLETIN and not is_named:
                     log.warning("%s is to be told of %r alerts, but the rules have none of that name.", name, rule)
         desk.watch(self._notice)
         for sender in self._senders:

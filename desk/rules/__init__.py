@@ -1,5 +1,6 @@
 """The rules: a SiddhiQL app that decides what is announced. `engine.py` runs one. `traffic.siddhi` is ours."""
 
-from .engine import DEFAULT_RULES, Rules
+from .engine import Rules
+from .expansion import DEFAULT_RULES
 
 __all__ = ["DEFAULT_RULES", "Rules"]

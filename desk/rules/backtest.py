@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter, deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from ...store.sql import Db
 from .. import recovery
 from ..language import Language, Tables
 from ..trust import Trust
+from .comparison import Comparison, RuleChanges
 from .engine import Rules
 
 SECONDS = 25.0
@@ -40,11 +41,15 @@ _one_at_a_time = threading.Lock()
 
 
 class BacktestResult(Struct, kw_only=True):
-    """The alerts that rules would have raised. `stopped` says why, if `since` and `until` cover less than was asked."""
+    """The alerts that rules would have raised, and how those differ from what the running rules would have raised.
+
+    `stopped` says why, if `since` and `until` cover less than was asked.
+    """
 
     total: int = 0
     by_rule: dict[str, int] = {}
     alerts: list[Alert] = []
+    changes: dict[str, RuleChanges] = {}
     complete: bool = False
     stopped: str | None = None
     since: int = 0
@@ -54,6 +59,8 @@ class BacktestResult(Struct, kw_only=True):
 class _Job(Struct):
     store: str
     text: str
+    running: str
+    safe_mode: bool  # Of the running rules.
     trust: Trust
     language: Tables
     seconds: float
@@ -66,7 +73,7 @@ class _Job(Struct):
 
 
 def run(store: Store, text: str, running: Rules, since: int | None = None, until: int | None = None) -> BacktestResult:
-    """Count the alerts that these rules would have raised, and return the last of them."""
+    """Count the alerts that these rules would have raised in place of the running ones, and compare the two."""
     with _alone():
         return _ask(store, text, running, (since, until)).result
 
@@ -102,7 +109,7 @@ def _ask(
     store: Store, text: str, running: Rules, span: tuple[int | None, int | None] | None, query: str | None = None
 ) -> _Job:
     Rules(text)  # A mistake is raised here, with its line.
-    setting = running.trust, running.language.tables  # The rules are tried as if they ran in place of those.
+    setting = running.text, running.safe_mode, running.trust, running.language.tables
     job = msgpack.encode(_Job(str(store.path), text, *setting, SECONDS, MEMORY, span, BacktestResult(), query=query))
     with suppress(subprocess.SubprocessError):
         command = [sys.executable, "-P", "-m", __name__]
@@ -111,22 +118,36 @@ def _ask(
     raise RoadpulseError("The rules took too much time or memory, and were ended. Make their windows or joins smaller.")
 
 
-def _count_alerts(
-    db: Db, rules: Rules, clock: int, span: tuple[int | None, int | None], result: BacktestResult
+def _compare(
+    db: Db, rules: Rules, running: Rules, clock: int, span: tuple[int | None, int | None], result: BacktestResult
 ) -> None:
-    """Fill in the result as the rules go, so that it holds what was covered if they are stopped."""
+    """Feed both rules in step, and fill in the result as they go, so that it holds what was covered if they stop."""
     result.since = result.until = since = max(span[0] or 0, log.first_time(db) or clock)
     until = clock if span[1] is None else min(span[1] - 1, clock)
-    counts, last, known = Counter[str](), deque[Alert](maxlen=_SHOWN), set[str]()
-    for time, raised in recovery.replay(db, rules, log.before(db, since - rules.lookback), until, until):
-        # The store keeps one alert for a rule, a key and a time, which is what an id is made from.
-        new = {alert.id: alert for alert in reversed(raised) if to_ms(alert.time) >= since and alert.id not in known}
-        known = {alert.id for alert in raised} or known
-        counts.update(alert.rule for alert in new.values())
-        last.extend(alert for alert in raised if new.get(alert.id) is alert)
-        result.total, result.by_rule, result.alerts = counts.total(), dict(counts), list(last)
-        result.until = max(since, time + 1)
+    start = log.before(db, since - max(rules.lookback, running.lookback))  # One start, so incidents get the same ids.
+    counts, last, comparison = Counter[str](), deque[Alert](maxlen=_SHOWN), Comparison()
+    baseline = None if running.expansion.text == rules.expansion.text else _raised(db, running, start, until)
+    try:
+        for time, raised in _raised(db, rules, start, until):
+            if baseline:
+                comparison.add(raised, next(baseline)[1])
+            new = [alert for alert in raised if to_ms(alert.time) >= since]
+            counts.update(alert.rule for alert in new)
+            last.extend(new)
+            result.total, result.by_rule, result.alerts = counts.total(), dict(counts), list(last)
+            result.until = max(since, time + 1)
+    finally:
+        result.changes = comparison.changes(since)
     result.complete = True
+
+
+def _raised(db: Db, rules: Rules, start: Position, until: int) -> Iterator[tuple[int, list[Alert]]]:
+    """As `recovery.replay`, but with each alert once: the store keeps one for a rule, a key and a time."""
+    known = set[str]()
+    for time, raised in recovery.replay(db, rules, start, until, until):
+        first = {alert.id: alert for alert in reversed(raised) if alert.id not in known}
+        known = {alert.id for alert in raised} or known
+        yield time, [alert for alert in raised if first.get(alert.id) is alert]
 
 
 def _checkpoint(db: Db, rules: Rules, clock: int) -> tuple[Position, bytes]:
@@ -172,7 +193,8 @@ def _main() -> None:
         with closing(Store(Path(job.store), "read")) as store, store.read() as db:
             clock, rules = state.progress(db).clock, Rules(job.text, job.trust, Language(job.language))
             if job.span:
-                _count_alerts(db, rules, clock, job.span, job.result)
+                running = Rules(job.running, job.trust, rules.language, safe_mode=job.safe_mode)
+                _compare(db, rules, running, clock, job.span, job.result)
             elif job.query is not None:
                 job.rows = _rows(db, rules, job.query)
             else:

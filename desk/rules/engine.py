@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from math import isfinite
-from pathlib import Path
 from typing import Any
 
 from msgspec import DecodeError, Struct, msgpack
 
-from ...cep import App, LimitError, Limits, QueryResult
+from ...cep import LimitError, Limits, QueryResult
 from ...cep.errors import SnapshotError
 from ...model.alerts import Alert
 from ...model.annotated import LEVEL_NAMES
@@ -24,8 +23,7 @@ from ..incidents.tracker import Tracker
 from ..language import Language, built_in
 from ..trust import Trust
 from . import contract
-
-DEFAULT_RULES = Path(__file__).with_name("traffic.siddhi").read_text(encoding="utf-8")
+from .expansion import DEFAULT_RULES, Expansion
 
 LIMITS = Limits(max_rows=10_000, max_work=1_000_000, max_state_bytes=100_000_000)
 """What users' rules may make and look through for one event, and may remember."""
@@ -59,12 +57,14 @@ class Rules:
         safe_mode: bool = False,
     ) -> None:
         self.text = text
+        """The rules as they were written."""
+        self.expansion = Expansion(text)
         self.trust = trust or Trust()
         self.language = language or built_in()
         self.safe_mode = safe_mode
         self.tracker = Tracker(self.trust)
         self.board = Board()
-        self._app = app = App(text, limits=None if text == DEFAULT_RULES else LIMITS)  # Our own are bounded.
+        self._app = app = self.expansion.compile(limits=None if text == DEFAULT_RULES else LIMITS)  # Ours are bounded.
         self._alerts: list[Alert] = []
         self._alert_room = _MOST_ALERTS[0]
         self._report_time: int | None = None  # While a report is being fed, its own time.
@@ -74,7 +74,8 @@ class Rules:
         """How far back they may look, in milliseconds."""
         made = {name: stream for name, stream in app.streams.items() if name not in app.inputs}
         self._columns = {name: {each.name: at for at, each in enumerate(made[name].attributes, 1)} for name in made}
-        app.subscribe_merged([name for name in made if contract.role(name) == "Alert"], self._raise_alerts)
+        self.alert_streams = [name for name in made if contract.role(name) == "Alert"]
+        app.subscribe_merged(self.alert_streams, self._raise_alerts)
         if "Condition" in made:
             app.subscribe("Condition", self._note_conditions)
         reports, changes = app.inputs.get("Report"), app.inputs.get(contract.CHANGES)

@@ -3,8 +3,9 @@ from contextlib import closing
 import pytest
 
 from roadpulse.desk.rules import DEFAULT_RULES, Rules, backtest, rulebook
-from roadpulse.model.errors import RoadpulseError
+from roadpulse.model.errors import ConflictError, RoadpulseError
 from roadpulse.model.times import to_ms
+from roadpulse.store import rule_versions
 from roadpulse.store.database import Store
 from tests.events import at, said, stamped
 
@@ -22,9 +23,8 @@ def doubling(join):
 
 
 GREEDY = doubling("from S{n} select str:concat(message, message) as message insert into S{next};")
-SLOW = doubling("from S{n} insert into S{next}; from S{n} insert into S{next};").replace(
-    "S40 insert", "S40[false] insert"
-)
+SLOW = f"""define stream Report (post_id string);
+    from Report[str:regexp(str:concat('{"a" * 60}', post_id), '(a+)+b')] select 'm' as message insert into Alert;"""
 
 
 def reports(*minutes):
@@ -96,3 +96,57 @@ def test_the_last_change_wins_between_applied_rules_and_a_file(desk_on, tmp_path
         assert origin(heard.desk) == "applied"
     assert [at_start(None), at_start(first), at_start(second), at_start(None)] == [PACE, PACE, second, DEFAULT_RULES]
     assert (tmp_path / "store.db-replaced.siddhi").read_text() == PACE
+    assert at_start(second) == at_start(second) == second
+    with closing(Store(tmp_path / "store.db")) as store, store.read() as db:
+        history = [(each.origin, rulebook.text_of(db, each)) for each in reversed(rule_versions.newest(db, 9))]
+    assert history == [
+        ("file", first),
+        ("applied", PACE),
+        ("file", second),
+        ("default", DEFAULT_RULES),
+        ("file", second),
+    ]
+
+
+def test_of_two_changes_that_are_prepared_at_once_only_the_first_is_applied(desk_on, monkeypatch):
+    def overtaken(*_):
+        monkeypatch.setattr(backtest, "prepare", lambda *_: None)
+        heard.desk.apply_rules(PACE, 0)
+
+    monkeypatch.setattr(backtest, "prepare", overtaken)
+    with desk_on() as heard:
+        with pytest.raises(ConflictError):
+            heard.desk.apply_rules("@app:defaults(jam_people = 3)", 0)
+        assert heard.desk.running_rules() == (PACE, 2, "applied")
+
+
+def test_going_back_passes_over_rules_that_were_stopped_before_and_ends_at_the_defaults(tmp_path):
+    good, bad, worse = (f"{PACE} -- {name}" for name in ("good", "bad", "worse"))
+    with closing(Store(tmp_path / "store.db")) as store:
+        with store.write() as db:
+            rulebook.save_applied(db, bad, good, None)
+        assert rulebook.go_back(store, bad, "Too much.") == good
+        with store.write() as db:
+            rulebook.save_applied(db, bad, good, None)
+            rulebook.save_applied(db, worse, bad, None)
+        assert rulebook.go_back(store, worse, "Too much.") == good
+        assert rulebook.go_back(store, good, "Too much.") == DEFAULT_RULES
+        with store.read() as db:
+            assert "the default ones are running. Too much. Open version 6" in rulebook.why_stopped(db)
+
+
+def test_a_trial_lists_what_is_gained_and_lost_by_rule_within_its_dates(desk_on):
+    draft = "@app:defaults(jam_people = 3) from Report[post_id == author] select 'x' as message insert into OddAlert;"
+    with desk_on() as heard:
+        heard.send(*reports(0, 1, 500, 501, 502, 1000, 1001))
+        odd = stamped([said(1500, "odd", "light", "Kandy", id="odd")], run="")
+        heard.send(*odd)
+        whole = backtest.run(heard.desk.store, draft, Rules()).changes
+        part = backtest.run(heard.desk.store, draft, Rules(), to_ms(at(400)), to_ms(at(1200))).changes
+    assert {rule: (it.gained, it.lost, it.changed) for rule, it in whole.items()} == {
+        "jam": (0, 2, 1),
+        "odd": (1, 0, 0),
+    }
+    assert whole["jam"].lost_alerts == [heard.alerts[2], heard.alerts[0]]
+    assert [alert.time for alert in whole["odd"].gained_alerts] == [at(1500)]
+    assert ([*part], part["jam"].lost_alerts, part["jam"].changed) == (["jam"], [heard.alerts[2]], 1)

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from roadpulse.desk.desk import Desk
@@ -17,7 +18,7 @@ from roadpulse.desk.rules import DEFAULT_RULES, Rules, rulebook
 from roadpulse.desk.trust import Trust
 from roadpulse.model.errors import StoreError
 from roadpulse.pipeline.cas import Stamp
-from roadpulse.store import corrections, migration
+from roadpulse.store import corrections, migration, rule_versions
 from roadpulse.store.database import Store
 from roadpulse.store.search import Filter, Search
 from roadpulse.testing import Timeline, said, silence
@@ -81,6 +82,17 @@ def test_a_desk_goes_on_with_its_rules_their_memory_its_inbox_and_its_bookmarks(
         "Flooding reported at Kaduwela.",
     ]
     assert [alert.rule for alert in sent[:5]] == ["incident", "surge", "cleared", "jam", "loop"]
+
+
+def test_its_rules_file_and_its_applied_rules_start_the_history(old):
+    with closing(sqlite3.connect(old)) as db, db:
+        applied = msgpack.decode(db.execute("SELECT value FROM state WHERE name = 'rules'").fetchone()[0])["applied"]
+        texts = {"file": f"{applied} -- A file.", "applied": applied}
+        db.execute("UPDATE state SET value = ? WHERE name = 'rules'", (msgpack.encode(texts),))
+    with closing(Store(old)) as store:
+        assert rulebook.at_start(store, Rules(texts["file"]), from_file=True).text == applied
+        with store.read() as db:
+            assert {each.origin: rulebook.text_of(db, each) for each in rule_versions.newest(db, 9)} == texts
 
 
 def test_its_posts_get_incidents_and_nothing_is_announced_again_under_the_new_rules(old):

@@ -13,6 +13,7 @@ from roadpulse.desk.rules import DEFAULT_RULES, backtest
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.annotations import UnknownPlace
 from roadpulse.web.api import history, search
+from roadpulse.web.api import rules as rules_api
 from roadpulse.web.hub import Update
 from tests.events import Heard, at, said, silence
 from tests.programs import eventually
@@ -163,10 +164,45 @@ def test_rules_are_checked_and_tried(week):
         "error"
     ]
     assert (error["line"], error["column"]) == (2, 6)
-    assert week.post("rules/check", text=DEFAULT_RULES).json() == {"error": None}
+    assert week.post("rules/check", text=DEFAULT_RULES).json() == {"error": None, "warnings": [], "extension": None}
     tried = week.post("rules/trial", text=DEFAULT_RULES.replace("people >= 2", "people >= 1")).json()
     assert (tried["by_rule"]["jam"], tried["stored_by_rule"]["jam"], tried["complete"]) == (4, 3, True)
-    assert week.get("rules") == {"text": DEFAULT_RULES, "default": DEFAULT_RULES, "source": "default"}
+    assert [tried["changes"]["jam"][kind] for kind in ("gained", "lost", "changed")] == [1, 0, 3]
+    assert week.get("rules").items() >= {"text": DEFAULT_RULES, "default": DEFAULT_RULES, "source": "default"}.items()
+
+
+def test_a_misnamed_alert_is_pointed_out_even_when_it_leaves_the_desk_nothing_to_show(week):
+    text = "define stream Report (post_id string);\nfrom Report select post_id as message insert into Floodalert;"
+    check = week.post("rules/check", text=text).json()
+    assert "would show nothing" in check["error"]["message"]
+    assert [(each["line"], each["column"]) for each in check["warnings"]] == [(2, 51)]
+
+
+def test_rules_have_versions_and_a_change_to_an_old_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(rules_api, "_PAGE", 2)
+    three, four = "@app:defaults(jam_people = 3)", "@app:defaults(jam_people = 4)"
+    with api(tmp_path) as site:
+        start = site.get("rules")["version"]
+        assert site.http.put("/api/rules", json={"text": three, "version": start}).json()["version"] == 2
+        refused = site.http.put("/api/rules", json={"text": four, "version": start})
+        assert (refused.status_code, site.get("rules")["text"]) == (409, three)
+        assert "version 2 is running" in refused.json()["detail"]
+        assert site.http.put("/api/rules", json={"text": four}).json()["version"] == 3
+
+        first = site.get("rules/history")
+        listed = first["versions"] + site.get("rules/history", before=first["next"])["versions"]
+        assert [(each["version"], each["origin"]) for each in listed] == [
+            (3, "applied"),
+            (2, "applied"),
+            (1, "default"),
+        ]
+        assert [site.get(f"rules/history/{n}")["text"] for n in (1, 2, 3)] == [DEFAULT_RULES, three, four]
+        last = site.get("rules/history/3")
+        assert [re.findall(r"people >= \d", "".join(last[key])) for key in ("removed", "added")] == [
+            ["people >= 3"],
+            ["people >= 4"],
+        ]
+        assert [site.http.get(f"/api/rules/history/{n}").status_code for n in (4, 2**64)] == [404, 422]
 
 
 def test_the_running_rules_can_be_queried_but_not_changed(tmp_path, monkeypatch):

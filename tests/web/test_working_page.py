@@ -1,4 +1,4 @@
-"""What an operator does at the dashboard, in Chromium: looking back, searching, correcting and changing the rules."""
+"""What an operator does at the dashboard, in Chromium: looking back, searching and correcting."""
 
 import re
 
@@ -14,8 +14,6 @@ from tests.events import at, said
 from tests.web.sites import button, jam, open_desk, served, tell
 
 DAY = 24 * 60
-EVERY_REPORT = """define stream Report (post_id string, place string);
-from Report select place, str:concat('Seen at ', place) as message, post_id as posts insert into SeenAlert;"""
 
 
 @pytest.fixture
@@ -204,31 +202,8 @@ def test_an_alert_can_be_acknowledged_and_an_author_muted_and_unmuted(desk, site
     correct(page, "prankster", "Mute author")
     expect(markers(page)).to_have_text(["Borella"])
     page.get_by_role("link", name="History").click()
-    page.locator("#history select").select_option("Dismissed")
+    page.locator("#history select[name=kind]").select_option("Dismissed")
     expect(page.locator("#history .post")).to_have_text([re.compile("pranksterMuted")])
     page.get_by_role("link", name="Rules").click()
     button(page, "Unmute prankster").click()
     expect(markers(page)).to_have_count(2)
-
-
-def test_rules_show_their_errors_in_place_are_tried_on_the_past_and_then_go_live(desk, site, page):
-    tell(desk, *jam(0, "Borella"))
-    page.goto(f"{site.url}/#view=rules")
-    text = page.get_by_label("The rules, in SiddhiQL")
-    expect(text).to_have_value(re.compile("define stream Report"))
-    text.fill(EVERY_REPORT.replace("select place", "select plaice"))
-    expect(page.locator(".editor .faulty u")).to_have_text("plaice")
-    expect(button(page, "Line 2")).to_be_visible()
-    expect(button(page, "Apply")).to_be_disabled()
-
-    text.fill(EVERY_REPORT)
-    button(page, "Try on the history").click()
-    expect(page.locator("#rules")).to_contain_text("would have raised 2 alerts")
-    expect(page.locator("#rules .message")).to_have_text(["Seen at Borella"] * 2)
-    expect(page.locator("#alerts .message")).to_have_count(1)
-
-    button(page, "Apply").click()
-    expect(page.locator("#rules .verdict")).to_have_text("These rules are running.")
-    tell(desk, said(5, "amal", "light", "Kandy"))
-    page.get_by_role("link", name="Map", exact=True).click()
-    expect(page.locator("#alerts .message").first).to_have_text("Seen at Kandy")

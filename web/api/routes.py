@@ -17,7 +17,7 @@ from ...model.times import LAST_TIME, to_ms
 
 _REFERENCE = "#/components/schemas/{name}"
 _ABOUT = """Times in answers are milliseconds since 1970, except inside a report or an alert. A refusal has the status
-400, 404, 422 or 503, and its cause in `detail`. If the server has a token, send it as `Authorization: Bearer TOKEN`."""
+400, 404, 409, 422 or 503, and its cause in `detail`. If the server has a token, send `Authorization: Bearer TOKEN`."""
 _FORMS = "An ISO date or time, in the region's zone unless it names one, or milliseconds since 1970."
 
 Since = Annotated[str | None, Field(description=_FORMS)]

@@ -11,7 +11,7 @@ import { startIncident } from "./incident/panel.js";
 import { startKeys } from "./keys.js";
 import { startMap } from "./map/map.js";
 import { startPlace } from "./place.js";
-import { startRules } from "./rules.js";
+import { startRules } from "./rules/panel.js";
 import { startSession } from "./session.js";
 import { connect } from "./socket.js";
 import { state } from "./state.js";

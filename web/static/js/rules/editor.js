@@ -1,12 +1,12 @@
 // A text area for SiddhiQL. Its own letters are invisible, and lie over a copy that has colours and line numbers.
 
-import { h, sync } from "./dom.js";
+import { h, sync } from "../dom.js";
 
 const KEYWORDS =
   "define stream table window trigger from select insert into update delete or and not is null as on group by having " +
   "order limit partition with of begin end join left right full outer unidirectional every within for output set in";
 const TOKEN = new RegExp(
-  `(--.*)|('[^']*'|"[^"]*")|\\b(${KEYWORDS.replaceAll(" ", "|")})\\b|\\b(\\d[\\d.]*|true|false|string|int|long|float|double|bool|object)\\b`,
+  `(--.*|/\\*.*?\\*/)|('[^']*'|"[^"]*")|\\b(${KEYWORDS.replaceAll(" ", "|")})\\b|\\b(\\d[\\d.]*|true|false|string|int|long|float|double|bool|object)\\b`,
   "i",
 );
 const KINDS = [null, "comment", "string", "keyword", "value"];
@@ -17,12 +17,12 @@ const coloured = (line) =>
 export function editor(label, oninput) {
   const copy = h("ol", { "aria-hidden": true });
   const area = h("textarea", { "aria-label": label, spellcheck: "false", autocapitalize: "off", wrap: "off" });
-  let fault = null;
+  let faults = [];
 
   function draw() {
     const lines = area.value
       .split("\n")
-      .map((text, at) => ({ text, number: at + 1, fault: fault?.line === at + 1 ? fault : null }));
+      .map((text, at) => ({ text, number: at + 1, fault: faults.find(({ line }) => line === at + 1) }));
     sync(copy, lines, {
       key: ({ number }) => number,
       version: ({ text, fault }) => JSON.stringify([text, fault]),
@@ -31,7 +31,7 @@ export function editor(label, oninput) {
   }
 
   area.oninput = () => {
-    fault = null;
+    faults = [];
     draw();
     oninput();
   };
@@ -44,9 +44,9 @@ export function editor(label, oninput) {
       area.value = text;
       area.oninput();
     },
-    mark(found) {
-      fault = found;
-      area.ariaInvalid = String(!!found);
+    mark(error, warnings) {
+      faults = error?.line ? [{ ...error, isError: true }] : warnings;
+      area.ariaInvalid = String(!!error);
       draw();
     },
     goTo({ line, column }) {
@@ -65,7 +65,8 @@ function row({ text, fault }) {
   if (!fault) return h("li", coloured(text));
   const letters = [...text];
   const rest = letters.slice(fault.column - 1).join("");
-  const word = rest.match(/^[\w:]+|^./u)?.[0] ?? " ";
+  const word = rest.match(/^[\w:]+|^'[^']*'|^./u)?.[0] ?? " ";
   const before = letters.slice(0, fault.column - 1).join("");
-  return h("li.faulty", coloured(before), h("u", word), coloured(rest.slice(word.length)), h("em", fault.message));
+  const marked = [coloured(before), h("u", word), coloured(rest.slice(word.length))];
+  return fault.isError ? h("li.faulty", marked, h("em", fault.message)) : h("li.doubtful", marked);
 }
