@@ -46,6 +46,8 @@ def read_shapes(content: bytes) -> list[Shape]:
     """Return the points, lines and areas of a GPX file, a GeoJSON file, or a JSON list of GeoJSON objects."""
     if len(content) > MAX_BYTES:
         raise MalformedError(f"A route or an area may take {MAX_BYTES // 10**6} MB at most.")
+    if not content.strip():
+        raise MalformedError("It is empty.")
     is_xml = content[:1000].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
     shapes: list[Shape] = []
     for shape in _from_gpx(content) if is_xml else _from_geojson(content):
@@ -109,7 +111,7 @@ def _from_geojson(content: bytes) -> Iterator[Shape]:
     except RecursionError:
         raise MalformedError("It is nested too deeply.") from None
     except (msgspec.DecodeError, ValueError) as error:
-        raise MalformedError(f"It is neither GPX nor GeoJSON: {str(error)[:200]}.") from None
+        raise MalformedError(f"It cannot be read as GPX or GeoJSON: {str(error)[:200]}.") from None
 
 
 def _shapes_in(item: _GeoJson, depth: int) -> Iterator[Shape]:
@@ -121,7 +123,8 @@ def _shapes_in(item: _GeoJson, depth: int) -> Iterator[Shape]:
         return
     if item.type not in _COORDINATES:
         raise ValueError(f"there is no type {item.type[:30]!r}")
-    kind, found = item.type.removeprefix("Multi"), msgspec.json.decode(item.coordinates, type=_COORDINATES[item.type])
+    kind = item.type.removeprefix("Multi")
+    found = msgspec.json.decode(item.coordinates, type=_COORDINATES[item.type], strict=False)
     parts: list[Any] = [found] if kind == item.type else found
     for points in parts:
         if points:

@@ -33,6 +33,8 @@ def make_watch(
         raise RoadpulseError("A watch needs a road, a place, a route or an area.")
     if len(roads) + len(places) > _MOST_NAMES or len(hours) > _MOST_SPANS:
         raise RoadpulseError(f"A watch may have {_MOST_NAMES} roads and places, and {_MOST_SPANS} spans of hours.")
+    if any(len(each) > 2 * _LONGEST_NAME or not _is_plain(each) for each in (*roads, *places)):
+        raise RoadpulseError(f"A road's or a place's name is plain text of up to {2 * _LONGEST_NAME} characters.")
     if distance_m not in _DISTANCES_M:
         raise RoadpulseError(f"The distance must be from {_DISTANCES_M[0]} to {_DISTANCES_M[-1]:,} metres.")
     watch = Watch(

@@ -1,5 +1,6 @@
 """The bulletin: what is on the road, in plain sentences to read on air or send to a channel."""
 
+from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
@@ -118,7 +119,7 @@ class Newsreader(NamedTuple):
             told.append((self._say(form, **self._about(each), notes=notes, time=started), ids))
         return told
 
-    def _about(self, it: TrackedIncident) -> dict[str, object]:
+    def _about(self, it: TrackedIncident) -> Mapping[str, object]:
         level = "delays" if it.status == "planned" else it.level
         return self.language.about(it.type, level, it.place, it.road, it.direction)
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
@@ -36,6 +37,8 @@ class Language:
         self.level_words = tuple(self.type_words[level] for level in ("traffic", *LEVELS))
         """The same for each level's number."""
         self.place_words = lru_cache(10_000)(self._place_words)
+        self.cause_words = lru_cache(10_000)(self._cause_words)
+        self.about = lru_cache(10_000)(self._about)
 
     def say(self, table: str, name: str, /, **values: object) -> str:
         """Fill in a text of the tables. A value that is not given is left out."""
@@ -45,7 +48,9 @@ class Language:
     def time(self, time: datetime, form: str = "hour") -> str:
         return time.strftime(self.tables["times"][form])
 
-    def about(self, type: str, level: str | None, place: str, road: str | None, direction: str | None) -> _Values:
+    def _about(
+        self, type: str, level: str | None, place: str, road: str | None, direction: str | None
+    ) -> Mapping[str, object]:
         """Return the words for an incident that sentences are made of."""
         name = (level or "traffic") if type == "jam" else type
         return _Values(
@@ -60,7 +65,7 @@ class Language:
         words = self.say("places", "cause", **self.about(type, spot.level, spot.name, spot.road, None))
         return words[:1].upper() + words[1:]
 
-    def cause_words(self, type: str, place: str, road: str | None, *, is_there: bool) -> str:
+    def _cause_words(self, type: str, place: str, road: str | None, *, is_there: bool) -> str:
         """Return the cause of a jam as it stands in a sentence: "a crash at Borella", "a crash there"."""
         where = self.say("places", "there") if is_there else self.place_words(place, road)
         return self.say("places", "cause", type_phrase=self.tables["types"][type], place_words=where)

@@ -85,8 +85,10 @@ class Scope:
             AND (locations.precision_m <= {_VAGUE_M} OR locations.spot = chosen.spot)"""
         found = {*Scope(watch=self.watch)._located(db, "chosen.id", source, *values)}
         if self.schedule:
-            times = select(db, "id, started, coalesce(ended, expires)", f"FROM incidents WHERE {test}", *values)
-            found = [name for name, first, last in times if name in found and self.holds(first, last)]
+            times = select(
+                db, "id, started, coalesce(ended, expires)", f"FROM incidents WHERE id IN {EACH}", listed(found)
+            )
+            found = [name for name, first, last in times if self.holds(first, last)]
         return replace(wanted, among=[*found])
 
     def narrow_alerts(self, db: Db, wanted: AlertFilter) -> AlertFilter:

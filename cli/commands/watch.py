@@ -69,7 +69,8 @@ def add(
             made.id = watches.get(db, name).id if replace else made.id
             watches.save(db, made, is_new=not replace)
     parts = [*made.roads, *made.places, *(path.name for path in file)]
-    say(f"Watching {', '.join(parts)}. Use it as --watch {made.id}. Its page is /way?watch={made.id} on the dashboard.")
+    say(f"{settings.store} now has the watch {made.name}: {', '.join(parts)}.")
+    say(f"Use it as --watch {made.id}. Its page is /way?watch={made.id} on the dashboard.")
 
 
 @watch.command("list")

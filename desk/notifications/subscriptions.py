@@ -23,6 +23,7 @@ BULLETIN = "bulletin"
 
 POLL_SECONDS = 5.0
 _LATEST = 15 * 60_000  # How long after its time a bulletin is still sent.
+_CLOCK_ERROR = 3_600_000  # One that is marked as sent further ahead than this was marked by a wrong clock.
 _LONGEST_GAP_MINUTES = 180  # Between two bulletins, for the second to take up where the first left off.
 
 
@@ -77,7 +78,8 @@ class Subscription:
             if self.missing:
                 return
             due, last = self._last_due(now, watch), state.load(db, mark, int) or 0
-            bulletin = self._bulletin(db, watch, now, due, last) if due != last and now - due <= _LATEST else None
+            is_sent = due <= last <= now + _CLOCK_ERROR
+            bulletin = None if is_sent or now - due > _LATEST else self._bulletin(db, watch, now, due, last)
             standing = self._untold(db, target, watch, now) if watch else []
         if bulletin or standing:
             with store.write() as db:

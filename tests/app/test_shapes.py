@@ -34,6 +34,7 @@ def geojson(type, coordinates):
         json.dumps(FEATURE).encode("utf-8-sig"),
         json.dumps({"type": "FeatureCollection", "features": [FEATURE, {**FEATURE, "geometry": None}]}).encode(),
         geojson("MultiLineString", [[[*point, 12.5] for point in LINE], []]),
+        geojson("LineString", [[*map(str, point)] for point in LINE]),
     ],
 )
 def test_a_route_reads_the_same_however_it_is_saved(content):
@@ -59,7 +60,8 @@ def test_a_long_track_keeps_only_its_bends():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "neither GPX nor GeoJSON"),
+        (b"", "is empty"),
+        (b"lat,lon", "cannot be read as GPX or GeoJSON"),
         (b" " * (MAX_BYTES + 1), "10 MB at most"),
         (b"<kml/>", "not GPX"),
         (b"<gpx/>", "no point, line or area"),

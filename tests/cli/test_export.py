@@ -104,11 +104,16 @@ def test_filters_choose_reports_with_times_in_the_regions_zone(store, options, i
 
 @pytest.mark.parametrize(
     ("options", "code", "cause"),
-    [("", 1, "There is no store"), ("--since 04/03/2024", 1, "is not a time"), ("--rule jam", 2, "goes with --alerts")],
+    [("", 1, "There is no store"), ("--rule jam", 2, "goes with --alerts")],
 )
 def test_a_mistake_is_explained_and_makes_no_store(tmp_path, options, code, cause):
     result = CliRunner().invoke(main, ["export", "--store", str(tmp_path / "a.db"), *options.split()])
     assert (result.exit_code, cause in result.stderr, list(tmp_path.iterdir())) == (code, True, [])
+
+
+def test_a_date_that_could_be_read_two_ways_is_refused(store):
+    result = CliRunner().invoke(main, ["export", "--store", str(store), "--since", "04/03/2024"])
+    assert (result.exit_code, "is not a time" in result.stderr) == (1, True)
 
 
 words = st.text(st.sampled_from("'=+-@\t\r\n\",;& aප😩\0"), min_size=1, max_size=8).filter(str.strip)

@@ -14,8 +14,10 @@ from roadpulse.desk.bulletin import Newsreader
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.language import built_in
 from roadpulse.desk.notifications.notifier import Notifier, Target
+from roadpulse.desk.notifications.services import recipients
 from roadpulse.desk.notifications.subscriptions import Subscription
 from roadpulse.desk.rules import Rules
+from roadpulse.model.alerts import Alert
 from roadpulse.model.annotated import Spot
 from roadpulse.model.errors import RoadpulseError, UnavailableError
 from roadpulse.model.times import to_ms
@@ -120,6 +122,11 @@ def test_a_bulletin_is_sent_once_for_each_time_across_restarts_and_never_late(tm
     assert restarted(24 * 60 + 30) == [QUIET.format("07:00")]
 
 
+def test_a_clock_that_is_set_back_repeats_no_bulletin(tmp_path):
+    with following(tmp_path, at(0), "07:00", "07:10") as world:
+        assert [len(world.reach(at(minute))) for minute in (30, 40, 39, 40)] == [1, 2, 2, 2]
+
+
 def test_a_bulletin_that_an_outage_has_made_old_is_dropped(tmp_path):
     with following(tmp_path, at(0), "07:00") as world:
         world.is_down = True
@@ -142,6 +149,17 @@ def test_a_watchs_bulletin_comes_on_its_days_and_takes_up_where_the_last_left_of
 def test_a_time_that_the_clocks_skip_or_repeat_has_one_bulletin(tmp_path, night):
     with following(tmp_path, night, "02:30", zone="Europe/Berlin") as world:
         assert len([world.reach(night + timedelta(minutes=minute)) for minute in (30, 90, 150)][-1]) == 1
+
+
+def test_a_chat_gets_a_bulletin_whole_and_in_lines(monkeypatch):
+    text = "\n".join(f"Heavy traffic at <{number}>, {'far ' * 20}out." for number in range(15))
+    with Webhook() as hook:
+        monkeypatch.setattr("apprise.plugins.slack.NotifySlack.webhook_url", f"{hook.url}/")
+        hook.usual = 200, b"ok"
+        (chat,) = recipients("chat", "slack://T1/B2/SECRET")
+        chat.send(Alert(id="1", time=at(0), rule="bulletin", key="city", message=text))
+    (shown,) = hook.messages[0]["attachments"]
+    assert (shown["title"], shown["text"]) == ("Traffic bulletin", text.replace("<", "‹").replace(">", "›"))
 
 
 def test_the_settings_send_a_webhook_its_bulletin_in_the_regions_zone_and_language(tmp_path):

@@ -160,6 +160,8 @@ def test_a_watch_keeps_its_id_when_it_is_changed(http):
         ({"places": []}, "needs a road, a place"),
         ({"places": ["Xyzzy"]}, "no place called 'Xyzzy'"),
         ({"roads": ["Borella"]}, "no road called"),
+        ({"roads": ["Galle\ud800"]}, "is plain text"),
+        ({"shapes": [{"type": "Point\ud800"}]}, "cannot be read"),
         ({"hours": ["7am-9am"]}, "not a time of day"),
         ({"hours": ["07:00-07:00"]}, "start and end at once"),
         ({"distance_m": 0}, "distance must be"),
@@ -167,7 +169,8 @@ def test_a_watch_keeps_its_id_when_it_is_changed(http):
     ],
 )
 def test_a_mistake_in_a_watch_is_named(day, change, cause):
-    answer = day[0].post("/api/watches", json={"name": "New", "places": ["Borella"]} | change)
+    body = json.dumps({"name": "New", "places": ["Borella"]} | change)
+    answer = day[0].post("/api/watches", content=body, headers={"Content-Type": "application/json"})
     assert (answer.status_code, cause in answer.json()["detail"]) == (400, True)
 
 

@@ -70,7 +70,7 @@ def test_a_watchs_link_asks_for_the_token_and_never_leaves_an_old_answer_up(desk
         verdict = page.locator("#verdict")
         with served(desk, region=colombo(), token="secret") as site:
             site.http.post("/api/watches", json=HOME, headers={"Authorization": "Bearer secret"})
-            page.goto(f"{site.url}/way?watch=home".replace("//way", "/way"))
+            page.goto(str(site.http.base_url.join("way?watch=home")))
             page.get_by_label("The token").fill("secret")
             expect(page.locator("main")).to_have_text("")
             button(page, "Sign in").tap()

@@ -1,10 +1,11 @@
 """Watches, what is on their way now, and the bulletin."""
 
+import json
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from fastapi import Query, Response
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 from pydantic import Field
 
@@ -33,7 +34,7 @@ class NewWatch(RequestBody):
     days: list[Day] = []
 
     def to_watch(self, site: Site) -> Watch:
-        shapes = read_shapes(json.encode(self.shapes)) if self.shapes else []
+        shapes = read_shapes(json.dumps(self.shapes).encode()) if self.shapes else []
         parts = self.model_dump(exclude={"name", "shapes"})
         return make_watch(self.name, site.region, shapes=shapes, **parts)
 
