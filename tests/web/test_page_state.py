@@ -75,7 +75,7 @@ def test_history_keeps_its_rows_and_its_place_and_downloads_them(desk, site, pag
 def test_a_date_can_be_typed_and_the_only_result_can_be_brought_back(desk, site, page):
     tell(desk, said(0, "amal", "heavy", "Borella"))
     page.goto(f"{site.url}/#view=history&kind=report&until=2024-03-04")
-    until = page.get_by_label("To", exact=True)
+    until = page.locator("#history").get_by_label("To", exact=True)
     until.press("0")
     page.wait_for_timeout(500)  # Longer than the form waits before it searches.
     page.keyboard.press("5")
