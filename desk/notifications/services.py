@@ -88,7 +88,8 @@ def _through_apprise(url: str, zone: ZoneInfo, language: Language, heading: str)
 
     logging.getLogger("apprise").setLevel(logging.DEBUG)  # It tells why a message failed only in its log.
     token = _said.set([])
-    plugin: Any = apprise.Apprise.instantiate(url, asset=apprise.AppriseAsset(app_id="roadpulse", async_mode=False))
+    loader: Any = apprise.Apprise
+    plugin: Any = loader.instantiate(url, asset=apprise.AppriseAsset(app_id="roadpulse", async_mode=False))
     _said.reset(token)
     if plugin is None:
         raise ValueError
