@@ -17,6 +17,7 @@ QUOTA, QUOTA_SPAN = 3, 30 * MINUTE
 """An account that is not trusted counts for this many jams, and as many other incidents, within this time."""
 
 _FEW_PEOPLE = 1000
+_NOWHERE: set[Footprint] = set()
 
 
 class Tracker:
@@ -103,8 +104,9 @@ class Tracker:
         grid, reach = (self._jams, JAM) if seen.type == "jam" else (self._others, AREA)
         # Most are on the very spot, which is quick to find.
         if found := {(-it.updated, it.id) for it in grid.on_spot(here) if it.ended is None and fits(it, seen, NO_GAP)}:
-            is_about_all = seen.claim == "ended" and seen.type in ("jam", "other")
-            return [self.tracks[name] for _, name in sorted(found)[: None if is_about_all else 1]]
+            if seen.claim == "ended" and seen.type in ("jam", "other"):
+                return [self.tracks[name] for _, name in sorted(found)]
+            return [self.tracks[min(found)[-1]]]
         near = grid.near(here, reach)
         if seen.record.time < self._last_expiry:  # It is late, and may have kept one of those open.
             expired = (it for it in self.tracks.values() if it.status == "expired" and self._grid(it) is grid)
@@ -158,9 +160,10 @@ class Tracker:
 
     def _file(self, track: Track, *, is_due_sooner: bool) -> None:
         self.tracks[track.id] = self._changed[track.id] = track
-        places = {footprint(spot) for spot, _ in track.marks.values()}
-        if track.status == "expired":  # Only a late report can be about it, so the others need not pass it by.
-            places, self._last_expiry = set[Footprint](), max(self._last_expiry, track.expires)
+        if track.status == "expired":  # Only a late report can be about it, so it stays out of the others' way.
+            places, self._last_expiry = _NOWHERE, max(self._last_expiry, track.expires)
+        else:
+            places = {footprint(spot) for spot, _ in track.marks.values()}
         self._grid(track).file(track.id, track, places)
         if is_due_sooner:
             heapq.heappush(self._due, (_due(track), track.id))
