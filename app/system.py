@@ -21,7 +21,7 @@ from ..desk.desk import Desk
 from ..desk.language import load_language
 from ..desk.notifications.notifier import Notifier, Target
 from ..desk.notifications.services import recipients
-from ..desk.notifications.subscriptions import Subscription
+from ..desk.notifications.subscriptions import TargetSubscription
 from ..desk.rules import DEFAULT_RULES, Rules, lint, rulebook
 from ..desk.rules.expansion import Expansion
 from ..model.errors import RoadpulseError, RulesError
@@ -239,7 +239,7 @@ class System(ExitStack):
                 or f"{digest(url, table.rules, *filter(None, [table.watch, table.bulletin])):x}"
             )
             times = [*map(parse_clock, table.bulletin)]
-            subscription = Subscription(newsreader, table.watch, times) if table.watch or times else None
+            subscription = TargetSubscription(newsreader, table.watch, times) if table.watch or times else None
             for part, (send, address, pause) in enumerate(
                 recipients(name, url, timezone=self.timezone or "UTC", replay=not live, language=self.language), 1
             ):

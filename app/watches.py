@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..annotators.region import Region
 from ..annotators.region.atlas import MapSpot, readable
 from ..model.errors import RoadpulseError
-from ..model.watches import DAYS, Circle, Day, Line, Shape, Watch, parse_hours, watch_id
+from ..model.watches import DAYS, Day, Line, PlaceCircle, Shape, Watch, parse_hours, watch_id
 from .shapes import lines_of, simplified
 
 _LONGEST_NAME = 80
@@ -61,7 +61,7 @@ def make_watch(
             watch.road_lines += _course(region, spot)
         else:
             lon, lat = region.atlas.plane.lon_lat(spot.centre)
-            watch.circles.append(Circle(lat, lon, round(max(spot.radius, distance_m))))
+            watch.circles.append(PlaceCircle(lat, lon, round(max(spot.radius, distance_m))))
     return watch
 
 

@@ -12,7 +12,7 @@ from ..model.times import from_ms, now_ms, to_ms
 from ..model.watches import Watch
 from ..store import incidents, posts, state
 from ..store.incidents import IncidentFilter
-from ..store.scope import Scope
+from ..store.scope import GeoScope
 from ..store.sql import EACH, Db, listed
 from .language import Language
 
@@ -48,7 +48,7 @@ class Bulletin(Struct):
 def situation(db: Db, watch: Watch | None, since: int) -> Situation:
     """Return what is open in the city or on a watch's way, whatever its hours, and what has cleared since a time."""
     wanted = IncidentFilter(statuses=(*ACTIVE, "planned", "cleared"), since=min(since, state.progress(db).post_clock))
-    found = sorted(incidents.each(db, Scope(watch=watch).narrow_incidents(db, wanted)), key=_severity, reverse=True)
+    found = sorted(incidents.each(db, GeoScope(watch=watch).narrow_incidents(db, wanted)), key=_severity, reverse=True)
     current = [each for each in found if each.status in ACTIVE]
     still_there = {(each.type, each.spot) for each in current}
     ended = (each for each in found if each.status == "cleared" and each.ended and to_ms(each.ended) > since)

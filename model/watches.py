@@ -29,7 +29,7 @@ class Shape(Struct):
     coordinates: list[Any]
 
 
-class Circle(Struct):
+class PlaceCircle(Struct):
     lat: float
     lon: float
     radius_m: int
@@ -47,7 +47,7 @@ class Watch(Struct, kw_only=True):
     hours: list[str] = []  # Such as "07:00-09:30".
     days: list[Day] = []
     road_lines: list[Line] = []  # Where the region has the roads.
-    circles: list[Circle] = []  # And the places.
+    circles: list[PlaceCircle] = []  # And the places.
 
 
 def watch_id(name: str) -> str:
@@ -74,7 +74,7 @@ def parse_hours(text: str) -> tuple[timedelta, timedelta]:
     return start, end if end > start else end + _DAY
 
 
-class Schedule:
+class WeeklyHours:
     """When a watch holds, by the clocks of a zone. Hours that pass midnight belong to the day on which they start."""
 
     def __init__(self, hours: Sequence[str], days: Sequence[Day], zone: tzinfo) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..model.annotated import Spot
 from ..model.errors import RoadpulseError
-from ..model.watches import Schedule, Watch
+from ..model.watches import Watch, WeeklyHours
 from . import alerts, incidents, posts
 from .alerts import AlertFilter
 from .incidents import IncidentFilter
@@ -34,7 +34,7 @@ def parse_box(text: str) -> Box:
     raise RoadpulseError("Write bbox as west,south,east,north in degrees, such as 79.84,6.88,79.89,6.93.")
 
 
-class Scope:
+class GeoScope:
     """A part of the city. A spot is in it if it meets each of `roads`, `box` and `watch` that is given.
 
     With a zone, the watch's hours and days count too. A scope with no part is false, and has everything.
@@ -45,7 +45,7 @@ class Scope:
     ) -> None:
         self.roads, self.box, self.watch = roads, box, watch
         self.schedule = (
-            Schedule(watch.hours, watch.days, zone) if zone and watch and (watch.hours or watch.days) else None
+            WeeklyHours(watch.hours, watch.days, zone) if zone and watch and (watch.hours or watch.days) else None
         )
         self._roads = {road.casefold() for road in roads}
         self._is_watched: Callable[[Spot], bool] = lambda _: True
@@ -83,7 +83,7 @@ class Scope:
             CROSS JOIN locations ON {_LOCATED} AND locations.rank = sightings.rank
             WHERE claim != 'ended' AND (chosen.status = 'withdrawn' OR {posts.SHOWN})
             AND (locations.precision_m <= {_VAGUE_M} OR locations.spot = chosen.spot)"""
-        found = {*Scope(watch=self.watch)._located(db, "chosen.id", source, *values)}
+        found = {*GeoScope(watch=self.watch)._located(db, "chosen.id", source, *values)}
         if self.schedule:
             times = select(
                 db, "id, started, coalesce(ended, expires)", f"FROM incidents WHERE id IN {EACH}", listed(found)
@@ -98,7 +98,7 @@ class Scope:
         test, values = alerts.condition(AlertFilter(among=wanted.among, since=wanted.since, until=wanted.until))
         rows = select(db, "key, time, incident_id", f"FROM alerts {test}", *values)
         rows = [row for row in rows if self.holds(row[1])]
-        anytime, names = Scope(self.roads, self.box, self.watch), {name for _, _, name in rows if name}
+        anytime, names = GeoScope(self.roads, self.box, self.watch), {name for _, _, name in rows if name}
         inside = {*incidents.ids(db, anytime.narrow_incidents(db, IncidentFilter(among=[*names])))}
         keys = [key for key, _, name in rows if name in inside]
         return replace(wanted, among=keys + self._alerts_by_place(db, (key for key, _, name in rows if not name)))

@@ -16,7 +16,7 @@ from . import posts, words
 from .blocks import INCIDENTS, KINDS, Array
 from .catalog import Catalog, Columns, Names, among, local
 from .database import Store
-from .scope import Scope
+from .scope import GeoScope
 from .sql import FACET_VALUES, Count, Cursor, commonest
 
 _LEVELS = tuple(LEVEL_NAMES.values())
@@ -37,7 +37,7 @@ class Filter(Struct, kw_only=True, frozen=True):
     ids: Sequence[str] = ()
     since: int | None = None
     until: int | None = None
-    scope: Scope | None = None
+    scope: GeoScope | None = None
 
 
 class Found(NamedTuple):
@@ -116,7 +116,7 @@ class Search:
             masks["weekday"] = np.isin(np.arange(168) // 24, wanted.weekdays).take(columns.slot)
         return columns, masks
 
-    def _in_scope(self, columns: Columns, scope: Scope, candidates: Array) -> Array:
+    def _in_scope(self, columns: Columns, scope: GeoScope, candidates: Array) -> Array:
         """Return a mask that is right for the candidates. Only their range of keys is read."""
         keys = columns.key.compress(candidates)
         with self.store.read() as db:

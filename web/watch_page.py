@@ -13,7 +13,7 @@ from ..model.annotated import Spot
 from ..model.errors import MalformedError
 from ..store import incidents, watches
 from ..store.incidents import IncidentFilter
-from ..store.scope import Scope
+from ..store.scope import GeoScope
 from .api.watches import NewWatch
 from .site import Site
 
@@ -44,7 +44,7 @@ def add_to(app: FastAPI, site: Site) -> None:
 
     def answer(question: _Question) -> dict[str, list[bool]]:
         with site.desk.store.read() as db:
-            scope = Scope(watch=watches.get(db, question.watch))
+            scope = GeoScope(watch=watches.get(db, question.watch))
             inside = set(incidents.ids(db, scope.narrow_incidents(db, IncidentFilter(among=question.incidents))))
         return {
             "incidents": [name in inside for name in question.incidents],

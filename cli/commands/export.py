@@ -18,7 +18,7 @@ from ...store import watches
 from ...store.alerts import AlertFilter
 from ...store.database import Store
 from ...store.incidents import IncidentFilter
-from ...store.scope import Scope, parse_box
+from ...store.scope import GeoScope, parse_box
 from ...store.search import Filter, Search
 from ..options import configured
 from ..stores import timezone_of
@@ -79,7 +79,7 @@ def export(
         zone = timezone_of(store, settings) if since or until or watch else "UTC"
         start, end = _span(since, until, zone) if since or until else (None, None)
         with store.read() as db:
-            scope = Scope(
+            scope = GeoScope(
                 road, parse_box(bbox) if bbox else None, watches.get(db, watch) if watch else None, ZoneInfo(zone)
             )
         if incidents:

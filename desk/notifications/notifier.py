@@ -21,7 +21,7 @@ from ..desk import Desk
 from ..language import Language
 from ..processor import Changes
 from .services import SECONDS, Send
-from .subscriptions import BULLETIN, POLL_SECONDS, Subscription
+from .subscriptions import BULLETIN, POLL_SECONDS, TargetSubscription
 from .summary import summarise
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Target(NamedTuple):
     rules: Sequence[str] = ()  # None named means all.
     key: str = ""  # What the store knows it by, if not by its name.
     pause_seconds: float = 0  # Between two messages, for a service that limits their rate.
-    subscription: Subscription | None = None
+    subscription: TargetSubscription | None = None
 
 
 class Notifier:

@@ -8,13 +8,13 @@ from ...model.alerts import Alert
 from ...model.errors import NotFoundError
 from ...model.incidents import ACTIVE
 from ...model.times import from_ms, now_ms, to_ms
-from ...model.watches import Schedule, Watch
+from ...model.watches import Watch, WeeklyHours
 from ...store import incidents, outbox, state, watches
 from ...store.alerts import AlertFilter
 from ...store.database import Store
 from ...store.incidents import IncidentFilter
 from ...store.outbox import Notification
-from ...store.scope import Scope
+from ...store.scope import GeoScope
 from ...store.sql import Db
 from ..bulletin import RECENT_MINUTES, Newsreader
 
@@ -27,7 +27,7 @@ _CLOCK_ERROR = 3_600_000  # One that is marked as sent further ahead than this w
 _LONGEST_GAP_MINUTES = 180  # Between two bulletins, for the second to take up where the first left off.
 
 
-class Subscription:
+class TargetSubscription:
     """A target's watch and its times for bulletins.
 
     The watch is read from the store each time, so a change to it holds at once.
@@ -57,7 +57,7 @@ class Subscription:
             told = outbox.told(db, target, (_subject(each.alert) for each in waiting))
             fresh = [each.alert_key for each in waiting if not each.amends and _subject(each.alert) not in told]
             watch = self._watch(db)
-            scope = Scope(watch=watch, zone=self._newsreader.zone)
+            scope = GeoScope(watch=watch, zone=self._newsreader.zone)
             inside = {*(scope.narrow_alerts(db, AlertFilter(among=fresh)).among or ())} if watch and fresh else ()
         chosen: list[Notification] = []
         new: set[str] = set()
@@ -99,7 +99,7 @@ class Subscription:
         """Return the latest time for a bulletin that has come, today or yesterday, or else 0."""
         zone = self._newsreader.zone
         today = datetime.combine(from_ms(now).astimezone(zone).date(), time(), zone)
-        schedule = Schedule((), watch.days if watch else (), zone)
+        schedule = WeeklyHours((), watch.days if watch else (), zone)
         days = (day for day in (today - timedelta(days=1), today) if schedule.has_day(day))
         # A time that the clocks pass twice is taken the first time, and one that they skip comes an hour later.
         return max((due for day in days for each in self._times if (due := to_ms(day + each)) <= now), default=0)
@@ -120,11 +120,11 @@ class Subscription:
 
     def _untold(self, db: Db, target: str, watch: Watch, now: int) -> list[str]:
         """Return the open, announced incidents in the watch that a target has not heard of."""
-        if not Schedule(watch.hours, watch.days, self._newsreader.zone).holds(now):
+        if not WeeklyHours(watch.hours, watch.days, self._newsreader.zone).holds(now):
             return []
         unheard = outbox.unheard(db, target, incidents.ids(db, IncidentFilter(statuses=ACTIVE, since=now)))
         wanted = IncidentFilter(among=unheard)
-        return incidents.ids(db, Scope(watch=watch).narrow_incidents(db, wanted)) if unheard else []
+        return incidents.ids(db, GeoScope(watch=watch).narrow_incidents(db, wanted)) if unheard else []
 
 
 def _is_bulletin(each: Notification) -> bool:

@@ -10,7 +10,7 @@ from roadpulse.app.watches import make_watch
 from roadpulse.model.annotated import Spot
 from roadpulse.model.errors import MalformedError
 from roadpulse.model.watches import Shape
-from roadpulse.store.scope import Scope
+from roadpulse.store.scope import GeoScope
 
 LINE = [(79.85, 6.9), (79.86, 6.91), (79.87, 6.9)]
 POINTS = "".join(f'<trkpt lat="{lat}" lon="{lon}"><ele>4</ele></trkpt>' for lon, lat in LINE)
@@ -47,7 +47,7 @@ def test_waypoints_count_when_there_is_no_track():
 
 def test_an_area_keeps_its_holes():
     rings = [[[-size, -size], [size, -size], [size, size], [-size, size]] for size in (0.2, 0.1)]
-    scope = Scope(watch=make_watch("ring", None, shapes=read_shapes(geojson("Polygon", rings))))
+    scope = GeoScope(watch=make_watch("ring", None, shapes=read_shapes(geojson("Polygon", rings))))
     assert [scope.covers(Spot("", 0.05, lon, 100, None)) for lon in (0, 0.15, 0.3)] == [False, True, False]
 
 
@@ -100,4 +100,4 @@ def test_any_geometry_is_refused_or_can_be_watched(type, coordinates):
     point = shapes[0].coordinates
     while not isinstance(point[0], float):
         point = point[0]
-    assert Scope(watch=make_watch("any", None, shapes=shapes)).covers(Spot("", point[1], point[0], 10, None))
+    assert GeoScope(watch=make_watch("any", None, shapes=shapes)).covers(Spot("", point[1], point[0], 10, None))

@@ -15,7 +15,7 @@ from roadpulse.desk.desk import Desk
 from roadpulse.desk.language import built_in
 from roadpulse.desk.notifications.notifier import Notifier, Target
 from roadpulse.desk.notifications.services import recipients
-from roadpulse.desk.notifications.subscriptions import Subscription
+from roadpulse.desk.notifications.subscriptions import TargetSubscription
 from roadpulse.desk.rules import Rules
 from roadpulse.model.alerts import Alert
 from roadpulse.model.annotated import Spot
@@ -61,7 +61,7 @@ def following(folder, time, *times, watch=None, rules=(), zone="Asia/Colombo", *
         eventually(lambda: world.readings >= enough and (world.is_down or notifier.caught_up()))
         return [alert.message for alert in world.sent]
 
-    subscription = Subscription(Newsreader(built_in(), ZoneInfo(zone)), watch, [*map(parse_clock, times)], clock)
+    subscription = TargetSubscription(Newsreader(built_in(), ZoneInfo(zone)), watch, [*map(parse_clock, times)], clock)
     with closing(Store(folder / "store.db")) as store:
         if watch == "home":
             save(store, **parts)

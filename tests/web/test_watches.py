@@ -13,9 +13,9 @@ from roadpulse.app.watches import make_watch
 from roadpulse.cli.main import main
 from roadpulse.model.annotated import Spot
 from roadpulse.model.times import to_ms
-from roadpulse.model.watches import DAYS, Schedule, Shape
+from roadpulse.model.watches import DAYS, Shape, WeeklyHours
 from roadpulse.store import corrections
-from roadpulse.store.scope import Scope
+from roadpulse.store.scope import GeoScope
 from tests.events import said
 from tests.web.sites import colombo, jam, open_desk, served, tell
 
@@ -137,7 +137,7 @@ def test_a_jam_that_grows_onto_the_way_is_on_it_until_that_report_is_dismissed(d
     ],
 )
 def test_what_is_on_a_drawn_route(spot, covered):
-    assert Scope(watch=make_watch("w", None, shapes=[Shape(**SOUTH)])).covers(spot) == covered
+    assert GeoScope(watch=make_watch("w", None, shapes=[Shape(**SOUTH)])).covers(spot) == covered
 
 
 def test_a_watch_keeps_its_id_when_it_is_changed(http):
@@ -212,7 +212,7 @@ def test_watches_obey_the_dashboards_access_rules(desk, public, viewing):
 )
 def test_a_schedule_holds_when_the_local_clock_is_in_its_hours(start, length, days, hour, hours):
     zone, first = ZoneInfo("Europe/Berlin"), datetime(2024, 3, 24, 0, 30, tzinfo=UTC) + timedelta(hours=hour)
-    schedule = Schedule([f"{start}:00-{(start + length) % 24}:00"], [*days], zone)
+    schedule = WeeklyHours([f"{start}:00-{(start + length) % 24}:00"], [*days], zone)
 
     def is_in_hours(clock):
         since_start = clock - timedelta(hours=start)

@@ -16,7 +16,7 @@ from ...model.times import from_ms
 from ...store import incidents as stored_incidents
 from ...store import posts
 from ...store.incidents import IncidentFilter
-from ...store.scope import Scope
+from ...store.scope import GeoScope
 from ..site import Site
 from .listing import ScopeQuery
 from .routes import Routes
@@ -95,7 +95,7 @@ def _for_waze(site: Site, query: WazeQuery) -> list[dict[str, str]]:
     return list(filter(None, found))
 
 
-def _incidents_in(site: Site, scope: Scope, now: Changes) -> Sequence[TrackedIncident]:
+def _incidents_in(site: Site, scope: GeoScope, now: Changes) -> Sequence[TrackedIncident]:
     """Return the open incidents in a scope. Outside a watch's hours there are none."""
     if not scope:
         return now.incidents

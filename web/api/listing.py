@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from ...consumers import exports
 from ...pipeline.pool import in_thread
 from ...store import watches
-from ...store.scope import Scope, parse_box
+from ...store.scope import GeoScope, parse_box
 from ...store.sql import Cursor
 from ..site import Site
 
@@ -30,12 +30,12 @@ class ScopeQuery(BaseModel):
     bbox: str | None = Field(None, description="West, south, east and north, as in 79.84,6.88,79.89,6.93.")
     watch: WatchName = None
 
-    def to_scope(self, site: Site) -> Scope:
+    def to_scope(self, site: Site) -> GeoScope:
         watch = None
         if self.watch:
             with site.desk.store.read() as db:
                 watch = watches.get(db, self.watch)
-        return Scope(self.road, parse_box(self.bbox) if self.bbox else None, watch, ZoneInfo(site.timezone))
+        return GeoScope(self.road, parse_box(self.bbox) if self.bbox else None, watch, ZoneInfo(site.timezone))
 
 
 class Paging(BaseModel):

@@ -15,7 +15,7 @@ from ...desk.bulletin import BEHIND, RECENT_MINUTES, Bulletin, Newsreader, Situa
 from ...desk.language import CODES, built_in
 from ...model.errors import RoadpulseError
 from ...model.times import now_ms
-from ...model.watches import Day, Schedule, Watch
+from ...model.watches import Day, Watch, WeeklyHours
 from ...store import state, watches
 from ..site import Site
 from .listing import WatchName
@@ -88,7 +88,7 @@ def add_to(routes: Routes, site: Site) -> None:
             time = clock or now_ms()
             found = situation(db, watch, time - RECENT_MINUTES * 60_000)
         behind = not site.health().ok or (desk.live and time < now_ms() - BEHIND)
-        in_hours = Schedule(watch.hours, watch.days, zone).holds(time)
+        in_hours = WeeklyHours(watch.hours, watch.days, zone).holds(time)
         return Way(**asdict(found), watch=watch, time=time, in_hours=in_hours, behind=behind)
 
     def write_bulletin(

@@ -15,7 +15,7 @@ from ...model.incidents import ACTIVE
 from ...model.times import from_ms
 from ...store import state, watches
 from ...store.database import Store
-from ...store.scope import Scope
+from ...store.scope import GeoScope
 from ...store.sql import Db
 from . import periods
 from .figures import BANDS, Figures
@@ -54,7 +54,7 @@ def write(
 ) -> Document:
     """Write the review of the period that `periods.choose` gives, for the whole region or for a watch."""
     with store.read() as db:
-        scope = Scope(watch=watches.get(db, watch) if watch else None, zone=zone)
+        scope = GeoScope(watch=watches.get(db, watch) if watch else None, zone=zone)
         clock = state.progress(db).post_clock
         period, begins = periods.choose(unit, when, clock, zone), _first_time(db)
         if begins is None:

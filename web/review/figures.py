@@ -16,7 +16,7 @@ from ...model.annotated import Level
 from ...model.incidents import IncidentStatus, IncidentType
 from ...store import incidents
 from ...store.incidents import IncidentFilter
-from ...store.scope import Scope
+from ...store.scope import GeoScope
 from ...store.sql import Db
 from .periods import Period
 
@@ -69,7 +69,7 @@ class Durations(NamedTuple):
 class Figures:
     """The counts of one period. An incident belongs to the period, the day and the hour in which it began."""
 
-    def __init__(self, db: Db, period: Period, scope: Scope) -> None:
+    def __init__(self, db: Db, period: Period, scope: GeoScope) -> None:
         wanted = scope.narrow_incidents(db, IncidentFilter(since=period.start, until=period.end))
         test, values = incidents.condition(wanted)
         source = f"FROM incidents WHERE started >= ? AND {test} AND {_HAPPENED}"
