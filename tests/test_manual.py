@@ -141,7 +141,7 @@ def test_python_runs(page, readers_folder, monkeypatch):
         module = ast.parse(code)
         if any(call in code for call in NEEDS_A_SERVER):
             module.body = [line for line in module.body if isinstance(line, ast.Import | ast.ImportFrom)]
-        exec(compile(module, page.name, "exec"), {"__name__": "example", "text": Path("jams.siddhi").read_text()})
+        exec(compile(module, page.name, "exec"), {"__name__": "example"})
 
 
 def test_the_first_hours_posts_raise_the_alerts_that_it_shows(tmp_path):
