@@ -60,7 +60,7 @@ class Models:
     @classmethod
     def blank(cls) -> "Models":
         tables = {name: np.zeros(shape, np.float32) for name, shape in _SHAPES.items()}
-        return cls({}, **tables, experience=np.zeros((4, 1 << BITS), np.uint8))
+        return cls({}, **tables, experience=np.zeros((4, 1 << BITS), np.uint8), network=None)
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> "Models":

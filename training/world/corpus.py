@@ -105,9 +105,10 @@ def gather(data: Path, size: int, is_used: Callable[[str], bool]) -> list[Marked
     templates = [*template_posts(round(0.21 * size), chance)]
     shares = [
         (0.18, world),
-        (0.39, written),
+        (0.36, written),
         (0.21, templates),
-        (0.07, [post for post in templates + written if post.cues and post.cues["direction"]]),
+        # "No jam" is the hardest to learn, and the worst to get wrong.
+        (0.10, [post for post in templates + written if post.answers.get("level") in ("clear", "light")]),
         (0.07, english_posts(data)),
         (0.04, english_templates()),
         (0.04, [*chatter(data, is_used)]),

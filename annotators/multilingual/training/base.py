@@ -3,7 +3,6 @@
 import json
 import unicodedata
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -40,8 +39,9 @@ def write_vocabulary(path: Path) -> None:
     mean = vectors.mean(axis=0)
     vectors -= mean
     scales = np.sqrt((vectors**2).mean(axis=1))
-    nearest: Any = np.searchsorted((CODEBOOK[1:] + CODEBOOK[:-1]) / 2, vectors / scales[:, None])
-    codes = np.array(nearest, np.uint8)
+    borders = (CODEBOOK[1:] + CODEBOOK[:-1]) / 2
+    codes = np.zeros(vectors.shape, np.uint8)
+    codes[:] = np.searchsorted(borders, vectors / scales[:, None])
     np.savez(
         path,
         pieces=np.frombuffer("\n".join(rows).encode(), np.uint8),

@@ -16,8 +16,8 @@ from .trainer import fit
 REHEARSAL = Path(__file__).parents[1] / "data" / "rehearsal.json"
 """Model-written posts in every language. While it learns, the model is held to what it said of these before."""
 
-_LEARNING_RATE = 1e-4
-_LEAST_VIEWS, _ROUNDS = 600, 5  # Each post is seen five times, or more often if they are few.
+_LEARNING_RATE = 2e-4
+_LEAST_VIEWS, _ROUNDS = 1200, 5  # Each post is seen five times, or more often if they are few.
 _POSTS_OF_A_LANGUAGE = 10  # With this many, a new language counts as one that the model can read.
 
 

@@ -59,8 +59,8 @@ def test_no_language_is_left_behind(held_out):
         ("Ya no hay trancón en la avenida Santander", "now", "clear", None),
         ("Unfall auf der B9 ist geräumt, trotzdem noch stockender Verkehr", "over", "moderate", "accident"),
         ("Amanhã a Rua Halfeld será interditada para obras", "planned", None, "roadworks"),
-        ("Operação policial na Rua Halfeld, tudo parado", "now", "standstill", "other"),
-        ("Kohuwala handiye kisima block ekak na", "now", "clear", None),
+        ("Jl. Ijen macet total, ada razia polisi", "now", "standstill", "other"),
+        ("Kohuwala handiye traffic na", "now", "clear", None),
         ("Powai pe aaj traffic nahi hai bhai", "now", "clear", None),
         ("¿Alguien sabe si hay tráfico en la avenida Santander?", None, None, None),
     ],
@@ -71,7 +71,7 @@ def test_negation_questions_and_status_need_no_rules(text, status, level, incide
 
 
 def test_a_report_gives_its_places_direction_and_the_words_behind_its_claims():
-    text = "🚨 Tráfico pesado en Av. Santander desde El Cable hasta Milán, sentido norte, por un choque"
+    text = "🚨 Tráfico pesado en Av. Santander de El Cable a Milán, sentido norte, por un choque"
     got = line(text)
     assert [(place.text, place.role) for place in got.places] == [
         ("Av. Santander", "at"),

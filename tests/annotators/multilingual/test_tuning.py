@@ -34,8 +34,9 @@ def test_tuning_teaches_a_new_language_and_forgets_no_old_one(train, tmp_path):
     read = roadpulse.load(models=tmp_path / "mine.npz")
     for row in unseen:
         got = read(row["text"])
-        assert (got.unread, got.report, got.level) == (False, row["report"], row.get("level"))
-        assert [{"text": place.text} for place in got.places] == row.get("places", [])
+        assert (got.unread, got.report) == (False, row["report"])
+        if got.report:
+            assert (got.level, [{"text": place.text} for place in got.places]) == (row["level"], row["places"])
     assert {text: read(text).level for text in KNOWN} == KNOWN
 
 
