@@ -170,7 +170,7 @@ def to_post(tweet: Tweet, includes: Includes = _NOTHING_INCLUDED) -> Post | None
         author = _author(original, includes) or (prefix[1] if prefix else None)
         text = original.words() or text[prefix.end() if prefix else 0 :]
         first = _first_version(original) or original.key() or None
-    written = tweet.created_at or tweet.date
+    written, shown = tweet.created_at or tweet.date, original or tweet
     return Post(
         id=key,
         created_at=(parse_time(written) if isinstance(written, str) else None) or time_of_id(key),
@@ -181,7 +181,7 @@ def to_post(tweet: Tweet, includes: Includes = _NOTHING_INCLUDED) -> Post | None
         poster=sender if original else None,
         url=f"https://x.com/{sender or 'i'}/status/{key}",
         language=parse_language(tweet.lang),
-        point=_point(original or tweet, includes),
+        point=_point(shown, includes) if shown.coordinates or shown.geo or shown.place else None,
     )
 
 

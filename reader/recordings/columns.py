@@ -59,7 +59,7 @@ FIELDS = ("id", "created_at", "date", "time", "zone", "author", "text", "origina
 NOTHING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N", "-"})
 _OUR_KEYS = {*Post.__struct_fields__}
 _PLATFORMS = {"twitter": "x"} | {name: name for name in ("x", "bluesky", "mastodon", "telegram", "whatsapp", "rss")}
-_OUR_SOURCE = re.compile(r"(?!web$)[a-z][a-z0-9_-]*")  # In tweets, `source` is the app that sent them, such as "web".
+OUR_SOURCE = re.compile(r"(?!web$)[a-z][a-z0-9_-]*")  # In tweets, `source` is the app that sent them, such as "web".
 _GUARD = re.compile(r"'+[=+\-@\t\r]")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?!.*\b20\d\d\b)")
 _PART_OF_DAY = re.compile(r"0([.,]\d+)?")  # A spreadsheet's time, with its format lost.
@@ -176,7 +176,7 @@ class RowReader:
             post, source = replace(post, id=status[1]), "x"
         return replace(
             post,
-            source=source if self._ours and _OUR_SOURCE.fullmatch(source) else _PLATFORMS.get(source.lower()),
+            source=source if self._ours and OUR_SOURCE.fullmatch(source) else _PLATFORMS.get(source.lower()),
             poster=post.poster if not poster or (self._exported and poster == post.author) else poster,
             author_name=(self._ours and author_name != post.author and author_name) or None,
             url=parse_url(url),

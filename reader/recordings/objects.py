@@ -17,6 +17,7 @@ from ..formats.tweets import Includes, Tweet, TweetPage, WebTweet, to_post
 from .columns import RowReader, cell, needs
 from .context import CUT_OFF, NO_TEXT, NOTICE, NoPostsError, ReadContext
 from .drafts import Drafts
+from .recorded import read_recorded
 from .values import BROKEN, Values
 
 _NOTICES = {
@@ -83,7 +84,12 @@ class JsonReader:
     def read(self, batches: Iterable[Values]) -> Iterator[Drafts]:
         empty = True
         for values in batches:
+            is_recording = not self._context.columns  # Until a value of this batch shows otherwise.
             for line, value in values:
+                if is_recording and (post := read_recorded(value)):
+                    self._batch.append((line, post))
+                    continue
+                is_recording = False
                 try:
                     if not value.isspace():
                         self._value(line, value, 0)

@@ -50,11 +50,15 @@ class TextFile:
             if not end:
                 rest += chunk
                 continue
-            block, rest = rest + chunk[:end], chunk[end:]
-            if len(block) > 50_000 and block.isspace():  # Or a small gzip of empty lines would take a minute.
-                number += block.count("\n")
+            if len(chunk) > 50_000 and chunk.isspace() and not rest.strip():  # Or a gzip of empty lines takes a minute.
+                number, rest = number + chunk.count("\n"), chunk[end:]
                 continue
-            lines = io.StringIO(block, newline="").readlines() if "\r" in block else _split(block)
+            if "\r" in chunk or "\r" in rest:
+                lines = io.StringIO(rest + chunk[:end], newline="").readlines()
+            else:  # This copies least, which counts when one emoji has made each character take four bytes.
+                lines = [line + "\n" for line in chunk.split("\n")[:-1]]
+                lines[0] = rest + lines[0]
+            rest = chunk[end:]
             yield number, lines
             number += len(lines)
         if self.cut:
@@ -94,7 +98,3 @@ def too_long(context: ReadContext, line: int) -> InputError:
         f"{context.where(line)}: a line or a JSON value may have {MAX_LINE:,} characters, and this has more. "
         "Write a post a line, or a JSON array of posts."
     )
-
-
-def _split(block: str) -> list[str]:
-    return [line + "\n" for line in block.split("\n")[:-1]]

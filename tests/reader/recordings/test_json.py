@@ -261,3 +261,35 @@ def test_a_retweet_is_known_after_a_post_with_an_empty_list_of_references(tmp_pa
     own = {"id": "1", "text": "jam", "referenced_tweets": []}
     retweet = {"id": "2", "text": "RT @amal: jam", "referenced_tweets": [{"type": "retweeted", "id": "1"}]}
     assert [post.original_id for post in read(write(tmp_path / "a", wrap([own, retweet])))] == [None, "1"]
+
+
+def odd(*values):
+    return st.sampled_from(values)
+
+
+ODD_IDS = odd("17", "007", "0", "1.37E+18", "1,234,567", " 17", "NA", "N/A", "-100/7", "-1/17#edit-1", "rp3f", "", "a")
+ODD_LINES = st.fixed_dictionaries(
+    {
+        "id": ODD_IDS,
+        "created_at": odd("2025-03-04T02:00:00Z", "2025-03-04T07:30:00+05:30", "2025-03-04T02:00:00.000Z"),
+        "text": odd("Jam &amp; rain\r\n", "b'jam'", "RT @ann: jam"),
+    },
+    optional={
+        "author": odd("ann", "@ann", "", None),
+        "original_id": ODD_IDS | odd("https://x.com/ann/status/12"),
+        "source": odd("x", "telegram", "radio", "web", "Twitter"),
+        "poster": odd("ann", "@bob"),
+        "author_name": odd("ann", "Ann B"),
+        "url": odd("https://x.com/ann/status/17", "javascript:0"),
+        "language": odd("en", "pt-BR", "und", "NA", "nan"),
+        "point": odd({"lat": 6.9, "lon": 79.8}, {"lat": 0, "lon": 0}, {"lat": 91, "lon": 1, "precision_m": 5}),
+        "deletes": odd("post", "all"),
+    },
+)
+
+
+@settings(max_examples=300)
+@given(ODD_LINES)
+def test_the_quick_way_through_a_recording_gives_what_the_slow_way_does(tmp_path_factory, line):
+    path = write(tmp_path_factory.getbasetemp() / "odd.jsonl", lines([line]))
+    assert read(path) == read(path, columns={"text": "text"})
