@@ -45,7 +45,8 @@ class MultiMap(Struct, dict=True):
 
     def __getitem__(self, key: int) -> Sequence[int]:
         start = bisect_left(self._keys, key)
-        return self._values[start : bisect_right(self._keys, key, start)]
+        is_missing = start == len(self._keys) or self._keys[start] != key
+        return () if is_missing else self._values[start : bisect_right(self._keys, key, start)]
 
 
 class FeatureColumns(Struct):

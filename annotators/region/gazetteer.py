@@ -27,6 +27,7 @@ _MOST_SEARCHED = 5_000
 _SHORTEST_CLIPPED = 7
 _SURROUNDINGS_M = 400
 _GLUED = re.compile(r"(?<=[a-zà-ÿ]{2})(?=[A-Z]|(?:rd|mw|ave|junction)$)|(?<=^[A-Z][a-z])(?=[A-Z])")
+_ROUTE = re.compile(r"[a-z]\d|\d[a-z]")
 _IN_TOWN = names.SPOT_WORDS | names.FACILITY_WORDS
 _LEADING = names.word_list("leading_spot") | {"the"}
 _NO_ROADS = ("junction", "town", "suburb")  # They keep their names to themselves.
@@ -57,6 +58,8 @@ class Gazetteer:
         )
         self.look_up = lru_cache(maxsize=4096)(self._look_up)
         self.kind = lru_cache(maxsize=4096)(self._kind)
+        self.is_in_a_road = lru_cache(maxsize=16_384)(self._is_in_a_road)
+        self._known_start = lru_cache(maxsize=1024)(self._find_known_start)
         self.is_street = lru_cache(maxsize=4096)(self._is_street)
         self.short_for = lru_cache(maxsize=4096)(self._short_for)
         self.similar_side_roads = lru_cache(maxsize=1024)(self._similar_side_roads)
@@ -127,7 +130,7 @@ class Gazetteer:
             return NameMatch(spots[:MOST_CANDIDATES])
         features, atlas = self.index.exact(key), self.atlas
         is_typed = streets.may_have_a_type(words) or not self.words.keys().isdisjoint(words)
-        if not is_typed or any(KINDS[atlas.kinds[each]] in _NO_ROADS for each in features):
+        if not is_typed or (features and any(KINDS[atlas.kinds[each]] in _NO_ROADS for each in features)):
             if not features:
                 return None
             match = self._match(features, key)
@@ -179,11 +182,13 @@ class Gazetteer:
         pieces: list[NameMatch | None] = []
         start = 0
         while start < len(words):
-            end, match = self._longest(words, start, fuzzy)
+            length, match = self._known_start(tuple(words[start:]), start == 0)
+            if fuzzy and not match:
+                length, match = self._misspelled_start(words[start:], start == 0)
             if match or not (words[start] in _NOISE or words[start].isdigit()):
                 # A route number is a name in itself, so it casts no doubt on its neighbours.
                 pieces.append(match or (None if words[start].isalpha() else NameMatch()))
-            start = end
+            start += length
         # In an unknown "Scout Albano" or "Ayala Heights", the known half is not short for anything.
         matches = [
             piece
@@ -192,23 +197,30 @@ class Gazetteer:
         ]
         return matches, len(matches) < len(pieces) or not matches
 
-    def _longest(self, words: Sequence[str], start: int, fuzzy: bool) -> tuple[int, NameMatch | None]:
-        """Find the longest name that starts at this word, and where it ends."""
-        for end in range(min(len(words), start + _LONGEST_NAME), start, -1):
-            piece = words[start:end]
+    def _find_known_start(self, words: tuple[str, ...], is_all: bool) -> tuple[int, NameMatch | None]:
+        """Find the longest name or short form that the words start with, and its length. All of a place is no name."""
+        may_be_road = self._may_name_a_road(words)
+        for end in range(min(len(words), _LONGEST_NAME), 0, -1):
+            piece = words[:end]
             key = "".join(piece)
             # "Kandy Road" is no part of Kandy, and an unknown "Park Street" is Park Road only if it is where that is.
             is_road = end < len(words) and words[end] in names.ROAD_WORDS
-            if not is_road and len(piece) < len(words) and (match := self.named(piece)):
+            may_be_known = may_be_road or key in self.index.slots or key in self.aliases
+            if may_be_known and not is_road and not (is_all and end == len(words)) and (match := self.named(piece)):
                 return end, match
-            if self.index.shortened(key) and (is_road or names.is_distinctive(piece)):
-                street = streets.parse(words[start : end + is_road])
-                return end + is_road, NameMatch(key=key, street=street, roads_only=is_road)
-        for end in range(min(start + 2, len(words)), start, -1) if fuzzy else ():
+            if (is_road or names.is_distinctive(piece)) and self.index.shortened(key):
+                return end + is_road, NameMatch(
+                    key=key, street=streets.parse(words[: end + is_road]), roads_only=is_road
+                )
+        return 1, None
+
+    def _misspelled_start(self, words: Sequence[str], is_all: bool) -> tuple[int, NameMatch | None]:
+        """The same for a name of one or two words that is misspelled."""
+        for end in range(min(2, len(words)), 0, -1):
             end += end < len(words) and words[end] in names.ROAD_WORDS
-            if end - start < len(words) and (features := self.index.misspelled(words[start:end])):
+            if not (is_all and end == len(words)) and (features := self.index.misspelled(words[:end])):
                 return end, self._match(features)
-        return start + 1, None
+        return 1, None
 
     def _by_acronym(self, key: str) -> list[int]:
         """Return the main roads that three capitals stand for, as ORR does for Outer Ring Road."""
@@ -222,20 +234,27 @@ class Gazetteer:
         matches, unexplained = self.look_up(text)
         return matches[0].spots[0].kind if len(matches) == 1 and matches[0].spots and not unexplained else None
 
-    def is_in_a_road(self, word: str) -> bool:
+    def _is_in_a_road(self, word: str) -> bool:
         """Tell whether some road has this word in its name."""
-        bearers = map(self.atlas.spot, self.index.shortened(word)[:MOST_CANDIDATES])
-        return self.may_be_street(word) or any(spot.kind == "road" for spot in bearers)
+        return streets.word_key(word) in self.index.road_words
 
     def _is_street(self, text: str) -> bool:
         """Tell whether words are a known road's name, with its street word or its route's number."""
-        spellings = self._spellings(text, names.words(text))
-        return any(self.index.streets(streets.parse(words).search_keys()) for words in spellings if words)
+        for words in self._spellings(text, names.words(text)):
+            if self._may_name_a_road(words) and self.index.streets(streets.parse(words).search_keys()):
+                return True
+        return False
+
+    def _may_name_a_road(self, words: Sequence[str]) -> bool:
+        """Tell quickly whether some of these words are in a road's name, or may be a route's number."""
+        return any(map(self.is_in_a_road, words)) or _ROUTE.search(" ".join(words)) is not None
 
     def may_be_street(self, text: str) -> bool:
         """Tell whether some road has the core of these words."""
         words = [self.words.get(word, word) for word in names.words(text)]
-        return bool(words and self.index.streets([streets.parse(words).key])) or self.is_street(text)
+        return bool(self._may_name_a_road(words) and self.index.streets([streets.parse(words).key])) or self.is_street(
+            text
+        )
 
     def mark_name(self, word: str, number: str) -> str | None:
         """Return the region's name for an exit or a distance mark. Exit 7 may be mapped as 7A, and 7A as 7."""

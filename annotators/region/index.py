@@ -21,7 +21,7 @@ from .file import KINDS, WELL_KNOWN, FeatureColumns, MultiMap, RegionFile, write
 log = logging.getLogger(__name__)
 
 SMALLEST_CACHED = 10_000
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 """A region whose index has another version is indexed again as it loads."""
 
 _SHORTEST_RESPELLED = 5
@@ -39,6 +39,7 @@ class StoredIndex(Struct):
     short_forms: MultiMap  # To features.
     skeletons: MultiMap  # To keys.
     streets: MultiMap  # From a street's core, alone and with each of its types, to roads.
+    road_words: list[str]  # The keys of those cores, and of each word in them.
 
 
 def index_names(features: FeatureColumns) -> StoredIndex:
@@ -48,6 +49,7 @@ def index_names(features: FeatureColumns) -> StoredIndex:
     kinds = [KINDS[kind] for kind in features.kinds]
     openings: set[str] = set()
     well_known: set[str] = set()
+    road_words: set[str] = set()
     trunks: set[int] = set()
     forms, owners, cores, roads = (array("I") for _ in range(4))
     for feature, (kind, rank) in enumerate(zip(kinds, features.ranks, strict=True)):
@@ -58,7 +60,9 @@ def index_names(features: FeatureColumns) -> StoredIndex:
         if rank <= WELL_KNOWN:
             well_known.update(spelled)
         if kind == "road":
-            hashes = sorted({_hash(key) for name in spelled.values() for key in streets.parse(name).index_keys()})
+            parsed = [*map(streets.parse, spelled.values())]
+            road_words.update(*(street.word_keys() for street in parsed))
+            hashes = sorted({_hash(key) for street in parsed for key in street.index_keys()})
             cores.extend(hashes)
             roads.extend([feature] * len(hashes))
         if rank <= WELL_KNOWN and kind == "road":
@@ -97,6 +101,7 @@ def index_names(features: FeatureColumns) -> StoredIndex:
         short_forms=MultiMap.of(forms, owners),
         skeletons=MultiMap.of(skeletons, slots),
         streets=MultiMap.of(cores, roads),
+        road_words=sorted(road_words),
     )
 
 
@@ -154,6 +159,7 @@ class NameIndex:
         self.keys = stored.keys
         self.slots = dict.fromkeys(stored.openings, -1)  # -1 is for words that only begin a name.
         self.slots.update(zip(stored.keys, range(len(stored.keys)), strict=True))
+        self.road_words = frozenset(stored.road_words)
         self._starts = memoryview(stored.starts).cast("I")
         self._features = memoryview(stored.features).cast("I")
         self._short_forms, self._skeletons, self._streets = stored.short_forms, stored.skeletons, stored.streets
@@ -186,8 +192,9 @@ class NameIndex:
         sound = names.sound("".join(name))
         is_long = len(core) >= _SHORTEST_MISTYPED
         alike = [self._skeletons[_hash(skeleton)] for skeleton in names.skeletons(sound, clipped=is_long)]
+        if not (near := list({slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots})):
+            return ()
         fits: list[dict[int, int]] = [{}, {}]
-        near = list({slot for slots in alike if len(slots) <= _MOST_LOOKALIKES for slot in slots})
         sounds = names.sound(" ".join([self.keys[slot] for slot in near])).split()  # One call is far quicker than many.
         for _, edits, at in process.extract(sound, sounds, scorer=OSA.distance, score_cutoff=1, limit=None):
             if edits == 0 or self._is_typo(name, core, near[at]):

@@ -37,7 +37,6 @@ _ORDINAL_SIGNS = str.maketrans("", "", "ªº")
 _DIGRAPHS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
 _PREFIXES, _SUFFIXES = tuple(word_list("prefix")), tuple(word_list("suffix"))
 _COMPOUND = re.compile(rf"({'|'.join(_PREFIXES)})(.+)|(.{{3,}}?)({'|'.join(_SUFFIXES)})")
-_SOUNDS = str.maketrans("wyzq", "visk")
 _SILENT, _DOUBLED = re.compile(r"h(?<=[bdgkt]h)"), re.compile(r"(\D)(?=\1)")
 _VOWELS = str.maketrans("", "", "aeiou")
 
@@ -58,7 +57,7 @@ def with_digraphs(text: str) -> str:
 def words(text: str) -> list[str]:
     """Split a name into words with no case, accents or abbreviations. Joined with nothing between, they are its key."""
     found: list[str] = []
-    written: list[str] = WORD.findall(fold(text))
+    written: list[str] = [text.lower()] if text.isascii() and text.isalnum() else WORD.findall(fold(text))
     for word in written:
         if (word.endswith(_SUFFIXES) or word.startswith(_PREFIXES)) and (parts := _COMPOUND.fullmatch(word)):
             found += [SPELLINGS.get(part, part) for part in parts.groups() if part]
@@ -80,7 +79,10 @@ def without(endings: frozenset[str], name: Sequence[str]) -> Sequence[str]:
 
 
 def is_distinctive(name: Sequence[str]) -> bool:
-    return any(len(word) > 1 and word not in VAGUE and not word.isdigit() for word in name)
+    for word in name:  # noqa: SIM110 - `any` takes three times as long.
+        if len(word) > 1 and word not in VAGUE and not word.isdigit():
+            return True
+    return False
 
 
 def acronyms(name: Sequence[str]) -> set[str]:
@@ -110,7 +112,14 @@ def short_forms(name: Sequence[str]) -> set[str]:
 
 def sound(key: str) -> str:
     """Return a phonetic key, which Thalawathugoda and Talavatugoda share."""
-    key = key.replace("ee", "i").replace("oo", "u").translate(_SOUNDS)
+    key = (
+        key.replace("ee", "i")
+        .replace("oo", "u")
+        .replace("w", "v")
+        .replace("y", "i")
+        .replace("z", "s")
+        .replace("q", "k")
+    )
     return _DOUBLED.sub("", _SILENT.sub("", key) if "h" in key else key)
 
 

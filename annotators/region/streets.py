@@ -55,8 +55,11 @@ class StreetName(Struct, frozen=True, gc=False):
 
     @property
     def key(self) -> str:
-        key = "".join(self.core)
-        return names.sound(key) if len(key) >= _SHORTEST_BY_SOUND else key
+        return _key("".join(self.core))
+
+    def word_keys(self) -> set[str]:
+        """Return what `word_key` gives for any word that may stand for the core, or for a part of it."""
+        return {self.key, *map(_key, self.core), *names.acronyms(self.core)}
 
     def index_keys(self) -> list[str]:
         """Return the keys that a road of this name is indexed under: its core, alone and with each type."""
@@ -88,6 +91,19 @@ class StreetName(Struct, frozen=True, gc=False):
             return False
         # A post leaves words out. It adds some only where the map has cut a long name short.
         return len(self.core) <= len(other.core) or len(other.core) > 1
+
+
+def _key(letters: str) -> str:
+    return names.sound(letters) if len(letters) >= _SHORTEST_BY_SOUND else letters
+
+
+def word_key(word: str) -> str:
+    """Return the key of one word of a street's name, which "second" and "2nd" share."""
+    return _key(_in_digits(word))
+
+
+def _in_digits(word: str) -> str:
+    return (_ORDINAL.sub(r"\1", word).lstrip("0") or word) if word[0].isdigit() else _NUMBERS.get(word, word)
 
 
 def _alike(one: str, other: str) -> bool:
@@ -165,7 +181,7 @@ def _core(words: Sequence[str]) -> tuple[tuple[str, ...], str]:
             is_unit = len(number) == 1 and core and len(core[-1]) == 2 and core[-1].endswith("0")
             core.append(core.pop()[0] + number if is_unit else number)
         elif word[0].isdigit():
-            core.append((_ORDINAL.sub(r"\1", word) if not word.isdigit() else word).lstrip("0") or word)
+            core.append(_in_digits(word))
         elif word not in _LEFT_OUT or at == len(words) - 1 or (at == 0 and len(word) == 1):
             core.append(word)
     return tuple(core), titles

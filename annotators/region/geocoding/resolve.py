@@ -40,13 +40,8 @@ def resolve(
     toponyms, unknown = find_toponyms(gazetteer, text, spans.mend(gazetteer, text, places), geotag)
     if len(toponyms) == 1 and len((only := toponyms[0]).sure) == 1 and only.is_plain:  # As most posts are.
         return [Placement(only.sure[0], only.place.start, only.place.end, only.place.level)], unknown
-    post = _Resolver(gazetteer, text, toponyms, geotag)
-    found: list[Placement] = []
-    if len(post.here) > 1:
-        if any(toponym.place.role != "at" for toponym in post.here):
-            found += post.stretches()
-        found += post.meetings()
-    found += post.singles()
+    may_be_known = any(each.sure or guesses(gazetteer, each, ()) for each in toponyms)
+    found = _Resolver(gazetteer, text, toponyms, geotag).placements() if may_be_known else []
     for toponym in toponyms:
         is_known = toponym.used or toponym.is_added or (toponym.sure and toponym.place.role == "toward")
         if not is_known and toponym.place not in unknown:
@@ -62,6 +57,12 @@ class _Resolver:
         self.toponyms, self.geotag = toponyms, geotag
         self.here = [toponym for toponym in toponyms if toponym.place.role != "toward"]
         self.has_road = any(toponym.is_road for toponym in self.here)
+
+    def placements(self) -> list[Placement]:
+        if len(self.here) < 2:
+            return self.singles()
+        has_ends = any(toponym.place.role != "at" for toponym in self.here)
+        return [*(self.stretches() if has_ends else ()), *self.meetings(), *self.singles()]
 
     def _choose(self, toponym: Toponym) -> MapSpot | None:
         may_be_misplaced = self.has_road or not toponym.is_well_known_area

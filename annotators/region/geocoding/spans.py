@@ -4,8 +4,8 @@ A tagger that has never seen a city's way of writing cuts "9 St SE" short, runs 
 """
 
 import re
-from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import islice, pairwise, takewhile
 
 from msgspec import Struct
@@ -20,14 +20,17 @@ from . import wording
 _LONGEST_NAME = 7
 _MOST_FOUND = 20
 _LONGEST_SPAN = 200  # In characters. Longer text is cut, since what is looked up is remembered.
+_LONGEST_SIGNED = 1_000  # The same for a post whose words are remembered.
 _CONNECTORS = wording.AND | wording.CROSSING
+_SMALL_WORDS = names.FILLERS | names.TITLES
+_ROUTE = re.compile(r"\W?[A-Z][A-Za-z]{0,2}-?\d")
 _WITHIN_A_NAME = re.compile(r"[ .'’-]{1,3}")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 
 _spelled = lru_cache(maxsize=16_384)(names.words)
 
-# R is a road in one word, T a street type, C a connector, N a word of a road's name, and D a number or other name.
-_ROAD_SIGNS = re.compile("R|[ND]T|T[ND]|NC|CN")
+# R may be a road in one word, T is a street type, C a connector, and N a word of a road's name.
+_ROAD_SIGNS = re.compile("R|N[TC]|[TC]N")
 
 _MARK_NAMES = {word: name for name in ("exit", "km", "mile") for word in word_list(name)}
 _MARK_WORD, _NUMBER = "|".join(_MARK_NAMES), r"(\d{1,4}[a-z]?)(?![a-z\d])"
@@ -89,29 +92,29 @@ def mend(gazetteer: Gazetteer, text: str, places: Sequence[Place]) -> list[Place
 def _may_lack_a_road(gazetteer: Gazetteer, text: str, known: Sequence[PlaceSpan]) -> bool:
     """Tell quickly whether the text outside the known places is worth a search, which that of most posts is not."""
     for span in known:
-        text = text.replace(span.text, " 0 ", 1)
-    return _ROAD_SIGNS.search("".join([_sign(gazetteer, word[:_LONGEST_SPAN]) for word in text.split()])) is not None
+        text = text.replace(span.text, " . ", 1)
+    return len(text) > _LONGEST_SIGNED or _ROAD_SIGNS.search("".join(map(_signs(gazetteer), text.split()))) is not None
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=4)
+def _signs(gazetteer: Gazetteer) -> Callable[[str], str]:
+    return lru_cache(maxsize=16_384)(partial(_sign, gazetteer))
+
+
 def _sign(gazetteer: Gazetteer, word: str) -> str:
     """Return the letter of `_ROAD_SIGNS` for a word with its punctuation. A filler has none."""
-    if (len(word) > 1 and word.startswith(("http", "@"))) or word in ("lane", "lanes"):
+    if word in ("lane", "lanes") or (word.startswith(("http", "@")) and len(word) > 1):
         return "."
     if names.fold(word) in _CONNECTORS or word == "&amp;":
         return "C"
-    spelled = [gazetteer.words.get(each, each) for each in names.words(word)]
-    if not spelled:
-        return "."
-    if len(spelled) == 1 and (spelled[0] in streets.TYPES or (word.isupper() and spelled[0] in streets.NETWORKS)):
-        return "T"
-    if len(spelled) == 1 and (spelled[0] in names.FILLERS or spelled[0] in names.TITLES):
-        return ""
-    if spelled[0].isdigit() or (word.islower() and word[0].isalpha()):
-        return "D" if spelled[0].isdigit() else "."
-    if gazetteer.is_street(word) or (len(spelled) > 1 and any(map(gazetteer.is_in_a_road, spelled))):
-        return "R"
-    return "N" if gazetteer.is_in_a_road(spelled[0]) else "D"
+    signs, may_be_a_name = "", not (word.islower() and word[0].isalpha())
+    for spelled in names.words(word):
+        spelled = gazetteer.words.get(spelled, spelled)
+        if spelled in streets.TYPES or (spelled in streets.NETWORKS and word.isupper()):
+            signs += "T"
+        elif spelled not in _SMALL_WORDS:
+            signs += "N" if may_be_a_name and gazetteer.is_in_a_road(spelled) else "."
+    return "R" if _ROUTE.match(word) and gazetteer.is_street(word) else signs
 
 
 def _span(text: str, start: int, end: int, like: PlaceSpan) -> PlaceSpan:
