@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 LARGEST ?= 1000000
 # commands comes first, since its replay leaves the stores that the others use.
-BENCHMARKS ?= commands api exports web annotate recordings bluesky sources transports broker scaling region cep
+BENCHMARKS ?= commands library api exports web annotate recordings bluesky sources transports broker scaling region cep
 
-.PHONY: models demo test lint bench soak
+.PHONY: models demo test lint bench soak kills
 
 demo: .venv/with-roadpulse
 	$(BIN)/roadpulse demo
@@ -28,6 +28,9 @@ bench: .venv/with-test .venv/with-bench
 
 soak: .venv/with-test
 	PYTHONPATH=. $(BIN)/python benchmarks/soak.py 20
+
+kills: .venv/with-test
+	PYTHONPATH=. $(BIN)/python benchmarks/kills.py 200
 
 # docs/annotators.md and docs/languages.md say what DATA must hold.
 models: .venv/with-train

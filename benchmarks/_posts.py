@@ -92,3 +92,8 @@ def stored(size):
     with closing(sqlite3.connect(store(size))) as db:
         query = "SELECT (SELECT count(*) FROM posts WHERE kind = 'report'), (SELECT count(*) FROM alerts)"
         return db.execute(query).fetchone()
+
+
+def stored_incidents(size):
+    with closing(sqlite3.connect(store(size))) as db:
+        return db.execute("SELECT count(*) FROM incidents").fetchone()[0]

@@ -13,7 +13,7 @@ from functools import cache, partial
 
 import urllib3
 from _matrix import SCRATCH, SIZES, Peer, Run, finish, heading, peak, row, timed
-from _posts import APART, START, posts, store, stored
+from _posts import APART, START, posts, store, stored, stored_incidents
 from websockets.sync.client import connect
 
 from roadpulse.desk.rules import DEFAULT_RULES
@@ -85,7 +85,7 @@ def in_sql(server):
     db.execute("ATTACH ? AS store", (str(server.path),))
     db.executescript("""
         CREATE TABLE flat (key INTEGER PRIMARY KEY, place, level, incident, author, hour, weekday);
-        INSERT INTO flat SELECT key, line ->> '$.locations[0].name', line ->> 'level', line ->> 'incident', author,
+        INSERT INTO flat SELECT key, (SELECT spot FROM locations WHERE post = key), level, incident, account,
             colombo / 3600000 % 24, (colombo / 86400000 + 3) % 7
         FROM (SELECT *, time + 19800000 AS colombo FROM posts) WHERE kind = 'report'""")
     runs = [timed(counts, each) for each in SEARCHES]
@@ -102,6 +102,39 @@ def first_words(server):
 def alerts(server):
     run = server.each("GET", "/api/alerts", [{"facets": "true"}, {"facets": "true", "rule": "jam"}] * 3)
     return run._replace(result=run.result[0]["total"]).giving(server.alerts)
+
+
+def incidents(server, **filters):
+    run = server.each("GET", "/api/incidents", [{"facets": "true", **filters}] * 3)
+    assert 0 < run.result[0]["total"] <= stored_incidents(server.size) or server.size <= 10
+    return run
+
+
+def latest_incidents(server):
+    return [each["id"] for each in server.ask("GET", "/api/incidents", limit=5)["incidents"]]
+
+
+def story(server):
+    runs = [server.each("GET", f"/api/incidents/{name}", [{}]) for name in latest_incidents(server)]
+    assert all(run.result[0]["reports"] for run in runs)
+    return max(runs, key=lambda run: run.seconds)
+
+
+def close_and_undo(server):
+    def both(name):
+        return server.ask("POST", f"/api/actions/{server.ask('POST', f'/api/incidents/{name}/close')['id']}/undo")
+
+    name = server.ask("GET", "/api/incidents", status="unconfirmed")["incidents"][0]["id"]
+    run = server.timed(both, name)
+    return run._replace(result=run.result["undone"]).giving(True)
+
+
+def on_a_watch(path, server):
+    if not server.ask("GET", "/api/watches")["watches"]:
+        server.ask("POST", "/api/watches", name="Way", roads=["Galle Road", "Baseline Road"])
+    run = server.each("GET", path, [{} if "watches" in path else {"watch": "way"}] * 3)
+    assert run.result[0].get("total", 1) or server.size <= 10
+    return run
 
 
 def place(server):
@@ -181,6 +214,14 @@ def main():
         show("a search with facets", search, *sql(statistics.median))
         show("the slowest of those searches", partial(search, pick=max), *sql(max))
         show("alerts with facets", alerts)
+        show("incidents with facets", incidents)
+        show("the same, with a word", partial(incidents, q="accident"))
+        show("an incident's story", story)
+        show("reports on a watch, of all time", partial(on_a_watch, "/api/reports"))
+        show("incidents on a watch, of all time", partial(on_a_watch, "/api/incidents"))
+        show("is my way clear?", partial(on_a_watch, "/api/watches/way/now"))
+        show("the bulletin", partial(view, "/api/bulletin", "text"))
+        show("a month's printed report", partial(view, "/api/review?period=month", b"</html>"))
         show("a place's panel", place)
         show("the timeline", partial(view, "/api/timeline", "counts"))
         show("the map at a past time", partial(view, "/api/moment", "posts", shares=(0.3, 0.5, 0.7, 0.9)))
@@ -189,6 +230,7 @@ def main():
         show("cifs.xml", partial(view, "/api/cifs.xml", b"<incident "))
         show("the websocket's snapshot", snapshot)
         show("POST /api/annotate, a post each", annotate, "/healthz as often", as_often, most=10_000, rate=True)
+        show("closing an incident, and undoing that", close_and_undo)
         show("dismissing or restoring a report", dismiss)
         show("muting or unmuting the busiest author", mute)
         show("applying rules", apply_rules)

@@ -1,9 +1,10 @@
 """`annotate` and `replay` as a user runs them, from start to exit. Memory is that of all their processes together.
 
 The baseline is a Python program that only reads each line as JSON and writes it again. Every way must give the same
-numbers of reports and alerts.
+numbers of reports and alerts. Set RELEASE to the `roadpulse` command of 0.1.0, installed elsewhere, to compare with it.
 """
 
+import os
 import sys
 from functools import cache, partial
 
@@ -29,12 +30,38 @@ def another_way(options, size):
     return replay(size, *options).giving(stored(size))
 
 
+def release_store(size):
+    return SCRATCH / f"release-{size}.db"
+
+
+def by_the_release(size):
+    release_store(size).unlink(missing_ok=True)
+    run = command(os.environ["RELEASE"], "replay", recording(size), "--no-serve", "--store", release_store(size))
+    assert f"Read {size:,}," in run.result, run.result
+    return run
+
+
+def fast(size):
+    (path := SCRATCH / "fast.db").unlink(missing_ok=True)
+    return replay(size, "--store", path, "--effort", "fast")
+
+
+def convert(size):
+    """A replay of one post opens the store, and so converts it."""
+    run = command(*ROADPULSE, "replay", recording(1), "--no-serve", "--store", release_store(size))
+    assert "Converting" in run.result, run.result
+    return run
+
+
 def main():
     spread("--help", [command(*ROADPULSE, "--help").seconds for _ in range(9)], "target 200 ms")
     heading("Commands")
     row("annotate", annotate, BASELINE)
-    row("replay --store, which is over HTTP", into_a_store, BASELINE)
-    for transport in ("soap", "thrift"):
+    row("replay --store", into_a_store, BASELINE)
+    if os.environ.get("RELEASE"):
+        row("replay --store --effort fast", fast, Peer("0.1.0", by_the_release))
+        row("converting a store of 0.1.0", convert, BASELINE)
+    for transport in ("http", "soap", "thrift"):
         row(f"replay --via {transport}", partial(another_way, ["--via", transport]), BASELINE)
     with ActiveMQ(SCRATCH) as broker:
         row("replay --broker", partial(another_way, ["--broker", broker.url]), BASELINE)

@@ -9,14 +9,14 @@ from functools import cache, partial
 from tempfile import mkdtemp
 
 from _matrix import OUTPUT, SCRATCH, Peer, command, finish, heading, printing, row
-from _posts import ROADPULSE, recording, store, stored
+from _posts import ROADPULSE, recording, store, stored, stored_incidents
 
 from roadpulse.consumers.exports import ALERTS, REPORTS
 from tests.opensearch import OpenSearch
 
 MAIN = {"place": "locations[0].name"} | {name: f"locations[0].{name}" for name in ("road", "lat", "lon", "precision_m")}
 SOURCES = {
-    "reports": "(SELECT line AS record FROM posts WHERE kind = 'report' ORDER BY time)",
+    "reports": "(SELECT line AS record FROM posts JOIN lines USING (key) WHERE kind = 'report' ORDER BY time)",
     "alerts": "(SELECT alert AS record FROM alerts ORDER BY time)",
 }
 AROUND = {"jsonl": 0, "csv": 1, "geojson": 2}  # Lines that are not records.
@@ -42,6 +42,24 @@ def query(kind, format, size):
     }[format]
     arguments = store(size), f"SELECT {selected} FROM {SOURCES[kind]}", "--csv" if format == "csv" else "--raw-lines"
     return printing(records(kind, size) + (format == "csv"), sys.executable, "-m", "sqlite_utils", "query", *arguments)
+
+
+def export_incidents(format, size):
+    options = "--store", store(size), "--format", format, "--incidents"
+    return printing(stored_incidents(size) + AROUND[format], *ROADPULSE, "export", *options)
+
+
+def query_incidents(size):
+    posts = (
+        "SELECT json_group_array(id) FROM sightings JOIN posts ON key = post WHERE sightings.incident = incidents.id"
+    )
+    arguments = store(size), f"SELECT *, ({posts}) AS posts FROM incidents ORDER BY started", "--nl"
+    return printing(stored_incidents(size), sys.executable, "-m", "sqlite_utils", "query", *arguments)
+
+
+def write(words, holds, size):
+    run = command(*ROADPULSE, *words, "--store", store(size))
+    return run._replace(result=holds in OUTPUT.read_text()).giving(True)
 
 
 def annotate(size, *options):
@@ -70,6 +88,12 @@ def main():
         for format in AROUND:
             peer = Peer("sqlite-utils", partial(query, kind, format), "sqlite_utils")
             row(f"export {kind} as {format}", partial(export, kind, format), peer)
+    for format in AROUND:
+        peer = Peer("sqlite-utils, as JSON Lines", cache(query_incidents), "sqlite_utils")
+        row(f"export incidents as {format}", partial(export_incidents, format), peer)
+    start = Peer("--help", lambda _: command(*ROADPULSE, "--help"))
+    row("bulletin", partial(write, ["bulletin"], "Colombo"), start, rate=False)
+    row("report month", partial(write, ["report", "month"], "</html>"), start, rate=False)
     plain = Peer("annotate to JSON Lines", cache(annotate))
     for format in ("xmi", "cas-json"):
         row(f"annotate to {format}, a file a post", partial(into_files, format), plain, most=20_000)

@@ -27,6 +27,10 @@ class _Run:
     def has_gap(self) -> bool:
         return bool(self.waiting) and self.waiting[0][0] > self.expected
 
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.waiting) and not self.has_gap
+
 
 class ReorderBuffer:
     """Orders each publisher's run by its sequence numbers, and several runs by their times.
@@ -62,12 +66,12 @@ class ReorderBuffer:
     def pop(self, now: float, *, patient: bool = True) -> tuple[int, Delivery] | None:
         """Return the next delivery whose turn has come, with its arrival. `patient` lets runs be held for others."""
         self._give_up(now)
-        ready = [run for run in self._runs.values() if run.waiting and not run.has_gap]
+        ready = [run for run in self._runs.values() if run.is_ready]
         if not ready:
             return None
         run = min(ready, key=lambda run: (run.waiting[0][2].time, run.waiting[0][1]))
         _, arrival, delivery = run.waiting[0]
-        if patient and self._gap_seconds is not None and (now < run.opens or self._is_held(run, delivery.time, now)):
+        if patient and self._gap_seconds is not None and (now < run.opens or self._is_held(delivery.time, now)):
             return None
         heapq.heappop(run.waiting)
         run.heard = now
@@ -79,10 +83,10 @@ class ReorderBuffer:
             self._reached, run.watermark = delivery.time, delivery.time if _is_backlog(delivery) else None
         return arrival, delivery
 
-    def _is_held(self, run: _Run, time: int, now: float) -> bool:
+    def _is_held(self, time: int, now: float) -> bool:
         """Tell whether another run may yet bring something earlier than this time, and not too late to count."""
         for other in self._runs.values():
-            if other is run:
+            if other.is_ready:  # Its next is no earlier, or it would have been chosen.
                 continue
             if other.has_gap and _is_backlog(ahead := other.waiting[0][2]) and self._reached <= ahead.time < time:
                 return True

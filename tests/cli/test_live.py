@@ -1,8 +1,6 @@
 """`run`, and `publish`, `work` and `serve`, as real processes."""
 
 import json
-import random
-import time
 from contextlib import ExitStack
 
 import httpx
@@ -10,10 +8,11 @@ import pytest
 from websockets.sync.client import connect
 
 from tests.activemq import ActiveMQ
+from tests.kills import kill_at_random
 from tests.posts import recording
 from tests.programs import Running, eventually, free_port, roadpulse
 from tests.stand_ins.bluesky import FakeBluesky
-from tests.stores import count, incidents, received, stored
+from tests.stores import count, stored
 
 
 def test_a_live_post_reaches_the_map_and_a_restart_carries_on_with_open_windows(tmp_path):
@@ -76,41 +75,6 @@ def test_a_server_sends_its_posts_to_the_workers_and_keeps_them_while_the_broker
         assert count(tmp_path / "roadpulse.db") == 0
         with Running(tmp_path, "work", "--broker", broker.url, "--to", f"http://127.0.0.1:{port}"):
             eventually(lambda: count(tmp_path / "roadpulse.db") == 1)
-
-
-def kill_at_random(posts, folder, *, speed, kills=20, seed=0):
-    """Compares a run through ActiveMQ and two workers, with `kill -9` at random moments, with an undisturbed one."""
-    assert roadpulse("replay", posts, "--no-serve", "--store", folder / "calm.db").returncode == 0
-    calm, store = stored(folder / "calm.db"), folder / "roadpulse.db"
-    dice, port = random.Random(seed), free_port()
-    with ExitStack() as stack:
-        broker = stack.enter_context(ActiveMQ(folder))
-
-        def start(*args):
-            return stack.enter_context(Running(folder, *args))
-
-        server = start("serve", "--port", 0, "--http-port", port, "--thrift-port", 0)
-        workers = [
-            start("work", "--broker", broker.url, "--to", f"{way}://127.0.0.1:{port}") for way in ("http", "soap")
-        ]
-        publisher = start("publish", posts, "--broker", broker.url, "--speed", speed)
-        unfinished = 0
-        for victim in dice.sample(([server, *workers, publisher, broker] * kills)[:kills], kills):
-            # A kill falls while messages are flowing, and not while the last victim is still starting.
-            before = received(store)
-            eventually(lambda before=before: received(store) > before or count(store) == len(calm[0]), 120)
-            time.sleep(dice.uniform(0, 0.1))
-            unfinished += count(store) < len(calm[0])
-            victim.kill()
-            victim.start()
-        publisher.kill()
-        start("publish", posts, "--broker", broker.url)
-        eventually(lambda: count(store) >= len(calm[0]), 120)
-        assert server.interrupt() == 0
-    assert calm[1]
-    assert stored(store) == calm
-    assert incidents(store) == incidents(folder / "calm.db") != []
-    return unfinished
 
 
 def test_twenty_kills_change_no_report_incident_or_alert(tmp_path):

@@ -52,6 +52,11 @@ def test_a_backlog_holds_a_sensor_and_a_live_run_only_while_it_goes_on():
     assert ready(order, now=12) == [1, 2]
 
 
+def test_two_runs_of_the_same_backlog_do_not_wait_for_each_other():
+    order = filled(*(numbered(run, seq, time=seq) for run in "ab" for seq in range(3)), gap_seconds=60)
+    assert ready(order, now=3) == [0, 3, 1, 4, 2, 5]
+
+
 def test_two_live_runs_do_not_wait_for_each_other():
     assert ready(filled(numbered("a", 0, time=NOW - 9), numbered("b", 0, time=NOW), gap_seconds=60)) == [0, 1]
 
