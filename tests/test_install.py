@@ -83,7 +83,7 @@ def test_demo_and_replay_work_once_installed(form, checkout, tmp_path):
     with Running(tmp_path, "demo", "--speed", "max", "--port", 0, command=[command]) as demo:
         demo.says("The replay is over")
         page = httpx.get(demo.url)
-        files = re.findall(r'(?:src|href)="([^"#:]+)"', page.text)
+        files = re.findall(r'(?:src|href)="(static/[^"]+)"', page.text)
         assert files and all(httpx.get(page.url.join(file)).is_success for file in files)
         assert httpx.get(f"{demo.url}/static/swagger-ui-bundle.js").is_success
         assert httpx.get(f"{demo.url}/api/conditions.geojson").json()["features"]

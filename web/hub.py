@@ -126,6 +126,7 @@ class Hub:
     async def serve(self, websocket: WebSocket) -> None:
         """Send one client a snapshot and then the changes, until it leaves or falls behind."""
         await websocket.accept()
+        self._broadcast()  # So that the snapshot is of now, and not of the last message.
         backlog = asyncio.Queue[str](BACKLOG)
         self._snapshot = self._snapshot or self._encode(self._state.changes())
         backlog.put_nowait(self._snapshot)

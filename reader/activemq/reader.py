@@ -26,7 +26,7 @@ PAGE = 200
 DRAIN = 10.0
 """The most seconds spent on emptying an interrupted replay's queue."""
 
-_SILENCE = 2.0  # Seconds after which that queue counts as empty. A busy broker pauses between pages.
+_SILENCE = 4.0  # Seconds after which that queue counts as empty. A broker on a busy disk pauses between pages.
 
 ALONE = 2
 """Deaths after which a message is handled with no other, so that its neighbours are cleared."""
