@@ -51,7 +51,11 @@ def situation(db: Db, watch: Watch | None, since: int) -> Situation:
     found = sorted(incidents.each(db, GeoScope(watch=watch).narrow_incidents(db, wanted)), key=_severity, reverse=True)
     current = [each for each in found if each.status in ACTIVE]
     still_there = {(each.type, each.spot) for each in current}
-    ended = (each for each in found if each.status == "cleared" and each.ended and to_ms(each.ended) > since)
+    ended = (
+        each
+        for each in found
+        if each.status == "cleared" and each.happened and each.ended and to_ms(each.ended) > since
+    )
     cleared = {(each.type, each.spot): each for each in ended if (each.type, each.spot) not in still_there}
     return Situation(current, [*cleared.values()], [each for each in found if each.status == "planned"])
 

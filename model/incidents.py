@@ -39,6 +39,7 @@ class TrackedIncident(Struct, kw_only=True, gc=False):
     spot: str
     peak: Level | None
     expires: datetime  # When silence ends it, or would have.
+    happened: bool = True  # Not if it was only ever announced, whatever its status.
     merged_into: str | None = None
 
 

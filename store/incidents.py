@@ -71,7 +71,7 @@ def save(db: Db, incidents: Iterable[TrackedIncident]) -> None:
         (
             *(i.id, i.type, i.status, i.place, i.road, i.direction, i.lat, i.lon, i.precision_m, as_json(i.shape)),
             *(i.level, i.people, to_ms(i.started), to_ms(i.updated), i.ended and to_ms(i.ended), i.cause, i.spot),
-            *(i.peak, to_ms(i.expires), i.merged_into),
+            *(i.peak, to_ms(i.expires), +i.happened, i.merged_into),
         )
         for i in incidents
     ]
@@ -195,7 +195,7 @@ def _incident(row: Sequence[Any]) -> TrackedIncident:
     values = dict(zip([*_COLUMNS, "posts"], row, strict=True))
     values |= {name: from_ms(values[name]) for name in _TIMES if values[name] is not None}
     values |= {name: json.decode(values[name]) for name in ("shape", "posts") if values[name]}
-    return convert(values, TrackedIncident)
+    return convert(values, TrackedIncident, strict=False)
 
 
 def condition(wanted: IncidentFilter) -> tuple[str, list[object]]:

@@ -200,6 +200,7 @@ CREATE TABLE incidents (
     spot TEXT NOT NULL,
     peak TEXT,
     expires INTEGER NOT NULL,
+    happened INTEGER NOT NULL,
     merged_into TEXT
 );
 CREATE INDEX incidents_by_start ON incidents (started, id);
@@ -219,6 +220,7 @@ CREATE TABLE sightings (
     PRIMARY KEY (incident, post, rank)
 ) WITHOUT ROWID;
 CREATE INDEX sightings_by_post ON sightings (post);
+CREATE INDEX sightings_by_cause ON sightings (cause) WHERE cause IS NOT NULL;
 
 -- What operators did to incidents.
 CREATE TABLE actions (

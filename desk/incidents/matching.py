@@ -1,5 +1,6 @@
 """Decides whether a sighting is about a known incident: by type, time, direction, spot, road and distance."""
 
+from ...model.annotated import Spot
 from ...model.incidents import IncidentType
 from .footprints import CELL_M, VAGUE_M, Gap, Reach, footprint
 from .sightings import LIFETIMES, MINUTE, Sighting
@@ -8,18 +9,22 @@ from .track import UNSPECIFIC, Track
 LINGER = 30 * MINUTE
 """For how long a cleared incident still takes posts that call it over."""
 
-JAM = Reach(1500, 800, 250)
+JAM = Reach(CELL_M, 800, 250)
 POINT = Reach(800, 500, 250)
 SAME_SPOT = Reach(250, 250, 250)
-AREA = Reach(1500, 1500, 1500)
-REACHES: dict[IncidentType, Reach] = {"jam": JAM, "event": AREA, "flood": AREA}
+EVENT = Reach(CELL_M, 1000, 1000)  # The widest.
+REACHES: dict[IncidentType, Reach] = {"jam": JAM, "event": EVENT, "flood": Reach(CELL_M, 800, 500)}
 
+_ENDS = Reach(CELL_M, CELL_M, 250)  # A march may be over on one road, and go on along the next.
 _VEHICLES: tuple[IncidentType, ...] = ("accident", "breakdown")
 _SCHEDULED: set[IncidentType] = {"closure", "roadworks", "event"}
 TAILBACK = Reach(CELL_M, CELL_M, 250)
 ALONGSIDE = Reach(1000, 300, 250)
 CAUSE_REACHES: dict[IncidentType, Reach] = dict.fromkeys(_VEHICLES, TAILBACK)
 """How far from a jam its cause may be, when no post names one. Any other type must be `ALONGSIDE`."""
+
+CAUSE_AFTER = 60 * MINUTE
+"""For how long after a jam began its cause may first be reported."""
 
 _CAUSE_WITHIN = 90 * MINUTE
 _OPPOSITES = [
@@ -46,9 +51,7 @@ def fits(track: Track, seen: Sighting, gap: Gap) -> bool:
     elif track.ended is not None:
         if time >= track.ended + (LINGER if seen.claim == "ended" else 0):
             return False
-    elif seen.claim == "ended" and (
-        track.status == "planned" or (track.type == "roadworks" and _is_about_traffic(seen))
-    ):
+    elif seen.claim == "ended" and not _may_end(track, seen, gap):
         return False
     if seen.trusted and seen.claim == "happening" and seen.type in _VEHICLES and seen.person in track.witnesses:
         reach = SAME_SPOT  # An agency that names two spots tells of two crashes.
@@ -61,14 +64,14 @@ def fits(track: Track, seen: Sighting, gap: Gap) -> bool:
     )
 
 
-def explains(track: Track, seen: Sighting, gap: Gap) -> bool:
-    """Tell whether an incident at this gap from a jam is its likely cause."""
+def explains(track: Track, gap: Gap, spot: Spot, time: int, direction: str | None) -> bool:
+    """Tell whether an incident is the likely cause of a jam at this spot, which is at this gap from it."""
     return (
         gap.is_within(CAUSE_REACHES.get(track.type, ALONGSIDE))
         and track.is_credible
-        and seen.record.time - track.updated < _CAUSE_WITHIN
-        and not are_opposite(track.direction, seen.record.post.direction)
-        and max(track.spot.precision_m, seen.spot.precision_m) <= VAGUE_M
+        and time - track.updated < _CAUSE_WITHIN
+        and not are_opposite(track.direction, direction)
+        and max(track.spot.precision_m, spot.precision_m) <= VAGUE_M
     )
 
 
@@ -93,6 +96,11 @@ def _may_be_one_kind(track: Track, seen: Sighting) -> bool:
     return track.type in UNSPECIFIC or seen.type in UNSPECIFIC
 
 
-def _is_about_traffic(seen: Sighting) -> bool:
-    """Tell whether a post only says that the road is clear, which it may well be beside roadworks."""
-    return seen.record.post.status != "over" and seen.record.post.incident is None
+def _may_end(track: Track, seen: Sighting, gap: Gap) -> bool:
+    """Tell whether a word that something is over, or that a road is clear, may be about an open incident."""
+    post = seen.record.post
+    if track.type == "roadworks" and post.status != "over" and post.incident is None:
+        return False  # Traffic may well be free beside them.
+    if post.unknown_places and seen.spot.precision_m > VAGUE_M >= track.spot.precision_m:
+        return False  # It names some other part of the road, which the map lacks.
+    return track.happened and gap.is_within(_ENDS)

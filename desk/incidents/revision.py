@@ -36,11 +36,12 @@ def load_tracker(db: Db, trust: Trust) -> Tracker:
 
 def save(db: Db, tracker: Tracker) -> list[TrackedIncident]:
     """Store what has changed in the tracker, and return those incidents."""
-    tracks, links = tracker.take_changes()
+    tracks, links, explained = tracker.take_changes()
     changed = [track.to_incident() for track in tracks]
     incidents.save(db, changed)
     incidents.save_tracks(db, {t.id: msgpack.encode(t) if t.id in tracker.tracks else None for t in tracks})
     incidents.add_links(db, links)
+    db.executemany("UPDATE sightings SET cause = ? WHERE incident = ?", [(jam.cause, jam.id) for jam in explained])
     return changed
 
 
@@ -50,15 +51,15 @@ def rework(db: Db, tracker: Tracker, names: Iterable[str], clock: int) -> list[T
     Of very many, as when a busy account is muted, the older ones are left to `rework_stale`.
     """
     names = _put_off_old(db, tracker, names)
-    caused = f"""SELECT jam.id FROM incidents AS cause CROSS JOIN incidents AS jam
-        ON jam.started BETWEEN cause.started - 86400000 AND cause.expires AND jam.cause = cause.id
-        WHERE cause.id IN {EACH}"""
-    names = list(dict.fromkeys(names + [name for (name,) in db.execute(caused, (listed(names),))]))
-    tracks = _refold(db, tracker, names, clock)
-    for name in names:
-        if name not in tracker.tracks:
-            _close_empty(db, name, clock)
-    for name in names:
+    query = f"SELECT DISTINCT incident FROM sightings WHERE cause IN {EACH} ORDER BY incident"
+    caused = dict.fromkeys(name for (name,) in db.execute(query, (listed(names),)))
+    tracks: list[Track] = []
+    for some in [name for name in names if name not in caused], caused:  # A jam looks up whether its cause stands.
+        tracks += _refold(db, tracker, some, clock)
+        for name in some:
+            if name not in tracker.tracks:
+                _close_empty(db, name, clock)
+    for name in dict.fromkeys([*names, *caused]):
         announcements.reconcile(db, name)
     announcements.recall(db, tracks)
     return current(tracks, clock)
@@ -214,8 +215,14 @@ def _fold(db: Db, name: str, trust: Trust, clock: int, until: int = LAST_TIME) -
         for action, after_post, _ in incidents.actions(db, "incident", name)
         if not action.undone and to_ms(action.time) <= until
     ]
+    # A cause may have been merged into another, withdrawn or forgotten since.
+    query = f"SELECT id, coalesce(merged_into, id) FROM incidents WHERE id IN {EACH} AND status != 'withdrawn'"
+    causes = dict(db.execute(query, (listed({link.cause for some in links.values() for link in some if link.cause}),)))
     for record in posts.records(db, f"key IN {EACH} AND time <= ? AND {posts.COUNTED}", listed(links), until):
-        steps += [(record.key, 0, _stored_sighting(db, record, link, trust)) for link in links[record.key]]
+        for link in links[record.key]:
+            seen = sighting(record, link.rank, link.type, link.claim, trust)
+            seen.counted, seen.cause = bool(link.counted) or seen.trusted, causes.get(link.cause)
+            steps.append((record.key, 0, seen))
     track = None
     for *_, step in sorted(steps, key=lambda step: step[:2]):
         if isinstance(step, Sighting):
@@ -228,15 +235,6 @@ def _fold(db: Db, name: str, trust: Trust, clock: int, until: int = LAST_TIME) -
     if track and track.ended is None and track.expires <= clock:
         track.end("expired", track.expires)
     return track
-
-
-def _stored_sighting(db: Db, record: PostRecord, link: incidents.Link, trust: Trust) -> Sighting:
-    seen = sighting(record, link.rank, link.type, link.claim, trust)
-    seen.counted = bool(link.counted) or seen.trusted
-    if link.cause:  # It may have been merged into another, withdrawn or forgotten since.
-        query = "SELECT iif(status = 'withdrawn', NULL, coalesce(merged_into, id)) FROM incidents WHERE id = ?"
-        seen.cause = next((cause for (cause,) in db.execute(query, (link.cause,))), None)
-    return seen
 
 
 def _close_empty(db: Db, name: str, clock: int) -> None:

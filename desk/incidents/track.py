@@ -29,6 +29,7 @@ class Track(Struct, gc=False):
     expires: int = 0
     ended: int | None = None
     status: IncidentStatus = "planned"
+    happened: bool = False  # Not while it is only announced.
     direction: str | None = None
     level: int = 0
     peak: int = 0
@@ -36,6 +37,7 @@ class Track(Struct, gc=False):
     trusted: bool = False  # A trusted account or an operator vouches for it.
     people: int = 0
     voices: int = 0  # The people whose word counts.
+    unnamed: bool = False  # Some of those are posts with no author, so there may be fewer people than that.
     witnesses: dict[str, tuple[int, bool]] = {}  # When each person last reported it, and whether their word counts.
     doubters: list[str] = []  # Others who have called it over since the last report.
     marks: dict[str, tuple[Spot, int]] = {}  # Where it has been reported lately, and when, by spot id. Oldest first.
@@ -70,9 +72,16 @@ class Track(Struct, gc=False):
         time = to_ms(action.time)
         if action.kind == "close":
             self.end("cleared", time)
-        elif action.kind in ("confirm", "reopen"):
-            self.trusted |= action.kind == "confirm"
+        elif action.kind == "confirm":
+            if not self.happened:
+                self._begin(time)
+                self.updated = time
+            self.trusted = True
             self._stay_open(time)
+        elif action.kind == "reopen" and self.happened:
+            self._stay_open(time)
+        elif action.kind == "reopen":
+            self.status, self.ended, self.expires = "planned", None, time + PLANNED_LIFETIME
 
     def end(self, status: IncidentStatus, time: int) -> None:
         self.status, self.ended = status, time
@@ -105,13 +114,18 @@ class Track(Struct, gc=False):
             spot=spot.id,
             peak=LEVEL_NAMES[self.peak],
             expires=from_ms(self.expires),
+            happened=self.happened,
         )
+
+    def _begin(self, time: int) -> None:
+        """Count it from this time, and not from its announcement. Those who announced it have not seen it."""
+        self.happened, self.started, self.updated, self.expires = True, time, 0, 0
+        self.witnesses, self.people, self.voices, self.unnamed, self.trusted = {}, 0, 0, False, False
 
     def _hear_happening(self, seen: Sighting) -> None:
         time = seen.record.time
-        if self.status == "planned":  # Those who announced it have not seen it.
-            self.started, self.updated, self.expires = time, 0, 0
-            self.witnesses, self.people, self.voices, self.trusted = {}, 0, 0, False
+        if not self.happened:
+            self._begin(time)
         if self.type in UNSPECIFIC and seen.type != "other":
             self.type = seen.type
         self.started = min(self.started, time)
@@ -156,13 +170,15 @@ class Track(Struct, gc=False):
         self.status, self.ended = "confirmed" if self.trusted or self.voices >= 2 else "unconfirmed", None
         self.expires = max(self.expires, time + LIFETIMES[self.type])
         if self.type == "jam" and self.level < LEVEL_NUMBERS["moderate"]:  # It was called clear, or only announced.
-            self.level = max(self.peak, LEVEL_NUMBERS["moderate"])
+            self.level = self.peak = max(self.peak, LEVEL_NUMBERS["moderate"])
 
     def _note_witness(self, seen: Sighting) -> None:
         before = self.witnesses.pop(seen.person, None)
         last, counted = before or (0, False)
         self.people += before is None
         self.voices += seen.counted and not counted
+        if seen.record.account is None:
+            self.unnamed |= seen.counted
         self.trusted |= seen.trusted
         self.witnesses[seen.person] = max(last, seen.record.time), counted or seen.counted
         if len(self.witnesses) > _MOST_WITNESSES:

@@ -9,7 +9,7 @@ from ...store.incidents import Link
 from ...store.posts import PostRecord, digest
 from ..trust import Trust
 from .footprints import NO_GAP, Footprint, Grid, footprint
-from .matching import AREA, JAM, TAILBACK, explains, fits
+from .matching import CAUSE_AFTER, EVENT, JAM, TAILBACK, explains, fits
 from .sightings import LIFETIMES, MINUTE, Sighting, sightings
 from .track import Track
 
@@ -28,6 +28,8 @@ class Tracker:
         self.tracks: dict[str, Track] = {}
         self.taken_back: dict[int, list[int]] = {}
         """The times of reports that were deleted or edited away, by `quota_mark`. They still use up the quota."""
+        self.explained: list[Track] = []
+        """The jams that a later incident has turned out to be the cause of, since `take_changes`."""
         self._changed: dict[str, Track] = {}
         self._links: list[Link] = []
         self._jams, self._others = Grid[Track](), Grid[Track]()
@@ -49,10 +51,12 @@ class Tracker:
             for track in self._match(seen, here) or self._start(seen, reuse or {}):
                 if seen.claim == "happening":
                     seen.counted = seen.counted and self._is_within_quota(seen, track)
-                    if is_jam and track.cause is None:
-                        seen.cause = self._cause(seen, here, placed)
-                due = _due(track)
+                    if is_jam:
+                        seen.cause = track.cause or self._cause(seen, here, placed)
+                due, may_explain = _due(track), not (is_jam or track.is_credible)
                 track.add(seen)
+                if may_explain and track.is_credible:
+                    self._explain_jams(track, here)
                 self._file(track, is_due_sooner=not 0 < due <= _due(track))
                 self._reported[is_jam, seen.person].add(track.id)
                 link = Link(track.id, record.key, seen.rank, seen.type, seen.claim, +seen.counted, seen.cause)
@@ -79,10 +83,10 @@ class Tracker:
                 yield track
             heapq.heappush(self._due, (_due(track), name))
 
-    def take_changes(self) -> tuple[list[Track], list[Link]]:
-        """Return the tracks that have changed or been let go since the last call, and the new sightings' links."""
-        taken = list(self._changed.values()), self._links
-        self._changed, self._links = {}, []
+    def take_changes(self) -> tuple[list[Track], list[Link], list[Track]]:
+        """Return the tracks that changed or were let go since the last call, the new links, and `explained`."""
+        taken = list(self._changed.values()), self._links, self.explained
+        self._changed, self._links, self.explained = {}, [], []
         return taken
 
     def put(self, track: Track) -> None:
@@ -101,7 +105,7 @@ class Tracker:
 
         A word that a spot is clear is about all that are open there, such as the jams on both sides of the road.
         """
-        grid, reach = (self._jams, JAM) if seen.type == "jam" else (self._others, AREA)
+        grid, reach = (self._jams, JAM) if seen.type == "jam" else (self._others, EVENT)
         # Most are on the very spot, which is quick to find.
         if found := {(-it.updated, it.id) for it in grid.on_spot(here) if it.ended is None and fits(it, seen, NO_GAP)}:
             if seen.claim == "ended" and seen.type in ("jam", "other"):
@@ -127,8 +131,23 @@ class Tracker:
         """Return the incident behind a jam: the one that its post names, or the nearest on its side of the road."""
         if placed and placed[0][1].type != "jam" and placed[0][1].is_credible:
             return placed[0][1].id
-        found = [(gap.metres, it.id) for gap, it in self._others.near(here, TAILBACK) if explains(it, seen, gap)]
+        jam = seen.spot, seen.record.time, seen.record.post.direction
+        found = [(gap.metres, it.id) for gap, it in self._others.near(here, TAILBACK) if explains(it, gap, *jam)]
         return min(found)[1] if found else None
+
+    def _explain_jams(self, cause: Track, here: Footprint) -> None:
+        """Give a new incident to the jams behind it that have no cause. People often see a queue before its cause."""
+        found = {
+            jam.id: jam
+            for gap, jam in self._jams.near(here, TAILBACK)
+            if jam.cause is None
+            and jam.is_active
+            and cause.started - jam.started <= CAUSE_AFTER
+            and explains(cause, gap, jam.spot, jam.started, jam.direction)
+        }
+        for name, jam in sorted(found.items()):
+            jam.cause, self._changed[name] = cause.id, jam
+            self.explained.append(jam)
 
     def _is_within_quota(self, seen: Sighting, track: Track) -> bool:
         names = self._reported[seen.type == "jam", seen.person]

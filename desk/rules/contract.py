@@ -155,6 +155,8 @@ def sentence(language: Language, name: str, row: dict[str, Any], it: Track | Non
     if it:
         words |= language.about(it.type, LEVEL_NAMES[it.level], it.spot.name, it.spot.road, it.direction)
         words |= {"people": it.voices, "cause_words": _cause_words(language, it, cause) if cause else ""}
+        if name == "jam" and it.unnamed:
+            name = "jam_unnamed"
     return language.say("alerts", name, **words)
 
 

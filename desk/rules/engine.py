@@ -131,9 +131,13 @@ class Rules:
 
     def _feed_post(self, record: PostRecord) -> None:
         self._expire(record.entered)
+        explained = len(self.tracker.explained)
         placed = self.tracker.add(record)
         self._report_time = record.time
-        for track in {track.id: track for _, track in placed}.values():
+        changed = {track.id: track for _, track in placed}
+        for jam in self.tracker.explained[explained:]:
+            changed[jam.id] = jam
+        for track in changed.values():
             self.review(track, record.entered)
         if self._report_events and not record.post.planned:
             self._send("Report", self._report_events(record, self.trust, placed))

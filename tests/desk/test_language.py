@@ -24,7 +24,7 @@ ENGLISH = [
     "The jam at Borella (both ways) has eased.",
     "The crash at Rajagiriya has cleared.",
     "Slow traffic on Galle Road at Wellawatte, reported by a trusted account.",
-    "A surge of reports: 6 people in the last 15 minutes.",
+    "A surge of reports: at least 6 in the last 15 minutes.",
     "Galle Road is jammed in 3 places.",
 ]
 

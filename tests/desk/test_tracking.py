@@ -2,10 +2,12 @@
 
 import pytest
 
+from roadpulse.desk.incidents import actions
 from roadpulse.desk.recovery import PastMap
 from roadpulse.model.annotated import Spot
 from roadpulse.model.times import to_ms
-from roadpulse.store import incidents
+from roadpulse.pipeline.annotations import UnknownPlace
+from roadpulse.store import corrections, incidents
 from roadpulse.testing import at, said, silence, timeline
 from tests.events import play, rules
 
@@ -34,7 +36,7 @@ def test_a_jam_grows_along_its_road_and_shrinks_again():
 
 
 @pytest.mark.parametrize(
-    ("other", "count"), [(north(1400), 1), (north(1600), 2), (north(700, None), 1), (north(1400, None), 2)]
+    ("other", "count"), [(north(1900), 1), (north(2100), 2), (north(700, None), 1), (north(1400, None), 2)]
 )
 def test_a_jam_reaches_further_along_its_road_than_across(other, count):
     assert len(play(said(0, "a", "heavy", north(0)), said(1, "b", "heavy", other))[0]) == count
@@ -129,6 +131,56 @@ def test_an_announcement_is_planned_until_someone_sees_it():
     assert [(found.status, alerts) for (found,), alerts in [play(notice)]] == [("planned", [])]
     [closure], [_] = play(notice, said(600, "a", None, "Borella", incident="closure"))
     assert (closure.status, closure.started, len(closure.posts)) == ("unconfirmed", at(600), 2)
+
+
+@pytest.mark.parametrize(
+    ("steps", "status", "began"),
+    [
+        ([], "expired", None),
+        (["close"], "cleared", None),
+        (["close", "reopen"], "expired", None),
+        (["confirm"], "expired", 600),
+    ],
+)
+def test_an_announcement_has_happened_only_from_when_it_is_confirmed(steps, status, began):
+    with timeline() as morning:
+        [plan] = morning.play(said(0, "a", "heavy", "Borella", status="planned"), silence(600)).incidents
+        for step in steps:
+            morning.desk.act(actions.change_status, plan.id, step)
+        [jam] = morning.play(silence(3000)).incidents
+    assert (jam.status, jam.happened, jam.started, len(morning.alerts)) == (
+        status,
+        bool(began),
+        at(began or 0),
+        bool(began),
+    )
+    assert not began or (jam.ended, jam.peak) == (at(690), "moderate")
+
+
+@pytest.mark.parametrize(("minute", "explained"), [(20, True), (80, False)])
+def test_a_crash_explains_the_jam_that_was_reported_shortly_before_it(minute, explained):
+    with timeline() as morning:
+        morning.play(said(0, "a", "heavy", north(0)), said(1, "b", "heavy", north(0)))
+        jam, crash = morning.play(
+            said(minute, "c", None, north(900, level=None), incident="accident", id="1")
+        ).incidents
+        assert (jam.cause == crash.id, rules(morning.alerts).count("cause")) == (explained, explained)
+        for dismissed in True, False:
+            morning.desk.correct(corrections.dismiss, "1", dismissed)
+            assert morning.incidents[0].cause == (None if dismissed else jam.cause)
+
+
+def test_a_march_that_is_over_on_another_road_goes_on_here():
+    other = Spot("Side Street", 6.806, 79.86, 200, None, "Side Street")
+    over = said(5, "police", None, other, incident="event", status="over")
+    assert play(said(0, "police", None, north(0, level=None), incident="event"), over)[0][0].status == "confirmed"
+
+
+@pytest.mark.parametrize(("unknown", "status"), [([], "cleared"), ([UnknownPlace(0, 1)], "confirmed")])
+def test_a_whole_road_is_not_cleared_by_a_post_about_an_unknown_part_of_it(unknown, status):
+    over = said(5, "police", None, GALLE_ROAD, incident="accident", status="over")
+    over.annotations += unknown
+    assert play(said(0, "police", None, north(0, level=None), incident="accident"), over)[0][0].status == status
 
 
 def test_the_past_has_incidents_as_they_were():

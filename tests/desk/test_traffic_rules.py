@@ -180,7 +180,7 @@ def test_a_vague_incident_causes_nothing(morning):
 def test_three_places_jammed_along_one_road_raise_one_alert(morning):
     timeline = [(0, "a", "Kollupitiya"), (5, "b", "Borella"), (9, "c", "Wellawatte"), (15, "d", "Bambalapitiya")]
     heard = morning(*(said(minute, who, "heavy", place) for minute, who, place in [*timeline, (20, "e", "Dehiwala")]))
-    assert alerts(heard) == [(15, "Galle Road is jammed in 3 places.")]
+    assert alerts(heard, "road") == [(15, "Galle Road is jammed in 3 places.")]
 
 
 def test_a_place_that_has_cleared_does_not_count_towards_a_jammed_road(morning):
@@ -196,13 +196,13 @@ def test_a_place_that_has_cleared_does_not_count_towards_a_jammed_road(morning):
 def test_a_surge_is_many_more_people_than_lately(morning):
     steady = [said(minute, f"s{minute}", "heavy") for minute in range(0, 180, 20)]
     burst = [said(180 + minute, f"b{minute}", "heavy") for minute in range(12)]
-    assert alerts(morning(*steady, *burst)) == [(185, "A surge of reports: 6 people in the last 15 minutes.")]
+    assert alerts(morning(*steady, *burst)) == [(185, "A surge of reports: at least 6 in the last 15 minutes.")]
 
 
 def test_a_surge_names_the_posts_of_all_its_people(morning):
     steady = [said(minute, f"s{minute}", "heavy") for minute in range(0, 160, 10)]
     [surge] = morning(*steady, *(said(175 + n / 10, f"b{n}", "heavy") for n in range(12))).alerts
-    assert (len(surge.posts), "9 people" in surge.message) == (9, True)
+    assert (len(surge.posts), "at least 9" in surge.message) == (9, True)
 
 
 def test_one_accounts_earlier_posts_hide_no_surge(morning):

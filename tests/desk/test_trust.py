@@ -74,8 +74,10 @@ def test_a_pasted_list_from_two_accounts_raises_few_alerts():
     assert rules(play(said(0, "a", "heavy", TOWNS), said(1, "b", "heavy", TOWNS))[1]) == ["jam"] * 3
 
 
-def test_rows_with_no_author_are_different_people():
-    assert rules(play(*(said(n, None, "heavy", "Borella", text="Jam") for n in range(2)))[1]) == ["jam"]
+@pytest.mark.parametrize("first", [None, "ann"])
+def test_rows_with_no_author_confirm_a_jam_and_are_not_called_people(first):
+    _, [alert] = play(*(said(n, who, "heavy", "Borella", text="Jam") for n, who in enumerate([first, None])))
+    assert alert.message == "Heavy traffic at Borella, in 2 reports."
 
 
 def test_the_same_words_are_news_after_word_to_the_contrary():

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct, json
 
 from ...desk.incidents.footprints import VAGUE_M
-from ...desk.incidents.sightings import MINUTE, PLANNED_LIFETIME
+from ...desk.incidents.sightings import MINUTE
 from ...model.annotated import Level
 from ...model.incidents import IncidentStatus, IncidentType
 from ...store import incidents
@@ -26,9 +26,6 @@ BANDS = {"Under 15 min": 0, "15 – 30 min": 15, "30 – 60 min": 30, "1 – 2 h
 _QUARTER = 15 * MINUTE  # Every zone's hours begin on a quarter of an hour.
 _COLUMNS = f"""type, status, peak, people, road, spot, place, lat, lon,
     spot IS road AND precision_m > {VAGUE_M}, started, iif(status = 'cleared', ended, updated) - started"""
-# What was only ever announced also expires or is closed in the end, and is then known by its long lifetime.
-_HAPPENED = f"""status NOT IN ('planned', 'withdrawn', 'merged') AND (expires - updated < {PLANNED_LIFETIME}
-    OR id IN (SELECT incident FROM actions WHERE kind IN ('confirm', 'reopen') AND NOT undone))"""
 
 
 class Row(Struct, array_like=True, gc=False):
@@ -72,7 +69,7 @@ class Figures:
     def __init__(self, db: Db, period: Period, scope: GeoScope) -> None:
         wanted = scope.narrow_incidents(db, IncidentFilter(since=period.start, until=period.end))
         test, values = incidents.condition(wanted)
-        source = f"FROM incidents WHERE started >= ? AND {test} AND {_HAPPENED}"
+        source = f"FROM incidents WHERE started >= ? AND {test} AND happened AND status NOT IN ('withdrawn', 'merged')"
         found = db.execute(f"SELECT json_group_array(json_array({_COLUMNS})) {source}", (period.start, *values))
         self.period = period
         self.rows = rows = json.decode(found.fetchone()[0], type=list[Row], strict=False)

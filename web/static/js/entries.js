@@ -74,7 +74,8 @@ export const what = ({ level, incident, status }) =>
     : [LEVELS[level], INCIDENTS[incident] ?? incident].filter(Boolean).join(" · ");
 
 /** How it ended and how long it lasted. Silence does not tell when it really ended, so that counts to its last report. */
-function outcome({ status, started, time, ended }, dated) {
+function outcome({ status, started, time, ended, happened }, dated) {
+  if (happened === false && ["cleared", "expired"].includes(status)) return "Only announced";
   if (status === "cleared") return `Cleared after ${span(ended - started)}`;
   if (status === "expired") return time > started ? `Reported for ${span(time - started)}` : "Reported once";
   return ["confirmed", "unconfirmed"].includes(status) && dated

@@ -104,7 +104,7 @@ function show(scene) {
 function figures(entry, age) {
   const figure = (name, ...value) => h("div", h("dt", name), h("dd", value));
   const trend = trendOf(entry);
-  const isTimed = !["planned", "withdrawn", "merged"].includes(entry.status);
+  const isTimed = entry.happened && !["withdrawn", "merged"].includes(entry.status);
   return h(
     "dl.figures",
     isTimed && figure({ cleared: "Lasted", expired: "Reported for" }[entry.status] ?? "So far", span(Math.max(0, age))),
