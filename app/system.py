@@ -133,7 +133,7 @@ class System(ExitStack):
     def connect(self, desk: Desk, via: str) -> Consumer:
         """Open the consumer that takes this process's results to its own desk."""
         if via == "direct":
-            return DirectConsumer(desk.submit, self.stop)
+            return DirectConsumer(desk.submit if desk.live else desk.submit_and_settle, self.stop)
         return self.enter_context(connect_via(via, desk, stop=self.stop))
 
     def open_desk(self, *, live: bool) -> Desk:

@@ -120,6 +120,14 @@ class Desk:
         """Take annotated posts from this process. Return once they are on disk."""
         self._receive(list(inbox.deliveries(envelopes, now_ms())))
 
+    def submit_and_settle(self, envelopes: Sequence[Envelope]) -> None:
+        """Take annotated posts, and return once the rules have had them too.
+
+        A replay that ran ahead of the desk would spend this process's time on annotating, which workers can do.
+        """
+        self.submit(envelopes)
+        self.settle()
+
     def accept(self, stream: str, events: Sequence[Event], *, key: str | None = None) -> None:
         """Take events from a receiver, unless the same came with this key before. Return once they are on disk."""
         found = find_stream(self.streams, stream)

@@ -9,7 +9,9 @@ from ..model.posts import Post
 from ..pipeline.cas import Cas
 
 BATCH = 500
-"""The most posts that a collection reader hands on at once."""
+"""The most posts that a source or a broker's reader hands on at once."""
+
+_LOCAL_BATCH = 2 * BATCH  # Each becomes a transaction of the desk, and larger ones cost less for each post.
 
 IDLE = 0.2
 """Seconds after which a collection reader with nothing to read yields an empty batch."""
@@ -57,7 +59,7 @@ class LocalQueue:
         while self._waiting or not self._closed.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._closed.is_set() or self._waiting, IDLE)
-                messages = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
+                messages = [self._waiting.popleft() for _ in range(min(_LOCAL_BATCH, len(self._waiting)))]
                 self._changed.notify_all()
             yield messages
 

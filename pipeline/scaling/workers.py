@@ -22,7 +22,7 @@ from .worker import Recipe, Worker
 
 log = logging.getLogger(__name__)
 
-BACKLOG = 1.0
+BACKLOG = 0.25
 """Seconds for which this process must have had no rest from annotating before more workers start."""
 
 CALM = 60.0
