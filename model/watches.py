@@ -1,12 +1,13 @@
 """A watch: a named route or area that someone follows, maybe only at certain hours."""
 
 import re
+import secrets
 import unicodedata
 from collections.abc import Sequence
 from datetime import date, timedelta, tzinfo
 from typing import Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .errors import RoadpulseError
 from .times import from_ms
@@ -40,6 +41,7 @@ class Watch(Struct, kw_only=True):
 
     id: str
     name: str
+    key: str = field(default_factory=lambda: secrets.token_hex(12))  # The secret in its link. An id can be guessed.
     roads: list[str] = []
     places: list[str] = []
     shapes: list[Shape] = []

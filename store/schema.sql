@@ -177,7 +177,7 @@ CREATE INDEX outbox_waiting ON outbox (target, id) WHERE refused IS NULL;
 CREATE TABLE told (target TEXT NOT NULL, subject TEXT NOT NULL, time INTEGER NOT NULL, PRIMARY KEY (target, subject)) WITHOUT ROWID;
 
 -- Named routes and areas, each as JSON. `name` is in the form of an id, and differs from `id` after a change of name.
-CREATE TABLE watches (id TEXT PRIMARY KEY, name TEXT NOT NULL, watch TEXT NOT NULL);
+CREATE TABLE watches (id TEXT PRIMARY KEY, name TEXT NOT NULL, key TEXT NOT NULL, watch TEXT NOT NULL);
 
 -- The columns are the keys of a line of `export --incidents`, but for `posts`.
 CREATE TABLE incidents (

@@ -14,12 +14,12 @@ from ..model.errors import MalformedError
 from ..store import incidents, watches
 from ..store.incidents import IncidentFilter
 from ..store.scope import GeoScope
-from .api.watches import NewWatch
+from .api.watches import NewWatch, require_key
 from .site import Site
 
 
 class _Question(Struct):
-    watch: str
+    watch: Annotated[str, Meta(min_length=1)]
     incidents: Annotated[list[str], Meta(max_length=1000)]
     spots: Annotated[list[Spot], Meta(max_length=200)]
 
@@ -40,9 +40,10 @@ def add_to(app: FastAPI, site: Site) -> None:
             question = msgspec.json.decode(await request.body(), type=_Question)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise MalformedError(f"The request cannot be read: {error}.") from None
-        return _json(await run_in_threadpool(answer, question))
+        return _json(await run_in_threadpool(answer, request, question))
 
-    def answer(question: _Question) -> dict[str, list[bool]]:
+    def answer(request: Request, question: _Question) -> dict[str, list[bool]]:
+        require_key(site, request, question.watch)
         with site.desk.store.read() as db:
             scope = GeoScope(watch=watches.get(db, question.watch))
             inside = set(incidents.ids(db, scope.narrow_incidents(db, IncidentFilter(among=question.incidents))))

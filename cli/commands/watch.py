@@ -66,11 +66,13 @@ def add(
             name, region, roads=road, places=place, shapes=drawn, distance_m=distance, hours=hours, days=days
         )
         with store.write() as db:
-            made.id = watches.get(db, name).id if replace else made.id
-            watches.save(db, made, is_new=not replace)
+            if replace:
+                made = watches.change(db, name, made)
+            else:
+                watches.save(db, made, is_new=True)
     parts = [*made.roads, *made.places, *(path.name for path in file)]
     say(f"{settings.store} now has the watch {made.name}: {', '.join(parts)}.")
-    say(f"Use it as --watch {made.id}. Its page is /way?watch={made.id} on the dashboard.")
+    say(f"Use it as --watch {made.id}. Its page is /way?watch={made.key} on the dashboard.")
 
 
 @watch.command("list")

@@ -140,12 +140,13 @@ def test_what_is_on_a_drawn_route(spot, covered):
     assert GeoScope(watch=make_watch("w", None, shapes=[Shape(**SOUTH)])).covers(spot) == covered
 
 
-def test_a_watch_keeps_its_id_when_it_is_changed(http):
+def test_a_watch_keeps_its_id_and_its_key_when_it_is_changed(http):
     made = http.post("/api/watches", json={"name": " ทาง  กลับบ้าน ", "places": ["Borella", "Galle Road"]}).json()
     assert (made["id"], made["roads"], made["places"]) == ("ทาง-กลับบ้าน", ["Galle Road"], ["Borella"])
     path = f"/api/watches/{made['id']}"
     changed = http.put(path, json={"name": "Home", "places": ["Fort"], "hours": ["22:00–6:00"]}).json()
-    assert (changed["id"], changed["hours"]) == (made["id"], ["22:00-06:00"])
+    assert (changed["id"], changed["key"], changed["hours"]) == (made["id"], made["key"], ["22:00-06:00"])
+    assert "has that key" in http.post("/api/watches", json={"name": "B", "roads": ["A2"], "key": made["key"]}).text
     assert http.get("/api/watches/home").json() == changed
     assert "already goes by" in http.post("/api/watches", json={"name": "HOME", "places": ["Fort"]}).text
     assert http.delete(path).is_success
@@ -191,15 +192,37 @@ def test_watches_obey_the_dashboards_access_rules(desk, public, viewing):
     watch = {"name": "Home", "places": ["Borella"]}
     with served(desk, region=colombo(), token="secret", web={"public": public}) as site:
         http = site.http
-        http.post("/api/watches", json=watch, headers={"Authorization": "Bearer secret"}).raise_for_status()
-        reads = [
-            http.get(path) for path in ("/way?watch=home", "/api/watches", "/api/watches/home/now", "/api/bulletin")
-        ]
-        reads.append(http.post("/page/covered", json={"watch": "home", "incidents": [], "spots": []}))
+        key = http.post("/api/watches", json=watch, headers={"Authorization": "Bearer secret"}).json()["key"]
+        reads = [http.get(path) for path in (f"/way?watch={key}", "/api/watches", f"/api/watches/{key}/now")]
+        reads.append(http.post("/page/covered", json={"watch": key, "incidents": [], "spots": []}))
         assert {answer.status_code for answer in reads} == {viewing}
         writes = [http.post(path, json=watch) for path in ("/api/watches", "/page/outline", "/page/shapes")]
-        writes += [http.put("/api/watches/home", json=watch), http.delete("/api/watches/home")]
+        writes += [http.put(f"/api/watches/{key}", json=watch), http.delete(f"/api/watches/{key}")]
         assert {answer.status_code for answer in writes} == {401}
+
+
+def test_a_visitor_to_a_public_dashboard_learns_nothing_of_a_watch_without_its_key(desk):
+    tell(desk, *jam(0, "Borella"))
+    with served(desk, region=colombo(), token="secret", web={"public": True}) as site:
+        http, operator = site.http, {"Authorization": "Bearer secret"}
+        key = http.post("/api/watches", json={"name": "Home", "places": ["Borella"]}, headers=operator).json()["key"]
+        assert http.get("/api/watches").json() == {"watches": []}
+        reads = {path: each["get"] for path, each in http.get("/openapi.json").json()["paths"].items() if "get" in each}
+        urls = [
+            f"{path}?watch={{id}}"
+            for path, read in reads.items()
+            if any(parameter["name"] == "watch" for parameter in read.get("parameters", ()))
+        ]
+        assert len(urls) >= 11
+        for url in *urls, "/api/watches/{id}", "/api/watches/{id}/now", f"/api/reports?watch={key}&watch={{id}}":
+            known, unknown = (http.get(url.format(id=name)) for name in ("home", "work"))
+            assert (known.status_code, known.text) == (404, unknown.text), url
+            assert "home" not in known.text
+            assert http.get(url.format(id=key)).is_success
+            assert http.get(url.format(id="home"), headers=operator).is_success
+        for name in "home", "":
+            asked = http.post("/page/covered", json={"watch": name, "incidents": [], "spots": []})
+            assert asked.is_client_error and "home" not in asked.text
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -56,12 +56,35 @@ def test_a_watch_is_made_in_every_way_and_filters_the_map_and_the_history(desk, 
 
         page.goto(f"{site.url}#watch=to-work")
         button(page, "To work").click()
+        link = page.get_by_role("link", name="Is To work clear?").get_attribute("href")
         button(page, "Change To work").click()
         button(editor, "Delete").click()
         expect(rows).to_have_count(5)
         button(page.locator("#toast"), "Undo").click()
         button(page, "Everywhere").click()
         expect(page.locator("#watches")).to_contain_text("1 route, 1 area · Mon, 06:32–09:30")
+        expect(page.get_by_role("link", name="Is To work clear?")).to_have_attribute("href", link)
+
+
+def test_a_visitor_has_only_the_watch_whose_link_they_followed(desk, page):
+    with served(desk, region=colombo(), token="secret", web={"public": True}) as site:
+        site.http.headers["Authorization"] = "Bearer secret"
+        key = site.http.post("/api/watches", json=HOME).json()["key"]
+        site.http.post("/api/watches", json={"name": "Other", "places": ["Kandy"]})
+        page.goto(f"{site.url}/#watch=home")
+        expect(page.locator("#toast")).to_contain_text("There is no watch")
+        expect(button(page, "Everywhere")).to_be_hidden()
+        page.goto(f"{site.url}/way?watch={key}")
+        expect(page.locator("#verdict")).to_contain_text("Not clear")
+        page.get_by_role("link", name="Map").click()
+        expect(page.locator("#worst .row b")).to_have_text(["Borella"])
+        button(page, "Home").click()
+        expect(page.locator("#watches b")).to_have_text(["Everywhere", "Home"])
+        button(page.locator(".bar"), "Sign in").click()
+        page.get_by_label("The token").fill("secret")
+        page.keyboard.press("Enter")
+        page.wait_for_url("**#watch=home")
+        expect(page.locator("#watches b")).to_have_text(["Everywhere", "Home", "Other"])
 
 
 def test_a_watchs_link_asks_for_the_token_and_never_leaves_an_old_answer_up(desk, browser):

@@ -3,8 +3,9 @@
 import sqlite3
 import threading
 from contextlib import suppress
+from functools import partial
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from ...store.search import Search
 from ..guard import Access
@@ -29,6 +30,8 @@ from .routes import Routes
 
 
 def add_to(app: FastAPI, site: Site, access: Access) -> None:
+    if site.settings.public:  # For every endpoint, so that a new one that takes a watch cannot forget it.
+        app.router.dependencies.append(Depends(partial(watches.require_keys_in_url, site)))
     routes, finder = Routes(app), Search(site.desk.store, site.timezone)
     # Reading a million posts' facets takes half a second, which the first search should not have to wait.
     threading.Thread(target=_load_facets, args=[finder], name="facets", daemon=True).start()

@@ -20,7 +20,7 @@ from ...store.sql import Cursor
 from ..site import Site
 
 Names = Annotated[list[str], Field(max_length=200)]
-WatchName = Annotated[str | None, Field(description="A watch's id or name.")]
+WatchName = Annotated[str | None, Field(description="A watch's id, name or key.")]
 
 _MEDIA_TYPES = {"csv": "text/csv", "geojson": "application/geo+json", "jsonl": "application/jsonl"}
 

@@ -4,7 +4,7 @@ import json
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 from pydantic import Field
@@ -13,7 +13,7 @@ from ...app.shapes import read_shapes
 from ...app.watches import make_watch
 from ...desk.bulletin import BEHIND, RECENT_MINUTES, Bulletin, Newsreader, Situation, situation
 from ...desk.language import CODES, built_in
-from ...model.errors import RoadpulseError
+from ...model.errors import NotFoundError, RoadpulseError
 from ...model.times import now_ms
 from ...model.watches import Day, Watch, WeeklyHours
 from ...store import state, watches
@@ -32,11 +32,13 @@ class NewWatch(RequestBody):
     distance_m: int = Field(300, description="How far to each side of a line or a point it reaches.")
     hours: list[str] = Field([], description="In the region's zone, as in 07:00-09:30. By default, all.")
     days: list[Day] = []
+    key: str | None = Field(None, pattern="^[0-9a-f]{24}$", description="A removed watch's, to bring its link back.")
 
     def to_watch(self, site: Site) -> Watch:
         shapes = read_shapes(json.dumps(self.shapes).encode()) if self.shapes else []
-        parts = self.model_dump(exclude={"name", "shapes"})
-        return make_watch(self.name, site.region, shapes=shapes, **parts)
+        parts = self.model_dump(exclude={"name", "shapes", "key"})
+        watch = make_watch(self.name, site.region, shapes=shapes, **parts)
+        return replace(watch, key=self.key or watch.key)
 
 
 class WatchList(Struct):
@@ -52,12 +54,31 @@ class Way(Situation, kw_only=True):
     behind: bool
 
 
+def is_visitor(site: Site, request: Request) -> bool:
+    """Tell whether a request is let in only because the dashboard is public."""
+    return site.settings.public and not request.state.may_change
+
+
+def require_key(site: Site, request: Request, *names: str) -> None:
+    """Refuse a visitor who names a watch by anything but its key, since a watch may be someone's way home."""
+    if is_visitor(site, request) and any(names):
+        with site.desk.store.read() as db:
+            if not all(watches.is_key(db, name) for name in names):
+                raise NotFoundError("That link opens no watch. Ask for the watch's own link, or sign in.")
+
+
+def require_keys_in_url(site: Site, request: Request) -> None:
+    in_path = [request.path_params["id"]] if request.scope["path"].startswith("/api/watches/") else []
+    require_key(site, request, *in_path, *request.query_params.getlist("watch"))
+
+
 def add_to(routes: Routes, site: Site) -> None:
     desk, store, zone = site.desk, site.desk.store, ZoneInfo(site.timezone)
 
-    def list_watches() -> WatchList:
+    def list_watches(request: Request) -> WatchList:
+        """Lists the watches. A visitor to a public dashboard gets none."""
         with store.read() as db:
-            return WatchList(watches.each(db))
+            return WatchList([] if is_visitor(site, request) else watches.each(db))
 
     def add_watch(given: NewWatch) -> Watch:
         """Names a route or an area. Its id is made from the name."""
@@ -71,11 +92,10 @@ def add_to(routes: Routes, site: Site) -> None:
             return watches.get(db, id)
 
     def replace_watch(id: str, given: NewWatch) -> Watch:
-        """Changes a watch. It keeps its id, and so its link."""
+        """Changes a watch. It keeps its id and its key, and so its link."""
         watch = given.to_watch(site)
         with store.write() as db:
-            watches.save(db, watch := replace(watch, id=watches.get(db, id).id), is_new=False)
-        return watch
+            return watches.change(db, id, watch)
 
     def remove_watch(id: str) -> Watch:
         with store.write() as db:

@@ -6,6 +6,7 @@ import { icon } from "./icons.js";
 import { route } from "./route.js";
 import { shown } from "./state.js";
 import { isoDay } from "./time.js";
+import { loadWatches, watches } from "./watch/watches.js";
 
 const PERIODS = { day: "A day", week: "A week", month: "A month" };
 
@@ -13,7 +14,7 @@ export const reviewButton = () =>
   h("button.small", { type: "button", onclick: telling(chooseReview) }, icon("printer"), "Printable report");
 
 async function chooseReview() {
-  const { watches } = await get("api/watches");
+  await loadWatches();
   const [nextSignal, error] = [latestOnly(), h("p.error", { role: "alert" })];
   const [open, save] = [h("button.primary", "Open"), h("button", { type: "button" }, "Download")];
   const option = (value, name, chosen) => h("option", { value, selected: value === chosen && "" }, name);

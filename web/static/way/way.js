@@ -72,7 +72,7 @@ function showWay({ watch, time, in_hours, behind, current, cleared, planned }) {
   fill($("#lists"), list("On your way", current), list("Planned", planned), list("Just cleared", cleared));
   fill($("h1"), watch.name);
   fill($("#about"), [where(watch), when(watch)].filter(Boolean).join(" · "));
-  $("#to-map").href = onMap({ watch: watch.id });
+  $("#to-map").href = onMap({ watch: watch.key });
   document.title = `${watch.name}: ${$("#verdict h2").textContent.toLowerCase()}`;
 }
 
@@ -91,7 +91,7 @@ function row(incident, watch, time) {
     "li",
     h(
       "a",
-      { href: onMap({ incident: id, watch: watch.id }), "data-status": status },
+      { href: onMap({ incident: id, watch: watch.key }), "data-status": status },
       ended ? badge("clear", "clear") : badgeOf(incident),
       h("div", h("b", place), h("span.muted", words.filter(Boolean).join(" · "))),
     ),

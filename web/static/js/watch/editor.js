@@ -195,8 +195,8 @@ const remove = telling(async (watch) => {
   await loadWatches();
   close();
   const restore = async () => {
-    // Its id comes from the name that it is first given, and links and notifications go by that.
-    await send("POST", "api/watches", { ...inputOf(watch), name: watch.id });
+    // Its id comes from the name that it is first given, and notifications go by that.
+    await send("POST", "api/watches", { ...inputOf(watch), name: watch.id, key: watch.key });
     await send("PUT", pathOf(watch), inputOf(watch));
     await loadWatches();
   };

@@ -39,6 +39,7 @@ export function startWatches() {
   };
   startFilter();
   telling(loadWatches)();
+  addEventListener("signedin", telling(loadWatches));
 
   let drawn = null;
   onChange(() => {
@@ -55,6 +56,7 @@ export function startWatches() {
     sync(select, all, { key: ({ id }) => id, version, build: ({ id, name }) => h("option", { value: id }, name) });
     Object.assign(select, { value: watch?.id ?? "", hidden: all.length < 2 });
     add.hidden = !state.about.may_change;
+    opener.hidden = add.hidden && all.length < 2;
     hint.hidden = all.length > 1;
     if (isEditing()) drawn = null;
     else if (drawn !== watch) {

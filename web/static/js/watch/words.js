@@ -5,7 +5,7 @@ import { counted, WEEKDAYS } from "../words.js";
 export const DAYS = Object.fromEntries(WEEKDAYS.map((name) => [name.slice(0, 3).toLowerCase(), name.slice(0, 3)]));
 export const SHAPES = { LineString: "route", Polygon: "area", Point: "point" };
 
-export const wayLink = ({ id }) => `way?${new URLSearchParams({ watch: id })}`;
+export const wayLink = ({ key }) => `way?${new URLSearchParams({ watch: key })}`;
 
 /** "Mon–Fri, 07:00–09:30", or nothing for one that always holds. */
 export function when({ days, hours }) {
