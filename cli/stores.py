@@ -1,15 +1,33 @@
-"""Which region a command means when it reads a store: the one that is typed, or else the store's own."""
+"""What the commands that read a store share."""
 
+from collections.abc import Generator
+from contextlib import closing, contextmanager
+
+import click
 from msgspec.structs import replace
 
 from ..app.settings import Settings
+from ..desk.language import CODES
 from ..store import state
 from ..store.database import Store
 from .options import given
 
+language_option = click.option("--language", metavar="CODE|PATH", help=f"{', '.join(CODES)}, or a file of your own.")
+
+
+@contextmanager
+def reading(settings: Settings, *, incidents: bool = True) -> Generator[Store]:
+    """Open the store to read. An older one is read from a converted copy, whose `incidents` are then worked out."""
+    with closing(Store(settings.store, "read")) as store:
+        if incidents and not store.read_only:
+            from ..desk.incidents import revision  # The desk is slow to import.
+
+            revision.backfill(store, settings.trust)
+        yield store
+
 
 def at_home(store: Store, settings: Settings) -> Settings:
-    """Return the settings with the store's region in them."""
+    """Return the settings with the store's own region in them, unless one was typed."""
     return replace(settings, region=home.region) if (home := _home(store)) else settings
 
 

@@ -10,7 +10,7 @@ from ..model.annotated import LEVEL_NUMBERS
 from ..model.incidents import ACTIVE, TrackedIncident
 from ..model.times import from_ms, now_ms, to_ms
 from ..model.watches import Watch
-from ..store import incidents, posts, state
+from ..store import incidents, log, posts, state
 from ..store.incidents import IncidentFilter
 from ..store.scope import GeoScope
 from ..store.sql import EACH, Db, listed
@@ -24,6 +24,7 @@ BEHIND = 15 * 60_000
 
 _MOST_CURRENT, _MOST_CLEARED, _MOST_PLANNED = 10, 5, 3
 _BLOCKING = ("closure", "flood")
+_UNPLACED_FOR = 90 * 60_000  # As long as a jam lasts with no further report.
 _SAME_DAY = 12 * 3_600_000
 
 
@@ -86,6 +87,7 @@ class Newsreader(NamedTuple):
             [each for each in some if each.id in believed] for some in (now.current, now.cleared, now.planned)
         )
         unchecked, told = len(now.current) - len(current), self._current(db, current, time, since)
+        unplaced = 0 if watch else _count_unplaced(db, time - _UNPLACED_FOR)
 
         name, heading = (watch.name, "watch_heading") if watch else (self.city, "city_heading")
         sentences = [self._say(heading if name else "heading", name=name, time=self._time(time, time))]
@@ -93,7 +95,8 @@ class Newsreader(NamedTuple):
         sentences += [sentence for sentence, _ in told[:_MOST_CURRENT]]
         sentences += [self._say("more", count=len(told) - _MOST_CURRENT)] if len(told) > _MOST_CURRENT else []
         sentences += [self._say("unchecked", count=unchecked)] if unchecked else []
-        sentences += [] if now.current else [self._say("quiet")]
+        sentences += [self._say("unplaced", count=unplaced)] if unplaced else []
+        sentences += [] if now.current or unplaced else [self._say("quiet")]
         cleared, planned = cleared[:_MOST_CLEARED], planned[:_MOST_PLANNED]
         for each in cleared:
             sentences.append(
@@ -132,6 +135,15 @@ class Newsreader(NamedTuple):
 
     def _time(self, time: int, now: int) -> str:
         return self.language.time(from_ms(time).astimezone(self.zone), "hour" if now - time < _SAME_DAY else "day")
+
+
+def _count_unplaced(db: Db, since: int) -> int:
+    """Count the reports of trouble that name a place, but none that the region knows. They are in no incident."""
+    query = f"""SELECT count(*) FROM posts WHERE key > ? AND time >= ? AND kind = 'report' AND status = 'now'
+        AND (level IN ('moderate', 'heavy', 'standstill') OR incident NOT NULL AND level IS NOT 'clear')
+        AND places NOT NULL AND {posts.SHOWN}
+        AND NOT EXISTS (SELECT 1 FROM locations WHERE post = key AND moved = posts.moved)"""
+    return db.execute(query, (log.before(db, since).post, since)).fetchone()[0]
 
 
 def _causes(db: Db, jams: list[TrackedIncident]) -> dict[str, TrackedIncident]:

@@ -18,6 +18,7 @@ Tables = dict[str, dict[str, str]]
 _FOLDER = Path(__file__).with_name("languages")
 CODES = ("en", "es", "pt", "id", "de", "tr", "th")
 
+_TAG = re.compile(r"(\w\w)(?:[-_]\w{2,3})?")  # Such as "pt" or "pt-BR".
 _NEAR = re.compile(r"(?<=[( ])near ([^()]+)(?=\))")
 
 
@@ -36,6 +37,11 @@ class Language:
         """Each kind of incident, as it starts a sentence."""
         self.level_words = tuple(self.type_words[level] for level in ("traffic", *LEVELS))
         """The same for each level's number."""
+        self._contractions = [
+            (re.compile(rf"\b{re.escape(old.strip())}(?= (?:{'|'.join(map(re.escape, names.split()))}) )"), new.strip())
+            for change, names in tables["contractions"].items()
+            for old, _, new in [change.partition(">")]
+        ]
         self.place_words = lru_cache(10_000)(self._place_words)
         self.cause_words = lru_cache(10_000)(self._cause_words)
         self.about = lru_cache(10_000)(self._about)
@@ -44,6 +50,10 @@ class Language:
         """Fill in a text of the tables. A value that is not given is left out."""
         text = self.tables[table].get(name)
         return name if text is None else text.format_map(_Values(values))
+
+    def counted(self, table: str, name: str, count: int) -> str:
+        """Return the singular or the plural of a text, with its names in braces still to be filled in."""
+        return self.tables[table][name].split("|")[0 if count == 1 else -1]
 
     def time(self, time: datetime, form: str = "hour") -> str:
         return time.strftime(self.tables["times"][form])
@@ -71,22 +81,37 @@ class Language:
         return self.say("places", "cause", type_phrase=self.tables["types"][type], place_words=where)
 
     def _place_words(self, place: str, road: str | None, direction: str | None = None) -> str:
-        """Return a place as it stands in a sentence: "at Borella", "on Galle Road", "between Fort and Pettah".
-
-        The geocoder joins names with "at", "between" and "near", and those words are translated too.
-        """
-        joiner, form, names = self.tables["places"]["and"], "at", {}
-        if road and place.startswith(road):
-            form, rest = "on", place.removeprefix(road)
-            if rest.startswith(" at "):
-                form, place = "corner", rest.removeprefix(" at ")
-            elif rest.startswith(" between "):
-                form, names = "stretch", {"places": rest.removeprefix(" between ").replace(" and ", joiner, 1)}
-        elif " – " in place:
-            form, names = "between", {"places": place.replace(" – ", joiner)}
-        words = self.say("places", form, place=place, road=road, **names)
-        words = _NEAR.sub(lambda near: self.say("places", "near", place=near[1]), words)
+        """Return a place as it stands in a sentence: "at Borella", "on Galle Road", "between Fort and Pettah"."""
+        words = self._say_place(*self._parts(place, road))
         return words if direction is None else f"{words} ({self.say('directions', direction)})"
+
+    def place_name(self, place: str, road: str | None) -> str:
+        """Return a place as it stands alone in a list: "Borella", "Galle Road at Wellawatte"."""
+        form, parts = self._parts(place, road)
+        return self._say_place(f"{form}_name", parts) if form in ("corner", "stretch") else self._translate_near(place)
+
+    def _parts(self, place: str, road: str | None) -> tuple[str, dict[str, str]]:
+        """Take apart a name that the geocoder has joined with English words. Return its form, and what fills that."""
+        joiner = self.tables["places"]["and"]
+        if road and place.startswith(road):
+            rest = place.removeprefix(road)
+            if rest.startswith(" at "):
+                return "corner", {"road": road, "place": rest.removeprefix(" at ")}
+            if rest.startswith(" between "):
+                return "stretch", {"road": road, "places": rest.removeprefix(" between ").replace(" and ", joiner, 1)}
+            return "on", {"road": road, "place": place}
+        if " – " in place:
+            return "between", {"places": place.replace(" – ", joiner)}
+        return "at", {"place": place}
+
+    def _say_place(self, form: str, parts: dict[str, str]) -> str:
+        words = self._translate_near(self.say("places", form, **parts))
+        for pattern, contracted in self._contractions:
+            words = contracted.join(pattern.split(words))
+        return words
+
+    def _translate_near(self, words: str) -> str:
+        return _NEAR.sub(lambda near: self.say("places", "near", place=near[1]), words)
 
 
 @cache
@@ -96,8 +121,8 @@ def built_in(code: str = "en") -> Language:
 
 def load_language(code_or_path: str) -> Language:
     """Return a built-in language, or a user's file with English for whatever that leaves out."""
-    if code_or_path.lower() in CODES:
-        return built_in(code_or_path.lower())
+    if (found := _TAG.fullmatch(code_or_path.lower())) and found[1] in CODES:
+        return built_in(found[1])
     if not (path := Path(code_or_path)).is_file():
         raise RoadpulseError(f"There is no language {code_or_path!r}. Give {', '.join(CODES)}, or a file of your own.")
     english = built_in().tables
@@ -115,8 +140,13 @@ def load_language(code_or_path: str) -> Language:
 
 def _check(table: str, name: str, text: str, english: Tables) -> None:
     """Raise `ValueError` for a text that would never be used, or that could not be filled in."""
-    if table != "alerts" and name not in english.get(table, ()):
+    if table not in ("alerts", "contractions") and name not in english.get(table, ()):
         raise ValueError(f"there is no {name} under [{table}]")
+    if table == "contractions" and not re.fullmatch(r" *[^ >]+ *> *[^>]+", name):
+        raise ValueError(f'{name} under [contractions] must be a word and what it becomes, as in "em > na"')
+    is_list = table == "formats" and name.endswith(("months", "weekdays"))
+    if is_list and len(text.split()) != (wanted := len(english[table][name].split())):
+        raise ValueError(f"{name} under [formats] needs {wanted} names, with spaces only between them")
     known = {field for each in english[table].values() for _, field, _, _ in Formatter().parse(each) if field}
     for _, field, form, conversion in Formatter().parse(text):
         if field is not None and (field not in known or form or conversion):

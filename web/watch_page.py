@@ -1,4 +1,4 @@
-"""What the dashboard asks for as it edits a watch, and as it filters the map by one."""
+"""What the pages ask for as they edit a watch, filter the map by one, or tell whether its way is clear."""
 
 from typing import Annotated
 
@@ -27,6 +27,12 @@ class _Question(Struct):
 def add_to(app: FastAPI, site: Site) -> None:
     async def read_file(request: Request) -> Response:
         return _json(await run_in_threadpool(shapes.read_shapes, await request.body()))
+
+    @app.get("/page/way-words", include_in_schema=False)
+    async def way_words() -> Response:
+        """Return what the page "Is my way clear?" says, in the desk's language."""
+        tables = site.desk.rules.language.tables
+        return _json(tables["way"] | {name: tables["formats"][name] for name in ("code", "short_weekdays")})
 
     @app.post("/page/outline", include_in_schema=False)
     def outline(given: NewWatch) -> Response:

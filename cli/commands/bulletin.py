@@ -1,4 +1,3 @@
-from contextlib import closing
 from zoneinfo import ZoneInfo
 
 import click
@@ -6,14 +5,12 @@ import click
 from ...app.flows import open_region
 from ...app.settings import Settings
 from ...desk.bulletin import RECENT_MINUTES, Newsreader
-from ...desk.incidents import revision
-from ...desk.language import CODES, load_language
+from ...desk.language import load_language
 from ...model.errors import RoadpulseError
 from ...store import state, watches
-from ...store.database import Store
 from ..main import say
 from ..options import configured
-from ..stores import at_home, timezone_of
+from ..stores import at_home, language_option, reading, timezone_of
 
 
 @click.command()
@@ -25,7 +22,7 @@ from ..stores import at_home, timezone_of
     metavar="N",
     help=f"How far back something counts as new, or as just cleared: {RECENT_MINUTES}.",
 )
-@click.option("--language", metavar="CODE|PATH", help=f"{', '.join(CODES)}, or a file of your own.")
+@language_option
 @configured("store", "region")
 def bulletin(watch: str | None, minutes: int, language: str | None, settings: Settings) -> None:
     """Print what is on the road as plain sentences, worst first, as of the store's clock.
@@ -33,9 +30,7 @@ def bulletin(watch: str | None, minutes: int, language: str | None, settings: Se
     The store may be in use meanwhile.
     """
     words = load_language(language or settings.desk.language)
-    with closing(Store(settings.store, "read")) as store:
-        if not store.read_only:  # It is a converted copy of an older store, which had no incidents.
-            revision.backfill(store, settings.trust)
+    with reading(settings) as store:
         zone = ZoneInfo(timezone_of(store, settings))
         try:
             city = region.title if (region := open_region(at_home(store, settings))) else None

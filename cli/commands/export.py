@@ -1,6 +1,5 @@
 import sys
 from collections.abc import Sequence
-from contextlib import closing
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -9,19 +8,17 @@ from msgspec import json
 
 from ...app.settings import Settings
 from ...consumers import exports
-from ...desk.incidents import revision
 from ...model.annotated import INCIDENT_KINDS, LEVELS
 from ...model.incidents import IncidentStatus
 from ...store import alerts as stored_alerts
 from ...store import incidents as stored_incidents
 from ...store import watches
 from ...store.alerts import AlertFilter
-from ...store.database import Store
 from ...store.incidents import IncidentFilter
 from ...store.scope import GeoScope, parse_box
 from ...store.search import Filter, Search
 from ..options import configured
-from ..stores import timezone_of
+from ..stores import reading, timezone_of
 
 _STATUSES = get_args(IncidentStatus)
 
@@ -75,7 +72,7 @@ def export(
         raise click.UsageError("--rule goes with --alerts, and --search only with reports.")
     if (status or "jam" in incident) and not incidents:
         raise click.UsageError("--status and --incident jam go with --incidents.")
-    with closing(Store(settings.store, "read")) as store:
+    with reading(settings, incidents=incidents) as store:
         zone = timezone_of(store, settings) if since or until or watch else "UTC"
         start, end = _span(since, until, zone) if since or until else (None, None)
         with store.read() as db:
@@ -83,8 +80,6 @@ def export(
                 road, parse_box(bbox) if bbox else None, watches.get(db, watch) if watch else None, ZoneInfo(zone)
             )
         if incidents:
-            if not store.read_only:  # It is a converted copy of an older store, which had no incidents.
-                revision.backfill(store, settings.trust)
             these = IncidentFilter(statuses=status, types=incident, places=place, levels=level, since=start, until=end)
             with store.read() as db:
                 lines = (

@@ -67,6 +67,22 @@ def test_it_stays_short_and_one_account_cannot_fill_it(desk):
     assert sentences(desk)[11:] == ["And 5 more.", "Other reports, still to be checked: 5."]
 
 
+def test_it_is_not_quiet_while_there_are_reports_that_could_not_be_placed(tmp_path):
+    posts = (
+        "06:00,Crash at Xanthipur",
+        "08:00,Huge jam at Zorbagama",
+        "08:05,Crash at Quixtown",
+        "08:10,Yolbury is clear now",
+    )
+    (tmp_path / "posts.csv").write_text("time,text\n" + "".join(f"2025-03-04 {post}\n" for post in posts))
+    store = "--store", str(tmp_path / "store.db")
+    CliRunner().invoke(
+        main, ["replay", str(tmp_path / "posts.csv"), "--no-serve", "--region", "none", "--timezone", "UTC", *store]
+    )
+    said_so = CliRunner().invoke(main, ["bulletin", *store]).stdout.splitlines()
+    assert said_so == ["Traffic at 08:10.", "Reports that could not be placed: 2."]
+
+
 def test_a_desk_that_is_behind_says_so(desk):
     tell(desk, silence(0))
     assert sentences(desk, time=to_ms(at(60)))[:2] == [MORNING[0], "The latest news is from 06:30."]

@@ -61,6 +61,7 @@ def test_the_alerts_in_english(tmp_path):
 def test_each_language_is_whole_and_has_no_english_left(tmp_path, code):
     path = files("roadpulse.desk") / "languages" / f"{code}.toml"
     own, english = tomllib.loads(path.read_text(encoding="utf-8")), built_in().tables
+    own["contractions"] = {}
     assert {table: texts.keys() for table, texts in own.items()} == {name: english[name].keys() for name in english}
     with speaking(tmp_path, load_language(str(path))) as heard:
         messages = morning(heard)
@@ -81,6 +82,18 @@ def test_each_language_is_whole_and_has_no_english_left(tmp_path, code):
 )
 def test_the_words_inside_a_name_are_translated(place, road, english, spanish):
     assert [built_in(code).place_words(place, road) for code in ("en", "es")] == [english, spanish]
+
+
+@pytest.mark.parametrize(
+    ("place", "road", "words", "name"),
+    [
+        ("Rua A at Viaduto B", "Rua A", "na Rua A, na altura do Viaduto B", "Rua A, na altura do Viaduto B"),
+        ("Ponte C (near Praça D)", None, "na Ponte C (perto da Praça D)", "Ponte C (perto de Praça D)"),
+        ("Viana do Castelo", None, "em Viana do Castelo", "Viana do Castelo"),
+    ],
+)
+def test_portuguese_gives_a_street_its_article(place, road, words, name):
+    assert (built_in("pt").place_words(place, road), built_in("pt").place_name(place, road)) == (words, name)
 
 
 def test_a_moved_alert_is_reworded_in_its_language(tmp_path):

@@ -11,6 +11,7 @@ from websockets.sync.client import connect
 from roadpulse.annotators.region import load_region
 from roadpulse.app.settings import WebSettings
 from roadpulse.desk.desk import Desk
+from roadpulse.desk.language import built_in
 from roadpulse.desk.rules import Rules
 from roadpulse.store.database import Store
 from roadpulse.web.app import serve
@@ -21,8 +22,9 @@ colombo = cache(lambda: load_region("colombo"))
 
 
 @contextmanager
-def open_desk(folder, *, live=False):
-    with closing(Store(folder / "store.db")) as store, Desk(store, Rules(), live=live) as desk:
+def open_desk(folder, *, live=False, language="en"):
+    rules = Rules(language=built_in(language))
+    with closing(Store(folder / "store.db")) as store, Desk(store, rules, live=live) as desk:
         yield desk
 
 

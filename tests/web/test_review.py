@@ -1,12 +1,14 @@
 """The printable report: its periods, its figures on a known timeline, its command, and its way from the page."""
 
 import gzip
+import re
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import lxml.html
 import pytest
+import shapely
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,12 +17,14 @@ from playwright.sync_api import expect
 from roadpulse.cli.commands.demo import SAMPLE
 from roadpulse.cli.main import main
 from roadpulse.desk.incidents import actions
+from roadpulse.desk.language import CODES, built_in
 from roadpulse.model.annotated import Spot
 from roadpulse.model.times import to_ms
 from roadpulse.reader.recordings import Recordings
 from roadpulse.store import incidents
 from roadpulse.web.review import periods
-from tests.events import said, silence
+from roadpulse.web.review.wording import Wording
+from tests.events import PLACES, said, silence
 from tests.web.sites import button, colombo, open_desk, served, tell
 
 MARKUP = '<img src=x onerror="alert(1)"> & {{ 7 * 7 }}'
@@ -110,7 +114,7 @@ def test_a_week_that_is_not_over_is_counted_and_compared_with_the_same_part_of_t
     assert texts(page, "//header/*") == [
         "Weekly report · Traffic in Colombo",
         "11 – 17 March 2024",
-        "Up to 12:00 on Wednesday 13 March 2024: the week is not over.",
+        "Up to 12:00 on Wednesday 13 March 2024: the period is not over.",
     ]
     assert texts(page, "//*[@class='lead']") == [
         "7 incidents were reported, 5 more than in the same part of the week before. Galle Road had the most of any "
@@ -140,8 +144,8 @@ def test_an_expired_incident_lasts_to_its_last_report_and_is_kept_apart_from_tho
     assert (once[:9], still_open) == ("3 expired", "1 is still open.")
     assert rows(page, "durations")[:4] == ["Under 15 min 0 0", "15 – 30 min 0 1", "30 – 60 min 1 0", "1 – 2 h 0 1"]
     assert rows(page, "longest")[:2] == [
-        "Galle Road at Wellawatte Jam Tue 12 Mar, 08:15 2 at least 1 h 10 min",
-        "Wellawatte Standstill Mon 11 Mar, 08:00 2 40 min",
+        "Galle Road at Wellawatte Jam Tue 12 March, 08:15 2 at least 1 h 10 min",
+        "Wellawatte Standstill Mon 11 March, 08:00 2 40 min",
     ]
 
 
@@ -151,7 +155,7 @@ def test_an_expired_incident_lasts_to_its_last_report_and_is_kept_apart_from_tho
         ({"period": "day"}, "2 incidents were reported, 1 more than in the same part of the day", "12:00 on Tuesday"),
         ({"period": "day", "date": "last"}, "3 incidents were reported, 1 more than on the day before.", "Monday 11"),
         ({"period": "day", "date": "2024-03-07"}, "No incidents were reported, 2 fewer than on the day", "Wednesday"),
-        ({"date": "last"}, "4 incidents were reported. ", "no comparison with the week before"),
+        ({"date": "last"}, "4 incidents were reported. ", "no comparison with 26 February – 3 March 2024"),
         ({"period": "month", "date": "2024-03"}, "11 incidents were reported. ", "no comparison with February"),
         ({"watch": "b-coast-b"}, "3 incidents were reported, 2 more than", "from 4 – 10 March 2024, up to 12:00"),
     ],
@@ -160,6 +164,42 @@ def test_each_period_has_its_own_incidents_and_no_comparison_with_a_time_that_th
     page = review(site, **query)
     assert texts(page, "//*[@class='lead']")[0].startswith(lead)
     assert note in texts(page, "//footer")[0]
+
+
+@pytest.mark.parametrize("code", CODES[1:])
+@pytest.mark.parametrize("query", [{}, {"period": "day", "date": "last"}, {"period": "month", "watch": "b-coast-b"}])
+def test_each_language_gives_the_same_numbers_and_leaves_no_english(site, code, query):
+    english, other = (review(site, **query, language=each) for each in ("en", code))
+    for part in "//header", "//*[@class='lead']", "//dl", "//*[@id='durations']", "//*[@id='longest']", "//footer":
+        numbers = [sorted(re.findall(r"\d+", " ".join(texts(page, part)))) for page in (english, other)]
+        assert numbers[0] == numbers[1]
+    assert other.get("lang") == code
+    assert not re.findall(
+        r"\b(?:the|at|of|and|March|Mon|Incidents)\b", texts(other, "//body")[0].removesuffix(colombo().credit)
+    )
+
+
+def test_the_command_writes_in_the_desks_language_and_a_users_words_stay_text(desk, site, tmp_path):
+    (tmp_path / "roadpulse.toml").write_text('[desk]\nlanguage = "mine.toml"')
+    (tmp_path / "mine.toml").write_text('[report]\ntotal = "<i>Tukio {count}|<i>Matukio {count}{zone}"')
+    page = lxml.html.fromstring(report(desk.store.path, "--config", tmp_path / "roadpulse.toml").stdout_bytes)
+    assert texts(page, "//*[@class='lead']")[0].startswith("<i>Matukio 7 Galle Road had the most")
+    page = lxml.html.fromstring(report(desk.store.path, "day", "--language", "pt-BR").stdout_bytes)
+    assert texts(page, "//h1") == ["Quarta-feira, 13 de março de 2024"]
+
+
+def test_a_watchs_map_draws_its_roads_routes_and_areas_where_they_are(site):
+    ring = [[79.85, 6.87], [79.87, 6.87], [79.87, 6.88], [79.85, 6.87]]
+    shapes = [{"type": "Polygon", "coordinates": [ring]}, {"type": "LineString", "coordinates": ring[:2]}]
+    shapes.append({"type": "Point", "coordinates": [PLACES["Wellawatte"].lon, PLACES["Wellawatte"].lat]})
+    watch = {"name": "All", "places": ["Wellawatte"], "roads": ["Galle Road"], "shapes": shapes}
+    site.http.post("/api/watches", json=watch).raise_for_status()
+    page = review(site, watch="all")
+    assert page.xpath("//*[@class='watched']/*/@class") == ["area"] * 3 + ["line"] * 2
+    disc = shapely.Polygon([pair.split(",") for pair in page.xpath("//*[@class='area']/@d")[2][1:].split()])
+    (circle,) = page.xpath("//circle[starts-with(title, 'Wellawatte')]")
+    assert disc.centroid.distance(shapely.Point(circle.get("cx"), circle.get("cy"))) < 1
+    assert not review(site).xpath("//*[@class='watched']/*")
 
 
 def test_a_planned_incident_counts_once_it_is_reported_or_vouched_for_and_not_if_it_is_called_off(tmp_path):
@@ -201,7 +241,7 @@ def test_a_period_holds_the_clock_and_follows_the_one_before_with_no_gap(unit, c
 def test_the_period_before_is_cut_by_the_calendar_and_the_wall_clock(unit, clock, title, cut):
     clock, cut = (time and to_ms(datetime.fromisoformat(time).replace(tzinfo=BERLIN)) for time in (clock, cut))
     period = periods.choose(unit, None, clock, BERLIN)
-    assert (period.title, period.before().cut) == (title, cut and cut + 1)
+    assert (Wording(built_in()).period(period), period.before().cut) == (title, cut and cut + 1)
 
 
 def test_the_command_writes_what_the_api_gives_while_the_desk_runs(desk, site, tmp_path):

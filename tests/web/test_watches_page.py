@@ -107,6 +107,18 @@ def test_a_watchs_link_asks_for_the_token_and_never_leaves_an_old_answer_up(desk
         expect(verdict).to_have_text("Not knownThe server cannot be reached.")
 
 
+def test_the_way_is_told_in_the_desks_language(tmp_path, page):
+    with open_desk(tmp_path, language="es") as desk, served(desk, region=colombo()) as site:
+        tell(desk, *jam(0, "Galle Road at Wellawatte", direction="inbound"), *jam(2, "Dehiwala", "moderate"))
+        site.http.post("/api/watches", json={"name": "Costa", "roads": ["Galle Road"], "days": ["mon", "tue", "wed"]})
+        page.goto(f"{site.url}/way")
+        expect(page.locator("h1")).to_have_text("¿Está despejado mi camino?")
+        page.get_by_role("link", name="Costa Galle Road · lun–mié").click()
+        expect(page.locator("#verdict")).to_contain_text("Galle Road a la altura de Wellawatte, y 1 más.")
+        expect(page.locator("li span.muted").first).to_contain_text("hacia el centro · desde las 06:30 · 2 personas")
+        expect(page).to_have_title("Costa: No está despejado")
+
+
 def test_the_bulletin_is_a_button_for_the_city_or_a_watch(desk, page):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     with served(desk, region=colombo()) as site:

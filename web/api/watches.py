@@ -12,14 +12,17 @@ from pydantic import Field
 from ...app.shapes import read_shapes
 from ...app.watches import make_watch
 from ...desk.bulletin import BEHIND, RECENT_MINUTES, Bulletin, Newsreader, Situation, situation
-from ...desk.language import CODES, built_in
+from ...desk.language import CODES, Language, built_in
 from ...model.errors import NotFoundError, RoadpulseError
+from ...model.incidents import TrackedIncident
 from ...model.times import now_ms
 from ...model.watches import Day, Watch, WeeklyHours
 from ...store import state, watches
 from ..site import Site
 from .listing import WatchName
 from .routes import RequestBody, Routes
+
+LanguageCode = Annotated[str | None, Field(description=f"{', '.join(CODES)}. By default, the desk's.")]
 
 
 class NewWatch(RequestBody):
@@ -45,6 +48,22 @@ class WatchList(Struct):
     watches: list[Watch]
 
 
+class Label(Struct):
+    """An incident in the desk's language. A jam that has ended is called by its worst level."""
+
+    what: str
+    place: str
+    direction: str | None
+
+    @classmethod
+    def of(cls, incident: TrackedIncident, language: Language) -> "Label":
+        level = (incident.peak if incident.ended else incident.level) or "delays"
+        kind = level if incident.type == "jam" else incident.type
+        what = language.counted("kinds", kind, 1) if kind in language.tables["kinds"] else language.type_words[kind]
+        direction = incident.direction and language.say("directions", incident.direction)
+        return cls(what, language.place_name(incident.place, incident.road), direction)
+
+
 class Way(Situation, kw_only=True):
     """`behind` is true when the desk has a problem or its clock trails the time, so that this may be out of date."""
 
@@ -52,6 +71,14 @@ class Way(Situation, kw_only=True):
     time: int
     in_hours: bool
     behind: bool
+    labels: dict[str, Label]  # By the incidents' ids.
+
+
+def language_of(site: Site, code: str | None) -> Language:
+    """Return a built-in language, or the desk's. A request may not name a file."""
+    if code and code not in CODES:
+        raise RoadpulseError(f"There is no language {code[:20]!r}. Choose from: {', '.join(CODES)}.")
+    return built_in(code) if code else site.desk.rules.language
 
 
 def is_visitor(site: Site, request: Request) -> bool:
@@ -109,18 +136,18 @@ def add_to(routes: Routes, site: Site) -> None:
             found = situation(db, watch, time - RECENT_MINUTES * 60_000)
         behind = not site.health().ok or (desk.live and time < now_ms() - BEHIND)
         in_hours = WeeklyHours(watch.hours, watch.days, zone).holds(time)
-        return Way(**asdict(found), watch=watch, time=time, in_hours=in_hours, behind=behind)
+        told = *found.current, *found.cleared, *found.planned
+        labels = {each.id: Label.of(each, desk.rules.language) for each in told}
+        return Way(**asdict(found), watch=watch, time=time, in_hours=in_hours, behind=behind, labels=labels)
 
     def write_bulletin(
         watch: WatchName = None,
         minutes: Annotated[int, Query(ge=1, le=1440, description="How far back counts as new.")] = RECENT_MINUTES,
-        language: Annotated[str | None, Query(description=f"{', '.join(CODES)}. By default, the desk's.")] = None,
+        language: LanguageCode = None,
         format: Annotated[str, Query(pattern="^(json|text)$")] = "json",
     ) -> Bulletin | Response:
         """Gives plain sentences on the city or a watch, worst first, as of the desk's clock."""
-        if language and language not in CODES:
-            raise RoadpulseError(f"There is no language {language[:20]!r}. Choose from: {', '.join(CODES)}.")
-        words = built_in(language) if language else desk.rules.language
+        words = language_of(site, language)
         with store.read() as db:
             chosen = watches.get(db, watch) if watch else None
             written = Newsreader(words, zone, site.region and site.region.title).bulletin(db, chosen, minutes)

@@ -2,17 +2,20 @@
 
 from base64 import b64encode
 from collections import Counter
-from datetime import date, datetime, tzinfo
+from datetime import date, tzinfo
 from hashlib import sha256
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...annotators.region import Region
+from ...desk.language import Language, built_in
 from ...model.errors import NotFoundError
 from ...model.incidents import ACTIVE
 from ...model.times import from_ms
+from ...model.watches import DAYS
 from ...store import state, watches
 from ...store.database import Store
 from ...store.scope import GeoScope
@@ -20,24 +23,13 @@ from ...store.sql import Db
 from . import periods
 from .figures import BANDS, Figures
 from .map import Map
+from .wording import Wording
 
 T = TypeVar("T", str, int, date)
 
 _LISTED = 10  # Places and roads.
 _LONGEST = 6
 _NIGHT = 8 * 3_600_000  # How much of the period before a store may lack. Its first post seldom comes at midnight.
-_KINDS = {
-    "jam": ("Jam", "Jams"),
-    "accident": ("Crash", "Crashes"),
-    "breakdown": ("Breakdown", "Breakdowns"),
-    "roadworks": ("Roadworks", "Roadworks"),
-    "flood": ("Flooding", "Flooding"),
-    "hazard": ("Hazard", "Hazards"),
-    "event": ("Event", "Events"),
-    "signal": ("Signal fault", "Signal faults"),
-    "closure": ("Closure", "Closures"),
-    "other": ("Incident", "Others"),
-}
 _STYLE = Path(__file__).with_name("review.css").read_text(encoding="utf-8")
 
 POLICY = f"default-src 'none'; style-src 'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'"
@@ -50,7 +42,13 @@ class Document(NamedTuple):
 
 
 def write(
-    store: Store, unit: periods.Unit, when: str | None, watch: str | None, zone: tzinfo, region: Region | None
+    store: Store,
+    unit: periods.Unit,
+    when: str | None,
+    watch: str | None,
+    zone: tzinfo,
+    region: Region | None,
+    language: Language,
 ) -> Document:
     """Write the review of the period that `periods.choose` gives, for the whole region or for a watch."""
     with store.read() as db:
@@ -61,7 +59,8 @@ def write(
             raise NotFoundError("The store has no posts yet, so there is nothing to report on.")
         if period.start > clock or period.end <= begins:
             first, last = (f"{from_ms(time).astimezone(zone):%Y-%m-%d}" for time in (begins, clock))
-            raise NotFoundError(f"The store has nothing of {period.title}. It runs from {first} to {last}.")
+            title = Wording(built_in()).period(period)
+            raise NotFoundError(f"The store has nothing of {title}. It runs from {first} to {last}.")
         earlier = period.before()
         is_comparable = begins < min(earlier.start + _NIGHT, earlier.end)
         now, before = Figures(db, period, scope), Figures(db, earlier, scope) if is_comparable else None
@@ -70,8 +69,10 @@ def write(
     html = _TEMPLATES.get_template("review.html").render(
         STYLE=_STYLE,
         POLICY=POLICY,
-        KINDS=_KINDS,
-        BANDS=BANDS,
+        BANDS=[*zip_longest(BANDS, BANDS[1:])],
+        DAYS=DAYS,
+        say=Wording(language),
+        leaders=_leaders,
         period=period,
         earlier=earlier,
         now=now,
@@ -84,7 +85,7 @@ def write(
         places=places[:_LISTED],
         roads=_ranked(now.roads)[:_LISTED],
         kinds=sorted(now.kinds + (before.kinds if before else Counter()), key=lambda kind: (-now.kinds[kind], kind)),
-        map=Map(places, _LISTED, region) if places else None,
+        map=Map(places, _LISTED, region, scope.watch) if places else None,
         cleared=now.durations("cleared"),
         expired=now.durations("expired"),
         still_open=sum(row.status in ACTIVE for row in now.rows),
@@ -116,20 +117,6 @@ def _leaders(counts: Counter[T]) -> list[T]:
     return leaders if most > 1 and len(leaders) <= 2 else []
 
 
-def _counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def _duration(milliseconds: float) -> str:
-    hours, minutes = divmod(int(milliseconds // 60_000), 60)
-    parts = [f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min")) if amount]
-    return " ".join(parts) or "under 1 min"
-
-
-def _moment(time: datetime) -> str:
-    return f"{time:%H:%M} on {time:%A} {time.day} {time:%B %Y}"
-
-
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
     autoescape=True,
@@ -138,11 +125,3 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_FILTERS: dict[str, Any] = {
-    "number": "{:,}".format,
-    "counted": _counted,
-    "duration": _duration,
-    "moment": _moment,
-    "leaders": _leaders,
-}
-_TEMPLATES.filters.update(_FILTERS)

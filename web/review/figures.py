@@ -20,8 +20,8 @@ from ...store.scope import GeoScope
 from ...store.sql import Db
 from .periods import Period
 
-BANDS = {"Under 15 min": 0, "15 – 30 min": 15, "30 – 60 min": 30, "1 – 2 h": 60, "2 – 4 h": 120, "4 h or more": 240}
-"""The bands of durations, each with the minutes from which it runs."""
+BANDS = (0, 15, 30, 60, 120, 240)
+"""The minutes at which each band of durations starts."""
 
 _QUARTER = 15 * MINUTE  # Every zone's hours begin on a quarter of an hour.
 _COLUMNS = f"""type, status, peak, people, road, spot, place, lat, lon,
@@ -96,7 +96,7 @@ class Figures:
     def durations(self, status: IncidentStatus) -> Durations:
         """Sum up how long the cleared or the expired ones lasted. One that expired after one report has no duration."""
         lengths = [row.lasted for row in self.rows if row.status == status and (row.lasted or status == "cleared")]
-        starts = [minutes * MINUTE for minutes in BANDS.values()][1:]
+        starts = [minutes * MINUTE for minutes in BANDS[1:]]
         bands = Counter(bisect_right(starts, length) for length in lengths)
         return Durations(len(lengths), median(lengths or [0]), [bands[band] for band in range(len(BANDS))])
 

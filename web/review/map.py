@@ -10,6 +10,8 @@ import numpy as np
 import shapely
 
 from ...annotators.region import Region
+from ...app.shapes import lines_of
+from ...model.watches import Watch
 from .figures import Place
 
 _WIDTH, _HEIGHT = 420, 450
@@ -37,7 +39,7 @@ class Map:
 
     width, height = _WIDTH, _HEIGHT
 
-    def __init__(self, places: Sequence[Place], numbered: int, region: Region | None) -> None:
+    def __init__(self, places: Sequence[Place], numbered: int, region: Region | None, watch: Watch | None) -> None:
         points = np.array([(place.lon, place.lat) for place in places])
         self._frame(points, [place.incidents for place in places], numbered)
         unit = _LARGEST_RADIUS / math.sqrt(max(places[0].incidents, 5))  # A circle's area is its count.
@@ -46,11 +48,12 @@ class Map:
             for number, (place, (x, y)) in enumerate(zip(places, self._project(points).tolist(), strict=True), 1)
             if 0 < x < _WIDTH and 0 < y < _HEIGHT
         ]
-        self.circles, self.is_crowded = circles[:_MOST_CIRCLES], len(circles) > _MOST_CIRCLES
+        self.circles = circles[:_MOST_CIRCLES]
         self.numbers = _numbers(self.circles)
         features: list[Feature] = region.basemap()["features"] if region else []
         self.is_coastal = any(feature["properties"]["kind"] == "land" for feature in features)
         self.paths = self._paths(features)
+        self.outline = self._outline(watch) if watch else []
         self.names = list(islice(self._names(features), _MOST_NAMES))
         steps = [step * 10**power for power in range(5) for step in (1, 2, 5)]
         self.scale_km = max(km for km in steps if km == 1 or km * 1000 / self._metres_per_pixel < _WIDTH / 4)
@@ -80,9 +83,25 @@ class Map:
             for line in feature["geometry"]["coordinates"]:
                 points = self._project(line)
                 if (points.max(axis=0) > 0).all() and (points.min(axis=0) < (_WIDTH, _HEIGHT)).all():
-                    kept = shapely.get_coordinates(shapely.LineString(points).simplify(0.3))
-                    layers[layer].append("M" + " ".join(f"{x:g},{y:g}" for x, y in kept.tolist()))
+                    layers[layer].append(_path(points))
         return {layer: "".join(layers[layer]) for layer in _SCENERY if layer in layers}
+
+    def _outline(self, watch: Watch) -> list[tuple[str, str]]:
+        """Return a watch's roads, routes and areas, each as a CSS class and SVG path data."""
+        lines, areas = [*watch.road_lines], list[list[Any]]()
+        discs = [((circle.lon, circle.lat), circle.radius_m) for circle in watch.circles]
+        for shape in watch.shapes:
+            if shape.type == "Point":
+                discs.append((lines_of(shape)[0][0], watch.distance_m))
+            elif shape.type == "Polygon":
+                areas.append([*map(self._project, lines_of(shape))])
+            else:
+                lines += lines_of(shape)
+        for centre, metres in discs:
+            disc = shapely.Point(self._project(centre)).buffer(metres / self._metres_per_pixel)
+            areas.append([shapely.get_coordinates(disc).round(1)])
+        outline = [("area", "".join(map(_path, rings))) for rings in areas]
+        return outline + [("line", _path(self._project(line))) for line in lines]
 
     def _names(self, features: Sequence[Feature]) -> Iterator[tuple[str, float, float]]:
         """Yield towns and suburbs, those with most incidents first, each with a point where its name hides nothing."""
@@ -101,6 +120,11 @@ class Map:
                     taken.append(box.buffer(9))
                     yield name, round(x + shift, 1), y
                     break
+
+
+def _path(points: np.ndarray) -> str:
+    kept = shapely.get_coordinates(shapely.LineString(points).simplify(0.3))
+    return "M" + " ".join(f"{x:g},{y:g}" for x, y in kept.tolist())
 
 
 def _numbers(circles: Sequence[Circle]) -> dict[int, tuple[float, float]]:

@@ -40,15 +40,6 @@ class Period(NamedTuple):
         return self.cut or to_ms(self._midnight(self.days[-1] + _DAY))
 
     @property
-    def title(self) -> str:
-        """Such as "Tuesday 13 January 2015", "January 2015", or a week's first and last days."""
-        first, last = self.first, self.days[-1]
-        if self.unit != "week":
-            return f"{first:%B %Y}" if self.unit == "month" else f"{first:%A} {first.day} {first:%B %Y}"
-        differs = f" {first:%B %Y}" if first.year != last.year else f" {first:%B}" if first.month != last.month else ""
-        return f"{first.day}{differs} – {last.day} {last:%B %Y}"
-
-    @property
     def iso_name(self) -> str:
         """Such as "2015-01-13", "2015-W03" or "2015-01"."""
         return self.first.strftime({"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}[self.unit])

@@ -1,109 +1,115 @@
 // Answers "is my way clear?" for one watch, and keeps the answer fresh. With none named, it lists the watches.
 
-import { get, reason } from "../js/api.js";
+import { get, Refusal } from "../js/api.js";
 import { $, fill, h } from "../js/dom.js";
 import { badge } from "../js/icons.js";
-import { HOUR, hour, moment, span, useZone } from "../js/time.js";
-import { wayLink, when, where } from "../js/watch/words.js";
-import { counted, DIRECTIONS, INCIDENTS, LEVELS } from "../js/words.js";
+import { HOUR, hour, isoDay, useZone } from "../js/time.js";
+import { wayLink, when } from "../js/watch/words.js";
 
 const REFRESH = 15_000;
 
 const id = new URLSearchParams(location.search).get("watch");
 const onMap = (parameters) => `./#${new URLSearchParams(parameters)}`;
-const what = ({ type, level }) => (type === "jam" ? (LEVELS[level] ?? "Delays") : INCIDENTS[type]);
 const badgeOf = ({ type, level }) =>
   type === "jam" ? badge(level ?? "moderate", level ?? "moderate") : badge("incident", type);
+const clock = (time, now) => (Math.abs(now - new Date(time)) < 12 * HOUR ? hour(time) : `${hour(time)}, ${isoDay(time)}`);
+const describe = (watch) =>
+  [[...watch.roads, ...watch.places].join(", "), when(watch, words.short_weekdays.split(" "))].filter(Boolean).join(" · ");
+
+/** The table [way] of the desk's language, once it has come. */
+let words = { not_known: "Not known", unreachable: "The server cannot be reached." };
 let about, shown, timer;
+
+function say(name, values = {}) {
+  const form = words[name].split("|").at(values.count === 1 ? 0 : -1);
+  return form.replace(/{(\w+)}/g, (_, field) => values[field] ?? "");
+}
+
+async function start() {
+  [about, words] = await Promise.all([get("page/about"), get("page/way-words")]);
+  useZone(about.timezone);
+  $("#invented").hidden = !about.invented;
+  document.documentElement.lang = words.code;
+  fill($("h1"), (document.title = say("title")));
+  fill($("#to-map"), say("map"));
+}
 
 async function refresh() {
   clearTimeout(timer);
   timer = setTimeout(() => document.hidden || refresh(), REFRESH);
   try {
-    about ??= await get("page/about");
-    useZone(about.timezone);
-    $("#invented").hidden = !about.invented;
+    if (!about) await start();
     const signal = AbortSignal.timeout(REFRESH / 2);
     const answer = await get(id ? `api/watches/${encodeURIComponent(id)}/now` : "api/watches", null, signal);
     if (shown !== (shown = JSON.stringify(answer))) (id ? showWay : showWatches)(answer);
   } catch (error) {
     // An old "clear" must not stay up.
     shown = null;
-    showVerdict(badge("none", "hazard"), "Not known", reason(error));
+    showVerdict(badge("none", "hazard"), "not_known", error instanceof Refusal ? error.message : say("unreachable"));
     fill($("#lists"));
   }
 }
 
-function showVerdict(mark, title, ...lines) {
+function showVerdict(mark, verdict, ...lines) {
   const [first, ...rest] = lines.filter(Boolean);
   fill(
     $("#verdict"),
     mark,
-    h("h2", title),
+    h("h2", say(verdict)),
     h("p", first),
     rest.map((line) => h("p.muted", line)),
   ).hidden = false;
+  document.title = `${$("h1").textContent}: ${say(verdict)}`;
 }
 
-function showWay({ watch, time, in_hours, behind, current, cleared, planned }) {
+function showWay(way) {
+  const { watch, time, in_hours, behind, current, labels } = way;
   const [worst] = current;
-  const asOf = `As of ${Math.abs(Date.now() - time) < 12 * HOUR ? hour(time) : moment(time)}`;
-  const notes = [asOf, !in_hours && "This is outside the watch’s hours."];
-  const doubt = behind && "The desk is behind or has a problem, so there may be more.";
-  if (worst) {
-    const isSure = current.some(({ status }) => status === "confirmed");
-    const rest = current.length > 1 ? `, and ${counted(current.length - 1, "other")}` : "";
-    const line = `${what(worst)}: ${worst.place}${rest}.`;
-    showVerdict(badgeOf(worst), isSure ? "Not clear" : "Maybe not clear", line, doubt, ...notes);
-  } else if (behind)
-    showVerdict(badge("none", "hazard"), "Not known", "Nothing is reported on your way.", doubt, ...notes);
-  else showVerdict(badge("clear", "clear"), "Looks clear", "Nothing is reported on your way.", ...notes);
-
-  const list = (title, incidents) =>
-    incidents.length > 0 &&
-    h(
-      "section",
-      h("h3", title),
-      h(
-        "ul.card",
-        incidents.map((each) => row(each, watch, time)),
-      ),
-    );
-  fill($("#lists"), list("On your way", current), list("Planned", planned), list("Just cleared", cleared));
+  const asOf = say("as_of", { time: clock(time, Date.now()) });
+  const notes = [behind && say("behind"), asOf, !in_hours && say("outside_hours")];
   fill($("h1"), watch.name);
-  fill($("#about"), [where(watch), when(watch)].filter(Boolean).join(" · "));
+  if (worst) {
+    const { what, place } = labels[worst.id];
+    const isSure = current.some(({ status }) => status === "confirmed");
+    const rest = current.length > 1 ? say("others", { count: current.length - 1 }) : "";
+    showVerdict(badgeOf(worst), isSure ? "not_clear" : "maybe", `${what}: ${place}${rest}.`, ...notes);
+  } else if (behind) showVerdict(badge("none", "hazard"), "not_known", say("quiet"), ...notes);
+  else showVerdict(badge("clear", "clear"), "clear", say("quiet"), ...notes);
+
+  const rows = (name) => way[name].map((incident) => row(incident, way));
+  const list = (name) => way[name].length > 0 && h("section", h("h3", say(name)), h("ul.card", rows(name)));
+  fill($("#lists"), ["current", "planned", "cleared"].map(list));
+  fill($("#about"), describe(watch));
   $("#to-map").href = onMap({ watch: watch.key });
-  document.title = `${watch.name}: ${$("#verdict h2").textContent.toLowerCase()}`;
 }
 
-function row(incident, watch, time) {
-  const { id, place, status, direction, people, started, ended, peak } = incident;
-  const age = time - Date.parse(started);
+function row(incident, { watch, time, labels }) {
+  const { id, status, people, started, ended } = incident;
+  const { what, place, direction } = labels[id];
   const facts = {
     planned: [],
-    cleared: [ended && `cleared at ${hour(ended)}`],
+    cleared: [ended && say("cleared_at", { time: hour(ended) })],
   }[status] ?? [
-    age < 60_000 ? "new" : `for ${span(age)}`,
-    status === "unconfirmed" ? "not confirmed" : people > 1 && `${people} people`,
+    say("since", { time: clock(started, time) }),
+    status === "unconfirmed" ? say("unconfirmed") : people > 1 && say("people", { count: people }),
   ];
-  const words = [what(ended ? { ...incident, level: peak } : incident), DIRECTIONS[direction], ...facts];
   return h(
     "li",
     h(
       "a",
       { href: onMap({ incident: id, watch: watch.key }), "data-status": status },
       ended ? badge("clear", "clear") : badgeOf(incident),
-      h("div", h("b", place), h("span.muted", words.filter(Boolean).join(" · "))),
+      h("div", h("b", place), h("span.muted", [what, direction, ...facts].filter(Boolean).join(" · "))),
     ),
   );
 }
 
 function showWatches({ watches }) {
   const link = (watch) =>
-    h("li", h("a", { href: wayLink(watch) }, h("div", h("b", watch.name), h("span.muted", where(watch)))));
+    h("li", h("a", { href: wayLink(watch) }, h("div", h("b", watch.name), h("span.muted", describe(watch)))));
   $("#verdict").hidden = true;
   fill($("#lists"), watches.length > 0 && h("ul.card", watches.map(link)));
-  fill($("#about"), !watches.length && "There is no watch yet. Make one on the map.");
+  fill($("#about"), !watches.length && say("no_watches"));
 }
 
 document.onvisibilitychange = () => document.hidden || refresh();

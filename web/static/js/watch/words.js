@@ -8,9 +8,10 @@ export const SHAPES = { LineString: "route", Polygon: "area", Point: "point" };
 export const wayLink = ({ key }) => `way?${new URLSearchParams({ watch: key })}`;
 
 /** "Mon–Fri, 07:00–09:30", or nothing for one that always holds. */
-export function when({ days, hours }) {
-  const [all, names] = [Object.keys(DAYS).join(), days.map((day) => DAYS[day])];
-  const isRun = days.length > 2 && all.includes(days.join());
+export function when({ days, hours }, weekdays = Object.values(DAYS)) {
+  const all = Object.keys(DAYS);
+  const names = days.map((day) => weekdays[all.indexOf(day)]);
+  const isRun = days.length > 2 && all.join().includes(days.join());
   const parts = days.length === 7 ? [] : isRun ? [`${names[0]}–${names.at(-1)}`] : names;
   return [...parts, ...hours.map((span) => span.replace("-", "–"))].join(", ");
 }
