@@ -120,8 +120,7 @@ def open_step(name: str, settings: Settings, region: Region | None) -> Pool:
     if name == TRAFFIC and not table.broker:
         from ..annotators.traffic import traffic
 
-        others = [_table(other, settings) for other in names_in(_stages(settings)) if other != name]
-        doc = any(not other.given("spacy", "command", "broker") for other in others)  # Only Python code can see it.
+        doc = any(_sees_cases(other, settings) for other in names_in(_stages(settings)) if other != name)
         models, words, effort = settings.pipeline.models, settings.pipeline.words, settings.pipeline.effort
         return Pool(lambda: Chain(name, traffic(region, models, words=words, effort=effort, doc=doc)))
     make, threshold = _factory(name, table, settings), _threshold(name, table)
@@ -157,6 +156,15 @@ def _factory(name: str, table: AnnotatorSettings, settings: Settings) -> Callabl
             f"[annotators.{name}] with one of python, spacy, command and broker."
         )
     return partial(python.load, name, table.python or name, options, folder)
+
+
+def _sees_cases(name: str, settings: Settings) -> bool:
+    """Tell whether an annotator can reach `cas.scratch["doc"]`. Making that takes spaCy, which is slow to import."""
+    table = _table(name, settings)
+    is_python = not table.given("spacy", "command", "broker") and (
+        table.python or ":" in name or name in python.installed()
+    )
+    return bool(is_python) and python.sees_cases(table.python or name, settings.pipeline.folder)
 
 
 def _threshold(name: str, table: AnnotatorSettings) -> ErrorThreshold | None:

@@ -47,7 +47,7 @@ class TrafficComponent:
 @Language.factory(  # pyright: ignore[reportUnknownMemberType, reportUntypedFunctionDecorator]
     "roadpulse",
     assigns=["doc.spans", "doc._.traffic"],
-    default_config={"region": None, "aliases": None, "models": None, "effort": None, "config": None},
+    default_config=dict.fromkeys(("region", "aliases", "models", "words", "effort", "config")),
 )
 def make_component(
     nlp: Language,
@@ -55,11 +55,12 @@ def make_component(
     region: str | None,
     aliases: str | None,
     models: str | None,
+    words: str | None,
     effort: str | None,
     config: str | None,
 ) -> TrafficComponent:
     return TrafficComponent(
-        {"region": region, "aliases": aliases, "models": models, "effort": effort, "config": config}
+        {"region": region, "aliases": aliases, "models": models, "words": words, "effort": effort, "config": config}
     )
 
 

@@ -96,20 +96,22 @@ def load(name: str, path: str, options: Mapping[str, Any], folder: Path) -> Anno
 
     `options` go to a class as it is made, and to a function with each text.
     """
-    if (home := str(folder.absolute())) not in sys.path:
-        sys.path.append(home)  # Last, so that a file there cannot stand in for a library.
-    try:
-        found = pkgutil.resolve_name(path if ":" in path else installed().get(path, path))
-    except (Exception, SystemExit) as error:  # A script may parse its arguments as it is imported.
-        raise SetupError(
-            f"{name}: {path} cannot be imported ({_cause(error)}). {_import_advice(path, folder)}"
-        ) from error
+    found = _import(name, path, folder)
     if isinstance(found, type):
         try:
             found, options = found(**options), dict[str, Any]()
         except Exception as error:
             raise SetupError(f"{name}: {path} cannot be set up ({_cause(error)}). Check its options.") from error
     return _wrapped(name, path, found, options)
+
+
+def sees_cases(path: str, folder: Path) -> bool:
+    """Tell whether the annotator at `path` is given CASes, and not just texts. One that cannot be imported is not."""
+    try:
+        found = _import(path, path, folder)
+    except SetupError:  # `load` will say why.
+        return False
+    return hasattr(found, "process") or "__call__" not in dir(found)
 
 
 def load_spacy(name: str, model: str, options: Mapping[str, Any], folder: Path) -> Annotator:
@@ -121,6 +123,17 @@ def load_spacy(name: str, model: str, options: Mapping[str, Any], folder: Path) 
         return _ObjectAnnotator(name, _SpacyPipeline(spacy.load(saved if saved.is_dir() else model, **options)))
     except Exception as error:
         raise SetupError(f"{name}: spaCy cannot load {model}. {error}") from error
+
+
+def _import(name: str, path: str, folder: Path) -> Any:
+    if (home := str(folder.absolute())) not in sys.path:
+        sys.path.append(home)  # Last, so that a file there cannot stand in for a library.
+    try:
+        return pkgutil.resolve_name(path if ":" in path else installed().get(path, path))
+    except (Exception, SystemExit) as error:  # A script may parse its arguments as it is imported.
+        raise SetupError(
+            f"{name}: {path} cannot be imported ({_cause(error)}). {_import_advice(path, folder)}"
+        ) from error
 
 
 def _wrapped(name: str, path: str, found: Any, options: Mapping[str, Any]) -> Annotator:

@@ -7,6 +7,7 @@ import spacy
 from spacy.tokens import Doc, DocBin
 
 import roadpulse.app.spacy_component  # noqa: F401
+from roadpulse.app.library import Options
 
 TEXTS = ["🚗 Heavy traffic from Borella to Rajagiriya", "", "Lovely tea this morning", "Crash at #Nugegoda"]
 
@@ -50,3 +51,13 @@ def test_a_pipeline_can_be_saved_with_its_options(tmp_path):
     for copy in spacy.load(tmp_path), pickle.loads(pickle.dumps(nlp)):
         post = copy("Huge jam at Borella")._.traffic
         assert post.report and not post.locations
+
+
+def test_it_takes_every_option_of_load_but_workers(tmp_path):
+    (tmp_path / "words.txt").write_text("zonked = standstill")
+    nlp = spacy.blank("en")
+    nlp.add_pipe(
+        "roadpulse",
+        config=dict.fromkeys(Options.__annotations__.keys() - {"workers"}) | {"words": str(tmp_path / "words.txt")},
+    )
+    assert nlp("Galle Road is zonked")._.traffic.level == "standstill"
