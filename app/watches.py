@@ -1,6 +1,7 @@
 """Makes a watch from what a user gives, and finds its roads and places in the region."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ..annotators.region import Region
 from ..annotators.region.atlas import MapSpot, readable
@@ -63,6 +64,17 @@ def make_watch(
             lon, lat = region.atlas.plane.lon_lat(spot.centre)
             watch.circles.append(PlaceCircle(lat, lon, round(max(spot.radius, distance_m))))
     return watch
+
+
+def with_map_names(region: Region | None, texts: Sequence[str], *, is_road: bool = False) -> list[str]:
+    """Return these names, and the map's own for any that it has another way: "Galle Road" for "galle rd"."""
+    if region is None:
+        return [*texts]
+    names = [*texts]
+    for text in texts:
+        with suppress(RoadpulseError):  # The store may have it all the same, as a corner or from an earlier region.
+            names += (readable(spot.name) for spot in _find(region, text[: 2 * _LONGEST_NAME], is_road=is_road))
+    return [*dict.fromkeys(names)]
 
 
 def _is_plain(name: str) -> bool:

@@ -27,7 +27,7 @@ COMMANDS = {
     "serve": "Run the CEP, the store and the dashboard.",
     "annotator": "Serve an annotator to other processes and machines.",
     "forget": "Delete a post or an author from the store.",
-    "export": "Print stored reports or alerts as JSON Lines, CSV or GeoJSON.",
+    "export": "Print reports, incidents or alerts as JSON, CSV or GeoJSON.",
     "bulletin": "Print what is on the road, in sentences to read out.",
     "watch": "Name a route or an area, to filter by and to be notified of.",
     "report": "Write a printable report on a day, a week or a month.",

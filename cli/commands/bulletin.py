@@ -2,15 +2,13 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from ...app.flows import open_region
 from ...app.settings import Settings
 from ...desk.bulletin import RECENT_MINUTES, Newsreader
 from ...desk.language import load_language
-from ...model.errors import RoadpulseError
 from ...store import state, watches
 from ..main import say
 from ..options import configured
-from ..stores import at_home, language_option, reading, timezone_of
+from ..stores import language_option, reading, region_of, timezone_of
 
 
 @click.command()
@@ -32,10 +30,7 @@ def bulletin(watch: str | None, minutes: int, language: str | None, settings: Se
     words = load_language(language or settings.desk.language)
     with reading(settings) as store:
         zone = ZoneInfo(timezone_of(store, settings))
-        try:
-            city = region.title if (region := open_region(at_home(store, settings))) else None
-        except RoadpulseError:  # The store has been copied without its region's file.
-            city = None
+        city = region.title if (region := region_of(store, settings)) else None
         with store.read() as db:
             chosen, clock = watches.get(db, watch) if watch else None, state.progress(db).clock
             written = Newsreader(words, zone, city).bulletin(db, chosen, minutes)

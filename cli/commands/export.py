@@ -18,7 +18,7 @@ from ...store.incidents import IncidentFilter
 from ...store.scope import GeoScope, parse_box
 from ...store.search import Filter, Search
 from ..options import configured
-from ..stores import reading, timezone_of
+from ..stores import reading, region_of, timezone_of
 
 _STATUSES = get_args(IncidentStatus)
 
@@ -62,7 +62,7 @@ def export(
     search: str,
     settings: Settings,
 ) -> None:
-    """Print the stored reports, oldest first, each as a line of `annotate`. The store may be in use meanwhile.
+    """Print the stored reports, incidents or alerts, oldest first. The store may be in use meanwhile.
 
     A time with no zone is in that of the store's region.
     """
@@ -75,6 +75,11 @@ def export(
     with reading(settings, incidents=incidents) as store:
         zone = timezone_of(store, settings) if since or until or watch else "UTC"
         start, end = _span(since, until, zone) if since or until else (None, None)
+        if road or place:
+            from ...app.watches import with_map_names  # Regions are slow to import.
+
+            region = region_of(store, settings)
+            road, place = with_map_names(region, road, is_road=True), with_map_names(region, place)
         with store.read() as db:
             scope = GeoScope(
                 road, parse_box(bbox) if bbox else None, watches.get(db, watch) if watch else None, ZoneInfo(zone)

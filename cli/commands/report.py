@@ -5,14 +5,13 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from ...app.flows import open_region
 from ...app.settings import Settings
 from ...desk.language import load_language
 from ...web.review import document
 from ...web.review.periods import Unit
 from ..main import say
 from ..options import FILE, configured
-from ..stores import at_home, language_option, reading, timezone_of
+from ..stores import language_option, reading, region_of, timezone_of
 
 
 @click.command()
@@ -33,7 +32,7 @@ def report(
         raise click.BadParameter(f"{out} exists, and is not an HTML file. Name another.", param_hint="--out")
     words = load_language(language or settings.desk.language)
     with reading(settings) as store:
-        zone, region = ZoneInfo(timezone_of(store, settings)), open_region(at_home(store, settings))
+        zone, region = ZoneInfo(timezone_of(store, settings)), region_of(store, settings)
         filename, html = document.write(store, period, date, watch, zone, region, words)
     if out or sys.stdout.isatty():
         (out := out or Path(filename)).write_text(html, encoding="utf-8")

@@ -191,7 +191,7 @@ def test_the_command_writes_in_the_desks_language_and_a_users_words_stay_text(de
 def test_a_watchs_map_draws_its_roads_routes_and_areas_where_they_are(site):
     ring = [[79.85, 6.87], [79.87, 6.87], [79.87, 6.88], [79.85, 6.87]]
     shapes = [{"type": "Polygon", "coordinates": [ring]}, {"type": "LineString", "coordinates": ring[:2]}]
-    shapes.append({"type": "Point", "coordinates": [PLACES["Wellawatte"].lon, PLACES["Wellawatte"].lat]})
+    shapes.append({"type": "Point", "coordinates": PLACES["Wellawatte"][1::-1]})
     watch = {"name": "All", "places": ["Wellawatte"], "roads": ["Galle Road"], "shapes": shapes}
     site.http.post("/api/watches", json=watch).raise_for_status()
     page = review(site, watch="all")

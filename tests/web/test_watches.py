@@ -70,6 +70,8 @@ GALLE = ["Wellawatte", "Kollupitiya", "Dehiwala", CRASH]
     ("query", "incidents", "alerts"),
     [
         ({"road": "galle road"}, GALLE, [*GALLE[:3], "Galle Road", CRASH]),
+        ({"road": "Galle Rd."}, GALLE, [*GALLE[:3], "Galle Road", CRASH]),
+        ({"place": "colpetty"}, ["Kollupitiya"], ["Kollupitiya"]),
         ({"watch": "galle"}, GALLE, [*GALLE[:3], "Galle Road", CRASH]),
         ({"bbox": "79.84,6.90,79.86,6.92"}, ["Kollupitiya"], ["Kollupitiya", "Galle Road"]),
         ({"watch": "South"}, ["Wellawatte", CRASH], ["Wellawatte", "Galle Road", CRASH]),

@@ -8,6 +8,7 @@ from msgspec import Struct, json
 from msgspec.structs import asdict, replace
 from pydantic import Field
 
+from ...app.watches import with_map_names
 from ...consumers import exports
 from ...desk.incidents import actions
 from ...model.alerts import Alert
@@ -47,7 +48,7 @@ class IncidentFilters(ScopeQuery):
             statuses=self.status,
             types=self.type,
             levels=self.level,
-            places=self.place,
+            places=with_map_names(site.region, self.place),
             since=since,
             until=until,
             posts=_posts_with(store, self.q) if self.q.strip() else None,

@@ -12,6 +12,7 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from ...app.watches import with_map_names
 from ...consumers import exports
 from ...pipeline.pool import in_thread
 from ...store import watches
@@ -35,7 +36,8 @@ class ScopeQuery(BaseModel):
         if self.watch:
             with site.desk.store.read() as db:
                 watch = watches.get(db, self.watch)
-        return GeoScope(self.road, parse_box(self.bbox) if self.bbox else None, watch, ZoneInfo(site.timezone))
+        roads = with_map_names(site.region, self.road, is_road=True)
+        return GeoScope(roads, parse_box(self.bbox) if self.bbox else None, watch, ZoneInfo(site.timezone))
 
 
 class Paging(BaseModel):

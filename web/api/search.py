@@ -7,6 +7,7 @@ from fastapi import Query, Response
 from msgspec import Struct
 from pydantic import Field
 
+from ...app.watches import with_map_names
 from ...consumers import exports
 from ...model.alerts import Alert
 from ...model.annotated import IncidentKind, Level
@@ -37,7 +38,7 @@ class ReportFilters(ScopeQuery):
         since, until = parse_span(self.since, self.until, site.timezone)
         return Filter(
             words=self.q,
-            places=self.place,
+            places=with_map_names(site.region, self.place),
             levels=self.level,
             incidents=self.incident,
             authors=self.author,
@@ -69,11 +70,11 @@ class AlertQuery(Paging, ScopeQuery):
     since: Since = None
     until: Until = None
 
-    def to_filter(self, zone: str) -> AlertFilter:
-        since, until = parse_span(self.since, self.until, zone)
+    def to_filter(self, site: Site) -> AlertFilter:
+        since, until = parse_span(self.since, self.until, site.timezone)
         return AlertFilter(
             rules=self.rule,
-            places=self.place,
+            places=with_map_names(site.region, self.place),
             levels=self.level,
             incidents=self.incident,
             acknowledged=self.acknowledged,
@@ -115,7 +116,7 @@ def add_to(routes: Routes, site: Site, search: Search) -> None:
     def search_alerts(query: Annotated[AlertQuery, Query()]) -> AlertPage:
         """Lists alerts, newest first. A filter that is repeated means any of its values."""
         with site.desk.store.read() as db:
-            wanted = query.to_scope(site).narrow_alerts(db, query.to_filter(site.timezone))
+            wanted = query.to_scope(site).narrow_alerts(db, query.to_filter(site))
             found, last = alerts.page(db, wanted, query.limit, query.after)
             facets = alerts.facets(db, wanted) if query.facets else None
             return AlertPage(alerts.count(db, wanted), found, cursor_text(last), facets)
