@@ -48,12 +48,12 @@ class Wording:
             return self._say(unit, count=f"{start // size} – {end // size}")
         return _capital(self._say("under", time=self._say(unit, count=end)))
 
-    def date(self, day: date, form: str = "date") -> str:
+    def day(self, day: date, form: str = "date") -> str:
         return self._say(form, day=day.day, month=self._formats["months"].split()[day.month - 1], year=day.year)
 
     def weekday(self, day: date, form: str = "date", names: str = "weekdays") -> str:
         """Return a date with its weekday: "Tuesday 13 January 2015"."""
-        return self._say("with_weekday", weekday=self._formats[names].split()[day.weekday()], date=self.date(day, form))
+        return self._say("with_weekday", weekday=self._formats[names].split()[day.weekday()], date=self.day(day, form))
 
     @property
     def short_weekdays(self) -> list[str]:
@@ -66,9 +66,9 @@ class Wording:
         """Return "Tuesday 13 January 2015", "January 2015", or a week's first and last days."""
         first, last = period.first, period.days[-1]
         if period.unit != "week":
-            return self.date(first, "month_year") if period.unit == "month" else self.weekday(first)
+            return self.day(first, "month_year") if period.unit == "month" else self.weekday(first)
         form = "date" if first.year != last.year else "day_month" if first.month != last.month else "day"
-        return f"{self.date(first, form)} – {self.date(last)}"
+        return f"{self.day(first, form)} – {self.day(last)}"
 
     def title(self, period: Period) -> str:
         return _capital(self.period(period))
