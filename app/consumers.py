@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Generator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
@@ -10,10 +10,13 @@ from platformdirs import user_data_path
 from ..consumers.cep import CepConsumer, open_consumer
 from ..consumers.copies import Copy, is_copy, open_copy
 from ..pipeline.components import Consumer
-from ..transport.access import is_loopback, throwaway_login
+from ..transport.access import Login, is_loopback, require_tls, throwaway_login
 from ..transport.stream import EventSink
 from ..transport.tls import Certificate, self_signed, throwaway_certificate
 from .settings import ConsumerSettings, ReceiverSettings, Settings
+
+_WITH_TLS = {"http": "https", "soap": "soaps", "opensearch": "opensearch+https", "elasticsearch": "elasticsearch+https"}
+"""The schemes that send a password as it is. Thrift's login has TLS, and MongoDB's sends only a proof."""
 
 
 def table_for(url: str, settings: Settings, receivers: ReceiverSettings | None = None) -> ConsumerSettings:
@@ -35,7 +38,7 @@ def own_certificate() -> Certificate:
 
 def copy_for(wanted: ConsumerSettings, stop: threading.Event) -> Copy:
     """Open the search index or MongoDB collection that a [[consumers]] table describes."""
-    return open_copy(wanted.url, login=wanted.login(), ca_file=wanted.ca_file, stop=stop)
+    return open_copy(wanted.url, login=_login(wanted), ca_file=wanted.ca_file, stop=stop)
 
 
 def receivers_in(settings: Settings) -> list[ConsumerSettings]:
@@ -50,7 +53,7 @@ def consumer_for(wanted: ConsumerSettings, stop: threading.Event) -> Consumer:
         return copy_for(wanted, stop)
     if ca_file is None and url.startswith("thrift") and is_loopback(urlsplit(url).hostname or ""):
         ca_file = own_certificate().cert_file
-    return open_consumer(url, format=wanted.format, login=wanted.login(), ca_file=ca_file, stop=stop)
+    return open_consumer(url, format=wanted.format, login=_login(wanted), ca_file=ca_file, stop=stop)
 
 
 @contextmanager
@@ -68,3 +71,12 @@ def connect_via(transport: str, sink: EventSink, *, stop: threading.Event | None
             url, name="sending", format=wire, login=login, ca_file=certificate.cert_file, stop=stop
         )
         yield stack.enter_context(closing(consumer))
+
+
+def _login(wanted: ConsumerSettings) -> Login | None:
+    if wanted.user and not wanted.cleartext:
+        with suppress(ValueError):  # The consumer says what is wrong with its URL.
+            scheme, host = (url := urlsplit(wanted.url)).scheme, url.hostname
+            if host and scheme in _WITH_TLS:
+                require_tls(f"{scheme}://{host}", [host], _WITH_TLS[scheme])
+    return wanted.login()

@@ -99,6 +99,7 @@ class ConsumerSettings(_Account, kw_only=True, frozen=True):
     url: str
     format: str | None = None
     ca_file: Path | None = None
+    cleartext: bool = False  # The password may go to another machine with no TLS.
 
 
 class NotifySettings(_Table, kw_only=True, frozen=True):

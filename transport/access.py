@@ -2,11 +2,15 @@
 
 import secrets
 from base64 import b64encode
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from ipaddress import ip_address
+from typing import Any
 from urllib.parse import urlsplit
 
 from ..model.errors import RoadpulseError
+
+_PROXY_HEADERS = {b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,23 @@ def is_loopback_header(host: str | None) -> bool:
         return is_loopback(urlsplit(f"//{host or ''}").hostname or "")
     except ValueError:
         return False
+
+
+def is_proxied(scope: Mapping[str, Any]) -> bool:
+    """Tell whether an ASGI request came through a proxy, and so may be anyone's, though it comes from loopback.
+
+    With no settings nginx adds no header, but it speaks HTTP/1.0, as no browser or client library does.
+    """
+    return scope.get("http_version") == "1.0" or any(name in _PROXY_HEADERS for name, _ in scope["headers"])
+
+
+def require_tls(url: str, hosts: Iterable[str], scheme: str) -> None:
+    """Refuse to send a password with no TLS to any host but this machine. `scheme` is the one that has TLS."""
+    if not all(map(is_loopback, hosts)):
+        raise RoadpulseError(
+            f"{url} would carry the password in the clear. Use {scheme}://, "
+            "or on a network that you trust set cleartext = true beside `user`."
+        )
 
 
 def require_login(what: str, host: str, login: object | None) -> None:

@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..model.errors import RoadpulseError
-from ..transport.access import is_loopback
+from ..transport.access import is_loopback, is_proxied
 from . import sessions
 from .site import TOKEN_VARIABLE, Site
 
@@ -26,7 +26,7 @@ _SIGNED_OUT = 4401  # The code with which a websocket is closed.
 
 
 class Access:
-    """Decides who may view and who may change. With no token, only a dashboard on loopback can be changed."""
+    """Decides who may view and who may change. With no token, only this machine may change, and not by a proxy."""
 
     def __init__(self, site: Site) -> None:
         settings, token = site.settings, site.token
@@ -53,7 +53,7 @@ class Access:
         return self._public or self.may_change(request)
 
     def may_change(self, request: HTTPConnection) -> bool:
-        return self._has_token(request) if self._token else not self._exposed
+        return self._has_token(request) if self._token else not (self._exposed or is_proxied(request.scope))
 
     async def sign_in(self, request: HTTPConnection, response: Response) -> None:
         """Give a browser a cookie of its own. A cookie cannot get another, which would outlive its sign-out."""
@@ -93,6 +93,8 @@ class Access:
         only_views = (reads or path in _ONLY_READS) and not _reveals_corrections(request)
         if polls_feed or (self.may_view(request) if only_views else self.may_change(request)):
             return None
+        if not (self._token or self._public):
+            return 403, f"Through a proxy, the dashboard needs a token. Start it with {TOKEN_VARIABLE} set."
         if not self._token:
             return 403, f"This dashboard can only be viewed. To allow changes, start it with {TOKEN_VARIABLE} set."
         return 401, 'This needs the token. Sign in, or send it as "Authorization: Bearer TOKEN".'
@@ -173,9 +175,8 @@ class Guard:
 
 def _reveals_corrections(request: HTTPConnection) -> bool:
     """Tell whether a request asks what is for operators alone: who is muted, or what was dismissed or refused."""
-    return request.scope["path"] in ("/api/muted", "/api/notifications") or "dismissed" in request.query_params.getlist(
-        "kind"
-    )
+    path, kinds = request.scope["path"], request.query_params.getlist("kind")
+    return path in ("/api/muted", "/api/notifications") or "dismissed" in kinds
 
 
 def _credentials(request: HTTPConnection, scheme: str) -> bytes | None:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
@@ -16,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from ...model.errors import RoadpulseError, TooLargeError, UnavailableError, UnknownStreamError
 from ...transport import json_events, soap, xml_events
-from ...transport.access import Login, is_loopback_header, require_login
+from ...transport.access import Login, is_loopback_header, is_proxied, require_login
 from ...transport.events import KEY, MAX_BYTES, STALL_SECONDS, checked_key, find_stream
 from ...transport.listener import Listener, listen
 from ...transport.stream import Event, EventSink, Stream
@@ -87,7 +86,7 @@ class _HttpReceiver:
         return _refusal(request, status, reason)
 
     async def _answer(self, request: Request) -> Response:
-        self._admit(request.headers)
+        self._admit(request)
         service = _SOAP_PATH.fullmatch(request.scope["path"])
         if not (path := service or _HTTP_PATH.fullmatch(request.scope["path"])):
             raise HTTPException(404, "Post events to /endpoints/<stream>, or SOAP to /services/<stream>.")
@@ -107,10 +106,13 @@ class _HttpReceiver:
             await run_in_threadpool(self._store, decode, stream, body, key)
         return Response(status_code=202 if service else 200)
 
-    def _admit(self, headers: Headers) -> None:
+    def _admit(self, request: Request) -> None:
+        headers = request.headers
         # The receiver serves no page, so any Origin is another site's. With a login, a proxy's Host does no harm.
         if "origin" in headers or not (self._login or is_loopback_header(headers.get("host", "localhost"))):
             raise HTTPException(403, "Web pages may not send events. Send no Origin, and a loopback address as Host.")
+        if not self._login and is_proxied(request.scope):
+            raise HTTPException(403, "Through a proxy, the receiver needs a login. Set `user` in [receivers].")
         if self._login and not self._login.matches_header(headers.get("authorization")):
             raise HTTPException(401, "Wrong user name or password.")
 

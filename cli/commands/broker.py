@@ -7,10 +7,12 @@ from pathlib import Path
 import click
 from platformdirs import user_data_path
 
+from ...app.settings import Settings
 from ...model.errors import BrokerError
-from ...transport.broker.local import LocalBroker, check_port
-from ...transport.broker.settings import PORT
+from ...transport.broker.local import LocalBroker, check_port, login_plugin
+from ...transport.broker.settings import PORT, Broker
 from ..main import say
+from ..options import configured
 
 
 @click.command()
@@ -30,10 +32,12 @@ from ..main import say
     show_default=True,
     help="The folder for its messages and its log.",
 )
-def broker(port: int, openwire_port: int | None, data: Path) -> None:
-    """Start a local ActiveMQ, and run it until Ctrl-C."""
-    openwire = _openwire(port, openwire_port)
-    local = LocalBroker(data, port, uris=openwire)
+@configured()
+def broker(port: int, openwire_port: int | None, data: Path, settings: Settings) -> None:
+    """Start a local ActiveMQ, and run it until Ctrl-C. With a `user` in [broker], it takes only that login."""
+    openwire, wanted = _openwire(port, openwire_port), settings.broker or Broker()
+    login = login_plugin(wanted.user, wanted.password() or "") if wanted.user else ""
+    local = LocalBroker(data, port, more=login, uris=openwire)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         # Where Linux's setpriv is at hand, Java does not outlive even a `kill -9` of this command.

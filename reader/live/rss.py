@@ -10,6 +10,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from ...model.times import from_ms
+from ...transport.access import is_loopback
 from ..formats.rss import FEED_START, read_feed
 from .client import ServiceClient, without_secrets
 from .settings import KeywordMatcher, SourceSettings, check_names
@@ -27,6 +28,9 @@ class RssSettings(SourceSettings, kw_only=True):
         check_names(
             list(self.authors()), re.compile(r"https?://[^\s/]+\S*"), "a feed's URL, which starts with https://"
         )
+        for url in map(urlsplit, self.authors()):
+            if url.scheme == "http" and url.password and not is_loopback(url.hostname or ""):
+                raise ValueError(f"The feed at {url.hostname} would carry its password in the clear. Use https")
 
     def authors(self) -> dict[str, str]:
         """Return each feed's author, by its URL."""

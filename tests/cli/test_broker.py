@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from roadpulse.model.errors import BrokerRefusedError
 from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.transport.broker.connection import Connection
 from roadpulse.transport.broker.session import Outgoing
-from roadpulse.transport.broker.settings import Broker
+from roadpulse.transport.broker.settings import PASSWORD, Broker
 from tests.activemq import browse
 from tests.programs import ROADPULSE, eventually, free_port, require, roadpulse
 from tests.reader.activemq.test_queues import take
@@ -81,6 +82,17 @@ def test_a_jms_producer_reaches_it_and_its_journal_soon_lets_go_of_what_was_read
             connection.send([Outgoing(broker.destination, b"later " * 4000)] * 100)
         take(reader, 100)
         eventually(lambda: on_disk() == 0)
+
+
+def test_with_a_user_in_the_settings_it_takes_only_that_login(tmp_path, monkeypatch):
+    url = f"stomp://127.0.0.1:{(port := free_port())}"
+    (tmp_path / "roadpulse.toml").write_text('broker.user = "desk"')
+    monkeypatch.setenv(PASSWORD, "<a \"long\" & 'odd' #{one} ${two}>")
+    with running(port, tmp_path / "data", "--config", tmp_path / "roadpulse.toml"):
+        with Connection(Broker(url, user="desk")) as connection:
+            assert connection.wait(30)
+        with Connection(Broker(url)) as connection, pytest.raises(BrokerRefusedError):
+            connection.wait(30)
 
 
 def test_with_no_activemq_it_says_how_to_get_one(tmp_path):

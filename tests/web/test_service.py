@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from roadpulse.transport.tls import self_signed
@@ -22,8 +23,8 @@ def listens(port):
 
 
 @contextmanager
-def nginx(folder, upstream):
-    """Runs the example's server block on a free port of loopback, and gives its URL."""
+def nginx(folder, upstream, without=()):
+    """Runs the example's server block on a free port of loopback, and gives its URL. It drops the lines `without`."""
     program, port, certificate = require("nginx", "apt install nginx"), free_port(), self_signed(folder / "tls")
     server = (EXAMPLE / "nginx.conf").read_text()
     for theirs, ours in {
@@ -34,6 +35,7 @@ def nginx(folder, upstream):
     }.items():
         assert theirs in server
         server = server.replace(theirs, str(ours))
+    server = "\n".join(line for line in server.splitlines() if not line.strip().startswith(without))
     temporary = "".join(f"{use}_temp_path {folder};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     settings = folder / "nginx.conf"
     settings.write_text(
@@ -79,3 +81,17 @@ def test_the_dashboard_works_behind_nginx(browser, tmp_path):
         assert mute(ours, ours) == 401
         assert mute(ours, "elsewhere.example", Cookie=signed_in) == 403
         assert mute("elsewhere.example", "elsewhere.example") == 403
+
+
+@pytest.mark.parametrize("without", [("proxy_set_header", "proxy_http_version"), ("proxy_set_header Host",)])
+def test_behind_a_proxy_that_hides_the_host_nobody_passes_for_this_machine(tmp_path, without):
+    with (
+        open_desk(tmp_path) as desk,
+        served(desk) as site,
+        nginx(tmp_path, site.url, without) as url,
+        httpx.Client(base_url=url, verify=False, trust_env=False, timeout=60) as http,
+    ):
+        for reply in (http.get("/api/reports"), http.post("/api/muted", json={"author": "amal"})):
+            assert (reply.status_code, "ROADPULSE_TOKEN" in reply.text) == (403, True)
+        assert http.get("/healthz").status_code == 200
+        assert site.http.get("/api/muted").json() == []

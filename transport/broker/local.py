@@ -6,6 +6,7 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from xml.sax.saxutils import quoteattr
 
 from ...model.errors import BrokerError, BrokerRefusedError
 from .connection import Connection
@@ -38,6 +39,10 @@ _CONFIGURATION = """\
 </beans>
 """
 
+_LOGIN = """<plugins><simpleAuthenticationPlugin><users>
+      <authenticationUser username={} password={} groups="users"/>
+    </users></simpleAuthenticationPlugin></plugins>"""
+
 _LOGGING = """\
 log4j.rootLogger=INFO, out
 log4j.appender.out=org.apache.log4j.ConsoleAppender
@@ -63,6 +68,8 @@ class LocalBroker:
         command = _command()
         check_port(self.port, "--port")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.folder / "activemq.xml").touch()
+        (self.folder / "activemq.xml").chmod(0o600)  # It may hold the password.
         (self.folder / "activemq.xml").write_text(self._configuration, encoding="utf-8")
         (self.folder / "log4j.properties").write_text(_LOGGING, encoding="utf-8")
         with self.log.open("ab") as log:
@@ -93,6 +100,12 @@ class LocalBroker:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+
+def login_plugin(user: str, password: str) -> str:
+    """Return the XML that makes a broker take this login alone, on all of its ports."""
+    # Spring would take "#{" to start an expression, so that is written as one.
+    return _LOGIN.format(*(quoteattr(each.replace("#{", "#{'#'}{")) for each in (user, password)))
 
 
 def check_port(port: int, option: str) -> None:

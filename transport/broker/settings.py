@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from ...model.errors import BrokerError, BrokerSettingError
+from ..access import require_tls
 from ..tls import client_context
 
 PORT = 61613
@@ -35,6 +36,7 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True):
     user: str | None = None
     ca_file: str | None = None  # With none, the system's authorities are trusted.
     vhost: str | None = None
+    cleartext: bool = False  # The password may go to another machine with no TLS.
 
     def __post_init__(self) -> None:
         _hosts(self.url)
@@ -77,6 +79,8 @@ class Broker(Struct, frozen=True, forbid_unknown_fields=True):
     def password(self) -> str | None:
         if self.user is None:
             return None
+        if not (self.secure or self.cleartext):
+            require_tls(self.url, (host.name for host in self.hosts), "stomp+ssl")
         password = os.environ.get(PASSWORD, "").strip("\r\n")
         if not (password and password.isprintable()):
             raise BrokerError(f"Put the broker's password for {self.user} in the environment variable {PASSWORD}.")

@@ -120,10 +120,15 @@ def test_a_wrong_password_learns_nothing(client, inbox, auth):
     assert inbox.accepted == []
 
 
-def test_another_sites_page_cannot_post():
+def test_neither_another_sites_page_nor_a_proxys_visitor_can_post():
     inbox = Inbox()
     with http_receiver(inbox, port=0) as listener, httpx.Client(base_url=listener.url, trust_env=False) as client:
-        for headers in ({"Origin": "https://site.example"}, {"Origin": "null"}, {"Host": "site.example"}):
+        for headers in (
+            {"Origin": "https://site.example"},
+            {"Origin": "null"},
+            {"Host": "site.example"},
+            {"Via": "1.1 a"},
+        ):
             assert client.post("/endpoints/Note", content=JSON, headers=headers).status_code == 403
         assert client.get("/endpoints/Note").status_code == 405
         assert inbox.accepted == []

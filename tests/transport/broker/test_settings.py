@@ -54,6 +54,14 @@ def test_a_user_needs_a_password_in_the_environment(monkeypatch):
         Broker(user="me").password()
 
 
+def test_a_password_leaves_this_machine_in_the_clear_only_if_asked(monkeypatch):
+    monkeypatch.setenv(PASSWORD, "sesame")
+    with pytest.raises(RoadpulseError, match=r"in the clear. Use stomp\+ssl://"):
+        Broker("stomp://localhost,mq.example", user="me").password()
+    assert Broker("stomp+ssl://mq.example", user="me").password() == "sesame"
+    assert Broker("stomp://mq.example", user="me", cleartext=True).password() == "sesame"
+
+
 def test_each_replay_has_a_queue_of_its_own():
     live = Broker(destination="/topic/Feed")
     first, second = live.for_replay(), live.for_replay()
