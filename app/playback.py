@@ -11,6 +11,7 @@ from ..model.alerts import Alert
 from ..reader.publisher import Publisher
 from ..reader.recordings import Recordings
 from ..reader.replay import Replay
+from .forgetting import Screen
 from .settings import with_options
 from .system import System
 
@@ -38,6 +39,8 @@ class Playback:
         self.desk = system.open_desk(live=False)
         batches = recordings.in_time_order()
         batches = chain(list(islice(batches, 1)), batches)  # It reads and sorts them all, so a bad file fails here.
+        if to and options.get("store"):  # The desk refuses what its store has forgotten, but a copy would not.
+            batches = map(Screen(system.settings), batches)
         pace.resume_at = self.desk.progress.clock
         producer, reader = system.open_queue(broker and broker.for_replay(), patient=False)
         self._publisher = Publisher(producer)

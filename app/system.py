@@ -36,12 +36,13 @@ from ..reader.publisher import Publisher
 from ..reader.queue import LocalQueue, Producer
 from ..store import outbox, state
 from ..store.database import Store
-from ..store.posts import digest, post_ids
+from ..store.posts import digest
 from ..transport.broker.settings import Broker
 from ..transport.health import Health, health_of
 from ..transport.tls import Certificate
 from .consumers import connect_via, consumer_for, copy_for, own_certificate, table_for
 from .flows import DEFAULT_REGION, open_cluster, open_region, open_workers
+from .forgetting import Screen, note_whereabouts
 from .settings import ConsumerSettings, ReceiverSettings, Settings, read_text
 
 log = logging.getLogger(__name__)
@@ -91,15 +92,27 @@ class System(ExitStack):
             return queue, queue
         # As it is imported, stomp.py asks DNS for this machine's name, which can take seconds.
         from ..reader.activemq.producer import BrokerProducer
+
+        reader = self.open_reader(broker, patient=patient)
+        return self.own(BrokerProducer(broker, stop=self.stop, patient=patient)), reader
+
+    def open_reader(self, broker: Broker, *, patient: bool = True) -> CollectionReader:
+        """Open the workers' end of a broker's queue."""
         from ..reader.activemq.reader import BrokerReader
 
-        reader = self.own(BrokerReader(broker, stop=self.stop, patient=patient))
-        return self.own(BrokerProducer(broker, stop=self.stop, patient=patient)), reader
+        if not broker.is_replay:  # A replay makes no dead letters.
+            note_whereabouts(self.settings, broker.url)
+        return self.own(BrokerReader(broker, stop=self.stop, patient=patient))
 
     def open_sources(self, *more: Submissions, record: Path | None = None) -> Live:
         """Set up the live sources of the settings."""
-        settings = self.settings
-        return Live(*settings.sources, *more, state=settings.cursors, record=record, stored_ids=self._stored_ids)
+        settings, screen = self.settings, self.own(Screen(self.settings))
+        live = Live(
+            *settings.sources, *more, state=settings.cursors, record=record, stored_ids=screen.stored_ids, screen=screen
+        )
+        if record:
+            note_whereabouts(settings, str(record.resolve()))
+        return live
 
     def forward(self, submissions: Submissions, desk: Desk) -> None:
         """Take the form's posts to the workers' broker or, if none is named, through annotators in this process.
@@ -128,7 +141,12 @@ class System(ExitStack):
     def open_consumers(self, wanted: Sequence[ConsumerSettings | str]) -> list[Consumer]:
         """Open a consumer for each `[[consumers]]` table or URL."""
         tables = (table_for(each, self.settings) if isinstance(each, str) else each for each in wanted)
-        return [self.own(consumer_for(table, self.stop)) for table in tables]
+        consumers: list[Consumer] = []
+        for table in tables:
+            consumers.append(self.own(consumer_for(table, self.stop)))
+            if is_copy(table.url) and (self.settings.store.exists() or self.settings.cursors.exists()):
+                note_whereabouts(self.settings, table.url)
+        return consumers
 
     def connect(self, desk: Desk, via: str) -> Consumer:
         """Open the consumer that takes this process's results to its own desk."""
@@ -204,12 +222,6 @@ class System(ExitStack):
                 thread.join(_GRACE_SECONDS)
         if failures:
             raise failures[0]
-
-    def _stored_ids(self, source: str) -> list[str]:
-        if not self.settings.store.exists():  # `publish` may run on another machine than the desk.
-            return []
-        with closing(Store(self.settings.store, "read")) as store, store.read() as db:
-            return post_ids(db, source)
 
     def _read_rules(self) -> Rules:
         wanted = self.settings.desk

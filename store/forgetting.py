@@ -12,14 +12,15 @@ from ..model.annotated import AnnotatedPost
 from ..model.envelopes import to_line
 from ..model.errors import RoadpulseError
 from ..model.posts import Post, account_name, split_credit
-from ..model.times import LAST_TIME
+from ..model.times import LAST_TIME, to_ms
 from . import alerts, erasure, inbox, incidents, outbox, posts, state
 from .incidents import IncidentFilter
-from .posts import Identity, PostRecord, digest
+from .posts import Identity, PostRecord, digest, fingerprint
 from .sql import EACH, Db, insert, listed, select
 
 _COPIES_WITHIN = 86_400_000  # For how long after a forgotten post a copy of its words is refused.
 _ROW_NUMBER = re.compile(r"\d{1,3}")  # Such an id says nothing of its post, and would match "reported by 2 people".
+_UNIQUE_ID = 15  # An id of this many characters is no row's number in any file.
 _WORD = re.compile(r'[^\s",\[\]]*\w')
 
 
@@ -36,20 +37,40 @@ def forget(db: Db, *, post_id: str | None = None, author: str | None = None, sou
     A forgotten account is never stored again.
     """
     account = account_name(author or "", source)
-    if post_id:
-        found = _posts_with_id(db, post_id, account)
-    elif account:
-        found = _posts_by(db, account)
+    found = find(db, post_id, account)
+    if not post_id:
         _mark(db, {digest("account", account): LAST_TIME})
         db.execute("DELETE FROM muted WHERE account = ?", (account,))
-    else:
-        raise RoadpulseError("Give a post's id or an author.")
-    test = "(?1 IS NULL OR id = ?1) AND (?2 = '' OR account = ?2)"
-    count = len(found) + db.execute(f"DELETE FROM failures WHERE {test}", (post_id or None, account)).rowcount
-    count += _clear_inbox(db, post_id, account)
+    elif len(post_id) >= _UNIQUE_ID and not found:  # It may be waiting in a broker.
+        _mark(db, {digest("id", post_id): LAST_TIME})
+    test = "FROM failures WHERE (?1 IS NULL OR id = ?1) AND (?2 = '' OR account = ?2)", (post_id or None, account)
+    unlogged = [json.decode(line, type=Post) for (line,) in db.execute(f"SELECT line {test[0]}", test[1])]
+    db.execute(f"DELETE {test[0]}", test[1])
+    unlogged += _clear_inbox(db, post_id, account)
+    _mark(db, marks_of_posts(map(_identity, unlogged)))
+    count = len(found) + len(unlogged)
     if not (count or post_id):
         _check_other_sources(db, account)
     return _erase(db, found, "" if post_id else account)._replace(posts=count)
+
+
+def find(db: Db, post_id: str | None, account: str) -> list[PostRecord]:
+    """Return the posts in the log that `forget` would delete."""
+    if not (post_id or account):
+        raise RoadpulseError("Give a post's id or an author.")
+    return _posts_with_id(db, post_id, account) if post_id else _posts_by(db, account)
+
+
+def is_meant(post: Post, post_id: str | None, account: str) -> bool:
+    """Tell whether a post is the one with this id, if one is given, and by this account, if one is."""
+    return (not account or _is_by(post, account)) and (not post_id or post_id in (post.id, post.original_id))
+
+
+def without_forgotten(db: Db, some: Iterable[Post]) -> list[Post]:
+    """Return those of some posts that the store would not refuse, and all notices of deletion."""
+    each = [(post, _identity(post), account_name(split_credit(post.text)[0] or "", post.source)) for post in some]
+    marks = marks_among(db, ((identity, copied or None) for _, identity, copied in each))
+    return [post for post, identity, copied in each if post.deletes or not is_marked(marks, identity, copied or None)]
 
 
 def follow_deletion(db: Db, notice: Post, time: int) -> Forgotten:
@@ -103,10 +124,18 @@ def is_marked(marks: Mapping[int, int], post: Identity, copied: str | None) -> b
 def _marks(post: Identity, copied: str | None) -> Iterator[int]:
     first_id = post.original_id or post.id
     yield digest("post", post.source, first_id)
+    yield digest("id", first_id)
     yield digest("row", post.account or post.fingerprint, first_id)  # In a file, an id alone may be a row's number.
     yield from (digest("account", account) for account in (post.account, copied) if account)
     if copied or post.original_id:
         yield digest("words", post.fingerprint)
+
+
+def _identity(post: Post) -> Identity:
+    named, words = split_credit(post.text)
+    account, created = post.author and account_name(post.author, post.source), post.created_at
+    mark = fingerprint(named or post.author, words or post.id)
+    return Identity(0, post.source, post.id, post.original_id, account, to_ms(created) if created else 0, mark)
 
 
 def _mark(db: Db, marks: Mapping[int, int]) -> None:
@@ -199,16 +228,16 @@ def _clear_alerts(db: Db, ids: set[str], account: str, since: int) -> None:
                 outbox.add_amendment(db, key, replace(clean, posts=[], withdrawn=True))
 
 
-def _clear_inbox(db: Db, post_id: str | None, account: str) -> int:
-    """Turn the waiting posts into ticks, which keep their place in their publisher's order. Return how many."""
-    gone: set[str] = set()
+def _clear_inbox(db: Db, post_id: str | None, account: str) -> list[Post]:
+    """Turn the waiting posts into ticks, which keep their place in their publisher's order. Return those posts."""
+    gone: dict[str, Post] = {}
     for arrival, delivery in inbox.arrivals(db, after=0):
         envelopes = inbox.messages(db, arrival) if delivery.stream == inbox.POSTS else ()
         for envelope in envelopes:
             post = json.decode(envelope.line, type=Post)
-            if (not account or _is_by(post, account)) and (not post_id or post_id in (post.id, post.original_id)):
-                gone.add(post.id)
+            if is_meant(post, post_id, account):
+                gone[post.id] = post
                 envelope.line = to_line(AnnotatedPost(id="", text=""))
                 inbox.rewrite(db, arrival, envelopes)
                 state.save(db, erasure.SCRAPS, True)
-    return len(gone)
+    return list(gone.values())

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import click
 
+from ...app.forgetting import forget_elsewhere
 from ...app.settings import Settings
 from ...desk import operations
 from ...model.errors import StoreInUseError
@@ -18,9 +19,9 @@ from ..options import configured
 @click.option("--author", metavar="NAME", help="Every post by this author, now and later: ann, or telegram:ann.")
 @configured("store")
 def forget(post: str | None, author: str | None, settings: Settings) -> None:
-    """Delete a post, or an author's posts, from the store, and leave no trace of them in its file.
+    """Delete a post, or an author's posts, from the store, its recordings, its dead letters and its copies.
 
-    It cannot be undone. Recordings, exports, backups and a broker's journal are not touched.
+    It cannot be undone. It says what it could not reach.
     """
     if not (post or author):
         raise click.UsageError("Give --post or --author.")
@@ -34,7 +35,10 @@ def forget(post: str | None, author: str | None, settings: Settings) -> None:
                 f"    curl http://127.0.0.1:{settings.web.port}/api/forget --json {body}\n"
                 'Use its own port, and if it has a token add -H "Authorization: Bearer $ROADPULSE_TOKEN".'
             ) from error
+        elsewhere = forget_elsewhere(settings, store, post, author)
         with store.write() as db:
             count = operations.forget(db, settings.trust, post_id=post, author=author)
         erasure.scrub(store, alone=True)
     say(f"Forgot {count:,} post{'s' * (count != 1)}." if count else "The store has no such post.")
+    for sentence in (*elsewhere.erased, *elsewhere.unreached):
+        say(sentence)

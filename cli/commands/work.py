@@ -3,7 +3,6 @@ import click
 from ...app.consumers import receivers_in, table_for
 from ...app.settings import ReceiverSettings, Settings
 from ...app.system import System
-from ...reader.activemq.reader import BrokerReader
 from ...transport.broker.settings import Broker
 from ..main import say
 from ..options import ANNOTATING, configured
@@ -28,8 +27,7 @@ def work(to: tuple[str, ...], settings: Settings) -> None:
     wanted = [table_for(url, settings, serve) for url in to] or listed or [table_for(here, settings, serve)]
     broker = settings.broker or Broker()
     with System(settings) as system:
-        consumers = system.open_consumers(wanted)
-        pipeline = system.open_pipeline(system.own(BrokerReader(broker, stop=system.stop)), consumers)
+        pipeline = system.open_pipeline(system.open_reader(broker), system.open_consumers(wanted))
         shown = ", ".join(each.url.partition("?")[0] for each in wanted)  # A query may hold a key.
         say(f"Working from {broker.url} to {shown} (Ctrl-C stops it)")
         with system.running(pipeline):

@@ -4,15 +4,17 @@ import secrets
 import time
 from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
+from hashlib import blake2b
 
 from msgspec import Struct
 
 from ...model.errors import BrokerError
+from ...model.posts import Post
 from ...pipeline.cas import Cas
 from ...transport.broker.connection import Connection, Subscription
-from ...transport.broker.session import ACTIVEMQ, Incoming, Outgoing
+from ...transport.broker.session import ACTIVEMQ, RABBITMQ, Incoming, Outgoing
 from ...transport.broker.settings import Broker
-from .message import ID, message_id, to_text
+from .message import ID, message_id, to_cas, to_text
 
 REASON = "roadpulse-reason"
 FAILED = "roadpulse-failed"
@@ -66,19 +68,35 @@ def remove(broker: Broker, ids: Collection[str] | None, *, retry: bool) -> list[
     return [each for each in seen if ids is None or each in ids]
 
 
+def erase(broker: Broker, is_gone: Callable[[Post], bool]) -> int:
+    """Delete the letters that hold some posts, and count them."""
+
+    def destination(letter: Incoming) -> str | None:
+        return None if is_gone(to_cas(letter.headers, letter.body).post) else broker.dead_letters
+
+    return sum(not destination(letter) for letter in _go_round(broker, destination))
+
+
 def _go_round(broker: Broker, destination: Callable[[Incoming], str | None]) -> Iterator[Incoming]:
     """Move each letter to its destination, which may be the back of the queue, or nowhere, and then yield it.
 
     A marker at the back shows where to stop. A selector would see only the head of a long queue.
     """
-    token = secrets.token_hex(8)
+    token, seen = secrets.token_hex(8), set[tuple[str, bytes]]()
+
+    def is_double(letter: Incoming) -> bool:
+        """RabbitMQ cannot send and acknowledge as one, so a crash between the two leaves a letter twice."""
+        known, content = len(seen), blake2b(letter.body, digest_size=16).digest()
+        seen.add((message_id(letter.headers), content))
+        return len(seen) == known and letter.session.product == RABBITMQ
+
     subscription = Subscription(broker.dead_letters, ack="client", prefetch=200)
     with Connection(broker, [subscription], patient=False) as connection:
         connection.send([Outgoing(broker.dead_letters, b"end", {MARKER: token})])
         while True:
             came = _next(connection)
             end = next((count for count, each in enumerate(came, 1) if each.headers.get(MARKER) == token), None)
-            found = [each for each in came[:end] if MARKER not in each.headers]
+            found = [each for each in came[:end] if MARKER not in each.headers and not is_double(each)]
             moves = [_moved(each, to, broker) for each in found if (to := destination(each))]
             if not connection.ack(came[:end][-1], sending=moves):
                 raise _interrupted(connection)

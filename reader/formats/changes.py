@@ -1,6 +1,7 @@
 """Edits and deletions as posts of their own, and the shared locations that add to a post in a chat."""
 
 from collections import OrderedDict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -35,8 +36,14 @@ def account_deletion(source: str, author: str, time: datetime) -> Post:
 class LocationPairer:
     """Gives posts the locations that their senders share. In a chat, those are messages of their own, with no text."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: Iterable[Post] = ()) -> None:
         self._latest: OrderedDict[tuple[str, str, bool], Post] = OrderedDict()  # By chat, sender, and having text.
+        for post in earlier:
+            self.pair(post)
+
+    def waiting(self, time: datetime) -> list[Post]:
+        """Return the posts that one from this time on could still be paired with."""
+        return [post for post in self._latest.values() if post.created_at and time - post.created_at <= PAIRING]
 
     def pair(self, post: Post) -> Post | None:
         """Return a text with the point shared before it, or for a location the edit of the text before it, if any."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,16 +11,19 @@ from ...pipeline.errors import SetupError
 from ...transport.health import Health, Outage, health_of
 from ..publisher import Publisher
 from .merge import SourceMerger, is_behind
+from .recorder import Recorder
 from .source import MINUTE, SECOND, Clock, LiveSource, SourceContext, StoredIds
-from .state import Recorder
 from .submissions import Submissions
+
+_BETWEEN_ERASURES = 5 * MINUTE  # Each reads the whole recording.
 
 
 class Live:
     """Follows the sources whose settings are given.
 
     `state` is the folder for their cursors, and `record` a file to append the posts to. `stored_ids` tells them which
-    posts' deletions matter. Without `ticks`, another process says that time has passed.
+    posts' deletions matter, and `screen` returns those of some posts that may go on. Without `ticks`, another process
+    says that time has passed.
     """
 
     def __init__(
@@ -28,10 +32,11 @@ class Live:
         state: Path,
         record: Path | None = None,
         stored_ids: StoredIds | None = None,
+        screen: Callable[[list[Post]], list[Post]] = list,
         ticks: bool = True,
         clock: Clock | None = None,
     ) -> None:
-        self._clock, self._ticks = clock or Clock(), ticks
+        self._clock, self._ticks, self._screen = clock or Clock(), ticks, screen
         self._changed = threading.Condition()
         self._sources = {
             SourceContext(each.name, each.title, state, self._clock, self._changed, stored_ids): each
@@ -49,7 +54,9 @@ class Live:
         for source, each in self._sources.items():
             self._jobs += [partial(source.run, job) for job in [each.open(source), *source.side_jobs]]
         self._recorder = Recorder(record) if record else None
-        self._recording = Outage()
+        self._recording, self._erasing = Outage(), Outage()
+        if self._recorder:
+            self._jobs.append(partial(self._erase_deleted, self._recorder))
         self._failures: list[Exception] = []
 
     def run(self, publisher: Publisher, stop: threading.Event) -> None:
@@ -79,7 +86,9 @@ class Live:
 
     @property
     def health(self) -> Health:
-        return Health(*health_of(self._recording, *self._sources).problems, *map(self._slowness, self._sources))
+        return Health(
+            *health_of(self._recording, self._erasing, *self._sources).problems, *map(self._slowness, self._sources)
+        )
 
     def status(self) -> dict[str, dict[str, int]]:
         """Return each source's numbers, by its name."""
@@ -119,6 +128,7 @@ class Live:
                 self._changed.wait(0.1)
                 return
             self._changed.notify_all()
+        posts = self._screen(posts)
         if self._recorder and posts and posts[0].id:
             self._record(self._recorder, posts)
         publisher.publish(posts, sent=self._clock.now(), receipt=checkpoint.commit if checkpoint else None)
@@ -134,3 +144,16 @@ class Live:
             except OSError as error:
                 self._recording.note(f"Cannot record to {recorder.path}: {error.strerror}. Posts wait meanwhile.")
                 self._clock.sleep(SECOND)
+
+    def _erase_deleted(self, recorder: Recorder) -> None:
+        if not recorder.has_deletions.wait(0.1):
+            return
+        recorder.has_deletions.clear()
+        try:
+            with suppress(FileNotFoundError):  # It was moved away, to start anew.
+                recorder.erase_deleted()
+            self._erasing.end()
+        except OSError as error:
+            self._erasing.note(f"Cannot erase deleted posts from {recorder.path}: {error.strerror}.")
+            recorder.has_deletions.set()
+        self._clock.wait_until(self._clock.now() + _BETWEEN_ERASURES)

@@ -187,7 +187,7 @@ class SourceContext:
             self.deliver([post_deletion(self.name, key, from_ms(now))], cursor=replace(self.cursor, versions=versions))
 
     def stored_ids(self) -> Iterable[str]:
-        """Return the ids of this source's posts in the store. There are none where the store is on another machine."""
+        """Return the ids of this source's posts in the store."""
         return self._stored_ids(self.name) if self._stored_ids else ()
 
     def wait_until_safe(self) -> None:

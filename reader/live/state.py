@@ -1,9 +1,10 @@
-"""The files that a live run keeps: small JSON files of each source's state, and the recording."""
+"""The files that a live run keeps: each source's state as JSON, and the ids of what was published."""
 
-import mmap
 import os
+import sqlite3
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -15,9 +16,6 @@ from ...pipeline.errors import SetupError
 from ...transport.health import Outage
 
 VERSION = 1
-
-_LINE_START = b'{"id":'
-_ENCODER = msgspec.json.Encoder()
 
 
 class Versioned(Struct, kw_only=True, frozen=True):
@@ -79,40 +77,35 @@ class StateFile(Outage, Generic[State]):
         return f"Cannot keep {self._path}: {error.strerror}. Its folder must be writable and have room."
 
 
-class Recorder:
-    """Appends posts to the file of `--record`, as JSON lines that `replay` reads."""
+class PublishedIds(Outage):
+    """The ids of the posts whose deletions matter, for a publisher that cannot ask the store."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        super().__init__()
+        self._path = path
+        self._new: set[tuple[str | None, str]] = set()  # Not yet on disk.
+        self._deleted: set[tuple[str | None, str | None]] = set()
+
+    def add(self, posts: Sequence[Post]) -> None:
+        """Note posts that are about to be published. A deleted id goes at the next call, when its notice is safe."""
+        for post in posts:
+            self._new.update((post.source, key) for key in (post.id, post.original_id) if key and not post.deletes)
         try:
-            with path.open("ab+") as file:
-                file.seek(0)
-                self._check(file.read(len(_LINE_START)))
-            self.mend()
-        except OSError as error:
-            raise SetupError(f"Cannot record to {path}: {error.strerror}. Give --record another file.") from error
+            if self._new or self._deleted:
+                with closing(self._open()) as db, db:
+                    db.executemany("REPLACE INTO posts VALUES (?, ?)", self._new)
+                    db.executemany("DELETE FROM posts WHERE source = ? AND id = ?", self._deleted)
+                self._new, self._deleted = set(), set()
+                self.end()
+        except sqlite3.Error as error:
+            self.note(f"Cannot keep {self._path}: {error}. Its folder must be writable and have room.")
+        self._deleted.update((post.source, post.original_id) for post in posts if post.deletes)
 
-    def append(self, posts: Sequence[Post]) -> None:
-        """Append posts, or raise OSError. The file is opened each time, so it can be moved away to start anew."""
-        with self.path.open("ab") as file:
-            file.write(_ENCODER.encode_lines(posts))
+    def of(self, source: str) -> list[str]:
+        with closing(self._open()) as db:
+            return [key for (key,) in db.execute("SELECT id FROM posts WHERE source = ?", (source,))]
 
-    def mend(self) -> None:
-        """Take off the half line that a kill or a full disk left. Its post was not published, so it comes again."""
-        with self.path.open("ab+") as file:
-            if not file.tell():
-                return
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                end = content.rfind(b"\n") + 1
-                rest = content[end:]
-            try:
-                msgspec.json.decode(rest)
-            except ValueError:
-                self._check(rest)
-                file.truncate(end)
-            else:
-                file.write(b"\n")
-
-    def _check(self, line: bytes) -> None:
-        if not _LINE_START.startswith(line[: len(_LINE_START)].rstrip(b"\0")):  # A power cut may leave zeros.
-            raise SetupError(f"{self.path} holds something other than a recording. Give --record a new file.")
+    def _open(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path)
+        db.execute("CREATE TABLE IF NOT EXISTS posts (source TEXT, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID")
+        return db

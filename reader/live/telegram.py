@@ -9,13 +9,15 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from ...model.posts import Post
+from ...model.times import from_ms
 from ...pipeline.errors import SetupError
 from ..formats.changes import LocationPairer
 from ..formats.decoding import decode
 from ..formats.telegram import BotMessage
 from .client import ServiceClient, read_token
 from .settings import KeywordMatcher, SourceSettings, check_names, check_url
-from .source import DAY, HOUR, RECENT, SECOND, SourceContext, SourceError
+from .source import DAY, HOUR, MINUTE, RECENT, SECOND, SourceContext, SourceError
+from .state import Versioned
 
 TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
 PAGE = 100
@@ -53,6 +55,12 @@ class BotReply(Struct):
     parameters: dict[str, int] = {}
 
 
+class Unpaired(Versioned, frozen=True):
+    """The latest texts and locations, which Telegram will not send again, and whose other half may still come."""
+
+    posts: list[Post] = []
+
+
 _REPLY = msgspec.json.Decoder(BotReply)
 _MESSAGE = msgspec.json.Decoder(BotMessage)
 
@@ -69,7 +77,8 @@ class TelegramSource:
         self._settings, self._context, self._token = settings, context, token
         self._client = ServiceClient(context, seconds=LONG_POLL_SECONDS + 10)
         self._keywords = KeywordMatcher(settings.keyword_groups()) if settings.keywords else None
-        self._locations = LocationPairer()
+        self._unpaired = context.state("unpaired", Unpaired())
+        self._locations = LocationPairer(self._unpaired.value.posts)
         self._offset: int | None = None  # The update after those that are safe and not yet confirmed.
         self._strangers: set[int] = set()
 
@@ -91,6 +100,10 @@ class TelegramSource:
         context.deliver(posts, watermark=now if caught_up else through, cursor=cursor)
         if posts:
             context.wait_until_safe()
+        # A message is dated by Telegram's clock, in whole seconds.
+        unpaired = Unpaired(posts=self._locations.waiting(from_ms(now - MINUTE if caught_up else through)))
+        if unpaired != self._unpaired.value:
+            self._unpaired.save(unpaired)
         self._offset = offset
 
     def _updates(self, *, wait: bool) -> list[dict[str, Raw]]:

@@ -22,7 +22,7 @@ from .values import BROKEN, Values
 
 _NOTICES = {
     *("delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning", "control"),
-    *("errors", "meta", "search_metadata", "friends", "event"),
+    *("errors", "meta", "search_metadata", "friends", "event", "erased"),
 }
 _WRAPPERS = (
     *("data", "statuses", "tweets", "posts", "results", "items", "features", "tweet", "post", "properties"),

@@ -41,6 +41,10 @@ def test_a_live_post_reaches_the_map_and_a_restart_carries_on_with_open_windows(
     replayed = roadpulse("replay", "heard.jsonl", "--no-serve", cwd=tmp_path).stdout
     assert json.loads(replayed)["message"] == alerts[0]["message"]
 
+    said = roadpulse("forget", "--author", posts[1]["author"], cwd=tmp_path, check=True).stderr
+    assert f"Lines erased in {tmp_path / 'heard.jsonl'}: 1." in said and "Not reached: exports" in said
+    assert "Terrible" not in (tmp_path / "heard.jsonl").read_text()
+
 
 @pytest.mark.parametrize("command", ["run", "serve"])
 def test_a_post_that_was_accepted_just_before_a_kill_is_stored_once_with_no_other_source(tmp_path, command):

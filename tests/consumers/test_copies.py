@@ -351,3 +351,21 @@ def test_a_live_run_keeps_two_copies_and_one_that_is_killed_holds_nothing_up(eng
             finally:
                 mongo.start()
             eventually(lambda: [each["text"] for each in mongo.documents(index)] == ["Heavy traffic at Dehiwala"])
+
+
+def test_forget_reaches_a_copy_that_a_replay_filled_and_another_replay_leaves_it_so(database, index, tmp_path):
+    posts = [
+        {"id": key, "created_at": f"2025-03-04T02:0{minute}:00Z", "author": author, "text": f"Heavy traffic at {place}"}
+        for minute, (key, author, place) in enumerate(
+            [("1", "Ann", "Borella"), ("1", "bob", "Dehiwala"), ("2", "cy", "Wellawatte")]
+        )
+    ]
+    for number, post in enumerate(posts):
+        (tmp_path / f"{number}.jsonl").write_text(json.dumps(post))
+    replay = "replay", "0.jsonl", "1.jsonl", "2.jsonl", "--no-serve", "--store", "a.db", "--to", database.url(index)
+    roadpulse(*replay, cwd=tmp_path, check=True)
+    for whom in (("--author", "ann"), ("--post", "2")):
+        assert database.url(index) in roadpulse("forget", "--store", "a.db", *whom, cwd=tmp_path, check=True).stderr
+    assert [document["author"] for document in database.documents(index)] == ["bob"]
+    roadpulse(*replay, cwd=tmp_path, check=True)
+    assert [document["author"] for document in database.documents(index)] == ["bob"]

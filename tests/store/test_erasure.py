@@ -81,7 +81,7 @@ def test_the_command_forgets_a_post_or_says_how_to_ask_the_server(tmp_path):
         refused = roadpulse(*command)
         assert refused.returncode == 1
         assert """/api/forget --json '{"id": "zqid1"}'""" in refused.stderr
-    assert roadpulse(*command).stderr == "Forgot 1 post.\n"
+    assert roadpulse(*command).stderr.startswith("Forgot 1 post.\n")
     assert traces(tmp_path) == []
     with open_desk(tmp_path) as desk:
         now = desk.now()

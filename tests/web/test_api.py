@@ -155,7 +155,7 @@ def test_corrections_reach_searches_and_open_pages(tmp_path):
         site.post("alerts/acknowledge", id=site.get("alerts", acknowledged=False)["alerts"][0]["id"])
         assert [site.get("alerts", acknowledged=flag)["total"] for flag in (False, True)] == [0, 1]
         eventually(lambda: [alert for alert in heard(socket)["alerts"] if alert["acknowledged"]])
-        assert site.post("forget", id="a/1").json() == {"posts": 1}
+        assert site.post("forget", id="a/1").json()["posts"] == 1
         assert site.get("reports", kind="dismissed")["total"] == 1
 
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from hashlib import blake2b
 from itertools import count, groupby
 from typing import Any
 
@@ -212,6 +213,8 @@ class Session:
         if frame.cmd == "CONNECTED":
             self.product = frame.headers.get("server", ACTIVEMQ).partition("/")[0]
         if frame.cmd == "MESSAGE":
+            if self.product == RABBITMQ:
+                frame.headers["message-id"] = _lasting_id(frame.headers, frame.body)
             self._deliver(Incoming(frame.headers, frame.body, self))
         elif frame.cmd == "ERROR":
             self.end(self._explain(frame.headers.get("message", "an error"), frame.body.decode(errors="replace")))
@@ -234,6 +237,12 @@ class Session:
                 f"Check `user` in [broker], the password in {PASSWORD}, and that user's rights on the broker."
             )
         return ConnectionLostError(f"it said: {message}")
+
+
+def _lasting_id(headers: Headers, body: bytes) -> str:
+    """Return the sender's id for a message, or one from its content. RabbitMQ's own is new at each delivery."""
+    content = headers.get("timestamp", "").encode() + b" " + body
+    return headers.get("amqp-message-id") or blake2b(content, digest_size=7).hexdigest()
 
 
 def within(seconds: float) -> Waiting:

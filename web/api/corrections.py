@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Struct
 from pydantic import Field
 
+from ...app.forgetting import Elsewhere
 from ...model.alerts import Alert
 from ...store import corrections, posts
 from ...store.posts import StoredPost, stored
@@ -49,6 +50,8 @@ class ForgetRequest(RequestBody):
 
 class ForgetResult(Struct):
     posts: int
+    erased: list[str]  # Where else they were erased, a sentence each.
+    unreached: list[str]
 
 
 def add_to(routes: Routes, site: Site) -> None:
@@ -81,8 +84,10 @@ def add_to(routes: Routes, site: Site) -> None:
         return list_muted()
 
     def forget(given: ForgetRequest) -> ForgetResult:
-        """Deletes a post, or an author's posts, from the store and from the rules' memory. It cannot be undone."""
-        return ForgetResult(desk.forget(post_id=given.id, author=given.author, source=given.source))
+        """Deletes a post, or an author's posts, as `roadpulse forget` does. It cannot be undone."""
+        whom = given.id, given.author, given.source
+        elsewhere = site.forget_elsewhere(*whom) if site.forget_elsewhere else Elsewhere([], [])
+        return ForgetResult(desk.forget(post_id=given.id, author=given.author, source=given.source), *elsewhere)
 
     routes.add("POST", "/reports/dismiss", "Corrections", dismiss_report)
     routes.add("POST", "/reports/move", "Corrections", move_report)

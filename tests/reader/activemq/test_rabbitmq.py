@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from itertools import chain, islice
 
 import pytest
 
@@ -17,6 +18,7 @@ from roadpulse.reader.activemq.dead_letters import letters, remove
 from roadpulse.reader.activemq.producer import BrokerProducer
 from roadpulse.reader.activemq.reader import BrokerReader
 from roadpulse.transport.broker.connection import Connection
+from roadpulse.transport.broker.session import Outgoing
 from roadpulse.transport.broker.settings import PASSWORD, Broker
 from tests.pipeline.samples import cases, pool
 from tests.posts import recording
@@ -56,6 +58,20 @@ def test_listing_dead_letters_keeps_them_and_one_can_be_retried(mq, tmp_path):
         assert [cas.post for cas in flat(take(reader, 1))] == [messages([420])[0].post]
     assert len(remove(broker, None, retry=False)) == 449
     assert list(letters(broker)) == []
+
+
+def test_bare_text_keeps_its_id_and_leaves_one_dead_letter_however_often_it_comes(mq, tmp_path):
+    bodies = [(b"Jam", {}), (b"Flood", {}), (b"Jam", {"timestamp": "1700000000"}), (b"Jam", {"amqp-message-id": "7"})]
+    with Connection(broker := mq.broker()) as connection:
+        connection.send([Outgoing(broker.destination, *each) for each in bodies])
+        with reading(broker, tmp_path) as reader:  # It acknowledges nothing.
+            ids = [cas.post.id for cas in islice(chain.from_iterable(reader.batches()), 4)]
+        assert (len(set(ids)), ids[3]) == (4, "7")
+        connection.send([Outgoing(broker.destination, b"Jam")])  # As after a crash between its letter and its ack.
+    with reading(broker, tmp_path) as reader:
+        again = flat(take(reader, 5, annotate=lambda cas: setattr(cas, "failure", "no")))
+    assert [cas.post.id for cas in again] == [*ids, ids[0]]
+    assert [letter.id for letter in letters(broker)] == ids == remove(broker, None, retry=True)
 
 
 def test_a_topic_is_refused_by_name_and_gives_no_receipt(mq, tmp_path):

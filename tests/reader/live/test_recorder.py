@@ -2,8 +2,10 @@ import pytest
 
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.posts import Post
-from roadpulse.reader.live.state import Recorder
-from tests.recorded import at, read, write
+from roadpulse.reader.formats.changes import account_deletion, post_deletion
+from roadpulse.reader.live.recorder import Recorder
+from tests.programs import eventually
+from tests.recorded import at, read, read_and_count, write
 
 FIRST, SECOND, THIRD = (Post(id=key, text="Jam 🚗\nat the harbour") for key in "123")
 
@@ -47,3 +49,25 @@ def test_the_first_format_is_read_and_a_newer_one_is_refused(tmp_path):
     assert read(write(tmp_path / "first", line + "}\n")) == [post]
     with pytest.raises(RoadpulseError, match="line 2 was written by a newer roadpulse"):
         read(write(tmp_path / "newer", f'{line}}}\n{line},"roadpulse_format":2}}\n'))
+
+
+def test_what_is_deleted_at_its_source_is_erased_and_the_file_goes_on(tmp_path):
+    def post(key, author, hour, source="x", **more):
+        return Post(id=key, created_at=at(2025, 3, 4, hour), author=author, text="Jam 🚗", source=source, **more)
+
+    gone = [post("1", "ann", 1), post("2", "ann", 2, original_id="1"), post("3", "bob", 3)]
+    kept = [post("1", "bob", 1, "rss"), post_deletion("x", "1", at(2025, 3, 4, 4))]
+    kept += [account_deletion("x", "bob", at(2025, 3, 4, 4)), post("4", "bob", 5)]
+    recorded(path := tmp_path / "posts.jsonl", *gone, *kept[:-1])
+    Recorder(path).erase_deleted()
+    recorded(path, kept[-1])
+    assert read_and_count(path) == (kept, {"not a post": 3})
+
+
+def test_a_run_erases_a_deleted_post_from_its_recording(bluesky, follow, clock, tmp_path):
+    run = follow(record=(path := tmp_path / "posts.jsonl")).connected()
+    uri = bluesky.post("Jam at my door")
+    run.texts(1)
+    bluesky.delete(uri)
+    run.texts(2)
+    eventually(lambda: setattr(clock, "time", clock.time + 60_000) or "my door" not in path.read_text())

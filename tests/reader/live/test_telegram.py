@@ -88,6 +88,23 @@ def test_a_shared_location_goes_with_what_its_sender_writes_before_or_after(bot,
     ]
 
 
+@pytest.mark.parametrize("halves", [("Crash", ""), ("", "Crash")])
+def test_a_restart_does_not_part_a_location_from_its_text(bot, start, clock, tmp_path, halves):
+    def send(text):
+        bot.post(text, **{} if text else HERE)
+        eventually(lambda: not bot.updates)
+
+    run = start().connected()
+    send(halves[0])
+    run.stop()
+    run = start().connected()
+    send(halves[1])
+    assert (run.texts(1), run.posts[0].point) == (["Crash"], Point(6.9, 79.8, 20))
+    clock.time += 7 * MINUTE
+    send("/start")
+    assert "Crash" not in (tmp_path / "state/telegram-unpaired.json").read_text()
+
+
 def test_no_update_is_confirmed_before_its_post_is_safe(bot, start):
     run = start(start=False)
     run.gives_receipts = False
