@@ -1,6 +1,7 @@
 """The region and the flow of annotators that the settings ask for, here, in worker processes or on a cluster."""
 
 import gc
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from ..annotators.plugins import python
 from ..annotators.plugins.plugin import ErrorThreshold, Plugin
 from ..annotators.plugins.program import Framing, Program
+from ..annotators.plugins.time_limit import TIMEOUT, TimeLimited
 from ..annotators.region import Region, load_region
 from ..model.annotated import AnnotatedPost
 from ..model.posts import Post
@@ -49,16 +51,23 @@ def open_flow(settings: Settings, region: Region | None, *, alone: bool = False)
     return flow
 
 
-def open_workers(settings: Settings, region: Region | None, *, alone: bool = False) -> Executor:
-    """Set up the annotators in as many processes as the settings ask for."""
+def open_workers(settings: Settings, region: Region | None, *, alone: bool = False, lasting: bool = False) -> Executor:
+    """Set up the annotators in as many processes as the settings ask for.
+
+    A `lasting` run has by default a worker for the user's Python, so that no post can crash or freeze the run itself.
+    """
     # A user's annotator may hold a GPU or gigabytes, so it is copied only when the user asks.
     built_in = _stages(settings) == (TRAFFIC,) and TRAFFIC not in settings.annotators
     count = settings.pipeline.workers or ("auto" if built_in else 1)
     recipe: Callable[[], Flow] = partial(_in_worker, settings, alone=alone)
-    if count != "auto" and count > 1:
-        return Workers(recipe, count)
+    tables = [_table(name, settings) for name in names_in(_stages(settings)) if name != TRAFFIC]
+    limits = [table.timeout or TIMEOUT for table in tables if not table.given("command", "broker")]
+    apart = lasting and limits and not settings.pipeline.workers and os.name == "posix"
+    longest_silence = max(limits, default=TIMEOUT)
+    if count != "auto" and (count > 1 or apart):
+        return Workers(recipe, count, longest_silence=longest_silence)
     here = open_flow(settings, region, alone=alone)
-    return Workers(recipe, cores(), here) if count == "auto" and cores() > 1 else here
+    return Workers(recipe, cores(), here, longest_silence) if count == "auto" and cores() > 1 else here
 
 
 def open_cluster(settings: Settings, region: Region | None, address: str) -> Executor:
@@ -148,14 +157,14 @@ def _factory(name: str, table: AnnotatorSettings, settings: Settings) -> Callabl
         start = partial(Program, table.command, framing, folder=folder, **limits)
         return lambda: python.FunctionAnnotator(name, program := start(), program.close)
     if table.spacy:
-        return partial(python.load_spacy, name, table.spacy, options, folder)
+        return partial(TimeLimited, partial(python.load_spacy, name, table.spacy, options, folder), **limits)
     if not (table.python or ":" in name or name in python.installed()):
         known = dict.fromkeys([TRAFFIC, *python.installed(), *(each for each in settings.annotators if each != name)])
         raise SetupError(
             f"There is no annotator {name!r}. Choose from {', '.join(known)}, or give it a table "
             f"[annotators.{name}] with one of python, spacy, command and broker."
         )
-    return partial(python.load, name, table.python or name, options, folder)
+    return partial(TimeLimited, partial(python.load, name, table.python or name, options, folder), **limits)
 
 
 def _sees_cases(name: str, settings: Settings) -> bool:

@@ -57,7 +57,6 @@ _T = TypeVar("_T", bound=Struct)
 
 _ONLY_WITH = {
     "options": ("python", "spacy"),
-    "timeout": ("command", "broker"),
     "retries": ("command", "broker"),
     **dict.fromkeys(["input", "reply", "input_end", "output_end"], ("command",)),
 }

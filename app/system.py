@@ -128,14 +128,16 @@ class System(ExitStack):
             producer, jobs = self.own(BrokerProducer(broker, stop=self.stop)), []
         else:
             producer, reader = self.open_queue(None)
-            jobs = [self.open_pipeline(reader, [self.connect(desk, "direct")])]
+            jobs = [self.open_pipeline(reader, [self.connect(desk, "direct")], lasting=True)]
         with self.running(*jobs):
             Live(submissions, state=self.settings.cursors, ticks=False).run(Publisher(producer), self.stop)
 
-    def open_pipeline(self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None) -> Job:
+    def open_pipeline(
+        self, reader: CollectionReader, consumers: Sequence[Consumer], *, ray: str | None = None, lasting: bool = False
+    ) -> Job:
         """Set up the annotators. Return the job that takes the reader's posts through them to the consumers."""
         settings, region = self.settings, self.region
-        flow = self.own(open_cluster(settings, region, ray) if ray else open_workers(settings, region))
+        flow = self.own(open_cluster(settings, region, ray) if ray else open_workers(settings, region, lasting=lasting))
         return partial(run.run, reader, flow, consumers, self.stats, self.stop, size=settings.pipeline.batch)
 
     def open_consumers(self, wanted: Sequence[ConsumerSettings | str]) -> list[Consumer]:

@@ -14,7 +14,9 @@ from _posts import ROADPULSE, recording, store, stored, stored_incidents
 from roadpulse.consumers.exports import ALERTS, REPORTS
 from tests.opensearch import OpenSearch
 
-MAIN = {"place": "locations[0].name"} | {name: f"locations[0].{name}" for name in ("road", "lat", "lon", "precision_m")}
+MAIN = {"place": "locations[0].name", "exact_id": "id", "exact_original_id": "original_id"} | {
+    name: f"locations[0].{name}" for name in ("road", "lat", "lon", "precision_m")
+}
 SOURCES = {
     "reports": "(SELECT line AS record FROM posts JOIN lines USING (key) WHERE kind = 'report' ORDER BY time)",
     "alerts": "(SELECT alert AS record FROM alerts ORDER BY time)",

@@ -19,10 +19,13 @@ Record = dict[str, Any]
 _MAIN = {"place": "name", **{name: name for name in ("road", "lat", "lon", "precision_m")}}
 """The columns for a report's main location, and the fields of `Spot` that they hold."""
 
+_EXACT = {"exact_id": "id", "exact_original_id": "original_id"}
+"""Ids again, with an apostrophe before a number, since a spreadsheet keeps only 15 of its digits."""
+
 REPORTS = (
     *("id", "created_at", "author", "text", "original_id", "report", "planned", "confidence"),
     *("level", "incident", "direction", "lanes", *_MAIN, "other_places", "annotations", "fields"),
-    *("status", "source", "poster", "url", "language"),
+    *("status", "source", "poster", "url", "language", *_EXACT),
 )
 ALERTS = (
     *("id", "time", "rule", "message", "place", "lat", "lon", "level", "incident"),
@@ -56,6 +59,8 @@ def _write_csv(output: BinaryIO, lines: Iterable[str], columns: Sequence[str]) -
     for _, record in _records(lines, (*columns, "shape")):
         if "geometry" in columns:
             record["geometry"] = _well_known_text(record)
+        for column, name in _EXACT.items() if "exact_id" in columns else ():
+            record[column] = f"'{key}" if (key := record.get(name)) and key.isdecimal() else key
         table.writerow(_cells(map(record.get, columns)))
 
 

@@ -68,6 +68,10 @@ def check_needs(component: FlowStep | Consumer, given: Iterable[str], steps: Ite
         raise SetupError(f"{component.name} needs {need}, which nothing before it in the flow gives. {mend}")
 
 
+def copy_of(cas: Cas) -> Cas:
+    return Cas(cas.post, cas.stamp, [*cas.annotations], {**cas.results}, {**cas.fields}, cas.failure, {**cas.scratch})
+
+
 def _pooled(stages: Sequence[Stage]) -> Iterator[list[Pool]]:
     """Yield the pools of each stage. Plain annotators in a row share a thread, since they may share state."""
     for plain, group in groupby(stages, lambda stage: not isinstance(stage, list | Pool)):
@@ -85,11 +89,7 @@ def _pool_of(annotators: list[Annotator]) -> Pool:
 
 def _branch(work: Future[AnnotatedBatch]) -> AnnotatedBatch:
     """Copy a batch, so that steps that run side by side see nothing of each other."""
-    copies = [
-        Cas(cas.post, cas.stamp, [*cas.annotations], {**cas.results}, {**cas.fields}, cas.failure, {**cas.scratch})
-        for cas in work.result().batch
-    ]
-    return AnnotatedBatch(copies, {})
+    return AnnotatedBatch([*map(copy_of, work.result().batch)], {})
 
 
 def _merge(work: Future[AnnotatedBatch], branches: list[Future[AnnotatedBatch]]) -> AnnotatedBatch:

@@ -1,5 +1,6 @@
 """Threads for annotators. They are daemons, unlike a ThreadPoolExecutor's, so one that hangs cannot block an exit."""
 
+import ctypes
 import math
 import queue
 import threading
@@ -86,6 +87,12 @@ class Pool:
         for copy in self._copies:
             if copy.done():
                 copy.result()
+
+    def abandon(self) -> None:
+        """Close without waiting. A copy that is at work is interrupted, as soon as it runs Python code."""
+        self._stop_copies()
+        for thread in self._began.copy():
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
 
     def _stop_copies(self) -> None:
         with self._lock:

@@ -32,7 +32,7 @@ def serve(name: str, rpc_port: int | None, settings: Settings) -> None:
     broker = settings.broker if "broker" in given() else broker_of(name, settings) or settings.broker or Broker()
     jobs: list[Job] = []
     with System(_served(name, settings)) as system:
-        flow = system.own(open_workers(system.settings, system.region, alone=True))
+        flow = system.own(open_workers(system.settings, system.region, alone=True, lasting=True))
         if rpc_port is not None:
             say(f"Serving {name} to MessagePack-RPC at {HOST}:{system.enter_context(rpc_server(name, flow, rpc_port))}")
         if broker and (rpc_port is None or "broker" in given()):
@@ -47,7 +47,7 @@ def _served(name: str, settings: Settings) -> Settings:
     table = settings.annotators.get(name)
     tables: dict[str, AnnotatorSettings] = {}
     if table and name != TRAFFIC:
-        limits = {} if table.command else {"timeout": None, "retries": None}
+        limits = {} if table.command else {"retries": None}
         tables[name] = replace(table, broker=None, fields={}, max_errors=None, on_errors=None, **limits)
     region = settings.region if name == TRAFFIC else "none"
     return replace(settings, region=region, pipeline=replace(settings.pipeline, flow=(name,)), annotators=tables)

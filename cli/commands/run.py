@@ -32,7 +32,7 @@ def run(record: Path | None, via: str, settings: Settings) -> None:
             system.open_receivers(desk)
         producer, reader = system.open_queue(settings.broker)
         consumers = [system.connect(desk, via), *system.open_consumers(receivers_in(settings))]
-        pipeline = system.open_pipeline(reader, consumers)
+        pipeline = system.open_pipeline(reader, consumers, lasting=True)
         source, health = " and ".join(live.titles), partial(health_of, live, system)
         open_dashboard(
             system, desk, source=source, sources=live.status, stats=system.stats, health=health, submissions=submissions

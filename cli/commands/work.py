@@ -27,7 +27,7 @@ def work(to: tuple[str, ...], settings: Settings) -> None:
     wanted = [table_for(url, settings, serve) for url in to] or listed or [table_for(here, settings, serve)]
     broker = settings.broker or Broker()
     with System(settings) as system:
-        pipeline = system.open_pipeline(system.open_reader(broker), system.open_consumers(wanted))
+        pipeline = system.open_pipeline(system.open_reader(broker), system.open_consumers(wanted), lasting=True)
         shown = ", ".join(each.url.partition("?")[0] for each in wanted)  # A query may hold a key.
         say(f"Working from {broker.url} to {shown} (Ctrl-C stops it)")
         with system.running(pipeline):

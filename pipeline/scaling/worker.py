@@ -31,10 +31,7 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Or each w
 
 
 class Worker:
-    """The parent's end.
-
-    A call raises `BrokenExecutor` if the worker ends before it answers, and `TimeoutError` if it was ended for silence.
-    """
+    """The parent's end. A call raises `BrokenExecutor` if the worker dies or freezes before it answers."""
 
     def __init__(self, recipe: Recipe, patience: float) -> None:
         self._pipe, theirs = Pipe()
@@ -53,7 +50,7 @@ class Worker:
         self._ready = False
         self.death: str | None = None
         self._reported = Health()
-        self._silence = 0.0
+        self._silence = self._granted = 0.0
         self._patience = self._usual_patience = patience
         self._frozen = False
 
@@ -90,16 +87,16 @@ class Worker:
             self.death = "no sign of life" if self._frozen else death
             self._pipe.close()
         while self._awaited:
-            self._awaited.popitem()[1].set_exception(self._error())
+            self._awaited.popitem()[1].set_exception(BrokenExecutor(self.death))
 
     def process(self, batch: list[Cas], patience: float = 0) -> AnnotatedBatch:
-        """Annotate a batch, and from now on bear with at least `patience` seconds of silence."""
-        self._patience = max(self._patience, patience)
+        """Annotate a batch, and bear with at least `patience` seconds of silence until the next."""
+        self._granted = patience
         posts, reply = annotatable(batch), Future[bytes]()
         request = wire.request(posts)
         with self._writing, suppress(OSError):  # If it has just died, `listen` says so.
             if self.death:
-                raise self._error()
+                raise BrokenExecutor(self.death)
             number = next(self._numbers).to_bytes(_NUMBER)
             self._awaited[number] = reply
             self._pipe.send_bytes(number + request)
@@ -121,12 +118,9 @@ class Worker:
         while not self.death:
             time.sleep(_BEAT_SECONDS)
             self._silence += _BEAT_SECONDS
-            if self._awaited and self._silence > self._patience:
+            if self._awaited and self._silence > max(self._patience, self._granted):
                 self._frozen = True
                 self._child.end()
-
-    def _error(self) -> Exception:
-        return TimeoutError() if self._frozen else BrokenExecutor(self.death)
 
 
 def _serve(pipe: Connection) -> None:

@@ -29,7 +29,8 @@ CALM = 60.0
 """Seconds for which this process could have done all the work with ease before the others end."""
 
 FROZEN = 5.0
-"""Seconds of silence after which a worker is replaced. Its posts get twice as long in the next, and so on."""
+"""Seconds of silence after which a worker is replaced. An annotator that holds Python's lock is silent too, so
+its posts then get the `longest_silence`."""
 
 _BUSY, _EASY = 0.8, 0.5  # Shares of the time.
 _TRIES = 3
@@ -53,7 +54,8 @@ class _Load:
 class Workers:
     """Runs `count` worker processes. With `here`, that flow is the first, and others run only for a backlog."""
 
-    def __init__(self, recipe: Recipe, count: int, here: Flow | None = None) -> None:
+    def __init__(self, recipe: Recipe, count: int, here: Flow | None = None, longest_silence: float = 60) -> None:
+        self._longest_silence = longest_silence
         self._recipe, self._most, self._here = recipe, count, here
         self._changed = threading.Condition()
         self._started: set[Worker] = set()
@@ -123,15 +125,8 @@ class Workers:
             raise self._failure
 
     def _process(self, batch: list[Cas], worker: Worker | None, *, alone: bool = False) -> AnnotatedBatch:
-        """Annotate a batch in the room that was reserved for it, or in another worker's if that one is frozen."""
-        patience = FROZEN
-        while True:
-            with suppress(TimeoutError):
-                return self._process_once(batch, worker, alone, patience)
-            worker, patience = self._reserve(alone=alone), 2 * patience
-
-    def _process_once(self, batch: list[Cas], worker: Worker | None, alone: bool, patience: float) -> AnnotatedBatch:
-        seconds = 0.0
+        """Annotate a batch in the room that was reserved for it."""
+        seconds, patience = 0.0, self._longest_silence if alone else 0
         try:
             annotated = worker.process(batch, patience) if worker else cast(Flow, self._here).process(batch)
             seconds = sum(annotated.seconds.values())

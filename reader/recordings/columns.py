@@ -17,7 +17,7 @@ from .context import excerpt
 
 # The best name comes first. Case, spaces and punctuation do not count.
 _NAMES = {
-    "id": "id_str tweet_id status_id post_id id message_id tweet_id_str uri",
+    "id": "exact_id id_str tweet_id status_id post_id id message_id tweet_id_str uri",
     "date": """created_at tweet_created tweet_created_at created_at_utc created created_utc created_date created_on
         creation_date date_created datetime datetime_utc timestamp timestamp_utc timestamp_ms tweet_timestamp posted_at
         posted_on published_at publish_date tweet_date post_date date_posted tweet_at date date_utc utc_date posted
@@ -29,9 +29,9 @@ _NAMES = {
     "text": """full_text text tweet_text tweet raw_content content tweet_content original_tweet post_text status_text
         message body post tweets sentiment_text record_text""",
     "long_text": "note_tweet_text note_post_text extended_tweet_full_text",
-    "original_id": """original_id referenced_tweets_retweeted_id retweeted_status_id_str retweeted_status_id
-        retweet_status_id retweet_id retweet_or_quote_id retweeted_tweet_id retweet_tweet_id retweeted_id
-        source_tweet_id retweeted_status retweeted_tweet referenced_tweets""",
+    "original_id": """exact_original_id original_id referenced_tweets_retweeted_id retweeted_status_id_str
+        retweeted_status_id retweet_status_id retweet_id retweet_or_quote_id retweeted_tweet_id retweet_tweet_id
+        retweeted_id source_tweet_id retweeted_status retweeted_tweet referenced_tweets""",
     "original_author": """retweeted_username retweeted_status_user_screen_name retweet_screen_name
         retweet_or_quote_screen_name retweeted_user retweeted_tweet_user_username retweeted_tweet_author_username
         retweet_author_username""",

@@ -146,7 +146,7 @@ class PostBuilder:
             lack = f"is in {excerpt(name)}, which does not tell one zone" if name else "has no time zone"
             raise InputError(
                 f"{self._context.where(row.line)}: {excerpt(row.time)} in column {excerpt(row.time_column)} {lack}. "
-                "Give the zone, as in --timezone Asia/Colombo or --timezone UTC."
+                f"Give the zone, as in --timezone Asia/Colombo or --timezone {'America/Chicago' if name else 'UTC'}."
             )
         time = datetime.combine(local, local.time(), zone).astimezone(UTC)
         if ":" not in row.time and not (local.hour or local.minute or local.second):
@@ -158,7 +158,10 @@ class PostBuilder:
         usual = self._context.zone
         if name in NOTHING or (usual and name.isalpha() and name == usual.tzname(local)):
             return usual
-        return zone_named(name) or (usual if self._context.zone_is_stated else None)
+        if name == "CST" and str(usual).startswith(("America/", "US/", "Canada/")):
+            return zone_named("-06:00")
+        settles = self._context.zone_is_stated and usual and usual.tzname(local) != "UTC"  # UTC has no other name.
+        return zone_named(name) or (usual if settles else None)
 
 
 def _true_time(row: Draft, local: datetime, key: str) -> datetime | None:

@@ -18,6 +18,7 @@ Cells = list[tuple[int, list[str]]]
 HEAD_ROWS = 50
 """How far down a header may stand."""
 _MAX_RECORD = 1_000_000  # A quote that is still open after so many characters was never meant as one.
+_ALIKE = 3  # So many rows show how a column is written.
 _SENTIMENT140 = re.compile(r"[024]\t\d+\t\w{3} \w{3} \d\d [\d:]{8} \w+ \d{4}\t")
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
@@ -110,7 +111,7 @@ def read_delimited(text: TextFile, context: ReadContext, *, named_as_table: bool
             raise no_header(rows, context)
         else:
             return None
-    return read_table(_split(text, dialect, len(header.columns.header), context), header, context, dialect.delimiter)
+    return read_table(_split(text, dialect, header.columns, context), header, context, dialect.delimiter)
 
 
 def _looks_like_a_table(rows: Sequence[list[str]], dialect: Dialect) -> bool:
@@ -130,18 +131,41 @@ def _splittings(head: str) -> Iterator[tuple[Dialect, list[list[str]]]]:
         yield dialect, list(dialect.reader(lines, strict=False))
 
 
-def _split(text: TextFile, dialect: Dialect, width: int, context: ReadContext) -> Iterator[Cells]:
-    """Yield the rows. `width` is the header's, by which a broken row is known."""
+def _split(text: TextFile, dialect: Dialect, columns: RowReader, context: ReadContext) -> Iterator[Cells]:
+    """Yield the rows. A broken one is known by the header's width."""
     rest: list[str] = []
-    number = 1
+    number, above, width = 1, Cells(), len(columns.header)
     for number, lines in text.lines():
         number -= len(rest)
         lines = rest + lines
         rows, used = _rows(number, lines, dialect, width, context, last=False)
         rest = lines[used:]
         number += used
+        if (
+            rows
+            and width - 1 in columns.used
+            and not (rest or lines[-1].endswith(("\n", "\r", '"', dialect.delimiter)))
+        ):
+            _check_last_cell(rows, above, context)
+        above = (above + rows[-_ALIKE:])[-_ALIKE:]
         yield rows
     yield _rows(number, rest, dialect, width, context, last=True)[0]
+
+
+def _check_last_cell(rows: Cells, above: Cells, context: ReadContext) -> None:
+    """Deal with a last row that has no line end, as a cut one has not, and many whole ones."""
+    line, cells = rows[-1]
+    before = [each[len(cells) - 1] for _, each in (above + rows[:-1])[-_ALIKE:] if len(each) >= len(cells)]
+    if len(before) == _ALIKE and all(_is_start_of(cells[-1], each) for each in before):
+        context.skip(rows.pop()[0], CUT_OFF)
+    else:
+        context.warn("end", f"{context.where(line)} has no line end. If the file was cut, so is its last cell.")
+
+
+def _is_start_of(cell: str, other: str) -> bool:
+    """Say whether a cell could be what a cut leaves of a time or a long id that is written like another."""
+    cell, other = re.sub(r"\d", "0", cell), re.sub(r"\d", "0", other)
+    return other.count("0") >= 12 and 0 < len(cell) < len(other) and other.startswith(cell)
 
 
 def _rows(

@@ -23,7 +23,8 @@ _DAY_AND_MONTH = re.compile(r"(?<!\d)(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\
 _BESIDE_A_DATE = re.compile(r"\W*((mon|tue|wed|thu|fri|sat|sun)\w*)?\W*(at|on|um|à)?\W*(uhr|hrs|h)?", re.IGNORECASE)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+−-])(\d\d?):?(\d\d)?")
 _EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
-# Those that mean one thing the world over, and the American ones that RFC 5322 fixes. IST and BST are neither.
+# Those that mean one thing the world over, and the American ones that RFC 5322 fixes. IST and BST are neither,
+# and CST is China's too.
 _ABBREVIATIONS = {
     "Z": 0,
     "UT": 0,
@@ -37,7 +38,6 @@ _ABBREVIATIONS = {
     "EEST": 3,
     "EST": -5,
     "EDT": -4,
-    "CST": -6,
     "CDT": -5,
     "MST": -7,
     "MDT": -6,

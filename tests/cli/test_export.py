@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 import shapely
@@ -135,6 +136,14 @@ def test_an_export_reads_back_as_the_same_posts(tmp_path_factory, format, texts)
     assert [post for batch in Recordings([path]).in_file_order() for post in batch] == [cas.post for cas in cases]
     if format == "csv":
         assert not any(cell.startswith(tuple("=+-@\t\r")) for row in rows(path.read_bytes()) for cell in row.values())
+
+
+def test_long_ids_outlive_a_spreadsheet(tmp_path):
+    cas, output = said(0, "amal", "heavy", id="1764000000000000123", original_id="1764000000000000001"), io.BytesIO()
+    exports.write(output, [fast_json.encode(to_annotated_post(cas)).decode()], exports.REPORTS, "csv")
+    saved, rounded = re.subn(rb"(?<=[\n,])1764\d{15}(?=,)", b"1.764E+18", output.getvalue())
+    (tmp_path / "saved.csv").write_bytes(saved)
+    assert (rounded, list(Recordings([tmp_path / "saved.csv"]).in_file_order())) == (2, [[cas.post]])
 
 
 @formats

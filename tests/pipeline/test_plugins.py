@@ -220,7 +220,7 @@ def test_failures_in_a_row_past_the_threshold_stop_the_run(annotate):
         ('spacy = "absent"', "spaCy cannot load absent"),
         ("pool = 2", "There is no annotator 'a'. Choose from traffic, language"),
         ('python = "own:odd"\ncommand = ["cat"]', "only one of"),
-        ('python = "own:odd"\ntimeout = 5', "timeout goes only with command or broker"),
+        ('python = "own:odd"\nretries = 5', "retries goes only with command or broker"),
         ('command = ["cat"]\nstart = 2', "start cannot be more than pool"),
         ('command = ["cat"]\nfields.level = ""', "the Report stream has it"),
         ('broker = "localhost"', "is not a broker's URL"),
@@ -242,3 +242,45 @@ def test_the_api_runs_the_annotators_that_it_is_asked_for(settings):
         for names, message in [(["level"], "level needs words"), (["x"], "Choose from: words, level"), ([], "No ann")]:
             with pytest.raises(SetupError, match=message):
                 on_demand("heavy", names)
+
+
+HANGING = """
+    import os, re, threading
+    from pathlib import Path
+
+    def work(text):
+        try:
+            while text == "spin":
+                pass
+        finally:
+            Path(__file__).with_name(text).touch()
+        if text == "wait":
+            threading.Event().wait()
+        if text == "lock":
+            re.match("(a+)+$", "a" * 99 + "b")
+        if text == "crash":
+            os._exit(3)
+        return text
+"""
+
+
+def failures(project, module, texts, **options):
+    project.write(f"{module}.py", HANGING)
+    project.write("roadpulse.toml", f'pipeline.flow = ["a"]\n[annotators.a]\npython = "{module}:work"\ntimeout = 1')
+    with closing(open_workers(load(project.config), None, **options)) as flow:
+        batch = flow.submit(cases(*texts)).result(120).batch
+    assert [cas.results for cas in batch if not cas.failure] == [{"a": "jam"}] * texts.count("jam")
+    return [cas.failure for cas in batch if cas.failure]
+
+
+def test_a_post_on_which_python_hangs_is_set_aside_and_a_loop_is_ended(project):
+    late = "a: TimeoutError: it took over 1 s. If it needs that long, raise its `timeout`"
+    assert failures(project, "hanging", ["jam", "wait", "spin", "jam"]) == [late, late]
+    eventually((project.folder / "spin").exists)
+
+
+@pytest.mark.parametrize(("text", "death"), [("crash", "status 3"), ("lock", "no sign of life")])
+def test_a_lasting_run_outlives_a_post_that_ends_or_freezes_python(project, monkeypatch, text, death):
+    monkeypatch.setattr("roadpulse.pipeline.scaling.workers.FROZEN", 1)
+    [failure] = failures(project, "deadly", [text], lasting=True)
+    assert failure.endswith(death)

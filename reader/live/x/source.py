@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 
 import msgspec
 from msgspec.structs import replace
@@ -79,7 +79,8 @@ class XSource:
         # Buying what the cap kept out would use up the next day's reads too, and so on for ever.
         through = max(self._context.resume_from(_REACH), self._budget.today().forgone)
         span = last_id_at(through), last_id_at(until) if until else None
-        found = [post for query in self._queries for post in self._pages(partial(self._api.search, query, *span))]
+        searches = [self._pages(partial(self._api.search, query, *span)) for query in self._queries]
+        found = [post for turn in zip_longest(*searches) for post in turn if post]  # In turn, so they share the cap.
         if self._budget.left():
             # The posts' own times lead, so that a wrong clock here skips nothing.
             through = max(through, began - HOUR, min(max(map(_time, found), default=0), began - INDEXING))

@@ -124,6 +124,14 @@ def test_a_search_stops_at_the_cap_and_a_higher_cap_reads_the_rest(x, follow, aw
     assert follow(x={"daily_reads": 1000}).texts(400) == texts
 
 
+def test_queries_share_the_cap(x, follow, away):
+    numbered(x, 400, left := away(HOUR))
+    x.post("Crash", author="police", at=left + MINUTE)
+    run = follow(x={"daily_reads": 50, "queries": ["from:police"]})
+    run.problem("paused")
+    assert "Crash" in run.texts(len(x.served))
+
+
 @pytest.mark.parametrize("mode", ["stream", "poll"])
 def test_a_new_day_is_not_spent_on_what_the_cap_kept_out(x, follow, away, clock, mode):
     numbered(x, 100, away(HOUR))

@@ -209,6 +209,15 @@ def test_commas_in_an_unquoted_text_stay_if_it_is_last_and_are_reported_if_not(t
     assert read_and_count(path) == ([Post(id="2", text="jam")], {"more cells than the header": 1})
 
 
+def test_a_cut_in_the_last_cell_is_skipped_where_the_column_shows_it_and_else_is_named(tmp_path, caplog):
+    content = "text,date\n" + "".join(f"Jam,2022-06-02T09:1{minute}:00Z\n" for minute in range(4))
+    posts, skipped = read_and_count(write(tmp_path / "a.csv", content[:-8]), timezone="UTC")
+    assert (len(posts), skipped) == (3, {"cut off": 1})
+    assert len(read(write(tmp_path / "b.csv", content[:-1]))) == 4
+    assert [post.text for post in read(write(tmp_path / "c.csv", "id,text\n1,Jam at Bor"))] == ["Jam at Bor"]
+    assert "c.csv, line 2 has no line end" in caplog.text
+
+
 @pytest.mark.parametrize("cut", [SECOND.id[:9], "2022-06-02T09", 'bimsara,"Raja', "🚗\n", "🚗\nමර"])
 def test_a_cut_last_row_is_named_and_the_rest_is_read(tmp_path, caplog, cut):
     content = table(ROWS)

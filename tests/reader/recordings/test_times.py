@@ -96,6 +96,14 @@ def test_a_zone_name_that_could_be_several_is_not_guessed(times):
     assert times("2018-08-20 10:25 PST", default_timezone="Asia/Manila") == [INSTANT]
 
 
+def test_cst_is_american_only_in_america(times):
+    for zones in ({}, {"timezone": "UTC"}):
+        with pytest.raises(InputError, match=r"'CST'.*--timezone"):
+            times("2018-08-20 10:25 CST", **zones)
+    assert times("2018-08-20 10:25 CST", timezone="Asia/Shanghai") == [INSTANT]
+    assert times("2018-08-19 20:25 CST", default_timezone="America/Edmonton") == [INSTANT]
+
+
 def test_dates_that_could_be_either_way_are_not_guessed(times):
     with pytest.raises(InputError, match=r"column 'Posted' has '03/04/2021 08:00'.*--day-first or --month-first"):
         times("04/04/2021 08:00", "03/04/2021 08:00")
