@@ -26,10 +26,10 @@ OWN = """
     def work(text):
         held = pathlib.Path(__file__).with_name("held")
         if text == "hold" and not held.exists():
-            held.write_text(str(os.getpid()))
+            held.write_text(str(os.getppid()))
             time.sleep(300)
         time.sleep(0.01)
-        return [text, os.getpid()]
+        return [text, os.getppid()]
 """
 
 
