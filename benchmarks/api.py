@@ -226,8 +226,6 @@ def main():
         show("the timeline", partial(view, "/api/timeline", "counts"))
         show("the map at a past time", partial(view, "/api/moment", "posts", shares=(0.3, 0.5, 0.7, 0.9)))
         show("conditions.geojson", partial(view, "/api/conditions.geojson", "features"))
-        show("cifs.json", partial(view, "/api/cifs.json", "incidents"))
-        show("cifs.xml", partial(view, "/api/cifs.xml", b"<incident "))
         show("the websocket's snapshot", snapshot)
         show("POST /api/annotate, a post each", annotate, "/healthz as often", as_often, most=10_000, rate=True)
         show("closing an incident, and undoing that", close_and_undo)
