@@ -14,7 +14,6 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, astuple, replace
 
 from ..annotators.multilingual import Effort
-from ..desk.rules.contract import REPORT_ATTRIBUTES
 from ..desk.trust import Trust
 from ..model.errors import RoadpulseError
 from ..model.posts import account_name
@@ -242,6 +241,12 @@ class Settings(_Table, kw_only=True, frozen=True):
     web: WebSettings = field(default_factory=WebSettings)
 
     def __post_init__(self) -> None:
+        if self.annotators:
+            self._check_annotators()
+
+    def _check_annotators(self) -> None:
+        from ..desk.rules.contract import REPORT_ATTRIBUTES  # The rules are slow to import.
+
         taken = dict.fromkeys(REPORT_ATTRIBUTES, "the Report stream")
         for name, table in self.annotators.items():
             if not re.fullmatch(r"[\w-]+", name, re.ASCII):

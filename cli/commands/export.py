@@ -10,6 +10,7 @@ from ...app.settings import Settings
 from ...consumers import exports
 from ...model.annotated import INCIDENT_KINDS, LEVELS
 from ...model.incidents import IncidentStatus
+from ...model.times import parse_span
 from ...store import alerts as stored_alerts
 from ...store import incidents as stored_incidents
 from ...store import watches
@@ -74,7 +75,7 @@ def export(
         raise click.UsageError("--status and --incident jam go with --incidents.")
     with reading(settings, incidents=incidents) as store:
         zone = timezone_of(store, settings) if since or until or watch else "UTC"
-        start, end = _span(since, until, zone) if since or until else (None, None)
+        start, end = parse_span(since, until, zone)
         if road or place:
             from ...app.watches import with_map_names  # Regions are slow to import.
 
@@ -101,9 +102,3 @@ def export(
                 words=search, places=place, levels=level, incidents=incident, since=start, until=end, scope=scope
             )
             exports.write(sys.stdout.buffer, Search(store).lines(wanted), exports.REPORTS, format)
-
-
-def _span(since: str | None, until: str | None, zone: str) -> tuple[int | None, int | None]:
-    from ...web.api.routes import parse_span  # The web server is slow to import.
-
-    return parse_span(since, until, zone)

@@ -7,6 +7,7 @@ from fastapi import Query
 from ...desk.processor import RECENT, Changes
 from ...desk.recovery import PastMap
 from ...model.errors import NotFoundError
+from ...model.times import parse_span, parse_time
 from ...store import alerts, trends
 from ...store.alerts import AlertFilter
 from ...store.posts import stored
@@ -14,7 +15,7 @@ from ...store.search import Filter, Search
 from ...store.trends import Histogram, PlaceHistory
 from ..hub import Update, to_update
 from ..site import Site
-from .routes import At, Routes, Since, Until, parse_span, parse_time
+from .routes import At, Routes, Since, Until
 
 
 def add_to(routes: Routes, site: Site, search: Search) -> None:

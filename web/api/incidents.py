@@ -14,7 +14,7 @@ from ...desk.incidents import actions
 from ...model.alerts import Alert
 from ...model.annotated import Level
 from ...model.incidents import Action, IncidentStatus, IncidentType, TrackedIncident
-from ...model.times import to_ms
+from ...model.times import parse_span, to_ms
 from ...store import alerts, incidents, posts, words
 from ...store.alerts import AlertFilter
 from ...store.database import Store
@@ -24,7 +24,7 @@ from ...store.sql import Count
 from ..site import Site
 from .listing import Names, ScopeQuery, download
 from .places import Somewhere, spot_of
-from .routes import RequestBody, Routes, Since, Until, parse_span
+from .routes import RequestBody, Routes, Since, Until
 
 _FIRST_POSTS, _LAST_POSTS = 50, 150  # Of a story. Those between are only counted.
 

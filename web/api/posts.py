@@ -19,11 +19,11 @@ from pydantic import Field, model_validator
 from ...model.annotated import AnnotatedPost
 from ...model.errors import RoadpulseError
 from ...model.posts import MAX_TEXT, Point, Post
-from ...model.times import from_ms, now_ms
+from ...model.times import from_ms, now_ms, parse_time
 from ...transport.access import is_loopback
 from ..guard import Access
 from ..site import Site
-from .routes import RequestBody, Routes, parse_time
+from .routes import RequestBody, Routes
 
 MOST_AT_ONCE = 1000
 PUBLIC_TEXT = 500

@@ -1,19 +1,15 @@
 """What the endpoints share: how they are added and documented, and how they read bodies and times."""
 
 import inspect
-import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from functools import partial, wraps
 from typing import Annotated, Any, get_type_hints
-from zoneinfo import ZoneInfo
 
 import msgspec
 from fastapi import Depends, FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ...model.errors import RoadpulseError
-from ...model.times import LAST_TIME, to_ms
 
 _REFERENCE = "#/components/schemas/{name}"
 _ABOUT = """Times in answers are milliseconds since 1970, except inside a report or an alert. A refusal has the status
@@ -90,26 +86,6 @@ class Routes:
         document["security"] = [{}, {"token": []}]
         document["paths"]["/api/annotate"]["post"]["responses"]["200"]["content"]["text/html"] = {}
         return document
-
-
-def parse_time(text: str | None, zone: str, *, end: bool = False) -> int | None:
-    """Parse a request's time into milliseconds. With `end`, a bare date means the end of its day."""
-    if not text:
-        return None
-    try:
-        if re.fullmatch(r"-?[0-9]{9,18}|0", text):
-            time = int(text)
-        else:
-            given = datetime.fromisoformat(re.sub(r"(:[\d.]+) (?=\d\d:?\d\d$)", r"\1+", text))  # A bare + is a space.
-            given += timedelta(days=end and len(text) <= len("2024-03-04"))
-            time = to_ms(given if given.tzinfo else given.replace(tzinfo=ZoneInfo(zone)))
-    except (ValueError, OverflowError):
-        raise RoadpulseError(f"{text[:50]!a} is not a time. Write it as 2024-03-04 or 2024-03-04T07:30.") from None
-    return max(0, min(time, LAST_TIME))
-
-
-def parse_span(since: str | None, until: str | None, zone: str) -> tuple[int | None, int | None]:
-    return parse_time(since, zone), parse_time(until, zone, end=True)
 
 
 def _parameters_of(endpoint: Callable[..., Any]) -> list[str]:

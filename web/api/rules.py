@@ -13,11 +13,12 @@ from ...desk.rules import DEFAULT_RULES, Rules, backtest, lint, rulebook
 from ...desk.rules.expansion import THRESHOLDS, Expansion, Threshold, as_extension, extension
 from ...desk.rules.lint import RulesFault
 from ...model.errors import NotFoundError, RoadpulseError, RulesError
+from ...model.times import parse_span
 from ...store import alerts, rule_versions
 from ...store.alerts import AlertFilter
 from ...store.rule_versions import RulesVersion
 from ..site import Site
-from .routes import RequestBody, Routes, parse_span
+from .routes import RequestBody, Routes
 
 _PAGE = 50  # Versions.
 _LAST_VERSION = 2**62

@@ -11,6 +11,7 @@ from ...app.watches import with_map_names
 from ...consumers import exports
 from ...model.alerts import Alert
 from ...model.annotated import IncidentKind, Level
+from ...model.times import parse_span
 from ...store import alerts
 from ...store.alerts import AlertFilter
 from ...store.posts import StoredPost, stored
@@ -18,7 +19,7 @@ from ...store.search import Filter, Search
 from ...store.sql import Count
 from ..site import Site
 from .listing import Names, Paging, ScopeQuery, cursor_text, download
-from .routes import Routes, Since, Until, parse_span
+from .routes import Routes, Since, Until
 
 
 class ReportFilters(ScopeQuery):
