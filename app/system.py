@@ -260,5 +260,6 @@ class System(ExitStack):
                 shown, known = (
                     (f"{name}{outbox.RECIPIENT}{part}", f"{key} {digest(address):x}") if address else (name, key)
                 )
-                targets[shown] = Target(send, table.rules, known, pause, subscription)
+                url_mark = digest(url, address) % 2**24  # Too short to check guesses at a password against.
+                targets[shown] = Target(send, table.rules, known, pause, subscription, url_mark)
         return targets

@@ -6,13 +6,12 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model.annotated import LEVEL_NAMES
+from ..model.annotated import FREE, LEVEL_NAMES
 from ..model.incidents import ACTIVE, TrackedIncident
 from ..model.times import LAST_TIME, to_ms
 
 _HOUR = 3_600_000
 _MOST_PEOPLE = 2**53
-_FREE = ("clear", "light")
 
 
 class Condition(Struct, kw_only=True, gc=False):
@@ -76,7 +75,7 @@ class Board:
         had_incident = before.incident if time < before.incident_until else None
         if level:
             now.level, now.level_until = level, _end(time, row.get("level_lasts"))
-            now.level_since = before.level_since if had_level and (had_level in _FREE) == (level in _FREE) else time
+            now.level_since = before.level_since if had_level and (had_level in FREE) == (level in FREE) else time
         elif had_level and had_level != "clear":
             now.level, now.level_since, now.level_until = had_level, before.level_since, before.level_until
         if level == "clear":

@@ -196,7 +196,7 @@ class Desk:
         with self._lock:
             change = partial(operations.forget, trust=self.rules.trust, post_id=post_id, author=author, source=source)
             count = self._processor.revise(change, rebuild=lambda _: True)
-        erasure.scrub(self.store, alone=False)
+        erasure.scrub(self.store)
         return count
 
     def apply_rules(self, text: str, edited_version: int | None = None) -> int:

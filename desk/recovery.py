@@ -24,6 +24,9 @@ from .rules import Rules
 MOST_REPLAYED = 12_000
 """Rules that have no checkpoint are fed at least this many entries, which is more than come between two."""
 
+MOST_FOR_TOTALS = 200_000
+"""The same, for rules with totals or tables, which look back without end. That many take some seconds."""
+
 Moment = Literal["busy", "idle", "closing"]
 
 _CHECKPOINT_AFTER: dict[Moment, int] = {"busy": 8000, "idle": 1000, "closing": 1}  # Log entries.
@@ -54,7 +57,8 @@ class Checkpoints:
 
 def recent(db: Db, rules: Rules, clock: int) -> Position:
     """Return the position from which entries may still count for something."""
-    return min(log.before(db, clock - rules.lookback), log.back(log.end(db), MOST_REPLAYED))
+    entries = MOST_FOR_TOTALS if rules.expansion.keeps_totals else MOST_REPLAYED
+    return min(log.before(db, clock - rules.lookback), log.back(log.end(db), entries))
 
 
 def replay(db: Db, rules: Rules, start: Position, until: int, post_clock: int) -> Iterator[tuple[int, list[Alert]]]:

@@ -8,6 +8,8 @@ from .posts import Post
 
 Level = Literal["clear", "light", "moderate", "heavy", "standstill"]
 LEVELS: tuple[Level, ...] = get_args(Level)
+FREE: tuple[Level, ...] = ("clear", "light")
+"""The levels that are no jam."""
 LEVEL_NAMES: dict[int, Level | None] = dict(enumerate((None, *LEVELS)))
 """Levels as rules see them: 0 when none is stated, then 1 (clear) to 5 (standstill)."""
 LEVEL_NUMBERS: dict[Level | None, int] = {level: number for number, level in LEVEL_NAMES.items()}

@@ -1,6 +1,7 @@
 """The store's change feed, which each copy in another database reads from a bookmark of its own."""
 
 import secrets
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .sql import EACH, Db, last_key, listed, select
@@ -43,6 +44,12 @@ def next_update(db: Db, at: Bookmark) -> CopyUpdate:
     post = max(new) if len(new) == _PAGE else last_key(db, "posts")
     change = changes[-1][0] if changes else at.change
     return CopyUpdate(stale, dict(sorted(lines)), at._replace(post=post, change=change))
+
+
+def note_changes(db: Db, keys: Iterable[int]) -> None:
+    """Have the copies take these posts again, though their own rows are as they were."""
+    reports = f"SELECT key FROM posts WHERE key IN {EACH} AND kind != 'other' AND EXISTS (SELECT 1 FROM copies)"
+    db.execute(f"INSERT INTO changes (post) {reports}", (listed(keys),))
 
 
 def save_bookmark(db: Db, bookmark: Bookmark) -> None:

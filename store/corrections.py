@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ..model.annotated import AnnotatedPost, Spot
 from ..model.errors import NotFoundError, RoadpulseError
 from ..model.posts import account_name
-from . import alerts, blocks, posts, words
+from . import alerts, blocks, copies, posts, words
 from .posts import PostRecord
 from .sql import EACH, Db, as_json, listed
 
@@ -64,7 +64,10 @@ def mute(db: Db, author: str, muted: bool = True, source: str | None = None) -> 
     if not (account := account_name(author, source)):
         raise RoadpulseError("Name the author.")
     db.execute("INSERT OR IGNORE INTO muted VALUES (?)" if muted else "DELETE FROM muted WHERE account = ?", (account,))
-    return [key for (key,) in db.execute("SELECT key FROM posts WHERE ? IN (account, relay)", (account,))]
+    query = f"SELECT key FROM posts WHERE key IN {EACH} AND ? IN (account, relay)"
+    keys = [key for (key,) in db.execute(query, (words.maybe_by(db, account), account))]
+    copies.note_changes(db, keys)
+    return keys
 
 
 def muted(db: Db) -> list[str]:

@@ -14,7 +14,7 @@ _STEP = 500  # Rows in one transaction.
 SCRAPS = "scraps"
 """The name in `state` of whether forgotten posts may have left scraps in the file."""
 
-_SMALL = 50_000_000  # Bytes that can be written anew while receivers wait.
+_SMALL = 50_000_000  # Bytes that can be written anew in a moment.
 _READER_SECONDS = 40  # How long to wait for readers. The longest is a backtest.
 
 
@@ -54,27 +54,29 @@ def expire(store: Store, before: int) -> Iterator[tuple[str, int]]:
         yield "posts", len(some)
 
 
-def scrub(store: Store, *, alone: bool) -> None:
-    """Clear what deleting leaves behind: words in the index, copies in the journal, and scraps within pages.
+def scrub(store: Store) -> None:
+    """Clear what deleting leaves behind: words in the index, scraps within pages, and copies in the journal.
 
-    Only writing the file anew clears the scraps. Unless we are `alone`, a large file has to wait for `finish`.
+    Only writing the file anew clears the scraps, and writers wait meanwhile.
     """
-    with store.read() as db:
-        (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
     words.compact(store)
-    if alone or size < _SMALL:
-        _write_anew(store)
+    _write_anew(store)
     _empty_journal(store)
 
 
-def finish(store: Store, *, alone: bool = True) -> None:
-    """Scrub the store if forgotten posts may have left scraps in it."""
+def finish(store: Store, *, may_pause: bool = True) -> None:
+    """Scrub the store if forgotten posts may have left scraps. A large one is left as it is unless it `may_pause`."""
     with store.read() as db:
         has_scraps = state.load(db, SCRAPS, bool)
-    if has_scraps:
-        if alone:
-            logging.getLogger(__name__).info("Writing %s anew, to clear the scraps of forgotten posts.", store.path)
-        scrub(store, alone=alone)
+        (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+    if has_scraps and size < _SMALL:
+        scrub(store)
+    elif has_scraps and may_pause:
+        logging.getLogger(__name__).info("Writing %s anew, to clear the scraps of forgotten posts.", store.path)
+        scrub(store)
+    elif has_scraps:
+        words.compact(store)
+        _empty_journal(store)
 
 
 def _write_anew(store: Store) -> None:

@@ -13,7 +13,7 @@ from ..model.envelopes import to_line
 from ..model.errors import RoadpulseError
 from ..model.posts import Post, account_name, split_credit
 from ..model.times import LAST_TIME, to_ms
-from . import alerts, erasure, inbox, incidents, outbox, posts, state
+from . import alerts, erasure, inbox, incidents, outbox, posts, state, words
 from .incidents import IncidentFilter
 from .posts import Identity, PostRecord, digest, fingerprint
 from .sql import EACH, Db, insert, listed, select
@@ -26,7 +26,7 @@ _WORD = re.compile(r'[^\s",\[\]]*\w')
 
 class Forgotten(NamedTuple):
     posts: int  # How many went.
-    ids: set[str]  # Of those that were in the log.
+    records: list[PostRecord]  # Those that were in the log.
     incidents: set[str]  # The ids of those that they belonged to, which must now be worked out again.
 
 
@@ -82,7 +82,7 @@ def follow_deletion(db: Db, notice: Post, time: int) -> Forgotten:
         failed = db.execute("DELETE FROM failures WHERE account = ?", (account,)).rowcount
     else:
         test = "(id = ?1 OR original_id = ?1) AND coalesce(source = ?2, true)"
-        account, found = "", posts.records(db, test, notice.original_id, notice.source)
+        account, found = "", _with_versions(db, posts.records(db, test, notice.original_id, notice.source))
         test = "id = ? AND coalesce(json_extract(line, '$.source') = ?, true)"
         failed = db.execute(f"DELETE FROM failures WHERE {test}", (notice.original_id, notice.source)).rowcount
     if failed:
@@ -152,19 +152,32 @@ def _posts_with_id(db: Db, post_id: str, account: str) -> list[PostRecord]:
     found = posts.records(db, "(id = ?1 OR original_id = ?1) AND (?2 = '' OR account = ?2)", post_id, account)
     if len(accounts := {record.account or "no author" for record in found}) > 1:
         raise RoadpulseError(f"Several posts have that id. Give the author too: {', '.join(sorted(accounts)[:10])}.")
-    return found
+    return _with_versions(db, found)
+
+
+def _with_versions(db: Db, found: list[PostRecord]) -> list[PostRecord]:
+    """Add the earlier versions of these posts. One is still there if its edit called it over."""
+    versions = {record.key: record for record in found}
+    for record in found:
+        if first := record.post.original_id:
+            test = "(id = ?1 OR original_id = ?1) AND account IS ?2 AND source IS ?3"
+            versions |= {it.key: it for it in posts.records(db, test, first, record.account, record.post.source)}
+    return [versions[key] for key in sorted(versions)]
 
 
 def _check_other_sources(db: Db, name: str) -> None:
     """Raise an error if the name that was given has no posts, but is an account's on another source."""
-    query = "SELECT account FROM posts WHERE substr(account, instr(account, ':') + 1) = ? LIMIT 1"
-    for (account,) in db.execute(query, (name,)).fetchall():
+    query = f"SELECT account FROM posts WHERE key IN {EACH} AND substr(account, instr(account, ':') + 1) = ? LIMIT 1"
+    for (account,) in db.execute(query, (words.maybe_by(db, name), name)).fetchall():
         raise RoadpulseError(f"The store has no posts by {name}, but has some by {account}. Name that author.")
 
 
 def _posts_by(db: Db, account: str) -> list[PostRecord]:
-    name = account.rpartition(":")[2]
-    found = posts.records(db, "?1 IN (account, relay, lower(poster)) OR instr(lower(text), '@' || ?2)", account, name)
+    if (name := account.rpartition(":")[2]).isascii():
+        test = "?2 IN (account, relay) OR lower(poster) IN (?2, ?3) OR instr(lower(text), '@' || ?3)"
+        found = posts.records(db, f"key IN {EACH} AND ({test})", words.maybe_by(db, account), account, name)
+    else:  # SQLite knows only ASCII's lower case.
+        found = posts.records(db, "? IN (account, relay) OR poster NOT NULL OR instr(text, '@')", account)
     return [record for record in found if account == record.relay or _is_by(record.post, account)]
 
 
@@ -175,7 +188,7 @@ def _is_by(post: Post, account: str) -> bool:
 
 def _erase(db: Db, found: list[PostRecord], account: str) -> Forgotten:
     if not found:
-        return Forgotten(0, set(), set())
+        return Forgotten(0, [], set())
     keys, ids = [record.key for record in found], {record.post.id for record in found}
     affected = {link.incident for link in incidents.links(db, "post", keys)}
     gone = (
@@ -192,7 +205,7 @@ def _erase(db: Db, found: list[PostRecord], account: str) -> Forgotten:
         AND NOT EXISTS (SELECT 1 FROM alerts WHERE incident_id = incidents.id)"""
     db.execute(f"DELETE FROM actions WHERE incident IN (SELECT id FROM incidents WHERE {empty})", (listed(affected),))
     db.execute(f"DELETE FROM incidents WHERE {empty} AND id NOT IN (SELECT id FROM tracks)", (listed(affected),))
-    return Forgotten(len(found), ids, affected)
+    return Forgotten(len(found), found, affected)
 
 
 def _clear_alerts(db: Db, ids: set[str], account: str, since: int) -> None:

@@ -115,8 +115,8 @@ def _copy_posts_and_log(db: Db) -> None:
         "UPDATE posts SET source = 'x' WHERE length(id) > 14 AND abs((id >> 22) + 1288834974657 - created) < 2000"
     )
     db.execute("UPDATE posts SET dismissed = 1 WHERE key IN (SELECT key FROM old_dismissed)")
-    db.execute("""INSERT INTO spots SELECT spot, max(time), locations.level FROM posts JOIN locations ON post = key
-        WHERE kind = 'report' GROUP BY spot""")
+    db.execute("""INSERT INTO spots (id, time, level) SELECT spot, max(time), locations.level
+        FROM posts JOIN locations ON post = key WHERE kind = 'report' GROUP BY spot""")
     db.execute("DROP TABLE entries")
 
 
@@ -127,7 +127,7 @@ def _copy_alerts(db: Db) -> None:
     for (data,) in db.execute("SELECT value FROM old_state WHERE name = 'notified'").fetchall():
         for name, bookmark in msgpack.decode(data).items():  # What a target has not had now waits in the outbox.
             db.execute("UPDATE targets SET active = 0")
-            db.execute("INSERT INTO targets VALUES (?1, ?1, 1, 0)", (name,))
+            db.execute("INSERT INTO targets VALUES (?1, ?1, 1, 0, NULL)", (name,))
             outbox.add_alerts(db, after=bookmark)
 
 

@@ -1,6 +1,6 @@
 """The outbox: notifications that wait for each target, and those that a target has refused."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, json
@@ -14,6 +14,9 @@ RECIPIENT = ", recipient "
 
 NO_ALERT = 0
 """The `alert_key` of a message that is no stored alert, such as a bulletin."""
+
+BULLETIN_SENT = "bulletin "
+"""Before a target's key, the name in `state` of when its last bulletin was due."""
 
 _REMEMBERED = 30 * 86_400_000  # How long a target is known to have been told of what is no longer open.
 _decode = json.Decoder(Alert).decode
@@ -31,27 +34,42 @@ class Notification(Struct):
     alert_key: int
 
 
+class Listing(NamedTuple):
+    """A target, as a run lists it."""
+
+    key: str
+    name: str
+    url_mark: int | None
+
+
 class Dropped(NamedTuple):
     name: str
     waiting: int
 
 
-def set_targets(db: Db, names: Mapping[str, str], *, drop_others: bool) -> list[Dropped]:
-    """Say which targets new alerts are queued for: their names, by keys that outlast a change of name.
+def set_targets(db: Db, targets: Sequence[Listing], *, drop_others: bool) -> list[Dropped]:
+    """Say which targets new alerts are queued for.
 
-    A target whose key is new takes over from one of its name that is no longer listed, as when its URL was mended.
+    One whose key is new takes over from one that is no longer listed: from one of its URL, as when it was renamed,
+    or else from one of its name, as when its URL was mended.
     """
-    stored = dict(db.execute("SELECT key, name FROM targets"))
-    unlisted = {name: key for key, name in stored.items() if key not in names}
+    stored = {row[0]: Listing._make(row) for row in db.execute("SELECT key, name, url_mark FROM targets")}
+    unlisted = [stored[key] for key in sorted(stored.keys() - {target.key for target in targets})]
     replaced: list[str] = []
     db.execute("UPDATE targets SET active = 0")
-    for key, name in names.items():
-        old = None if key in stored else unlisted.get(name) or unlisted.get(name.partition(RECIPIENT)[0])
-        row = key, name, old, last_key(db, "alerts")
+    for key, name, url_mark in targets:
+        before = [
+            it.key for it in unlisted if url_mark is not None and it.url_mark == url_mark and it.key not in replaced
+        ]
+        before += [it.key for it in unlisted if it.name in (name, name.partition(RECIPIENT)[0])]
+        old = before[0] if before and key not in stored else None
         db.execute(
-            """INSERT INTO targets VALUES (?1, ?2, 1, coalesce((SELECT since FROM targets WHERE key = ?3), ?4))
-            ON CONFLICT DO UPDATE SET name = ?2, active = 1""",
-            row,
+            """INSERT INTO targets VALUES (?1, ?2, 1, coalesce((SELECT since FROM targets WHERE key = ?3), ?4), ?5)
+            ON CONFLICT DO UPDATE SET name = ?2, active = 1, url_mark = ?5""",
+            (key, name, old, last_key(db, "alerts"), url_mark),
+        )
+        db.execute(
+            "REPLACE INTO state SELECT ?1 || ?2, value FROM state WHERE name = ?1 || ?3", (BULLETIN_SENT, key, old)
         )
         columns = "alert_key, queued, amends, refused, alert"
         db.execute(

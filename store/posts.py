@@ -48,6 +48,11 @@ class PostRecord(Struct, array_like=True, gc=False):
     outdated: Sequence[str]  # The ids of its spots on which a newer report had come first.
     post: AnnotatedPost
 
+    @property
+    def person(self) -> str:
+        """The account. Each post with no author is taken to be from someone else."""
+        return self.account or f"#{self.key}"
+
 
 class Identity(NamedTuple):
     """What tells a post from a duplicate of it."""
@@ -62,10 +67,12 @@ class Identity(NamedTuple):
 
 
 class LastWord(NamedTuple):
-    """The latest report on a spot."""
+    """The latest report on a spot. The table `spots` explains the fields."""
 
     time: int
     level: Level | None
+    speaker: int | None
+    cleared: int
 
 
 _decode_records = json.Decoder(list[PostRecord]).decode
@@ -194,12 +201,12 @@ def post_ids(db: Db, source: str) -> list[str]:
 
 
 def last_words(db: Db, spots: Iterable[str]) -> dict[str, LastWord]:
-    rows = select(db, "id, time, level", f"FROM spots WHERE id IN {EACH}", listed(spots))
-    return {spot: LastWord(time, level) for spot, time, level in rows}
+    rows = select(db, "id, time, level, speaker, cleared", f"FROM spots WHERE id IN {EACH}", listed(spots))
+    return {spot: LastWord(*word) for spot, *word in rows}
 
 
 def save_last_words(db: Db, words: Mapping[str, LastWord]) -> None:
-    insert(db, "REPLACE INTO spots", "id time level", [(spot, *word) for spot, word in words.items()])
+    insert(db, "REPLACE INTO spots", "id time level speaker cleared", [(spot, *word) for spot, word in words.items()])
 
 
 def _row(r: PostRecord) -> tuple[Any, ...]:

@@ -112,7 +112,13 @@ CREATE VIEW lines AS SELECT key, id, account AS author, json_patch(
 CREATE TABLE failures (id TEXT NOT NULL, created INTEGER NOT NULL, account TEXT, line TEXT NOT NULL, UNIQUE (id, created));
 
 -- The latest report on each spot.
-CREATE TABLE spots (id TEXT PRIMARY KEY, time INTEGER NOT NULL, level TEXT) WITHOUT ROWID;
+CREATE TABLE spots (
+    id TEXT PRIMARY KEY,
+    time INTEGER NOT NULL,
+    level TEXT,
+    speaker INTEGER,  -- if it calls the spot free, a one-way mark of its author
+    cleared INTEGER NOT NULL DEFAULT 0  -- a jam from before this has been called over by a trusted account or two people
+) WITHOUT ROWID;
 
 -- Events of the streams that users' rules define. With the posts they are the log, from which the rules are rebuilt.
 CREATE TABLE events (
@@ -158,7 +164,8 @@ CREATE TABLE targets (
     key TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     active INTEGER NOT NULL,  -- the last run notified it
-    since INTEGER NOT NULL  -- the key of the last alert before it was first listed
+    since INTEGER NOT NULL,  -- the key of the last alert before it was first listed
+    url_mark INTEGER
 ) WITHOUT ROWID;
 
 -- Notifications until they are sent.
@@ -258,10 +265,6 @@ WHEN (old.kind != 'other' OR new.kind != 'other') AND EXISTS (SELECT 1 FROM copi
 BEGIN INSERT INTO changes (post) VALUES (old.key); END;
 CREATE TRIGGER post_deleted AFTER DELETE ON posts WHEN old.kind != 'other' AND EXISTS (SELECT 1 FROM copies)
 BEGIN INSERT INTO changes (post) VALUES (old.key); END;
-CREATE TRIGGER account_muted AFTER INSERT ON muted WHEN EXISTS (SELECT 1 FROM copies)
-BEGIN INSERT INTO changes (post) SELECT key FROM posts WHERE new.account IN (account, relay) AND kind != 'other'; END;
-CREATE TRIGGER account_unmuted AFTER DELETE ON muted WHEN EXISTS (SELECT 1 FROM copies)
-BEGIN INSERT INTO changes (post) SELECT key FROM posts WHERE old.account IN (account, relay) AND kind != 'other'; END;
 
 
 -- What follows is derived from the tables above.
@@ -279,11 +282,15 @@ CREATE TABLE checkpoints (post INTEGER NOT NULL, event INTEGER NOT NULL, snapsho
 CREATE TABLE blocks (number INTEGER PRIMARY KEY, edition INTEGER NOT NULL DEFAULT 0, columns BLOB);
 
 -- What is indexed of a post: its text, and the names of its kind of incident, so that "crash" finds every one.
+-- Each of its accounts is one word too, less its source. That costs a new post less than an index of accounts would.
 -- Sinhala is typed both with and without joiners, and an emoji's selector is a mark.
 CREATE VIEW texts AS
 SELECT key, replace(replace(replace(text, char(8204), ''), char(8205), ''), char(65039), ' ') || CASE incident
     WHEN 'accident' THEN ' accident crash' WHEN 'flood' THEN ' flood flooding' WHEN 'signal' THEN ' signal fault'
-    WHEN 'other' THEN ' incident' ELSE coalesce(' ' || incident, '') END AS text
+    WHEN 'other' THEN ' incident' ELSE coalesce(' ' || incident, '') END
+    || iif(account IS NULL, '', ' zq' || hex(substr(account, instr(account, ':') + 1)))
+    || iif(relay IS NULL, '', ' zq' || hex(substr(relay, instr(relay, ':') + 1)))
+    || iif(poster IS NULL OR poster = author, '', ' zq' || hex(lower(poster))) AS text
 FROM posts;
 
 -- Marks count as letters, since the vowels of Sinhala and Tamil are marks.

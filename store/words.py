@@ -59,6 +59,15 @@ def matching(db: Db, text: str, *, read_only: bool = False) -> Array:
     return np.fromstring(keys or "", np.int64, sep=",")
 
 
+def maybe_by(db: Db, account: str) -> str:
+    """Return the `listed` keys of the posts that an account wrote, passed on or is credited with, and some others."""
+    names = {account, account.partition(":")[2] or account, account.rpartition(":")[2]}
+    typed = spaced(account.rpartition(":")[2].translate(_AS_INDEXED).replace('"', " "))
+    query = " OR ".join([*(f"zq{name.encode().hex()}" for name in names), f'"rt {typed}"*', f'"mt {typed}"*'])
+    found = "SELECT rowid AS key FROM words WHERE words MATCH ? UNION ALL SELECT key FROM posts WHERE key > ?"
+    return db.execute(f"SELECT json_group_array(key) FROM ({found})", (query, _end(db))).fetchone()[0]
+
+
 def remove(db: Db, keys: str) -> None:
     """Take posts out of the index by their `listed` keys. Call it before they are deleted."""
     db.execute(

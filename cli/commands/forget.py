@@ -38,7 +38,7 @@ def forget(post: str | None, author: str | None, settings: Settings) -> None:
         elsewhere = forget_elsewhere(settings, store, post, author)
         with store.write() as db:
             count = operations.forget(db, settings.trust, post_id=post, author=author)
-        erasure.scrub(store, alone=True)
+        erasure.scrub(store)
     say(f"Forgot {count:,} post{'s' * (count != 1)}." if count else "The store has no such post.")
     for sentence in (*elsewhere.erased, *elsewhere.unreached):
         say(sentence)

@@ -66,6 +66,8 @@ def reconcile(db: Db, name: str) -> None:
         standing |= set() if now.withdrawn else {alert.rule}
         if alert.place and alert.place not in places and not now.withdrawn:
             now = _moved(now, incident.place, incident.road, incident.lat, incident.lon)
+        if "(" in now.message and not now.withdrawn:
+            now = _turned(now, incident.direction)
         _amend(db, key, alert, now)
 
 
@@ -92,6 +94,16 @@ def _moved(alert: Alert, place: str, road: str | None, lat: float, lon: float) -
     )
     before, after = next((form for form in forms if form[0] in alert.message), (old, place))
     return replace(alert, message=alert.message.replace(before, after, 1), place=place, lat=lat, lon=lon)
+
+
+def _turned(alert: Alert, direction: str | None) -> Alert:
+    """Put right the direction that an alert states."""
+    for language in map(built_in, CODES):
+        for way, words in language.tables["directions"].items():
+            if way != direction and f" ({words})" in alert.message:
+                right = f" ({language.say('directions', direction)})" if direction else ""
+                return replace(alert, message=alert.message.replace(f" ({words})", right, 1))
+    return alert
 
 
 def _amend(db: Db, key: int, before: Alert, now: Alert) -> None:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
-from ...model.incidents import Action, TrackedIncident
+from ...model.incidents import Action, IncidentType, TrackedIncident
 from ...model.times import LAST_TIME, to_ms
 from ...store import corrections, forgetting, incidents, posts, state
 from ...store.database import Store
@@ -16,9 +17,9 @@ from ...store.sql import EACH, Db, insert, listed
 from ..trust import Trust
 from . import announcements
 from .matching import LINGER, continues
-from .sightings import LIFETIMES, PLANNED_LIFETIME, Sighting, lifetime, sighting
+from .sightings import PLANNED_LIFETIME, Sighting, lifetime, sighting, sightings
 from .track import Track
-from .tracker import QUOTA, Tracker, quota_mark
+from .tracker import QUOTA, Tracker
 
 _AT_ONCE = 200
 _BACKFILL_STEP = 5000
@@ -70,10 +71,13 @@ def current(tracks: Iterable[Track], clock: int) -> list[Track]:
     return sorted((it for it in tracks if it.ended is None or it.ended + LINGER > clock), key=lambda it: it.id)
 
 
-def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, changed: bool = False) -> list[Track]:
+def retrack(
+    db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, changed: bool = False, dropped: bool = False
+) -> list[Track]:
     """Follow a correction of these posts. If their words or places have `changed`, they are matched anew.
 
-    An incident that only such a post had reported keeps its id, and so moves with it.
+    An incident that only such a post had reported keeps its id, and so moves with it. Posts that are `dropped` leave
+    their incidents, and join none.
     """
     links = incidents.links(db, "post", keys)
     names, linked = _put_off_old(db, tracker, (link.incident for link in links)), {link.post for link in links}
@@ -84,13 +88,14 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
     for incident in ended:
         names += _rejoin(db, tracker, incident, clock)
     # A post that came while its author was muted has no incident yet. It gets one if it is still current.
-    wanted = keys if changed else set(keys) - linked
+    wanted = () if dropped else keys if changed else set(keys) - linked
     since = 0 if changed else clock - PLANNED_LIFETIME
     for record in posts.records(db, f"key IN {EACH} AND time >= ? AND {posts.COUNTED}", listed(wanted), since):
         if record.key in linked or clock - record.time <= lifetime(record.post):
-            own = (link for link in links if link.post == record.key)
+            own = [link for link in links if link.post == record.key]
             left = {link.type: link.incident for link in own if not incidents.links(db, "incident", [link.incident])}
-            placed = {track.id: track.type for _, track in tracker.add(record, reuse=left)}
+            counted: list[IncidentType] = [link.type for link in own if link.counted and link.claim != "ended"]
+            placed = {track.id: track.type for _, track in tracker.add(record, left, counted)}
             save(db, tracker)
             names += placed
             for name, type in placed.items():
@@ -102,15 +107,16 @@ def retrack(db: Db, tracker: Tracker, keys: Sequence[int], clock: int, *, change
 
 def amend(db: Db, tracker: Tracker, record: PostRecord) -> tuple[list[Track], set[str]]:
     """Follow an edit or a deletion at the source. Return the incidents that it changed, and the deleted posts' ids."""
-    clock, before = record.entered, tracker.tracks.copy()
+    clock, deleted = record.entered, set[str]()
     if record.post.deletes:
-        _, deleted, names = forgetting.follow_deletion(db, record.post, record.time)
-        changed = rework(db, tracker, names, clock)
+        _, gone, names = forgetting.follow_deletion(db, record.post, record.time)
+        tracker.take_back((seen for each in gone for seen in _reported(each, tracker)), clock)
+        changed, deleted = rework(db, tracker, names, clock), {each.post.id for each in gone}
     else:
-        deleted, names = set[str](), {link.incident for link in incidents.links(db, "post", [record.key])}
-        changed = retrack(db, tracker, corrections.edit(db, record), clock, changed=True)
-    if held := [before[name] for name in names if name in before]:
-        _note_taken_back(db, tracker, held, clock)
+        is_spent = _take_back_edited(db, tracker, record)
+        changed = retrack(db, tracker, corrections.edit(db, record), clock, changed=True, dropped=is_spent)
+    if tracker.taken_back:
+        state.save(db, _TAKEN_BACK, tracker.taken_back)
     return changed, deleted
 
 
@@ -166,17 +172,23 @@ def _put_off_old(db: Db, tracker: Tracker, names: Iterable[str]) -> list[str]:
     return sorted(set(names).difference(old))
 
 
-def _note_taken_back(db: Db, tracker: Tracker, before: Iterable[Track], clock: int) -> None:
-    """Note who is no longer a witness of these incidents. Posting and deleting by turns would escape the quota."""
-    since = clock - max(LIFETIMES.values())
-    taken_back = tracker.taken_back = {mark: times for mark, times in tracker.taken_back.items() if max(times) > since}
-    for track in before:
-        now = tracker.tracks.get(track.id)
-        for person, (time, _) in track.witnesses.items():
-            if now is None or person not in now.witnesses:
-                mark = quota_mark(track, person)
-                taken_back[mark] = [*taken_back.get(mark, ()), time][-10 * QUOTA :]
-    state.save(db, _TAKEN_BACK, taken_back)
+def _take_back_edited(db: Db, tracker: Tracker, edit: PostRecord) -> bool:
+    """Count what an edit takes back. Return whether its author has done that too often for the post to count."""
+
+    def said(seen: Sighting) -> tuple[object, ...]:
+        return seen.type, seen.claim, seen.spot.id, seen.record.post.direction
+
+    (old,) = posts.records(db, "key = ?", edit.key) or [edit]
+    before, now = _reported(old, tracker), _reported(replace(edit, time=old.time), tracker)  # It keeps its time.
+    kept = set(map(said, now))
+    withdrawn = [seen for seen in before if said(seen) not in kept]
+    tracker.take_back(withdrawn, edit.entered)
+    is_new = bool(withdrawn) or not incidents.links(db, "post", [edit.key])
+    return is_new and any(tracker.times_taken_back(seen) >= QUOTA for seen in now)
+
+
+def _reported(record: PostRecord, tracker: Tracker) -> list[Sighting]:
+    return sightings(record, tracker.trust) if record.post.kind in ("report", "planned") else []
 
 
 def _rejoin(db: Db, tracker: Tracker, was: TrackedIncident, clock: int) -> list[str]:

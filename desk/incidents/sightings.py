@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ...model.annotated import LEVEL_NUMBERS, AnnotatedPost, Spot
+from ...model.annotated import FREE, AnnotatedPost, Spot
 from ...model.incidents import IncidentType
 from ...store.incidents import Claim
 from ...store.posts import PostRecord
@@ -21,8 +21,6 @@ LIFETIMES: dict[IncidentType, int] = {
 
 PLANNED_LIFETIME = 36 * HOUR
 
-_JAMMED = LEVEL_NUMBERS["moderate"]
-
 
 class Sighting(Struct, gc=False):
     record: PostRecord
@@ -30,14 +28,14 @@ class Sighting(Struct, gc=False):
     type: IncidentType
     claim: Claim
     spot: Spot
-    person: str  # The account. Each post with no author is taken to be from someone else.
+    person: str
     trusted: bool
     counted: bool  # Not when its author has spoken of too many incidents lately, or is anonymous.
     cause: str | None = None
 
 
 def sighting(record: PostRecord, rank: int, type: IncidentType, claim: Claim, trust: Trust) -> Sighting:
-    person, spot = record.account or f"#{record.key}", record.post.locations[rank]
+    person, spot = record.account or record.person, record.post.locations[rank]
     return Sighting(record, rank, type, claim, spot, person, trust.believes(record), not trust.ignores(record))
 
 
@@ -55,8 +53,7 @@ def sightings(record: PostRecord, trust: Trust) -> list[Sighting]:
             found.append(sighting(record, rank, post.incident, "happening", trust))
     for rank, spot in enumerate(() if post.planned else post.locations):
         if spot.level:
-            claim = "happening" if LEVEL_NUMBERS[spot.level] >= _JAMMED else "ended"
-            found.append(sighting(record, rank, "jam", claim, trust))
+            found.append(sighting(record, rank, "jam", "ended" if spot.level in FREE else "happening", trust))
     return found
 
 

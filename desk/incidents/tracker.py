@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 
+from ...model.incidents import IncidentType
 from ...store.incidents import Link
 from ...store.posts import PostRecord, digest
 from ..trust import Trust
@@ -27,7 +28,7 @@ class Tracker:
         self.trust = trust
         self.tracks: dict[str, Track] = {}
         self.taken_back: dict[int, list[int]] = {}
-        """The times of reports that were deleted or edited away, by `quota_mark`. They still use up the quota."""
+        """The times of sightings that were deleted or edited away, by a mark of whose quota they still use up."""
         self.explained: list[Track] = []
         """The jams that a later incident has turned out to be the cause of, since `take_changes`."""
         self._changed: dict[str, Track] = {}
@@ -40,19 +41,24 @@ class Tracker:
             self.put(track)
         self._changed.clear()
 
-    def add(self, record: PostRecord, reuse: Mapping[str, str] | None = None) -> list[tuple[Sighting, Track]]:
+    def add(
+        self, record: PostRecord, reuse: Mapping[str, str] | None = None, counted: list[IncidentType] | None = None
+    ) -> list[tuple[Sighting, Track]]:
         """Give a report's sightings to their incidents, and return them with those.
 
-        `reuse` has ids for new incidents to take, by type.
+        For a post that is matched anew, `reuse` has ids for new incidents to take, by type. `counted` has the types of
+        its sightings that were within the quota, and so still are. It is used up.
         """
         placed: list[tuple[Sighting, Track]] = []
         for seen in sightings(record, self.trust):
             here, is_jam = footprint(seen.spot), seen.type == "jam"
-            for track in self._match(seen, here) or self._start(seen, reuse or {}):
-                if seen.claim == "happening":
-                    seen.counted = seen.counted and self._is_within_quota(seen, track)
-                    if is_jam:
-                        seen.cause = track.cause or self._cause(seen, here, placed)
+            for track in self._match(seen, here) or self._start(seen, here, reuse or {}):
+                if counted and seen.type in counted:
+                    counted.remove(seen.type)
+                elif seen.counted and not seen.trusted:
+                    seen.counted = self._is_within_quota(seen, track)
+                if is_jam and seen.claim == "happening":
+                    seen.cause = track.cause or self._cause(seen, here, placed)
                 due, may_explain = _due(track), not (is_jam or track.is_credible)
                 track.add(seen)
                 if may_explain and track.is_credible:
@@ -100,6 +106,19 @@ class Tracker:
         if track := self.tracks.pop(name, None):
             self._grid(track).file(name, track, set())
 
+    def take_back(self, withdrawn: Iterable[Sighting], clock: int) -> None:
+        """Count sightings that were deleted or edited away. Posting and deleting by turns would escape the quota."""
+        since = clock - max(LIFETIMES.values())
+        self.taken_back = {mark: times for mark, times in self.taken_back.items() if max(times) > since}
+        for seen in withdrawn:
+            if seen.record.time > since and not seen.trusted:
+                times = self.taken_back.setdefault(_quota_mark(seen), [])
+                times[:] = [*times, seen.record.time][-10 * QUOTA :]
+
+    def times_taken_back(self, seen: Sighting) -> int:
+        """Return how many such sightings its author has taken back, of about its time."""
+        return sum(abs(then - seen.record.time) < QUOTA_SPAN for then in self.taken_back.get(_quota_mark(seen), ()))
+
     def _match(self, seen: Sighting, here: Footprint) -> list[Track]:
         """Return the nearest incident that a sighting may be about: an open one if any, and then the latest.
 
@@ -118,9 +137,11 @@ class Tracker:
         ranks = [(it.ended is not None, gap.metres, -it.updated, it.id) for gap, it in near if fits(it, seen, gap)]
         return [self.tracks[min(ranks)[-1]]] if ranks else []
 
-    def _start(self, seen: Sighting, reuse: Mapping[str, str]) -> list[Track]:
+    def _start(self, seen: Sighting, here: Footprint, reuse: Mapping[str, str]) -> list[Track]:
         """Return a new incident for a sighting, unless that ends one, or is of a jam that newer word has replaced."""
-        if seen.claim == "ended" or (seen.type == "jam" and seen.spot.id in seen.record.outdated):
+        is_outdated = seen.type == "jam" and seen.spot.id in seen.record.outdated
+        # If a jam is open on its very spot and it did not join that, the newer word was of the other carriageway.
+        if seen.claim == "ended" or (is_outdated and not any(it.is_active for it in self._jams.on_spot(here))):
             return []
         name = reuse.get(seen.type) or _new_id(seen)
         while name in self.tracks:  # A moved post may come back to where it began an incident.
@@ -150,14 +171,12 @@ class Tracker:
             self.explained.append(jam)
 
     def _is_within_quota(self, seen: Sighting, track: Track) -> bool:
-        names = self._reported[seen.type == "jam", seen.person]
-        if not (names or self.taken_back) or seen.trusted or track.witnesses.get(seen.person, (0, False))[1]:
+        lately = self.times_taken_back(seen) if self.taken_back else 0
+        if seen.claim == "ended" or not (names := self._reported[seen.type == "jam", seen.person]):
+            return lately < QUOTA
+        if track.witnesses.get(seen.person, (0, False))[1]:
             return True
-        lately, time, gone = 0, seen.record.time, list[str]()
-        if self.taken_back:
-            lately = sum(
-                abs(then - time) < QUOTA_SPAN for then in self.taken_back.get(quota_mark(track, seen.person), ())
-            )
+        time, gone = seen.record.time, list[str]()
         for name in names:
             if (other := self.tracks.get(name)) is None or (witness := other.witnesses.get(seen.person)) is None:
                 gone.append(name)
@@ -188,9 +207,9 @@ class Tracker:
             heapq.heappush(self._due, (_due(track), track.id))
 
 
-def quota_mark(track: Track, person: str) -> int:
-    """Return a one-way mark of a person's quota for incidents like this one."""
-    return digest(track.type == "jam", person)
+def _quota_mark(seen: Sighting) -> int:
+    """Return a one-way mark of a person's quota for sightings like this one."""
+    return digest(seen.type == "jam", seen.person)
 
 
 def _due(track: Track) -> int:

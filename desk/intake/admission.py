@@ -15,13 +15,14 @@ from ...store import corrections, forgetting, inbox, posts
 from ...store.database import Store
 from ...store.inbox import Delivery
 from ...store.log import Entry, EventRecord
-from ...store.posts import Identity, LastWord, PostRecord, fingerprint
+from ...store.posts import Identity, PostRecord, fingerprint
 from ...store.sql import Db
 from ...store.state import Progress
 from ..incidents.sightings import lifetime
 from ..trust import Trust
 from .clock import Timing
-from .duplicates import SAME_WORDS_WITHIN, SeenPosts, is_edit
+from .duplicates import SAME_WORDS_WITHIN, SeenPosts, is_edit, is_follow_up, is_over
+from .last_words import is_outdated, last_word
 
 _decode = msgspec.json.Decoder(AnnotatedPost).decode
 
@@ -55,6 +56,7 @@ class Admission:
         self.typed_credits = Counter[str]()
         """How many typed credits each account gave that did not count."""
         self._deliveries, self._progress, self._lateness = deliveries, progress, timing.lateness
+        self._store, self._trust = store, trust
         self._failed: list[PostRecord] = []
 
         latest = {arrival: each.received if timing.live else LAST_TIME for arrival, each in deliveries.items()}
@@ -108,9 +110,7 @@ class Admission:
         elif self._forgotten and forgetting.is_marked(self._forgotten, identity, copied):
             progress.repeats += 1
         elif (earlier := self._seen.same_post(identity)) and kind != "failed" and is_edit(post, identity, earlier):
-            record.key = earlier.key
-            self._seen.add(identity._replace(key=record.key))
-            self._amend(record)
+            self._admit_edit(record, identity, earlier.key)
         elif earlier or self._is_said_again(opened):
             progress.repeats += 1
         elif kind == "failed":
@@ -121,6 +121,27 @@ class Admission:
             self._add(record)
             if copied and record.account:
                 self.typed_credits[record.account] += 1
+
+    def _admit_edit(self, record: PostRecord, identity: Identity, key: int) -> None:
+        post, earlier = record.post, self._version(key) if is_over(record.post) else None
+        if earlier and not post.locations:  # Such as "Now cleared".
+            record.post = replace(post, locations=[replace(spot, level=post.level) for spot in earlier.locations])
+        if earlier and is_follow_up(record.post, earlier):
+            record.key = self._key = self._key + 1
+            self._add(record)
+        else:
+            record.key = key
+            self._amend(record)
+        self._seen.add(identity._replace(key=record.key))
+
+    def _version(self, key: int) -> AnnotatedPost | None:
+        """Return the post with this key as it now stands, whether it is stored yet or not."""
+        for segment in reversed(self.segments):
+            for entry in (segment.amendment, *segment.entries):
+                if isinstance(entry, PostRecord) and entry.key == key:
+                    return entry.post
+        with self._store.borrow() as db:
+            return next((record.post for record in posts.records(db, "key = ?", key)), None)
 
     def _is_said_again(self, opened: _Opened) -> bool:
         """Tell whether a post repeats recent words. They are news if said first-hand after word to the contrary."""
@@ -150,11 +171,11 @@ class Admission:
             progress.reports += 1
             for spot in post.locations:
                 if (last := self._last_words.get(spot.id)) and record.time < last.time:
-                    if last.level or spot.level == "clear":  # A newer crash does not say that the jam is gone.
+                    if is_outdated(record, spot.level, last):
                         record.outdated = [*record.outdated, spot.id]
                 elif is_shown:
                     level = "clear" if post.status == "over" and not spot.level else spot.level
-                    self._last_words[spot.id] = LastWord(record.time, level)
+                    self._last_words[spot.id] = last_word(record, level, last, self._trust)
         if is_shown:
             self.shown.append(post)
             if (post.report or post.planned) and not record.late:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...model.annotated import AnnotatedPost
+from ...model.annotated import FREE, AnnotatedPost
 from ...store.posts import Identity
 
 SAME_WORDS_WITHIN = 30 * 60_000
@@ -63,7 +63,7 @@ class SeenPosts:
     def _lookalikes(self, post: Identity, marks: Iterable[str | int]) -> Iterator[Identity]:
         for mark in marks:
             if found := self._by_mark.get(mark):
-                for other in found.values():
+                for other in reversed(found.values()):  # Of a post and its follow-up, the later.
                     is_current = self._latest.get(other.key) is other
                     if is_current and (post.source == other.source or not (post.source and other.source)):
                         yield other
@@ -79,6 +79,16 @@ def is_edit(post: AnnotatedPost, identity: Identity, earlier: Identity) -> bool:
         and identity.created >= earlier.created
         and not post.text.endswith("…")
     )
+
+
+def is_follow_up(edit: AnnotatedPost, report: AnnotatedPost) -> bool:
+    """Tell whether an edit calls its report over. It is then a post of its own, since the report was true."""
+    is_there = any(one.id == other.id for one in edit.locations for other in report.locations)
+    return is_there and is_over(edit) and report.kind == "report" and not is_over(report)
+
+
+def is_over(post: AnnotatedPost) -> bool:
+    return post.kind == "report" and (post.status == "over" or post.level in FREE)
 
 
 def _ids(post: Identity) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from ...transport.health import Health, Outage, doubling, health_of
 from ..desk import Desk
 from ..language import Language
 from ..processor import Changes
-from .services import SECONDS, Send
+from .services import AMENDMENT, SECONDS, Send
 from .subscriptions import BULLETIN, POLL_SECONDS, TargetSubscription
 from .summary import summarise
 
@@ -39,6 +39,7 @@ class Target(NamedTuple):
     key: str = ""  # What the store knows it by, if not by its name.
     pause_seconds: float = 0  # Between two messages, for a service that limits their rate.
     subscription: TargetSubscription | None = None
+    url_mark: int | None = None  # One-way. By this it is known again under another name.
 
 
 class Notifier:
@@ -53,7 +54,8 @@ class Notifier:
         self._senders = [_Sender(desk, name, target, self._closing) for name, target in targets.items()]
         with desk.store.write() as db:
             # A replay into a live desk's store leaves that desk's targets alone.
-            dropped = outbox.set_targets(db, {each.key: each.name for each in self._senders}, drop_others=desk.live)
+            listed = [outbox.Listing(each.key, each.name, targets[each.name].url_mark) for each in self._senders]
+            dropped = outbox.set_targets(db, listed, drop_others=desk.live)
         for name, count in dropped:
             log.warning("%s is no longer notified, so the %d alerts that waited for it will not be sent.", name, count)
         for name, target in targets.items():
@@ -138,7 +140,7 @@ class _Sender:
         """Send a summary or the next one. Return whether there was anything to do."""
         store, subscription, language = self._desk.store, self._target.subscription, self._desk.rules.language
         if subscription and self._desk.live:
-            subscription.queue_due(store, self.key, self.name)
+            subscription.queue_due(store, self.key)
         with store.read() as db:
             waiting = outbox.waiting(db, self.key, _BATCH if self._held_until else 20)
             rules = {rule.lower() for rule in self._target.rules}
@@ -194,5 +196,9 @@ class _Sender:
 
 
 def _worded(each: Notification, language: Language) -> Alert:
+    if not each.amends:
+        return each.alert
     prefix = language.say("notifications", "withdrawn" if each.alert.withdrawn else "correction")
-    return replace(each.alert, message=f"{prefix} {each.alert.message}") if each.amends else each.alert
+    return replace(
+        each.alert, message=f"{prefix} {each.alert.message}", fields=each.alert.fields | {AMENDMENT: each.id}
+    )

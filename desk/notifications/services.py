@@ -3,12 +3,14 @@
 import copy
 import logging
 import re
+import sys
 import time
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -22,6 +24,9 @@ from .subscriptions import BULLETIN
 
 SECONDS = 10
 """How long a webhook has to answer."""
+
+AMENDMENT = "amendment"
+"""The field that numbers a withdrawal or a correction. That has its alert's id, and is no repeat of it."""
 
 Send = Callable[[Alert], None]
 """Raises `UnavailableError` or `DeliveryRefusedError`, with no URL in it, unless the service took the alert."""
@@ -55,24 +60,21 @@ def recipients(
         if parts.scheme not in ("http", "https") or parts.hostname in _CHAT_HOSTS:
             return _through_apprise(url, ZoneInfo(timezone), language, "replayed" if replay else "title")
         if parts.hostname and parts.hostname.encode("idna") and parts.port != 0 and not _CONTROLS.search(url):
-            return [Recipient(_to_webhook(url, language))]
+            return [Recipient(_to_webhook(url))]
     raise RoadpulseError(
         f"The URL for notifications to {name} cannot be used. Write a webhook's as https://…, and others as apprise "
         "does: slack://A/B/C, tgram://BOT_TOKEN/CHAT_ID, or mailtos://USER:PASSWORD@HOST?to=ADDRESS."
     )
 
 
-def _to_webhook(url: str, language: Language) -> Send:
+def _to_webhook(url: str) -> Send:
     import httpx  # Like apprise, it is slow to import, and most runs notify nobody.
 
     client = httpx.Client(timeout=SECONDS, headers={"Content-Type": "application/json", "User-Agent": "roadpulse"})
-    prefixes = language.say("notifications", "withdrawn"), language.say("notifications", "correction")
 
     def send(alert: Alert) -> None:
         _said.set([])
-        # A withdrawal or a correction has its alert's id, and must not be taken for a repeat of it.
-        amended = alert.message.startswith(prefixes)
-        key = f"{alert.id}-{zlib.crc32(alert.message.encode()):08x}" if amended else alert.id
+        key = f"{alert.id}-{number}" if isinstance(number := alert.fields.get(AMENDMENT), int) else alert.id
         try:
             reply = client.post(url, content=json.encode(alert), headers={"Idempotency-Key": key})
         except httpx.HTTPError as error:
@@ -93,6 +95,7 @@ def _through_apprise(url: str, zone: ZoneInfo, language: Language, heading: str)
     _said.reset(token)
     if plugin is None:
         raise ValueError
+    _overhear(sys.modules[type(plugin).__module__])
     is_mail, is_telegram = plugin.service_name == "E-Mail", plugin.service_name == "Telegram"
 
     def plain(text: str) -> str:
@@ -125,16 +128,37 @@ def _through_apprise(url: str, zone: ZoneInfo, language: Language, heading: str)
     return found
 
 
+def _overhear(plugin: Any) -> None:
+    """Have a module of apprise log the `Retry-After` of each reply. Most, such as Slack's, pass over it."""
+    import requests
+
+    def note(reply: requests.Response, **_: object) -> None:
+        if (said := _said.get()) is not None and "Retry-After" in reply.headers:
+            said.append(f"Retry-After: {_seconds(reply.headers['Retry-After']):.0f}")
+
+    if getattr(plugin, "requests", None) is requests:
+        calls = {
+            name: partial(getattr(requests, name), hooks={"response": note}) for name in ("request", "post", "get")
+        }
+        plugin.requests = SimpleNamespace(**vars(requests) | calls)
+
+
 def _failure(status: int, retry_after: str = "") -> RoadpulseError:
     """Return the error for an HTTP status: a refusal if the same request would get it again."""
     if 400 <= status < 500 and status not in (408, 425, 429):
         return DeliveryRefusedError(f"it answered {status}")
-    seconds = 0.0
-    with suppress(ValueError):
+    return UnavailableError(f"it answered {status}", _seconds(retry_after))
+
+
+def _seconds(retry_after: str) -> float:
+    """Return how long a `Retry-After` asks to wait, or 0 if it cannot be read."""
+    try:
         seconds = (
             int(retry_after) if retry_after.isdigit() else parsedate_to_datetime(retry_after).timestamp() - time.time()
         )
-    return UnavailableError(f"it answered {status}", min(seconds, _LONGEST_WAIT_SECONDS))
+    except ValueError:
+        return 0
+    return max(0, min(seconds, _LONGEST_WAIT_SECONDS))
 
 
 def _failure_in(log: str) -> RoadpulseError:

@@ -70,9 +70,9 @@ class TargetSubscription:
                 outbox.note_told(db, target, new)
         return chosen
 
-    def queue_due(self, store: Store, target: str, name: str) -> None:
+    def queue_due(self, store: Store, target: str) -> None:
         """Queue a bulletin whose time has come, and the alerts of open incidents that have come into the watch."""
-        now, mark = self._clock(), f"bulletin {name}"
+        now, mark = self._clock(), outbox.BULLETIN_SENT + target
         with store.read() as db:
             watch = self._watch(db)
             if self.missing:

@@ -24,7 +24,7 @@ def summarise(stale: Sequence[Notification], still_open: Collection[str], langua
     parts += _quoted(language, "withdrawn", [alert for alert in amended if alert.withdrawn])
     parts += _quoted(language, "corrected", [alert for alert in amended if not alert.withdrawn])
     return Alert(
-        id=blake2b(" ".join(latest).encode(), digest_size=8).hexdigest(),
+        id=blake2b(repr([(each.id, each.alert.id) for each in stale]).encode(), digest_size=8).hexdigest(),
         time=max(alert.time for alert in latest.values()),
         rule="summary",
         key="summary",

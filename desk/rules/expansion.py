@@ -8,14 +8,17 @@ that they need, so that rules from several places can be pasted together.
 import re
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from ...cep import App, AppError, Limits
+from ...cep.compiler.select.groups import aggregate_calls
 from ...cep.errors import CompileError, located, suggest
-from ...cep.language.parser import attributes
+from ...cep.language import tree
+from ...cep.language.parser import attributes, parse
 from ...cep.language.tokens import TokenCursor
 from .contract import CHANGES, role
 
@@ -83,6 +86,11 @@ class Expansion:
             with self._located():
                 raise CompileError(line_start + error.column - 1, error.cause) from None
 
+    @property
+    def keeps_totals(self) -> bool:
+        """Whether the user's own queries remember without end: in a table, or in an aggregate with no window."""
+        return self.written != DEFAULT_RULES and bool(_totals(self.text) - _totals(DEFAULT_RULES))
+
     def origin(self, at: int) -> int | None:
         """Return the offset at which this one was written, or None if it is in the default rules."""
         for edits in reversed(self._passes):
@@ -120,6 +128,19 @@ def as_extension(whole: str) -> str | None:
 def extension(own_rules: str, thresholds: str = "") -> str:
     header = f"@app:defaults({thresholds})" if thresholds else "@app:defaults"
     return f"{header}\n\n{own_rules.strip()}".rstrip() + "\n"
+
+
+@lru_cache(4)
+def _totals(text: str) -> set[str]:
+    """Return the names of an app's tables, and of the streams that aggregates with no window go into."""
+    app = parse(text)
+    windows = {each.stream.name for each in app.definitions if isinstance(each, tree.WindowDefinition)}
+    return {each.stream.name for each in app.definitions if isinstance(each, tree.TableDefinition)} | {
+        query.output.target
+        for rule in app.rules
+        for query in (rule.queries if isinstance(rule, tree.Partition) else [rule])
+        if aggregate_calls(query.selection) and not any(each.window or each.name in windows for each in query.inputs)
+    }
 
 
 def _find_header(text: str) -> tuple[_Edit | None, Mapping[str, int]]:

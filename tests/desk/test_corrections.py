@@ -52,3 +52,14 @@ def test_a_running_total_outlives_a_correction_on_a_long_log(desk_on, monkeypatc
         heard.send(*messages[12:20])
         heard.desk.correct(corrections.dismiss, "19")
         assert heard.send(messages[20]).alerts[-1].message == "20"
+
+
+def test_a_total_goes_on_through_new_rules_and_through_forgetting(desk_on, monkeypatch):
+    counter = "from Report select count() as total insert into Counted;"
+    monkeypatch.setattr(recovery, "MOST_REPLAYED", 2)
+    own = f"{counter} from Counted select convert(total, 'string') as message insert into TotalAlert;"
+    with desk_on(rules=f"@app:defaults {own}") as heard:
+        heard.play(*(said(1000 * n, "a", "heavy", id=str(n)) for n in range(10)))
+    with desk_on(rules=f"@app:defaults(jam_people = 3) {own}") as heard:
+        heard.play(said(10_000, "a", "heavy")).desk.forget(post_id="0")
+        assert [alert.message for alert in heard.play(said(11_000, "a", "heavy")).alerts] == ["11", "11"]

@@ -112,7 +112,7 @@ def test_a_post_that_failed_counts_when_it_comes_again(desk_on):
 
 
 def test_a_post_behind_the_clock_counts_but_replaces_no_newer_condition(desk_on):
-    posts = [said(20, "a", "clear", "Borella"), said(10, "b", "heavy", ["Borella", "Kandy"])]
+    posts = [said(20, "b", "clear", "Borella"), said(10, "b", "heavy", ["Borella", "Kandy"])]
     with desk_on(live=True) as heard:
         heard.send(*stamped(posts))
     assert {place: now.level for place, now in heard.conditions.items()} == {"Borella": "clear", "Kandy": "heavy"}

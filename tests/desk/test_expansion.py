@@ -104,3 +104,16 @@ def test_a_copy_with_other_thresholds_and_more_rules_has_an_extension_that_means
     assert len(short) < len(own) + 150
     assert Expansion(short).text.split() == Expansion(copy).text.split()
     assert as_extension(copy.replace("or trusted", "")) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "keeps"),
+    [
+        (DEFAULT_RULES.replace("people >= 2", "people >= 3"), False),
+        ("@app:defaults from Report#window.time(1 min) select count() as n insert into N;", False),
+        ("@app:defaults from Report select count() as n insert into N;", True),
+        ("@app:defaults define table T (place string); from Report select place insert into T;", True),
+    ],
+)
+def test_totals_and_tables_are_told_from_windows(text, keeps):
+    assert Expansion(text).keeps_totals == keeps

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -18,6 +18,7 @@ from roadpulse.model.posts import Point
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.cas import Cas
 from roadpulse.store import alerts, corrections, erasure
+from roadpulse.store import words as word_index
 from roadpulse.store.search import Filter, Search
 from roadpulse.testing import PLACES, at, said, silence, timeline
 from tests.events import rules, stamped
@@ -263,7 +264,101 @@ def test_taking_posts_back_gives_no_room_for_a_flood_of_alerts(desk_on, edits):
                 more = {"id": str(n), "source": "x", "original_id": "0" if edits and n else None}
                 heard.play(said(n, "a", None, Spot(f"Km {n}", n, 80, 300, None), incident=kind[n % 5], **more))
                 heard.play(*[deletion(n, str(n))] * (not edits))
-    assert heard.desk.progress.alerts == 3 + edits
+    assert heard.desk.progress.alerts == 3
+
+
+def edit(minute, author, level=None, place="Borella", **more):
+    return said(minute, author, level, place, id=f"edit {minute}", original_id="1", **more)
+
+
+@contextmanager
+def notified(morning):
+    sent = []
+    with closing(Notifier(morning.desk, {"radio": Target(lambda alert: sent.append(alert.message))})) as notifier:
+        yield sent
+        eventually(notifier.caught_up)
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [{"place": place, "incident": "accident"} for place in ("Kandy", "Borella")],
+        [{"direction": way, "incident": "accident"} for way in ("southbound", "northbound")],
+        [{"place": None}, {"incident": "accident"}],
+        [{"incident": "accident", "status": status} for status in ("over", "now")],
+    ],
+)
+def test_an_author_who_keeps_editing_is_soon_no_longer_followed(morning, turns):
+    with notified(morning) as sent:
+        morning.play(crash(direction="northbound"))
+        for n in range(1, 31):
+            morning.play(edit(2 * n, "a", **turns[1 - n % 2]))
+    assert 3 <= len(sent) <= 7, sent
+
+
+def test_an_agency_may_correct_itself_often(morning):
+    with notified(morning) as sent:
+        morning.play(crash(0, "police", direction="northbound"))
+        morning.play(edit(1, "police", incident="accident", direction="southbound"))
+        morning.play(*(edit(n, "police", None, ["Kandy", "Borella"][n % 2], incident="accident") for n in range(2, 9)))
+    assert (sent[1], sent[-1]) == tuple(
+        f"Correction: A crash reported at {at}." for at in ("Borella (southbound)", "Kandy")
+    )
+
+
+def test_a_report_that_counted_still_does_after_a_slip_is_mended(morning):
+    morning.play(crash(), *(crash(n, "a", Spot(f"Km {n}", n, 80, 300, None), id=f"x{n}") for n in range(1, 6)))
+    morning.play(edit(9, "a", incident="accident"), said(10, "a", "clear", "Borella"))
+    assert statuses(morning)[0] == "cleared"
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("place", ["Borella", None])
+@pytest.mark.parametrize(
+    ("report", "over"),
+    [({"incident": "accident"}, {"incident": "accident", "status": "over"}), ({"level": "heavy"}, {"level": "clear"})],
+)
+def test_an_edit_that_calls_its_report_over_clears_it(morning, together, place, report, over):
+    posts = [
+        said(0, "police", place="Borella", id="1", **report),
+        *(edit(n, "police", place=place, **over) for n in (30, 31)),
+    ]
+    for some in [posts] if together else zip(posts):
+        morning.play(*some)
+    [found] = morning.play(*posts).incidents
+    assert (found.status, found.started, found.ended, found.posts) == ("cleared", at(0), at(30), ["1", "edit 31"])
+    assert (rules(morning.alerts)[1:], len(standing(morning))) == (["cleared"], 2)
+    assert (morning.desk.forget(post_id="edit 31"), morning.incidents) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("clearers", "announced"),
+    [(["joker"], True), (["joker"] * 2, True), (["police"], False), ("xy", False), ("a", False)],
+)
+def test_late_jam_reports_give_way_only_to_those_who_could_clear_the_jam(morning, clearers, announced):
+    morning.play(said(1, "z", "clear", "Borella"), said(2, "z", None, "Borella", incident="signal"))
+    morning.play(*(said(10 + n, who, "clear", "Borella") for n, who in enumerate(clearers)))
+    assert ("jam" in rules(morning.play(*jam(5)).alerts)) == announced
+
+
+def test_a_late_jam_report_is_not_replaced_by_one_of_the_other_side(morning):
+    ways = {10: "northbound", 5: "southbound"}
+    assert len(morning.play(*(said(n, "a", "heavy", "Borella", direction=ways[n]) for n in ways)).incidents) == 2
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+@pytest.mark.parametrize(
+    ("name", "source"), [("Ann_B", "x"), ("did:plc:a1", "bluesky"), ("Åsa.ö", "telegram"), ("__", None)]
+)
+def test_muting_and_forgetting_find_an_accounts_posts_with_or_without_the_index(morning, indexed, name, source):
+    theirs = [{"author": name}, {"author": "b", "poster": name, "original_id": "9"}]
+    theirs += [{"author": "c", "text": f"RT @b: MT @{name}: Jam"}] * (":" not in name)
+    others = [{"author": f"{name}x"}, {"author": "d", "text": f"Ask @{name}"}]
+    morning.play(*(said(n, level="heavy", source=source, **each) for n, each in enumerate(theirs + others)))
+    if indexed:
+        word_index.catch_up(morning.desk.store)
+    assert morning.desk.correct(corrections.mute, name, True, source) == [1]
+    assert morning.desk.forget(author=name, source=source) == len(theirs)
 
 
 @pytest.mark.parametrize("words", [("accident", None), (None, "clear")])

@@ -20,6 +20,7 @@ from roadpulse.desk.notifications.services import recipients
 from roadpulse.desk.rules import Rules
 from roadpulse.model.alerts import Alert
 from roadpulse.model.errors import DeliveryRefusedError, RoadpulseError, UnavailableError
+from roadpulse.store import corrections
 from roadpulse.store.database import Store
 from tests.events import at, said, silence
 from tests.posts import recording
@@ -170,6 +171,35 @@ def test_a_service_says_how_long_to_wait(hook, header, seconds):
     with pytest.raises(UnavailableError) as caught:
         service("hook", hook.url)(TRAPPED)
     assert caught.value.retry_seconds == seconds
+
+
+def test_slack_says_how_long_to_wait(hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.slack.NotifySlack.webhook_url", f"{hook.url}/")
+    hook.usual = 429, b"rate_limited", {"Retry-After": "30"}
+    with pytest.raises(UnavailableError) as caught:
+        service("chat", "slack://T1/B1/SECRET")(TRAPPED)
+    assert caught.value.retry_seconds == 30
+
+
+def test_each_withdrawal_has_its_own_idempotency_key_and_keeps_it_when_tried_again(tmp_path, hook):
+    hook.replies = [(200, b""), (503, b"")]
+    with notifying(tmp_path, hook=to(hook)) as (desk, notifier):
+        tell(desk, said(0, "a", None, "Borella", incident="accident", id="1"))
+        for dismissed in True, False, True, False:
+            desk.correct(corrections.dismiss, "1", dismissed)
+        eventually(notifier.caught_up)
+    keys = [request.headers["Idempotency-Key"] for request in hook.requests]
+    assert (len(keys), len(set(keys)), keys[1]) == (6, 5, keys[2])
+
+
+@pytest.mark.parametrize("names", [("pager", "radio"), (None, "radio"), ("pager", None)])
+def test_a_target_that_is_renamed_gets_what_waited_for_it(tmp_path, hook, names):
+    for name, status in zip(names, (503, 200), strict=True):
+        hook.usual, notify = (status, b""), NotifySettings(url=hook.url, name=name)
+        with System(Settings(store=tmp_path / "store.db", region="none", notify=(notify,))) as system:
+            tell(system.open_desk(live=True), *jam(0, "Borella") if status == 503 else ())
+            eventually(lambda s=status: s == 503 or system.notifier.caught_up())
+    assert places(hook) == ["Borella"]
 
 
 def test_nothing_is_tried_before_that_time(tmp_path, hook):

@@ -5,22 +5,22 @@ from contextlib import closing
 
 import pytest
 
-from roadpulse.desk import retention
+from roadpulse.desk import maintenance, retention
 from roadpulse.desk.desk import Desk
 from roadpulse.desk.rules import DEFAULT_RULES, Rules
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.times import to_ms
 from roadpulse.pipeline.cas import Cas
-from roadpulse.store import blocks, corrections, erasure, log
+from roadpulse.store import blocks, corrections, erasure, log, state
 from roadpulse.store.database import Store
 from roadpulse.store.search import Filter, Search
 from tests import stores
-from tests.events import MORNING, PLACES, Heard, said, stamped
+from tests.events import MORNING, PLACES, Heard, at, said, stamped
 from tests.programs import eventually, roadpulse
 from tests.web.sites import jam, open_desk, tell
 
 QUOTING = DEFAULT_RULES + "from Report[level == 5] select str:concat(author, ' is stuck') as message insert into Alert;"
-TRACES = [b"zqauthor", b"zqid", b"zqword"]
+TRACES = [b"zqauthor", b"zqid", b"zqword", b"zqauthor".hex().encode()]
 
 
 def traces(folder):
@@ -32,10 +32,8 @@ def theirs(minute, level="heavy", place="Borella"):
     return said(minute, "ZqAuthor", level, place, id=f"zqid{minute}", text=f"Jam zqword {minute}")
 
 
-@pytest.mark.parametrize("small", [True, False])
-def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path, monkeypatch, small):
-    if not small:
-        monkeypatch.setattr(erasure, "_SMALL", 0)
+def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path, monkeypatch):
+    monkeypatch.setattr(erasure, "_SMALL", 0)
     dice, count = random.Random(1), blocks.SIZE + 200
     cases = [
         (theirs(n, dice.choice(["heavy", "standstill"])) if n % 50 == 47 else None)
@@ -53,11 +51,11 @@ def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path,
     with Desk(store, Rules(QUOTING), live=False) as desk:
         heard = Heard(desk).send(*messages[-2:])
         desk.correct(corrections.dismiss, "zqid47")
-        assert traces(tmp_path) == TRACES
+        assert traces(tmp_path)[:3] == TRACES[:3]
         others = [alert for alert in stores.stored(store.path)[1] if "zq" not in json.dumps(alert)]
 
         assert desk.forget(author="@zqauthor") == count // 50 + 1 + 2
-        assert set(traces(tmp_path)) <= (set() if small else {b"zqid"})  # Scraps of an index, until the desk stops.
+        assert traces(tmp_path) == []
         assert "zq" not in repr(desk.now())
         assert [alert for alert in stores.stored(store.path)[1] if alert in others] == others != []
         heard.send(messages[-3])
@@ -67,6 +65,21 @@ def test_a_forgotten_author_is_nowhere_in_the_files_and_all_else_stays(tmp_path,
         db.execute("INSERT INTO words (words) VALUES ('integrity-check')")
     store.close()
     assert traces(tmp_path) == []
+
+
+@pytest.mark.parametrize(("small", "hour", "is_left"), [(True, 12, False), (False, 12, True), (False, 3, False)])
+def test_scraps_of_deleted_posts_go_within_the_hour_or_from_a_large_store_at_night(
+    tmp_path, monkeypatch, small, hour, is_left
+):
+    monkeypatch.setattr(erasure, "_SMALL", 10**9 * small)
+    with open_desk(tmp_path) as desk:
+        tell(desk, theirs(0), said(1, None, text="", deletes="post", original_id="zqid0"))
+        with desk.store.write() as db:
+            state.save(db, "home", state.Home("colombo", "Asia/Colombo"))
+        now = to_ms(at(60 * hour - 380))  # Ten past that hour there.
+        maintenance.clear_scraps(desk.store, now - 3_600_000, now)
+        with desk.store.read() as db:
+            assert state.load(db, erasure.SCRAPS, bool) == is_left
 
 
 def test_an_empty_name_forgets_nothing(tmp_path):
