@@ -97,7 +97,9 @@ class FakeBluesky(ExitStack):
             exchange.reply(self.resolver_refusals.popleft(), b"Not now")
         elif exchange.route == "/xrpc/app.bsky.actor.getProfile":
             self.profiles_asked.append(did := exchange.query["actor"])
-            exchange.reply(200, {"did": did, "handle": next(name for name in self.dids if self.dids[name] == did)})
+            exchange.reply(
+                200, {"did": did, "handle": next(name for name, its in self.dids.copy().items() if its == did)}
+            )
         elif exchange.route != "/xrpc/com.atproto.identity.resolveHandle":
             exchange.reply(404, b"Not found")
         elif did := self.dids.get(exchange.query["handle"]):

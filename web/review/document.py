@@ -36,7 +36,7 @@ POLICY = f"default-src 'none'; style-src 'sha256-{b64encode(sha256(_STYLE.encode
 """A Content-Security-Policy that allows the file's own style sheet, and nothing else."""
 
 
-class Document(NamedTuple):
+class HtmlFile(NamedTuple):
     filename: str
     html: str
 
@@ -49,7 +49,7 @@ def write(
     zone: tzinfo,
     region: Region | None,
     language: Language,
-) -> Document:
+) -> HtmlFile:
     """Write the review of the period that `periods.choose` gives, for the whole region or for a watch."""
     with store.read() as db:
         scope = GeoScope(watch=watches.get(db, watch) if watch else None, zone=zone)
@@ -92,7 +92,7 @@ def write(
         one_witness=sum(row.people <= 1 for row in now.rows),
         longest=now.longest(_LONGEST),
     )
-    return Document(f"traffic-{period.iso_name}.html", html)
+    return HtmlFile(f"traffic-{period.iso_name}.html", html)
 
 
 def _first_time(db: Db) -> int | None:

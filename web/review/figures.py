@@ -28,7 +28,7 @@ _COLUMNS = f"""type, status, peak, people, road, spot, place, lat, lon,
     spot IS road AND precision_m > {VAGUE_M}, started, iif(status = 'cleared', ended, updated) - started"""
 
 
-class Row(Struct, array_like=True, gc=False):
+class IncidentRow(Struct, array_like=True, gc=False):
     """What a review needs of an incident."""
 
     type: IncidentType
@@ -45,7 +45,7 @@ class Row(Struct, array_like=True, gc=False):
     lasted: int  # Until it cleared, or else until its last report.
 
 
-class Place(NamedTuple):
+class SpotTotal(NamedTuple):
     """A spot, under the name that most of its incidents have."""
 
     id: str
@@ -72,7 +72,7 @@ class Figures:
         source = f"FROM incidents WHERE started >= ? AND {test} AND happened AND status NOT IN ('withdrawn', 'merged')"
         found = db.execute(f"SELECT json_group_array(json_array({_COLUMNS})) {source}", (period.start, *values))
         self.period = period
-        self.rows = rows = json.decode(found.fetchone()[0], type=list[Row], strict=False)
+        self.rows = rows = json.decode(found.fetchone()[0], type=list[IncidentRow], strict=False)
         self.total = len(rows)
         self.kinds = Counter(row.type for row in rows)
         self.standstills = sum(row.peak == "standstill" for row in rows)
@@ -85,9 +85,9 @@ class Figures:
             self.hours[time.hour] += count
             self.days[time.date()] += count
 
-    def places(self) -> list[Place]:
+    def places(self) -> list[SpotTotal]:
         """Return the spots, those with most incidents, and then most people, first. A whole road is no spot."""
-        by_spot = defaultdict[str, list[Row]](list)
+        by_spot = defaultdict[str, list[IncidentRow]](list)
         for row in self.rows:
             if not row.is_whole_road:
                 by_spot[row.spot].append(row)
@@ -100,13 +100,13 @@ class Figures:
         bands = Counter(bisect_right(starts, length) for length in lengths)
         return Durations(len(lengths), median(lengths or [0]), [bands[band] for band in range(len(BANDS))])
 
-    def longest(self, count: int) -> list[Row]:
+    def longest(self, count: int) -> list[IncidentRow]:
         lasting = (row for row in self.rows if row.lasted >= MINUTE)
         return heapq.nlargest(count, lasting, key=lambda row: (row.lasted, row.started, row.spot, row.type))
 
 
-def _place(rows: Sequence[Row]) -> Place:
+def _place(rows: Sequence[IncidentRow]) -> SpotTotal:
     names = Counter(row.place for row in rows)
     name = min(names, key=lambda name: (-names[name], len(name), name))
     row = next(row for row in rows if row.place == name)
-    return Place(row.spot, name, row.road, row.lat, row.lon, len(rows), sum(row.people for row in rows))
+    return SpotTotal(row.spot, name, row.road, row.lat, row.lon, len(rows), sum(row.people for row in rows))

@@ -12,7 +12,7 @@ import shapely
 from ...annotators.region import Region
 from ...app.shapes import lines_of
 from ...model.watches import Watch
-from .figures import Place
+from .figures import SpotTotal
 
 _WIDTH, _HEIGHT = 420, 450
 _METRES_PER_DEGREE = 111_195
@@ -27,7 +27,7 @@ Feature = dict[str, Any]
 
 
 class Circle(NamedTuple):
-    place: Place
+    place: SpotTotal
     x: float
     y: float
     radius: float
@@ -39,7 +39,7 @@ class Map:
 
     width, height = _WIDTH, _HEIGHT
 
-    def __init__(self, places: Sequence[Place], numbered: int, region: Region | None, watch: Watch | None) -> None:
+    def __init__(self, places: Sequence[SpotTotal], numbered: int, region: Region | None, watch: Watch | None) -> None:
         points = np.array([(place.lon, place.lat) for place in places])
         self._frame(points, [place.incidents for place in places], numbered)
         unit = _LARGEST_RADIUS / math.sqrt(max(places[0].incidents, 5))  # A circle's area is its count.

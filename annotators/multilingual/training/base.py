@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..vocabulary import CODEBOOK, MAX_PIECES, fold
 from .network import INNER_WIDTH, LAYERS, WIDTH, Layer, Network
-from .trainer import Batch
+from .trainer import Tensors
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -52,7 +52,7 @@ def write_vocabulary(path: Path) -> None:
     )
 
 
-def pretrained_network(sample: Batch) -> Network:
+def pretrained_network(sample: Tensors) -> Network:
     """Return the base model's first layers, without the inner units that do least for a sample of posts."""
     whole = _first_layers()
     state, activity = whole.state_dict(), list[Tensor]()

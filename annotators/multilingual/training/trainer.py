@@ -21,7 +21,7 @@ _POST_WEIGHTS = {"report": 1.5, "level": 1.0, "incident": 1.0, "status": 0.5}
 _PIECE_WEIGHTS = {"place": 0.35, "role": 0.1, "cue": 0.1, "own_level": 0.05}
 
 
-class Batch(NamedTuple):
+class Tensors(NamedTuple):
     """Posts that are padded to one length."""
 
     vectors: Tensor
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     each_piece: Tensor
 
 
-def batch_of(posts: Sequence[Targets], vocabulary: Vocabulary, hiding: np.random.Generator | None = None) -> Batch:
+def batch_of(posts: Sequence[Targets], vocabulary: Vocabulary, hiding: np.random.Generator | None = None) -> Tensors:
     lengths = np.array([len(post.pieces.ids) for post in posts])
     size = len(posts), -(-lengths.max() // 4) * 4  # PyTorch compiles its kernels anew for each size.
     ids, shapes = np.zeros(size, np.int64), np.zeros(size, np.int64)
@@ -43,7 +43,7 @@ def batch_of(posts: Sequence[Targets], vocabulary: Vocabulary, hiding: np.random
     if hiding:
         ids[:, 1:][hiding.random(size)[:, 1:] < _HIDDEN_SHARE] = UNKNOWN
     arrays = vocabulary.vectors(ids), shapes, present, np.stack([post.post for post in posts]), each_piece
-    return Batch(*map(torch.as_tensor, arrays))
+    return Tensors(*map(torch.as_tensor, arrays))
 
 
 def fit(network: Network, posts: Sequence[Targets], vocabulary: Vocabulary, learning_rate: float) -> Iterator[float]:
