@@ -5,13 +5,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from itertools import count, islice
+from itertools import count, groupby, islice
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, cast
 
+from msgspec import json
 from msgspec.structs import replace
 
 from ..annotators.multilingual import Effort
+from ..consumers import exports
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
 from ..model.posts import MAX_TEXT, Post
@@ -69,6 +71,8 @@ class PostAnnotator(ExitStack):
         """Annotate texts or posts lazily, a batch at a time, and in order. A text's id is its number, from "1"."""
         if isinstance(posts, str):
             raise TypeError("pipe takes several texts. For one, call this object.")
+        if isinstance(posts, Mapping) or hasattr(posts, "columns"):  # It would give its names.
+            raise TypeError('pipe takes texts, and not a whole table. Give their column, as in table["text"].')
         cases = map(_to_cas, posts, count(1))
         ahead = deque[Future[AnnotatedBatch]]()
         while (batch := list(islice(cases, max(1, batch_size)))) or ahead:
@@ -99,6 +103,10 @@ def replay(
     overrides: dict[str, Any] = dict(options)
     reading = {name: overrides.pop(name) for name in READING_OPTIONS if name in options}
     paths = [files] if isinstance(files, str | Path) else list(files)
+    if hasattr(files, "columns") or not all(isinstance(path, str | Path) for path in cast(list[object], paths)):
+        raise TypeError("replay takes the paths of files. Save the posts first, as CSV or JSON Lines.")
+    if isinstance(relay := overrides.get("relay"), str):
+        overrides["relay"] = [relay]
     with System(replace(_settings_from(**overrides), notify=())) as system:
         recordings = Recordings(paths, default_timezone=system.timezone, **reading)
         playback = Playback(system, recordings, Replay(speed), overrides, via=via, to=to)
@@ -112,13 +120,21 @@ def replay(
                     yield alerts.popleft()
 
 
+def rows(results: Iterable[AnnotatedPost | Alert]) -> Iterator[dict[str, Any]]:
+    """Yield annotated posts or alerts as flat dicts, with the columns of `export --format csv`, as for a DataFrame."""
+    for kind, same in groupby(results, lambda each: isinstance(each, Alert)):
+        lines = (json.encode(each).decode() for each in same)
+        yield from exports.rows(lines, exports.ALERTS if kind else (*exports.REPORTS, "error"))
+
+
 def _settings_from(config: str | Path | None = None, **options: Any) -> settings.Settings:
     return settings.with_options(settings.load(Path(config)) if config else settings.Settings(), **options)
 
 
 def _to_cas(given: object, number: int) -> Cas:
     if not isinstance(given, str | Post):
-        raise TypeError(f"Item {number} is a {type(given).__name__}. Give a text or a roadpulse.Post.")
+        hint = ' In pandas, fillna("") mends missing ones.' if isinstance(given, float) else ""
+        raise TypeError(f"Item {number} is a {type(given).__name__}. Give a text or a roadpulse.Post.{hint}")
     cas = Cas(given if isinstance(given, Post) else Post(id=str(number), text=given))
     if len(cas.text) > MAX_TEXT:
         cas.failure = f"text over {MAX_TEXT:,} characters"

@@ -52,6 +52,12 @@ def write(output: BinaryIO, lines: Iterable[str], columns: Sequence[str], format
     output.flush()
 
 
+def rows(lines: Iterable[str], columns: Sequence[str]) -> Iterator[Record]:
+    """Yield each report or alert as a flat record with these columns, less those that only a spreadsheet needs."""
+    wanted = [name for name in columns if name not in _EXACT]
+    return ({name: record.get(name) for name in wanted} for _, record in _records(lines, wanted))
+
+
 def _write_csv(output: BinaryIO, lines: Iterable[str], columns: Sequence[str]) -> None:
     output.write(codecs.BOM_UTF8)  # Without it, Excel reads UTF-8 as the local code page.
     table = csv.writer(codecs.getwriter("utf-8")(output))

@@ -17,6 +17,15 @@ from tests import programs
 from tests.posts import recording
 
 
+class Table(list):
+    """As a DataFrame does, it gives its columns' names when it is looped over."""
+
+    columns = ("text",)
+
+
+TABLE = Table(Table.columns)
+
+
 @pytest.fixture(scope="module")
 def read():
     with roadpulse.load(region="colombo") as read:
@@ -60,7 +69,7 @@ def test_a_text_past_the_limit_is_set_aside_and_the_next_is_read(read):
     assert "30,000" in long.error and short.report
 
 
-@pytest.mark.parametrize("wrong", ["one text", [None], [b"Jam"], [{"text": "Jam"}]])
+@pytest.mark.parametrize("wrong", ["one text", [None], [b"Jam"], [{"text": "Jam"}], {"text": ["Jam"]}, TABLE])
 def test_what_is_not_texts_or_posts_is_refused(read, wrong):
     with pytest.raises(TypeError, match="text"):
         list(read.pipe(wrong))
@@ -78,6 +87,27 @@ def test_what_is_not_texts_or_posts_is_refused(read, wrong):
 def test_a_wrong_option_is_named(options, error, said):
     with pytest.raises(error, match=said):
         roadpulse.load(**options)
+
+
+@pytest.mark.parametrize("wrong", [TABLE, [roadpulse.Post(id="1", text="Jam")]])
+def test_a_replay_of_what_is_no_file_is_refused(wrong):
+    with pytest.raises(TypeError, match="paths of files"):
+        next(roadpulse.replay(wrong))
+
+
+def test_rows_are_flat_and_have_their_own_types(read, tmp_path):
+    jam, chatter = roadpulse.rows(read.pipe(["=Huge jam at Borella", "Lovely tea"]))
+    assert (jam["text"], jam["place"], round(jam["lat"], 1), jam["report"]) == (
+        "=Huge jam at Borella",
+        "Borella",
+        6.9,
+        True,
+    )
+    assert (chatter.keys(), chatter["place"]) == (jam.keys(), None)
+    (tmp_path / "posts.csv").write_text("time,author,text\n2025-03-04 07:30,radio,RT @ann: Crash at Borella")
+    (alert,) = roadpulse.rows(roadpulse.replay(tmp_path / "posts.csv", relay="radio"))
+    assert (alert["rule"], alert["place"]) == ("incident", "Borella")
+    assert "rows" in dir(roadpulse)
 
 
 def test_a_settings_file_counts_only_when_it_is_named(tmp_path, monkeypatch):
