@@ -22,12 +22,16 @@ POST = np.dtype(
     [("key", "<i8"), ("time", "<i8"), ("kind", "u1"), ("level", "u1"), ("incident", "u1"), ("author", "<i4")]
 )
 MENTION = np.dtype([("row", "<i4"), ("name", "<i4"), ("level", "u1")])
+POINT = """printf('%s|%s|%.6f|%.6f|%d',
+    locations.name, locations.road, locations.lat, locations.lon, locations.precision_m)"""
+"""SQL that names the ground that a location covers. One spot may have several such points, as a long road has."""
 
 
 class Block(Struct):
     posts: bytes  # An array of POST. An author, like a mention's name, is an index into the list below.
     places: bytes  # An array of MENTION, whose names are spot ids, with a spot at most once for a post.
     unknown: bytes  # The same for unknown places, in lower case.
+    points: bytes  # The same for each location's POINT.
     authors: list[str | None]
     names: list[str | None]
     spot_names: list[tuple[str, str]]  # Each spot's id, with each name that it has here.
@@ -85,14 +89,14 @@ def _make(db: Db, number: int) -> Block:
         for key, time, kind, level, incident, account, _ in found
     ]
     places: dict[tuple[int, int], int] = {}
-    locations = sorted(select(db, "key, rank, spot, name, locations.level", located, *keys))
-    for key, _, spot, _, level in locations:
+    locations = sorted(select(db, f"key, rank, spot, name, locations.level, {POINT}", located, *keys))
+    for key, _, spot, _, level, _ in locations:
         places.setdefault((rows[key], names[spot]), LEVEL_NUMBERS[level])
-    spot_names = sorted({(spot, name) for _, _, spot, name, _ in locations})
+    spot_names = sorted({(spot, name) for _, _, spot, name, _, _ in locations})
     unknown = {(row, names[plain(text)]): 0 for row, post in enumerate(found) for text in post[-1] or ()}
-    return Block(
-        np.array(posts, POST).tobytes(), _packed(places), _packed(unknown), list(authors), list(names), spot_names
-    )
+    points = {(rows[key], names[point]): 0 for key, *_, point in locations}
+    mentions = _packed(places), _packed(unknown), _packed(points)
+    return Block(np.array(posts, POST).tobytes(), *mentions, list(authors), list(names), spot_names)
 
 
 def _packed(mentions: dict[tuple[int, int], int]) -> bytes:

@@ -82,6 +82,7 @@ class Columns:
     slot: Array  # The local hour of the week, from Monday 00:00.
     places: Mentions
     unknown: Mentions
+    points: Mentions
     authors: Names
     names: Names
     spot_names: SpotNames
@@ -101,8 +102,7 @@ class Columns:
 class _Part:
     version: tuple[int, int]
     posts: _Arrays
-    places: _Arrays
-    unknown: _Arrays
+    mentions: list[_Arrays]  # Of places, unknown places and points.
     start: int = 0  # The row that its mentions count from.
 
 
@@ -142,27 +142,27 @@ class Catalog:
         rows["author"] = self._authors.learn(block.authors)[rows["author"]]
         hours = local(rows["time"], self._zone) // HOUR + 72  # 1970 began on a Thursday.
         rows["slot"] = (hours % 168).astype(np.uint8)
-        places, unknown = _split(block.places, MENTION), _split(block.unknown, MENTION)
+        mentions = [_split(each, MENTION) for each in (block.places, block.unknown, block.points)]
         names = self._names.learn(block.names)
         self._spot_names.learn(block.spot_names)
-        places["name"], unknown["name"] = names[places["name"]], names[unknown["name"]]
-        return _Part(version, rows, places, unknown)
+        for each in mentions:
+            each["name"] = names[each["name"]]
+        return _Part(version, rows, mentions)
 
     def _joined(self) -> Columns:
         parts = list(self._parts.values())
         rows = _join([part.posts for part in parts])
-        places = Mentions(**_join([part.places for part in parts]))
-        unknown = Mentions(**_join([part.unknown for part in parts]))
+        places, unknown, points = (Mentions(**_join([part.mentions[at] for part in parts])) for at in range(3))
         start = 0
         for part in parts:
-            if start != part.start:
-                part.places["row"] += start - part.start
-                part.unknown["row"] += start - part.start
+            for each in part.mentions if start != part.start else ():
+                each["row"] += start - part.start
             part.start, start = start, start + len(part.posts["key"])
         return Columns(
             **rows,
             places=places,
             unknown=unknown,
+            points=points,
             authors=self._authors,
             names=self._names,
             spot_names=self._spot_names,

@@ -37,21 +37,30 @@ class Coverage:
         self._routes, self._areas = STRtree(routes), STRtree([*areas, *discs])
         self._paths = STRtree([*routes, *roads, *centres, *(area.centroid for area in areas)])
 
-    def covers(self, spot: Spot) -> bool:
-        name = spot.name.casefold()
-        if name in self._places or {name, (spot.road or "").casefold()} & self._roads or name.endswith(self._corners):
-            return True
-        is_line = len(spot.shape) > 1
-        ground = LineString(spot.shape * self._scale) if is_line else Point((spot.lon, spot.lat) * self._scale)
-        if _is_near(self._routes, ground, self._distance_m) or _is_near(self._areas, ground, 0):
-            return True
+    def covers(self, spots: Sequence[Spot]) -> list[bool]:
+        """Tell of each spot whether it is on the way."""
+        grounds = np.asarray(
+            shapely.points(np.reshape([(spot.lon, spot.lat) for spot in spots], (-1, 2)) * self._scale)
+        )
+        if lines := [at for at, spot in enumerate(spots) if len(spot.shape) > 1]:
+            points = np.array([point for at in lines for point in spots[at].shape]) * self._scale
+            shapely.linestrings(points, indices=np.repeat(lines, [len(spots[at].shape) for at in lines]), out=grounds)
+        found = np.array([self._has_name(spot) for spot in spots], bool)
+        found[self._routes.query(grounds, "dwithin", self._distance_m)[0]] = True
+        found[self._areas.query(grounds, "dwithin", 0)[0]] = True
         # "Borella" may mean any road through it, and "Marine Drive at Wellawatte" means only one.
-        names_road = is_line or bool(spot.road and spot.name.startswith(spot.road))
-        return not names_road and _is_near(self._paths, ground, min(spot.precision_m, _WIDEST_PLACE_M))
+        places = np.flatnonzero([not _names_road(spot) for spot in spots])
+        reaches = np.minimum([spots[at].precision_m for at in places.tolist()], _WIDEST_PLACE_M)
+        found[places[self._paths.query(grounds[places], "dwithin", reaches)[0]]] = True
+        return found.tolist()
+
+    def _has_name(self, spot: Spot) -> bool:
+        name, road = spot.name.casefold(), (spot.road or "").casefold()
+        return name in self._places or name in self._roads or road in self._roads or name.endswith(self._corners)
 
     def _in_metres(self, shapes: Sequence[BaseGeometry]) -> list[BaseGeometry]:
         return [shapely.transform(each, lambda points: points * self._scale) for each in shapes]
 
 
-def _is_near(shapes: STRtree, ground: BaseGeometry, metres: float) -> bool:
-    return len(shapes.query(ground, "dwithin", metres)) > 0
+def _names_road(spot: Spot) -> bool:
+    return len(spot.shape) > 1 or bool(spot.road and spot.name.startswith(spot.road))

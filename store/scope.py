@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
+from itertools import compress
 from typing import Any
 
 from msgspec import convert
@@ -12,6 +13,7 @@ from ..model.errors import RoadpulseError
 from ..model.watches import Watch, WeeklyHours
 from . import alerts, incidents, posts
 from .alerts import AlertFilter
+from .blocks import POINT
 from .incidents import IncidentFilter
 from .sql import EACH, Db, listed, select
 
@@ -20,7 +22,7 @@ Box = tuple[float, float, float, float]
 
 _VAGUE_M = 2500
 _SPOT = "locations.name, locations.lat, locations.lon, locations.precision_m, locations.road, json(locations.shape)"
-_SAME_SPOT = "locations.spot, locations.lat, locations.lon, locations.precision_m"
+_SAME_SPOT = "locations.lat, locations.lon, locations.precision_m, locations.name, locations.road"
 _LOCATED = "locations.post = posts.key AND locations.moved = posts.moved"
 
 
@@ -48,28 +50,34 @@ class GeoScope:
             WeeklyHours(watch.hours, watch.days, zone) if zone and watch and (watch.hours or watch.days) else None
         )
         self._roads = {road.casefold() for road in roads}
-        self._is_watched: Callable[[Spot], bool] = lambda _: True
+        self._are_watched: Callable[[Sequence[Spot]], list[bool]] = lambda spots: [True] * len(spots)
         if watch:
             from .coverage import Coverage  # Shapely is slow to import.
 
-            self._is_watched = Coverage(watch).covers
+            self._are_watched = Coverage(watch).covers
 
     def __bool__(self) -> bool:
         return bool(self.roads or self.box or self.watch)
 
-    def covers(self, spot: Spot) -> bool:
+    def covers(self, spots: Sequence[Spot]) -> list[bool]:
+        """Tell of each spot whether it is in it."""
         west, south, east, north = self.box or (-180, -90, 180, 90)
-        is_on_road = not self._roads or (spot.road or "").casefold() in self._roads
-        return is_on_road and west <= spot.lon <= east and south <= spot.lat <= north and self._is_watched(spot)
+        return [
+            is_watched
+            and (not self._roads or (spot.road or "").casefold() in self._roads)
+            and west <= spot.lon <= east
+            and south <= spot.lat <= north
+            for spot, is_watched in zip(spots, self._are_watched(spots), strict=True)
+        ]
 
     def holds(self, first: int, last: int | None = None) -> bool:
         """Tell whether a time, or any from the first to the last, is in the watch's hours."""
         return not self.schedule or self.schedule.holds(first, last)
 
-    def post_keys(self, db: Db, first: int, last: int) -> list[int]:
-        """Return the keys, from the first to the last, of the posts with a location in it. Hours are not checked."""
-        source = f"FROM locations CROSS JOIN posts ON {_LOCATED} WHERE locations.post BETWEEN ? AND ?"
-        return self._located(db, "posts.key", source, first, last)
+    def points(self, db: Db, keys: Iterable[int]) -> list[str]:
+        """Return the points in it at which these posts are, each as `blocks.POINT` names it."""
+        source = f"FROM posts CROSS JOIN locations ON {_LOCATED} WHERE posts.key IN {EACH}"
+        return self._located(db, POINT, source, listed(keys))
 
     def narrow_incidents(self, db: Db, wanted: IncidentFilter) -> IncidentFilter:
         """Return a filter that also asks for this scope. On a watch's way is what was reported there at any time."""
@@ -109,7 +117,8 @@ class GeoScope:
         source = f"""{chosen[0]} CROSS JOIN json_each(chosen.posts) AS named CROSS JOIN posts ON posts.id = named.value
             CROSS JOIN locations ON {_LOCATED} WHERE chosen.place IN (locations.name, locations.road)"""
         points = select(db, "key, coalesce(place, ''), lat, lon", *chosen)
-        found = [key for key, place, lat, lon in points if self.covers(Spot(place, lat, lon, 0, None, place))]
+        inside = self.covers([Spot(place, lat, lon, 0, None, place) for _, place, lat, lon in points])
+        found = [key for key, *_ in compress(points, inside)]
         return [*{*found, *self._located(db, "chosen.key", source, chosen[1])}]
 
     def _located(self, db: Db, column: str, source: str, *values: object) -> list[Any]:
@@ -123,7 +132,8 @@ class GeoScope:
             return [value for (value,) in select(db, column, source, *values)]
         columns = f"json_array({_SPOT}) AS spot, json_group_array({column}) AS found"
         rows = select(db, "json(spot), json(found)", f"FROM (SELECT {columns} {source} GROUP BY {_SAME_SPOT})", *values)
-        return [value for spot, found in rows if self._is_watched(_spot(*spot)) for value in found]
+        inside = self._are_watched([_spot(*spot) for spot, _ in rows])
+        return [value for _, found in compress(rows, inside) for value in found]
 
 
 def _spot(name: str, lat: float, lon: float, precision_m: int, road: str | None, shape: object) -> Spot:

@@ -49,7 +49,7 @@ class Found(NamedTuple):
 
 
 class Search:
-    """Searches a store, from any thread. It keeps about 35 bytes a post in memory."""
+    """Searches a store, from any thread. It keeps about 45 bytes a post in memory."""
 
     def __init__(self, store: Store, zone: str | tzinfo = "UTC") -> None:
         self.store = store
@@ -117,11 +117,14 @@ class Search:
         return columns, masks
 
     def _in_scope(self, columns: Columns, scope: GeoScope, candidates: Array) -> Array:
-        """Return a mask that is right for the candidates. Only their range of keys is read."""
-        keys = columns.key.compress(candidates)
+        """Return a mask that is right for the candidates. Each of their points is tested once, on one of its posts."""
+        points, examples = columns.points, np.full(len(columns.names), -1)
+        chosen = candidates.take(points.row)
+        examples[points.name[chosen]] = points.row[chosen]
         with self.store.read() as db:
-            found = scope.post_keys(db, int(keys[0]), int(keys[-1])) if len(keys) else []
-        mask = columns.rows_of(np.array(found, np.int64))
+            inside = scope.points(db, columns.key[examples[examples >= 0]].tolist())
+        mask = np.zeros(len(columns.key), bool)
+        mask[points.row[among(points.name, columns.names.find(inside))]] = True
         if scope.schedule:
             minutes = local(columns.time[mask], scope.schedule.zone) // 60_000 + 3 * 1440  # 1970 began on a Thursday.
             mask[mask] = np.frombuffer(scope.schedule.week, bool).take(minutes % len(scope.schedule.week))

@@ -55,7 +55,7 @@ def add_to(app: FastAPI, site: Site) -> None:
             inside = set(incidents.ids(db, scope.narrow_incidents(db, IncidentFilter(among=question.incidents))))
         return {
             "incidents": [name in inside for name in question.incidents],
-            "spots": [*map(scope.covers, question.spots)],
+            "spots": scope.covers(question.spots),
         }
 
     app.router.routes.append(Route("/page/shapes", read_file, methods=["POST"], max_body_size=shapes.MAX_BYTES))

@@ -48,7 +48,7 @@ def test_waypoints_count_when_there_is_no_track():
 def test_an_area_keeps_its_holes():
     rings = [[[-size, -size], [size, -size], [size, size], [-size, size]] for size in (0.2, 0.1)]
     scope = GeoScope(watch=make_watch("ring", None, shapes=read_shapes(geojson("Polygon", rings))))
-    assert [scope.covers(Spot("", 0.05, lon, 100, None)) for lon in (0, 0.15, 0.3)] == [False, True, False]
+    assert scope.covers([Spot("", 0.05, lon, 100, None) for lon in (0, 0.15, 0.3)]) == [False, True, False]
 
 
 def test_a_long_track_keeps_only_its_bends():
@@ -100,4 +100,6 @@ def test_any_geometry_is_refused_or_can_be_watched(type, coordinates):
     point = shapes[0].coordinates
     while not isinstance(point[0], float):
         point = point[0]
-    assert GeoScope(watch=make_watch("any", None, shapes=shapes)).covers(Spot("", point[1], point[0], 10, None))
+    assert GeoScope(watch=make_watch("any", None, shapes=shapes)).covers([Spot("", point[1], point[0], 10, None)]) == [
+        True
+    ]

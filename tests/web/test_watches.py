@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from roadpulse.app.watches import make_watch
 from roadpulse.cli.main import main
@@ -139,7 +140,17 @@ def test_a_jam_that_grows_onto_the_way_is_on_it_until_that_report_is_dismissed(d
     ],
 )
 def test_what_is_on_a_drawn_route(spot, covered):
-    assert GeoScope(watch=make_watch("w", None, shapes=[Shape(**SOUTH)])).covers(spot) == covered
+    assert GeoScope(watch=make_watch("w", None, shapes=[Shape(**SOUTH)])).covers([spot]) == [covered]
+
+
+def test_two_names_of_one_spot_are_each_tested_for_themselves(desk, http):
+    http.post("/api/watches", json={"name": "w", "shapes": [SOUTH]})
+    town = Spot("Havelock Town", 6.8815, 79.8640, 700, "heavy", "Havelock Road", id="Havelock Road at Havelock Town")
+    tell(desk, said(0, "amal", "heavy", replace(town, name=town.id)), said(200, "binu", "heavy", town))
+    for query in {}, {"since": "2000-01-01"}:
+        assert (
+            places(http, "reports", watch="w", **query) == places(http, "incidents", watch="w", **query) == [town.name]
+        )
 
 
 def test_a_watch_keeps_its_id_and_its_key_when_it_is_changed(http):

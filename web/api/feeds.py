@@ -1,6 +1,7 @@
 """What is on the road now, for other people's maps: as GeoJSON, and as a feed for Waze."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -56,8 +57,9 @@ def add_to(routes: Routes, site: Site) -> None:
         now = site.desk.now()
         conditions = [left for condition in now.conditions.values() if condition and (left := condition.at(now.clock))]
         behind = _read_posts(site, (name for condition in conditions for name in condition.posts))
-        scope, spots = query.to_scope(site), ((each, _spot_of(each, behind)) for each in conditions)
-        chosen = [(each, spot) for each, spot in spots if scope.covers(spot)] if scope.holds(now.clock) else []
+        scope, spots = query.to_scope(site), [_spot_of(each, behind) for each in conditions]
+        inside = scope.covers(spots if scope.holds(now.clock) else [])
+        chosen = compress(zip(conditions, spots, strict=True), inside)
         return _collection(site, now.clock, [_condition_feature(site, each, spot.shape) for each, spot in chosen])
 
     def waze_feed_as_json(query: Annotated[WazeQuery, Query()]) -> Response:
