@@ -10,15 +10,14 @@ from operator import itemgetter
 from typing import Any
 
 from .errors import SnapshotError
-from .runtime import aggregates, buckets, clock, rates, table, values, windows
+from .runtime import aggregates, buckets, clock, ledger, rates, table, values, windows
 
 PACKAGE = f"{__package__}.runtime"
-RUNTIME = [
-    kind for module in (aggregates, buckets, clock, rates, table, values, windows) for kind in vars(module).values()
-]
+MODULES = aggregates, buckets, clock, ledger, rates, table, values, windows
 STATE_CLASSES: dict[tuple[str, str], type] = {
     (kind.__module__, kind.__name__): kind
-    for kind in RUNTIME
+    for module in MODULES
+    for kind in vars(module).values()
     if isinstance(kind, type) and (kind in (deque, OrderedDict, itemgetter) or kind.__module__.startswith(PACKAGE))
 }
 

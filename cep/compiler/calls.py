@@ -148,7 +148,8 @@ def event_timestamp(node: Call, arguments: list[Value], scope: Scope) -> Value:
         return Value(scope.time, "long")
     if len(arguments) > 1 or not isinstance(node.operands[0], Name) or scope.find(node.operands[0])[1] is not None:
         raise wrong_arguments(node, arguments, "eventTimestamp() or eventTimestamp(event)")
-    return Value(f"{arguments[0].raw}[0]", "long", arguments[0].guards)
+    event = arguments[0]
+    return Value("None" if event.raw == "None" else f"{event.raw}[0]", "long", event.guards)
 
 
 def log_event(node: Call, arguments: list[Value], scope: Scope) -> Value:

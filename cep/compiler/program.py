@@ -132,5 +132,6 @@ def define_aggregation(catalog: StreamCatalog, definition: tree.AggregationDefin
     plan = AggregationPlan(catalog.state, context, catalog.expand_stars(definition, [source]), channel.stream)
     context.aggregations[definition.name] = plan
     catalog.listen(source, StreamReader(plan.write))
-    context.lookback.note(max(FOR_EVER if kept is None else kept for _, kept in definition.retention))
+    spans = (FOR_EVER if kept is None else kept + definition.purge_interval for _, kept in definition.retention)
+    context.lookback.note(max(spans))
     context.lookback.feeders[definition.name] = [([source.name], context.lookback.take_span())]

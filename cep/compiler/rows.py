@@ -148,7 +148,6 @@ class FlowTraits:
     in_batches: bool = False  # What travels together is a finished batch.
     windowed: bool = False
     is_behind: bool = False  # What its timer lets out has an earlier time than the clock.
-    balanced: bool = True  # What leaves is what came.
     kept: tuple[Call, ...] = ()  # The aggregates whose operands are at the end of each row.
 
 

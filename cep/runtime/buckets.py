@@ -24,13 +24,16 @@ TIME = re.compile(r"(\d{4})-([\d*]{2})-([\d*]{2}) ([\d*]{2}):([\d*]{2}):([\d*]{2
 TIME_FORM = "'2025-03-04 07:30:00', with or without an offset such as ' +05:30'"
 
 
+GroupsByKey = dict[Hashable, list[Any]]
+
+
 @dataclass(slots=True)
 class Bucket:
     """The groups of one stretch of time, by key."""
 
     start: int
     earliest: int  # The start of the finest bucket that its earliest event went to.
-    groups: dict[Hashable, list[Any]] = field(default_factory=dict[Hashable, list[Any]])
+    groups: GroupsByKey = field(default_factory=GroupsByKey)
 
 
 START = attrgetter("start")
@@ -97,7 +100,7 @@ class BucketRules(NamedTuple):
         return name
 
 
-@dataclass
+@dataclass(slots=True)
 class BucketStore:
     """Each event goes to one bucket of every granularity, so a late one needs no care of its own.
 
@@ -108,10 +111,10 @@ class BucketStore:
     buckets: dict[str, list[Bucket]] = field(default_factory=lambda: {name: [] for name in GRANULARITIES})  # In order.
     time: int = 0  # The latest event's, in milliseconds.
     second: int | None = None  # The second whose buckets are `current`.
-    current: list[Bucket] = field(default_factory=list[Bucket])
+    current: list[GroupsByKey] = field(default_factory=list[GroupsByKey])
 
-    def at(self, rules: BucketRules, now: int, time: int | str | None) -> list[Bucket]:
-        """Return the buckets that an event of this time belongs in. One whose time cannot be read is logged."""
+    def at(self, rules: BucketRules, now: int, time: int | str | None) -> list[GroupsByKey]:
+        """Return the groups of each bucket that this time is in. A time that cannot be read is logged."""
         if now >= self.next_purge:
             self.purge(rules, now)
         try:
@@ -146,10 +149,10 @@ class BucketStore:
                 del self.buckets[name][: bisect_left(self.buckets[name], due - retention, key=START)]
 
 
-def open_bucket(buckets: list[Bucket], start: int, finest_start: int) -> Bucket:
-    """Return the bucket with this start, and make it if need be."""
+def open_bucket(buckets: list[Bucket], start: int, finest_start: int) -> GroupsByKey:
+    """Return the groups of the bucket with this start, and make it if need be."""
     at = len(buckets) - 1 if buckets and buckets[-1].start == start else bisect_left(buckets, start, key=START)
     if at == len(buckets) or buckets[at].start != start:
         buckets.insert(at, Bucket(start, finest_start))
     buckets[at].earliest = min(buckets[at].earliest, finest_start)
-    return buckets[at]
+    return buckets[at].groups

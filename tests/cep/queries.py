@@ -23,6 +23,8 @@ QUERIES = [
     "from A#window.time(2 sec) select k, sum(v) as s group by k output snapshot every 1 sec insert into Out",
     """from A#window.time(2 sec) as a full outer join B#window.length(3) as b on a.k == b.k
         select a.id, b.v insert into Out""",
+    """partition with (k of A, k of B) begin from A#window.time(2 sec) as a full outer join B#window.timeBatch(1 sec)
+        as b on a.v == b.v select count() as n, sum(b.v * 0.1) as s insert all events into Out end""",
     "from every a=A -> b=B[k == a.k]<1:2> -> c=C[k == a.k] within 3 sec select a.id, b[last].v insert into Out",
     "from every a=A -> b=B[k == a.k] or c=C[k == a.k] within 2 sec select a.id, c.v insert into Out",
     "from every a=A -> not B[k == a.k] for 1 sec select a.id insert into Out",

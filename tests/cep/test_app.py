@@ -193,7 +193,12 @@ def test_code_and_output_do_not_depend_on_the_hash_seed():
         ("define window W (k string) time(4 sec); from A#window.delay(1 sec) select k insert into W", 5),
         ("from A select eventTimestamp() + 1 min as until insert into Out", 60),
         ("from A#window.delay(3 sec) insert into A", 3),
-        ("define aggregation G from A select count() as n aggregate every sec, min", 86_400),
+        ("define aggregation G from A select count() as n aggregate every sec, min", 86_400 + 900),
+        (
+            """define aggregation G from A select count() as n aggregate every sec;
+            from B join G within eventTimestamp() - 1 min, eventTimestamp() per 'sec' select n insert into Out""",
+            120 + 900,
+        ),
     ],
 )
 def test_lookback_adds_up_the_spans_along_the_longest_chain(query, seconds):

@@ -73,12 +73,46 @@ def test_a_sort_window_that_has_overflowed_gives_partners_in_its_order():
     assert values(query, timeline) == [(3,), (2,), (1,), (2,)]
 
 
-def test_an_expired_event_takes_out_the_pairs_that_it_finds_even_if_it_never_added_them():
-    query = """from A#window.length(1) unidirectional left outer join B#window.length(3) on A.k == B.k
-        select sum(B.v) as s insert into Out"""
-    timeline = [("A", 0, "p", 0), ("B", 0, "p", 2), ("B", 0, "q", 5), ("B", 0, "q", 5), ("A", 0, "q", 0)]
-    assert values(query, timeline) == [(None,), (8,)]
-    assert values(query, [*timeline[:2], *timeline[3:]]) == [(None,), (3,)]
+TOTALS = "select count() as n, sum(a.v) as i, max(b.v) as j, min(eventTimestamp(a)) as since insert into Out"
+
+
+def totals(rows):
+    lefts, rights = ([row[side][3] for row in rows if row[side] and row[side][3] is not None] for side in (0, 1))
+    since = min((a[1] for a, _ in rows if a), default=None)
+    return len(rows), sum(lefts) if lefts else None, max(rights, default=None), since
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "unidirectional" not in kind])
+@settings(max_examples=100)
+@given(timelines("AB"), *(sampled_from(list(options)) for options in (HOLDS, HOLDS, FITS)), sampled_from([3, 4]))
+def test_aggregates_are_over_the_join_of_what_the_windows_hold(kind, timeline, left, right, on, width):
+    outer, seen, expected = KINDS[kind][1], {"A": [], "B": []}, []
+    for number, (stream, *rest) in enumerate(timeline):
+        seen[stream].append(event := (number, *rest))
+        lefts, rights = (
+            HOLDS[window](seen[name], event[1]) or [event] * (name == stream)
+            for name, window in (("A", left), ("B", right))
+        )
+        rows = [(a, b) for a in lefts for b in rights if FITS[on](a, b)]
+        rows += [(a, None) for a in lefts if "A" in outer and not any(a is row[0] for row in rows)]
+        rows += [(None, b) for b in rights if "B" in outer and not any(b is row[1] for row in rows)]
+        expected += [totals(rows)[:width]] * any(event in row for row in rows)
+    select = TOTALS if width == 4 else TOTALS.replace(", min(eventTimestamp(a)) as since", "")
+    query = f"""from A select k, v insert into L; from B select k, v insert into R;
+        from L{left} as a {kind} R{right} as b {on} {select}"""  # With no ids, events can be equal.
+    assert values(query, timeline) == expected
+
+
+@pytest.mark.parametrize(
+    "join",
+    [
+        "from A#window.length(1) unidirectional left outer join B#window.length(3) as b",
+        "define table T (k string, v int); from B select k, v insert into T; from A#window.length(1) join T as b",
+    ],
+)
+def test_an_expired_event_takes_out_the_rows_that_it_added_though_it_would_now_find_others(join):
+    timeline = [("B", 0, "p", 1), ("A", 0, "p", 0), ("B", 0, "p", 2), ("B", 0, "q", 5), ("A", 0, "q", 0)]
+    assert values(f"{join} on A.k == b.k select sum(b.v) as s insert into Out", timeline) == [(1,), (5,)]
 
 
 def test_a_row_found_by_its_key_may_be_changed_by_the_query_that_gets_it():

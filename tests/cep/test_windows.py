@@ -294,6 +294,16 @@ def test_the_frequent_windows_keep_each_key_that_has_its_share(keys):
         assert frequent[key] == lossy[key] == keys.rindex(key)
 
 
+@pytest.mark.parametrize("window", ["frequent(2, k)", "lossyFrequent(0.4, 0.2, k)"])
+@given(st.text("pqrs", min_size=1, max_size=40))
+def test_aggregates_over_a_frequent_window_are_of_what_it_holds(window, keys):
+    app, out = start(f"""define window F (k string, v int, id int) {window}; from A insert into F;
+        from F select count() as n, sum(id) as total insert all events into Out""")
+    app.send("A", [(0, key, 0, number) for number, key in enumerate(keys)])
+    held = [number for (number,) in app.query("from F select id")]
+    assert out[-1][1:] == (len(held), sum(held) if held else None)
+
+
 def test_the_frequent_windows_pass_only_common_keys():
     timeline = [("A", 0, key, 0) for key in "ppqqrrp"]
     assert comings_and_goings("frequent(2, k)", timeline) == "0 1 2 3 -1 -3 5 6"

@@ -9,7 +9,7 @@ from ...runtime.buckets import BucketRules, BucketStore
 from ..code import tuple_of
 from ..expressions import condition, conjuncts, evaluate, plan_lookup
 from ..rows import EventFeed, FlowTraits, Row, Value, probe_of
-from ..scope import Context, Scope
+from ..scope import Context, Lookback, Scope
 from ..select.groups import Groups, aggregate_calls
 from ..state import AppState
 from ..tables import TableSearch, is_seekable
@@ -30,7 +30,7 @@ class AggregationPlan:
                 raise CompileError(call.at, f"an aggregation takes only {', '.join(INCREMENTAL)}, each of an attribute")
         if definition.time and evaluate(definition.time, self.handlers.scope()).type not in ("long", "string"):
             raise CompileError(definition.time.at, "the time to aggregate by must be a long or a string")
-        self.groups = Groups(state, definition.selection, self.handlers.scope(), FlowTraits(), store="bucket.groups")
+        self.groups = Groups(state, definition.selection, self.handlers.scope(), FlowTraits(), store="groups")
         self.latest, self.sample = self.groups.layout.cell("-NEVER"), self.groups.layout.cell("None")
         self.rules = BucketRules(
             definition.name, dict(definition.retention), definition.purge_interval, context.zone, bool(definition.time)
@@ -60,18 +60,22 @@ class AggregationPlan:
         with replace(feed, prepare=self.handlers.apply).rows() as row:
             scope = self.handlers.scope(row := row.packed(code))
             given = evaluate(self.definition.time, scope).code if self.definition.time else "now"
-            buckets = code.let(f"{self.store}.at({self.rules_name}, now, {given})", "buckets")
-            time, key = code.let(f"{self.store}.time", "time"), code.once(groups.key(scope), "key")
-            with code.block(f"for bucket in {buckets}"):
-                groups.add(key, scope)
-                code.write(f"if {time} >= {self.latest}:\n    {self.latest}, {self.sample} = {time}, {row.event}")
+            current = code.let(f"{self.store}.at({self.rules_name}, now, {given})", "current")
+            key, keep = code.once(groups.key(scope), "key"), f"{self.sample} = {row.event}"
+            any_will_do = groups.any_event_will_do(self.definition.selection.columns, scope)
+            with code.block(f"for groups in {current}"):
+                groups.add(key, scope, on_new=keep if any_will_do else "")
+                if not any_will_do:
+                    with code.when(f"{self.store}.time >= {self.latest}"):
+                        code.write(f"{self.latest} = {self.store}.time\n{keep}")
 
     def read(self, query: Join | OnDemandQuery, at: int, scope: Scope, side: int) -> TableSearch:
         """Plan a search for the rows that a query asks for. The scope's source `side` is the aggregation's row."""
         if not query.buckets:
             example = "within '2025-03-** **:**:**' per 'hours'"
             raise CompileError(at, f"say which rows of {self.stream.name} to read, as in: {example}")
-        others = replace(scope, sources=scope.sources[:side] + scope.sources[side + 1 :])
+        context = replace(scope.context, lookback=Lookback())  # `within` reaches no further than buckets are kept.
+        others = replace(scope, context=context, sources=scope.sources[:side] + scope.sources[side + 1 :])
         asked = ", ".join(self.arguments(query.buckets, others))
         buckets = scope.code.searched(f"{self.store}.between({self.rules_name}, now, {asked})")
         found = scope.code.let(buckets, "buckets")

@@ -1,18 +1,21 @@
 """Joins. Each event that enters or leaves one side's window looks for partners among what the other side holds."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Generator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
 from ...errors import CompileError
 from ...language.tree import Expression, Join, Query
+from ...runtime.ledger import JoinLedger
 from ..calls import is_stable
 from ..catalog import StreamCatalog
 from ..channels import Channel, NamedWindow
-from ..code import all_of
+from ..code import all_of, tuple_of
 from ..expressions import condition, conjuncts, evaluate, plan_lookup
 from ..rows import MANY, EventFeed, FlowTraits, Row, StreamReader, key_of, pass_on, probe_of
 from ..scope import NamedEvent, Scope
+from ..select.groups import aggregate_calls
 from ..select.selector import Selector
 from ..tables import TableSearch
 from ..windows import make_window
@@ -32,14 +35,23 @@ class JoinQuery:
             raise CompileError(join.buckets.at, "'within' and 'per' are for a join with an aggregation")
         if left.name == right.name:
             raise CompileError(right.input.at, f"both sides are called {left.name}: name each with 'as'")
+        if left.origin is right.origin and left.is_shared and left.triggers:
+            right.triggers = False  # One named window on both sides is one event.
         scope = left.scope(Row.of("event", left.stream), Row.of("event", right.stream))
         condition(conjuncts([join.condition]), scope)
-        self.selector = Selector(catalog.state, query, scope, FlowTraits("any order", windowed=True, balanced=False))
+        calls, self.ledger = aggregate_calls(query.selection), None
+        kept = tuple(call for call in calls if not is_stable(call, scope))
+        is_steady = not kept and (join.condition is None or is_stable(join.condition, scope))
+        if calls and any(side.needs_ledger(is_steady, query.output.events != "current") for side in self.sides):
+            settings = f"{join.outer}, {left.expires, right.expires}"
+            self.ledger = catalog.state.slot("ledger", f"{self.context.code.use(JoinLedger)}({settings})")
+        flow = FlowTraits("any order", windowed=True, kept=kept if self.ledger else ())
+        self.selector = Selector(catalog.state, query, scope, flow)
         for side, other in ((left, right), (right, left)):
             if side.triggers:
+                side.window.is_aggregated |= bool(calls) and side.gives_rows
                 side.plan_search(other, scope)
         if left.input.name == right.input.name:
-            right.triggers &= not (left.is_shared and left.triggers)  # One named window on both sides is one event.
             catalog.listen(left.input, StreamReader(self.write_both))
         else:
             for side in (side for side in self.sides if side.triggers or not side.is_shared):
@@ -49,6 +61,22 @@ class JoinQuery:
         with feed.rows() as row:
             for side in self.sides:
                 side.write(replace(feed, arrival=row))
+
+    @contextmanager
+    def each_row(self, rows: str, time: str, are_new: bool) -> Generator[Scope]:
+        """Loop over rows of the ledger. A new one keeps operands such as eventTimestamp(), for when it leaves."""
+        code, kept, joined = self.context.code, self.selector.flow.kept, self.context.code.name("joined")
+        with code.block(f"for {joined} in {rows}"):
+            events = (code.let(f"{joined}[{side.position}]", "event") for side in self.sides)
+            left, right = (
+                Row.of(event, side.stream, f"{event} is not None")
+                for event, side in zip(events, self.sides, strict=True)
+            )
+            left = replace(left, values=(*left.values, *(f"{joined}[{2 + at}]" for at in range(len(kept)))))
+            scope = replace(self.sides[0].scope(left, right), time=time)
+            if are_new and kept:
+                code.write(f"{joined} += {tuple_of(evaluate(call.operands[0], scope).code for call in kept)}")
+            yield scope
 
 
 class JoinSide:
@@ -77,10 +105,28 @@ class JoinSide:
             self.window = make_window(catalog.state, source.window, self.handlers.scope())
         else:
             self.window = EmptyWindow(catalog.state, self.stream)
+        self.expires = (origin.flow if isinstance(origin, NamedWindow) else self.window.flow(True)).expiry != "never"
+        # Whether the events that a partner finds are just those that this side has passed on, and has not expired.
+        self.is_exact = self.expires and self.window.can_index and self.handlers.is_stable
+        if isinstance(origin, NamedWindow):
+            self.is_exact &= origin.shows_current and catalog.state.instance == "None"
 
     @property
     def other(self) -> "JoinSide":
         return self.query.sides[1 - self.position]
+
+    @property
+    def gives_rows(self) -> bool:
+        has_partners = self.other.is_shared or bool(self.other.input.window)
+        return self.triggers and (has_partners or self.query.join.outer[self.position])
+
+    def needs_ledger(self, is_steady: bool, shows_expired: bool) -> bool:
+        """Return whether an event that expires here might find other partners than those it was aggregated with."""
+        if not self.gives_rows or not (self.is_shared or self.input.window):
+            return False
+        if not self.other.triggers:  # A batch's end starts the aggregates again, so its events need not be taken out.
+            return self.is_shared or shows_expired or not isinstance(self.window, BatchWindow)
+        return any(self.query.join.outer) or not (is_steady and self.is_exact and self.other.is_exact)
 
     @property
     def is_lazy(self) -> bool:
@@ -97,7 +143,7 @@ class JoinSide:
 
     @property
     def shows_expired(self) -> bool:
-        return self.query.selector.shows_expired
+        return self.query.selector.shows_expired or bool(self.query.ledger)
 
     def scope(self, own: Row, partner: Row) -> Scope:
         sources = NamedEvent(self.name, self.stream, own), NamedEvent(self.other.name, self.other.stream, partner)
@@ -157,24 +203,46 @@ class JoinSide:
 
     def reset(self) -> None:
         if self.triggers:
-            self.query.selector.reset()
+            self.query.selector.reset(keeps_groups=bool(self.query.ledger))
+
+    @contextmanager
+    def each_partner(self, row: Row) -> Generator[Row]:
+        partner = Row.of(self.code.name("partner"), self.other.stream)
+        candidates, fits, _ = self.search(self.scope(row, partner))
+        filters = self.other.input.filters if self.other.is_shared else ()
+        passes = condition(filters, self.other.handlers.scope(partner))
+        with self.code.block(f"for {partner.event} in {candidates}"), self.code.when(passes, fits):
+            yield partner
 
     def probe(self, row: Row, expired: bool) -> None:
         code, selector, is_outer = self.code, self.query.selector, self.query.join.outer[self.position]
         is_shown = selector.shows_expired if expired else selector.shows_current
         if not self.triggers or not (is_shown or selector.groups.accumulators):
             return
-        partner = Row.of(code.name("partner"), self.other.stream)
-        scope = self.scope(row, partner)
-        candidates, fits, _ = self.search(scope)
         pairs = 1 if self.finds_one else MANY
         with selector.together(pairs * (not expired), pairs * expired):
+            if self.query.ledger:
+                self.probe_with_ledger(row, expired)
+                return
             alone = code.let("True", "alone") if is_outer else None
-            filters = self.other.input.filters if self.other.is_shared else ()
-            passes = condition(filters, self.other.handlers.scope(partner))
-            with code.block(f"for {partner.event} in {candidates}"), code.when(passes, fits):
+            with self.each_partner(row) as partner:
                 code.write(f"{alone} = False" if alone else "")
-                selector.take(scope, expired)
+                selector.take(self.scope(row, partner), expired)
             if alone:
                 with code.when(alone):
                     selector.take(self.scope(row, Row.missing(self.other.stream)), expired)
+
+    def probe_with_ledger(self, row: Row, expired: bool) -> None:
+        code, query = self.code, self.query
+        if expired:
+            changes = code.let(f"{query.ledger}.leave({self.position}, {row.event})", "changes")
+        else:
+            partners = code.let("[]", "partners")
+            with self.each_partner(row) as partner:
+                code.write(f"{partners}.append({partner.event})")
+            changes = code.let(f"{query.ledger}.arrive({self.position}, {row.event}, {partners})", "changes")
+        if query.join.outer[self.other.position]:
+            with query.each_row(f"{changes}[0]", row.time, are_new=expired) as scope:
+                query.selector.take(scope, not expired, is_silent=True)
+        with query.each_row(f"{changes}[1]", row.time, are_new=not expired) as scope:
+            query.selector.take(scope, expired)

@@ -37,6 +37,8 @@ class SingleQuery:
         if flow.expiry == "in order" and not has_stable_filters:
             flow = replace(flow, expiry="any order")
         self.selector = Selector(catalog.state, query, self.late.scope(), replace(flow, kept=self.keep(query)))
+        if window := channel.window if isinstance(channel, NamedWindow) else self.window:
+            window.is_aggregated |= bool(self.selector.groups.accumulators)
         if self.selector.groups.accumulators and has_stable_filters and not self.shows_expired:
             if isinstance(self.window, TimeWindow):
                 self.window.is_lazy = True
@@ -85,7 +87,7 @@ class SingleQuery:
         """Add an event to its group, which keeps one event for the other attributes, and its last one's time."""
         with self.late.apply(row) as row:
             groups, scope, keep = self.selector.groups, self.late.scope(row), f"{self.sample} = {row.event}"
-            any_will_do = self.selector.reads_only_keys(scope)
+            any_will_do = groups.any_event_will_do(self.selector.columns, scope)
             groups.add(self.code.once(groups.key(scope), "key"), scope, on_new=keep if any_will_do else "")
             self.code.write("" if any_will_do else keep)
             self.code.write(f"{self.latest} = {row.time}")

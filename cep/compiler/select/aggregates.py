@@ -23,7 +23,6 @@ class GroupLayout:
     state: AppState
     group: str
     size: str
-    is_balanced: bool  # Nothing leaves that did not come.
     cells: list[str] = field(default_factory=lambda: ["0"])
 
     @property
@@ -97,11 +96,6 @@ def two_stacks(layout: GroupLayout, newer: str, older: str, sum_left: str) -> tu
 def total(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:
     add, remove, read, nulls = running_sum(layout, kind, expiry)
     has_value = f"{layout.size} != {nulls}"
-    if not layout.is_balanced:  # As in Siddhi, a sum is never null just after a value was added.
-        kept = layout.cell("False")
-        add += f"\n{kept} = $ is not None or {has_value}"
-        remove += f"\n{kept} = {has_value}"
-        has_value = kept
     return Accumulator(add, remove, Value(read, "long" if kind in ("int", "long") else "double", (has_value,)))
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from ...errors import CompileError
 from ...functions.signature import accepts, usage
-from ...language.tree import Call, Constant, Selection, walk
+from ...language.tree import Call, Column, Constant, Expression, Name, Selection, walk
 from ..calls import is_stable, wrong_arguments
 from ..expressions import evaluate
 from ..rows import FlowTraits, Value, key_of
@@ -26,7 +26,7 @@ class Groups:
         self.code = state.code
         self.by = selection.group_by
         self.is_keyed = bool(self.by or store)
-        self.layout = GroupLayout(state, self.code.name("group"), self.code.name("size"), flow.balanced)
+        self.layout = GroupLayout(state, self.code.name("group"), self.code.name("size"))
         calls = aggregate_calls(selection)
         self.expiry, self.kept = flow.expiry, flow.kept
         if flow.expiry != "never" and not all(call in flow.kept or is_stable(call, scope) for call in calls):
@@ -54,6 +54,13 @@ class Groups:
     def key(self, scope: Scope) -> str:
         return key_of(self.code, [evaluate(name, scope) for name in self.by]) if self.by else "None"
 
+    def any_event_will_do(self, columns: tuple[Column, ...], scope: Scope) -> bool:
+        """Return whether any event of a group gives the same columns as its last."""
+        keys = {scope.find(name) for name in self.by}
+        inside: set[Expression] = {node for call in self.accumulators for node in walk(call)}
+        nodes = (node for column in columns for node in walk(column.expression) if node not in inside)
+        return all(scope.find(node) in keys if isinstance(node, Name) else is_stable(node, scope) for node in nodes)
+
     def fetch(self, key: str, on_new: str = "") -> None:
         """Write code that puts the key's group in its variable, and makes the group if need be."""
         group = self.layout.group
@@ -75,9 +82,8 @@ class Groups:
         else:
             self.fetch(key)
         self.change(scope, "-")
-        is_blank = "True" if self.layout.is_balanced else f"{self.layout.group} == {self.layout.blank}"
         if not any(accumulator.forever for accumulator in self.accumulators.values()):
-            with self.code.when(f"not {self.layout.size}", is_blank):
+            with self.code.when(f"not {self.layout.size}"):
                 self.code.write(f"del {self.place(key)}" if self.by else f"{self.store} = None")
 
     def operand(self, call: Call, scope: Scope) -> str:

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from ....transport.stream import Attribute
 from ...errors import CompileError
-from ...language.tree import Call, Column, Constant, Expression, Name, Operation, Query, walk
+from ...language.tree import Call, Column, Constant, Expression, Name, Operation, Query
 from ...runtime.values import limited, ordered, rank
-from ..calls import is_stable
 from ..channels import Channel
 from ..code import tuple_of
 from ..expressions import condition, conjuncts, evaluate
@@ -117,8 +116,8 @@ class Selector:
             else:
                 self.target.many(self.code.let(f"[record[0] for record in {batch}]") if self.uses_records else batch)
 
-    def take(self, scope: Scope, expired: bool) -> None:
-        shown = self.shows_expired if expired else self.shows_current
+    def take(self, scope: Scope, expired: bool, is_silent: bool = False) -> None:
+        shown = not is_silent and (self.shows_expired if expired else self.shows_current)
         if not shown and not self.groups.accumulators:
             return
         key = self.code.once(self.groups.key(scope), "key")
@@ -127,8 +126,9 @@ class Selector:
         if shown:
             self.select(scope, key, expired)
 
-    def reset(self) -> None:
-        self.groups.clear()
+    def reset(self, keeps_groups: bool = False) -> None:
+        if not keeps_groups:
+            self.groups.clear()
         if self.rate:
             self.rate.reset()
 
@@ -157,13 +157,6 @@ class Selector:
                 self.rate.take(f"[{item}]", self.target.many)
             else:
                 self.target.one(row)
-
-    def reads_only_keys(self, scope: Scope) -> bool:
-        """Return whether any event of a group gives the same output as its last."""
-        keys = {scope.find(name) for name in self.groups.by}
-        inside: set[Expression] = {node for call in self.groups.accumulators for node in walk(call)}
-        nodes = (node for column in self.columns for node in walk(column.expression) if node not in inside)
-        return all(scope.find(node) in keys if isinstance(node, Name) else is_stable(node, scope) for node in nodes)
 
     @contextmanager
     def each_group(self) -> Generator[str]:

@@ -115,6 +115,7 @@ class Window(ABC):
         self.stream = stream
         self.contents = JoinIndexes(state)
         self.is_named = False
+        self.is_aggregated = False
 
     def flow(self, shows_expired: bool) -> FlowTraits:
         return FlowTraits("in order", windowed=True)

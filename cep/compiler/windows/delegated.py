@@ -38,15 +38,16 @@ class DelegatedWindow(Window):
 
     def write(self, feed: EventFeed, sink: WindowSink) -> None:
         code, (steps, is_expired, event) = self.code, map(self.code.name, ("steps", "is_expired", "event"))
-        with nullcontext() if self.in_batches else sink.together(MANY, MANY), feed.rows() as row:
+        with nullcontext() if self.in_batches else sink.together(feed.size, MANY), feed.rows() as row:
             scope = replace(self.scope, sources=(replace(self.scope.sources[0], row=row),), time=row.time)
+            taken = f"{self.window}.take({row.event}, now, {', '.join(self.passed(scope))})"
             with (
-                code.block(f"for {steps} in {self.window}.take({row.event}, now, {', '.join(self.passed(scope))})"),
+                code.block(f"for {steps} in {taken}"),
                 sink.together(MANY, MANY) if self.in_batches else nullcontext(),
                 code.block(f"for {is_expired}, {event} in {steps}"),
             ):
                 with code.block(f"if {is_expired}"):
-                    sink.expired(self.stored(event))
+                    sink.expired(self.stored(event).at("now"))
                 with code.block("else"):
                     sink.current(self.stored(event))
 
@@ -64,11 +65,12 @@ class FrequentWindow(DelegatedWindow):
         self.key = [arguments.attribute("string")] if arguments.left else range(len(self.stream.attributes))
 
     def flow(self, shows_expired: bool) -> FlowTraits:
-        return FlowTraits("any order", windowed=True, balanced=False)
+        return FlowTraits("any order", windowed=True)
 
     def passed(self, scope: Scope) -> list[str]:
         values = scope.sources[0].row.values
-        return [key_of(self.code, [Value.at(values[at], self.stream.attributes[at].type) for at in self.key])]
+        key = key_of(self.code, [Value.at(values[at], self.stream.attributes[at].type) for at in self.key])
+        return [key, str(self.is_aggregated)]
 
 
 def share(arguments: WindowArguments) -> float:
@@ -114,10 +116,8 @@ def compile_test(context: Context, name: str, stream: Stream, text: str) -> wind
     sources = NamedEvent(name, stream, Row.of("event", stream)), *ends
     scope = Scope(replace(context, code=code, tables={}), sources, "event[0]")
     selection = Selection(0, having=test)
-    is_balanced = all(scope.sources_of(call) <= {0} for call in aggregate_calls(selection))
-    groups = Groups(
-        state, selection, scope, FlowTraits("in order" if is_balanced else "any order", balanced=is_balanced)
-    )
+    reads_ends = any(scope.sources_of(call) - {0} for call in aggregate_calls(selection))
+    groups = Groups(state, selection, scope, FlowTraits("any order" if reads_ends else "in order"))
     with code.function("holds(instance, now, is_expired, event, first, last)"):
         if groups.accumulators:
             with code.block("if is_expired"):
