@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from hashlib import blake2b
+from html import escape
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from lxml import etree
@@ -23,11 +25,21 @@ MAX_ENTRY = 16_000_000
 _LOOSE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
 _CDATA = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.DOTALL)
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+_WORDS = ("title", "description", "summary", "content", "encoded")
+_NO_CONTROLS = bytes(
+    32 if byte < 32 and byte not in b"\t\n\r\x1b" else byte for byte in range(256)
+)  # XML forbids them.
 _OTHER_SPACES = ("{http://search.yahoo.com/mrss", "{http://www.itunes.com")  # They have a title and a content too.
 
 
-def read_feed(chunks: Iterable[bytes], author: str | None = None) -> Iterator[list[tuple[int, Post]]]:
-    """Yield the entries at hand, each after its line number. Raises ValueError where the XML breaks off.
+class FeedEntry(NamedTuple):
+    line: int
+    post: Post  # It has a time only if the date is written as the standards ask.
+    date: str
+
+
+def read_feed(chunks: Iterable[bytes], author: str | None = None) -> Iterator[list[FeedEntry]]:
+    """Yield the entries at hand. Raises ValueError where the XML breaks off.
 
     The author is by default the host that the feed links to. What an entry says of its own could be anyone's name.
     """
@@ -36,12 +48,12 @@ def read_feed(chunks: Iterable[bytes], author: str | None = None) -> Iterator[li
     for chunk in _whole_entries(chunks):
         failure = None
         try:
-            parser.feed(_escape_loose_ampersands(chunk))
+            parser.feed(_escape_loose_ampersands(chunk.translate(_NO_CONTROLS)))
             if not chunk:
                 parser.close()
         except etree.XMLSyntaxError as error:
             failure = ValueError(error.msg)
-        posts: list[tuple[int, Post]] = []
+        posts: list[FeedEntry] = []
         for _, entry in parser.read_events():
             if (feed := entry.getparent()) is None:
                 continue
@@ -49,7 +61,7 @@ def read_feed(chunks: Iterable[bytes], author: str | None = None) -> Iterator[li
                 channel = next(feed.iterchildren("{*}channel"), feed)
                 author = author or urlsplit(_link(channel) or "").hostname
                 language, begun = channel.findtext("{*}language") or channel.get(_LANGUAGE), True
-            posts.append((entry.sourceline or 0, _post(entry, author, language)))
+            posts.append(_entry(entry, author, language))
             entry.clear()
             while entry.getprevious() is not None:
                 del feed[0]
@@ -83,10 +95,15 @@ def _local_name(tag: str) -> str | None:
     return None if tag.startswith(_OTHER_SPACES) else tag.rpartition("}")[2]
 
 
-def _post(entry: Element, author: str | None, language: str | None) -> Post:
+def _entry(entry: Element, author: str | None, language: str | None) -> FeedEntry:
     parts: dict[str, str] = {}
     for child in entry:
-        text = " ".join(map(str, child.itertext())) if len(child) else child.text
+        text = child.text
+        if len(child):  # Markup, or a geometry's numbers.
+            is_markup = _local_name(str(child.tag)) in _WORDS
+            text = etree.tostring(child, encoding=str, with_tail=False) if is_markup else " ".join(child.itertext())
+        elif text and "<" in text and child.get("type") == "text":
+            text = escape(text)
         if text and (name := _local_name(str(child.tag))):
             parts[name] = text.strip()
     title = html_to_text(parts.get("title", ""))
@@ -101,7 +118,7 @@ def _post(entry: Element, author: str | None, language: str | None) -> Post:
         or parts.get("id")
         or blake2b(f"{url} {written} {title or body}".encode(), digest_size=8).hexdigest()
     )
-    return Post(
+    post = Post(
         id=f"{author}/{key}" if author else key,
         created_at=_time(written),
         author=author,
@@ -111,6 +128,7 @@ def _post(entry: Element, author: str | None, language: str | None) -> Post:
         language=parse_language(entry.get(_LANGUAGE) or language),
         point=_point(parts),
     )
+    return FeedEntry(entry.sourceline or 0, post, written)
 
 
 def _link(element: Element) -> str | None:

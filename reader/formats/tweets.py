@@ -136,6 +136,7 @@ class WebTweet(Struct, gc=False):
     tweet: "WebTweet | None" = None
     legacy: WebLegacy | None = None
     core: WebPart | None = None
+    user: User | None = None  # Until 2023.
     note_tweet: WebPart | None = None
     edit_control: Edits | None = None
 
@@ -147,6 +148,7 @@ class WebTweet(Struct, gc=False):
         if not (tweet := self.legacy):
             wrapped = self.data or self.result or self.tweet
             return wrapped._as_v1() if wrapped else None
+        tweet.user = self.user
         if self.core:
             user = self.core.inner()
             tweet.user = user.core if user.core and user.core.screen_name else user.legacy

@@ -82,7 +82,7 @@ class RssSource:
         if not FEED_START.match(content):
             raise SourceError("It is neither RSS nor Atom.")
         try:
-            posts = [post for entries in read_feed([content], self._authors[url]) for _, post in entries]
+            posts = [entry.post for entries in read_feed([content], self._authors[url]) for entry in entries]
         except ValueError as error:
             raise SourceError(f"Its XML is damaged ({error}).") from error
         mark = blake2b(url.encode(), digest_size=8).hexdigest()  # The URL may hold a key.

@@ -22,9 +22,24 @@ _TELEGRAM = re.compile(
 _CHAT_KEY = re.compile(r'"(type|id)"\s*:\s*"?-?(\w{1,19})')
 _MESSAGE = msgspec.json.Decoder(ExportedMessage)
 
+_AM = (
+    r"a\.?\s?m\.?|vorm\.|vormittags|morgens|nachts|d[ae]\s(?:la\s)?(?:manhã|mañana|madrugada)|ÖÖ"
+    r"|ص|上午|早上|清晨|凌晨|午前|오전"
+)
+_PM = (
+    r"p\.?\s?m\.?|nachm\.|(?:nach)?mittags|abends|d[ae]\s(?:la\s)?(?:tarde|noite|noche)|ÖS"
+    r"|م|下午|中午|傍晚|晚上|午後|오후"
+)
 # "[04/03/2025, 07:30:15] " on an iPhone, and "3/4/25, 7:30 AM - " on Android, in the phone's own way with dates.
-_STAMP = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?\s\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
-_WHATSAPP = re.compile(rf"[\ufeff\u200e]?(?:\[({_STAMP})\]|({_STAMP})\s[-–])\s(?:([^:\n]{{1,100}}):\s)?")
+# Old iPhones wrote "04/03/25, 07:30:15: ".
+_WHATSAPP = re.compile(
+    rf"""[\ufeff\u200e\u200f]?(?P<bracket>\[)?
+    (?P<date>\d{{1,4}}\u200f?[-/.]\ ?\d\d?\u200f?[-/.]\ ?\d{{1,4}})(?:\.|\sг\.)?[,،]?\s(?:(?:klo|kl\.|à|às|um)\s)?
+    (?:(?P<early>{_AM}|{_PM})\s?)?(?P<time>\d\d?[:.]\d\d(?P<seconds>[:.]\d\d)?)(?:\s?(?P<late>{_AM}|{_PM})|\sч\.)?
+    (?(bracket)\]|(?:\s[-–]|(?(seconds):|(?!))))\s(?:(?P<author>[^:\n]{{1,100}}):\s)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_AFTERNOON = re.compile(_PM, re.IGNORECASE)
 _SHARED_LOCATION = re.compile(r"https://maps\.google\.com/(?:maps)?\?q=(-?[\d.]+),(-?[\d.]+)\S*")
 # What WhatsApp writes itself. An iPhone starts that with a left-to-right mark, in any language.
 _NOT_WRITTEN = re.compile(
@@ -38,8 +53,8 @@ def read_chat(text: TextFile, context: ReadContext) -> Iterator[Drafts] | None:
     """Read a chat's export. Return None if the text is something else."""
     if text.head.lstrip().startswith("{") and _TELEGRAM.search(text.head):
         return _read_telegram(text, context)
-    stamps = [_WHATSAPP.match(line) for line in text.head.lstrip().split("\n", 50)[:50]]
-    if sum(bool(stamp and stamp[3]) for stamp in stamps) >= (1 if stamps[0] else 2):
+    stamps = [_WHATSAPP.match(line) for line in re.split(r"[\r\n]+", text.head.lstrip(), maxsplit=50)[:50]]
+    if sum(bool(stamp and stamp["author"]) for stamp in stamps) >= (1 if stamps[0] else 2):
         return _read_whatsapp(text, context)
     return None
 
@@ -71,16 +86,25 @@ def _read_whatsapp(text: TextFile, context: ReadContext) -> Iterator[Drafts]:
             if place and words[: place.start()].endswith(": ") and not words[place.end() :].strip():
                 words = ""  # It is only "location: " and the link.
             words = _NOT_WRITTEN.sub("", words.strip()).strip()
-            if not (stamp[3] and (words or place)):
+            author = (stamp["author"] or "").strip("~ \u202f\u202a\u202c\u200e")
+            # A quote that is still open is in a notice, such as of a group's new name with a colon in it.
+            if not (author and (words or place)) or author.count('"') % 2:
                 context.skip(line, NOTICE)
                 continue
-            author, point = (
-                stamp[3].strip("~ \u202f\u202a\u202c\u200e"),
-                parse_point(*place.groups()) if place else None,
-            )
+            point = parse_point(*place.groups()) if place else None
             post = Post(id="", author=author, text=words, source="whatsapp", point=point)
-            batch.append(Draft(line, post, " ".join((stamp[1] or stamp[2]).split()), time_column="date"))
+            batch.append(Draft(line, post, _written_time(stamp), time_column="date"))
         yield batch
+
+
+def _written_time(stamp: re.Match[str]) -> str:
+    """Return a message's time as a table might have it: in Western digits, and with AM or PM."""
+    time = f"{stamp['date'].replace(' ', '')} {stamp['time'].replace('.', ':')}"
+    if not time.isascii():
+        time = "".join(str(int(each)) if each.isdecimal() else each for each in time.replace("\u200f", ""))
+    if half := stamp["early"] or stamp["late"]:
+        return f"{time} {'PM' if _AFTERNOON.fullmatch(half) else 'AM'}"
+    return time
 
 
 def _whatsapp_messages(text: TextFile, context: ReadContext) -> Iterator[list[tuple[int, re.Match[str], str]]]:

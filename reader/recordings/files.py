@@ -29,6 +29,7 @@ DAMAGE = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
 _COMPRESSIONS = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
 _BZIP_LEVEL = re.compile(rb"^BZh\d")
 _TWEETS = re.compile(r"(tweets?|community-tweet)(-part\d+)?\.js")
+_BESIDE_OUTBOX = re.compile(r"(actor|likes|bookmarks)\.json|(avatar|header)\.\w+|media_attachments")
 
 
 class ByteMeter(io.RawIOBase):
@@ -173,7 +174,13 @@ def _worth_reading(names: Iterable[str]) -> list[str]:
     homes = {path.parent for path in paths if _TWEETS.fullmatch(path.name)}
     roots = {home.parent for home in homes if home.name == "data"}
 
+    mastodons = {path.parent for path in paths if path.name == "outbox.json"}
+
     def is_archive_furniture(path: PurePosixPath) -> bool:
+        if mastodons and any(
+            _BESIDE_OUTBOX.fullmatch(each.name) and each.parent in mastodons for each in (path, *path.parents)
+        ):
+            return True
         if path.parent in homes and (path.suffix == ".js" or path.name == "README.txt"):
             return not _TWEETS.fullmatch(path.name)
         folders = (each for each in path.parents if each.parent in homes or each.parent in roots) if homes else ()

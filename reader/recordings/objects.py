@@ -158,6 +158,8 @@ class JsonReader:
         text = columns.text_column
         has_text = text is not None and not isinstance(flat[text], list)
         if not (has_text and (text in row or self._context.columns)):
+            if "descendants" in row:  # A thread on Mastodon.
+                return self._unwrap(line, [row.get("ancestors", []), row["descendants"]], depth)
             for inner in map(row.get, _WRAPPERS):
                 if isinstance(inner, list | dict):
                     items = cast(list[Any], inner if isinstance(inner, list) else [inner])

@@ -214,7 +214,10 @@ def _read_text(opened: OpenFile, context: ReadContext, *, timed: bool) -> Iterat
 def _read_feed(opened: OpenFile, context: ReadContext) -> Iterator[Drafts]:
     try:
         for entries in read_feed(opened.chunks()):
-            yield [*entries]
+            yield [
+                (line, post) if post.created_at else Draft(line, post, date, time_column="date")
+                for line, post, date in entries
+            ]
     except ValueError as error:
         raise InputError(f"{context.name} is a damaged feed ({error}). Download it again.") from error
 

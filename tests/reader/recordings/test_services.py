@@ -38,10 +38,24 @@ TOOT = Post(
 )
 
 
-@pytest.mark.parametrize("wrap", [list, lines, lambda all: {"account": {}, "statuses": all, "favourites": [status()]}])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        list,
+        lines,
+        lambda all: {"account": {}, "statuses": all, "favourites": [status()]},
+        lambda all: {"ancestors": all[:1], "descendants": all[1:]},
+    ],
+)
 def test_mastodons_statuses_lose_their_html_and_keep_their_author(load, wrap):
     statuses = [status(), status("2", "binu", reblog=status()), status("3", visibility="direct")]
     assert load(wrap(statuses)) == ([TOOT, replace(TOOT, id="2", original_id="1", poster="binu")], {"not a post": 1})
+
+
+def test_of_mastodons_archive_only_the_outbox_is_read(tmp_path):
+    for name in ("actor.json", "likes.json", "avatar.png", "media_attachments/files/1.png", "outbox.json", "my.csv"):
+        write(tmp_path / name, "")
+    assert [file.path.name for file in files.list_files([tmp_path])] == ["my.csv", "outbox.json"]
 
 
 def test_mastodons_outbox_gives_what_was_public(load):
@@ -108,6 +122,12 @@ def test_zeeschuimers_lines_give_whole_posts_and_retweets(load, part):
     ]
 
 
+def test_zeeschuimers_older_lines_keep_their_author(load):
+    post = X_POSTS[0]
+    tweet = {"type": "adaptive", "legacy": web_tweet(post, "core")["legacy"], "user": {"screen_name": post.author}}
+    assert load(lines([{"data": tweet}]))[0] == [post]
+
+
 def message(number, text, **more):
     time = {"date": "2025-03-14T07:30:00", "date_unixtime": "1741917600"}
     return {"id": number, "type": "message"} | time | {"from": "Amal", "from_id": "user11", "text": text} | more
@@ -169,15 +189,21 @@ def test_a_cut_export_gives_the_rest(load):
         "14/03/25 07.30 - ",
         "2025-03-14, 7:30 a.m. - ",
         "[14/03/2025, 07:30:00] ",
+        "14/03/25, 07:30:00: ",
+        "[14.3.2025 klo 7.30.00] ",
+        "2025. 03. 14. 7:30 - ",
+        "2025/3/14 上午7:30 - ",
+        "١٤\u200f/٣\u200f/٢٠٢٥، ٧:٣٠ ص - ",
         "\u200e[3/14/25, 7:30:00\u202fAM] ",
     ],
 )
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_whatsapps_export_is_read_from_any_phone(load, stamp, end):
     said = [
         "Messages and calls are end-to-end encrypted.",
         "City traffic: \u200eAmal added Binu",
         "~\u202fAmal: Jam: avoid, please\n\nat Kelaniya <This message was edited>",
+        'Amal changed the subject to "Traffic: Colombo"',
         "Binu: <Media omitted>",
         "Binu: This message was deleted",
         "+94 70 000 0000: location: https://maps.google.com/?q=6.9,79.8",
@@ -188,7 +214,12 @@ def test_whatsapps_export_is_read_from_any_phone(load, stamp, end):
         (TIME, "whatsapp", "Amal", "Jam: avoid, please\n\nat Kelaniya", None),
         (TIME, "whatsapp", "+94 70 000 0000", "Crash", Point(6.9, 79.8)),
     ]
-    assert skipped == {"not a post": 5}
+    assert skipped == {"not a post": 6}
+
+
+@pytest.mark.parametrize("time", ["7:30 da noite", "오후 7:30", "7:30 nachm.", "7:30 م", "7:30\u202fp.\u00a0m."])
+def test_whatsapps_evenings_are_read_in_the_phones_language(load, time):
+    assert load(f"14/03/2025, {time} - Amal: Jam\n", timezone="UTC")[0][0].created_at == at(2025, 3, 14, 19, 30)
 
 
 def test_whatsapps_dates_are_not_guessed(load):
@@ -235,6 +266,18 @@ FEEDS = {
 @pytest.mark.parametrize("feed", FEEDS)
 def test_a_feed_gives_its_entries_with_their_points(load, feed):
     assert load(FEEDS[feed]) == ([ENTRY], {})
+
+
+@pytest.mark.parametrize("date", ["Fri, 14 Mar 2025 07:30 +05:30", "Thu, 13 Mar 2025 9:00 PM EST", "2025-03-14 07:30"])
+def test_a_feeds_dates_need_not_follow_the_standard(load, date):
+    feed = f"<rss><channel><item><title>Jam</title><pubDate>{date}</pubDate></item></channel></rss>"
+    assert load(feed, timezone="Asia/Colombo")[0][0].created_at == TIME
+
+
+def test_atoms_kinds_of_text_keep_their_words(load):
+    content = '<content type="xhtml"><div><p>At <b>Bor</b>ella</p><p>A1\x0bnorth</p></div></content>'
+    [post], _ = load(f'<feed><entry><title type="text">a &lt;b or &gt; 5</title>{content}</entry></feed>')
+    assert post.text == "a <b or > 5\nAt Borella\nA1 north"
 
 
 def test_a_feeds_own_entities_are_never_expanded(load, tmp_path):
