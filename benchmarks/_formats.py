@@ -13,6 +13,7 @@ from io import BytesIO
 from itertools import islice
 
 from msgspec.json import encode
+from msgspec.structs import replace
 
 LINK = "https://images.example/profile_images/1234567890/a_normal.jpg"
 URLS = [{"url": LINK, "expanded_url": LINK, "display_url": LINK[:26], "indices": [100, 123]}]
@@ -26,6 +27,10 @@ HEADER = "Tweet ID", "Date", "Username", "Text"
 
 def flat(post):
     return dict(zip(HEADER, (post.id, post.created_at, post.author, post.text), strict=True))
+
+
+def sourced(post):
+    return replace(post, source="x", url=f"https://x.com/{post.author}/status/{post.id}", language="en")
 
 
 def archived(post):

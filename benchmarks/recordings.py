@@ -155,6 +155,7 @@ def main():
     cassis = partial(compare, peer="cassis", theirs=with_cassis)
     heading("Reading")
     polars("JSON Lines, our recording", ".jsonl", write.lines)
+    polars("JSON Lines, with source and URL", ".jsonl", partial(write.lines, shape=write.sourced))
     polars("JSON Lines, with other keys", ".jsonl", partial(write.lines, shape=write.flat))
     by_time = {"read": partial(ours, order="in_time_order"), "theirs": partial(with_polars, in_order=True)}
     polars("JSON Lines, shuffled, sorted by time", ".jsonl", shuffled, **by_time)

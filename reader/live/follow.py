@@ -1,6 +1,7 @@
 """Follows the live sources side by side: a thread for each, and one that publishes what they read."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,7 +16,7 @@ from .recorder import Recorder
 from .source import MINUTE, SECOND, Clock, LiveSource, SourceContext, StoredIds
 from .submissions import Submissions
 
-_BETWEEN_ERASURES = 5 * MINUTE  # Each reads the whole recording.
+_ERASING_SHARE = 100  # Erasing reads the whole recording, so it gets only a hundredth of the time.
 
 
 class Live:
@@ -149,6 +150,7 @@ class Live:
         if not recorder.has_deletions.wait(0.1):
             return
         recorder.has_deletions.clear()
+        began = time.thread_time()
         try:
             with suppress(FileNotFoundError):  # It was moved away, to start anew.
                 recorder.erase_deleted()
@@ -156,4 +158,4 @@ class Live:
         except OSError as error:
             self._erasing.note(f"Cannot erase deleted posts from {recorder.path}: {error.strerror}.")
             recorder.has_deletions.set()
-        self._clock.wait_until(self._clock.now() + _BETWEEN_ERASURES)
+        self._clock.stopped.wait(1 + _ERASING_SHARE * (time.thread_time() - began))

@@ -64,10 +64,10 @@ def test_what_is_deleted_at_its_source_is_erased_and_the_file_goes_on(tmp_path):
     assert read_and_count(path) == (kept, {"not a post": 3})
 
 
-def test_a_run_erases_a_deleted_post_from_its_recording(bluesky, follow, clock, tmp_path):
+def test_a_run_erases_a_deleted_post_from_its_recording(bluesky, follow, tmp_path):
     run = follow(record=(path := tmp_path / "posts.jsonl")).connected()
     uri = bluesky.post("Jam at my door")
     run.texts(1)
     bluesky.delete(uri)
     run.texts(2)
-    eventually(lambda: setattr(clock, "time", clock.time + 60_000) or "my door" not in path.read_text())
+    eventually(lambda: "my door" not in path.read_text())
