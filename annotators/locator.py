@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from ..model.annotated import LEVEL_NAMES, LEVEL_NUMBERS, Spot, spot_id
-from ..pipeline.annotations import Congestion, Location, Place, UnknownPlace, Verdict
+from ..pipeline.annotations import Congestion, Direction, Location, Place, UnknownPlace, Verdict
 from ..pipeline.cas import Cas
 from .region import Region
 from .region.atlas import Atlas, MapSpot, readable
@@ -24,11 +24,14 @@ _MARK = re.compile(r"(?:Exit|km|mile) \d")
 
 
 class Locator:
-    """Adds a Location for each spot that has a condition, and an UnknownPlace for each place that it cannot find."""
+    """Adds a Location for each spot that has a condition, and an UnknownPlace for each place that it cannot find.
+
+    A post that states no Direction gets one from the place that its traffic is going to, if that is plainly one way.
+    """
 
     name = "locator"
     needs = ("Place",)
-    gives = ("Location", "UnknownPlace")
+    gives = ("Location", "UnknownPlace", "Direction")
 
     def __init__(self, region: Region) -> None:
         self.region = region
@@ -45,7 +48,10 @@ class Locator:
         geotag = None
         if point and point.precision_m <= _VAGUE_M:
             geotag = MapSpot("", "landmark", atlas.plane.point(point.lat, point.lon), point.precision_m, 0)
-        found, unknown = resolve(self.region.gazetteer, cas.text, places[:_MOST_PLACES], geotag)
+        stated = cas.first(Direction)
+        found, unknown = resolve(
+            self.region.gazetteer, cas.text, places[:_MOST_PLACES], geotag, stated and stated.heading
+        )
         if geotag and geotag.radius <= _EXACT_M:
             _pin(atlas, geotag, found, is_unnamed=all(place.role == "toward" for place in unknown))
         if len(found) > 1:
@@ -55,6 +61,8 @@ class Locator:
             found[0].level = LEVEL_NAMES[max((LEVEL_NUMBERS[cue.level] for cue in cas.select(Congestion)), default=0)]
         for each in found:
             cas.add(replace(_location(atlas, each.spot), start=each.start, end=each.end, level=each.level))
+            if each.direction:
+                cas.add(Direction(each.start, each.end, each.direction))
         for place in unknown:
             cas.add(UnknownPlace(place.start, place.end))
 

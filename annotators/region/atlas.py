@@ -186,6 +186,13 @@ class Atlas:
         step = int(np.abs(offsets).argmin())
         return step, point - offsets.item(step)
 
+    def approach(self, road: int, other: int) -> tuple[complex, float]:
+        """Return about where a road comes nearest to another, and the metres between them there. Both have shapes."""
+        ones, others = (np.concatenate(self.lines(each)) for each in (road, other))
+        ones, others = (points[:: len(points) // _MOST_MEASURED + 1] for points in (ones, others))
+        point = ones.item(np.abs(ones[:, None] - others).min(axis=1).argmin())
+        return point, self.distance(self.spot(other), point)
+
     def between(self, road: int, one: complex, other: complex) -> list[complex]:
         """Return the part of a road's spine from beside one point to beside the other."""
         start, end = self.nearest(road, one, on_spine=True), self.nearest(road, other, on_spine=True)

@@ -21,15 +21,20 @@ MOST_CANDIDATES = 32
 MOST_NEARBY = 8
 """Of more namesakes than MOST_CANDIDATES, this many are tried: those nearest to the rest of the post."""
 
+SMALLEST_GRID = 3
+
+_MOST_NUMBERED = 300
 _MOST_WORDS = 12
 _LONGEST_NAME = 8
 _MOST_SEARCHED = 5_000
 _SHORTEST_CLIPPED = 7
 _SURROUNDINGS_M = 400
 _GLUED = re.compile(r"(?<=[a-zà-ÿ]{2})(?=[A-Z]|(?:rd|mw|ave|junction)$)|(?<=^[A-Z][a-z])(?=[A-Z])")
-_ROUTE = re.compile(r"[a-z]\d|\d[a-z]")
+_DIGIT = re.compile(r"\d")
 _IN_TOWN = names.SPOT_WORDS | names.FACILITY_WORDS
-_LEADING = names.word_list("leading_spot") | {"the"}
+_LEADING_SPOTS = names.word_list("leading_spot")
+_LEADING = _LEADING_SPOTS | {"the"}
+_LEADING_TYPES = {form for form in streets.BEFORE if len(form) > 1}  # One letter may be an initial.
 _NO_ROADS = ("junction", "town", "suburb")  # They keep their names to themselves.
 _ROUTE_WORDS = names.ROAD_WORDS | {"main", "new", "old"}
 _NOISE = names.GENERIC | names.FILLERS | streets.PARTS | {"f", "o"}
@@ -60,7 +65,9 @@ class Gazetteer:
         self.kind = lru_cache(maxsize=4096)(self._kind)
         self.is_in_a_road = lru_cache(maxsize=16_384)(self._is_in_a_road)
         self._known_start = lru_cache(maxsize=1024)(self._find_known_start)
+        self._misspelled_start = lru_cache(maxsize=1024)(self._find_misspelled_start)
         self.is_street = lru_cache(maxsize=4096)(self._is_street)
+        self.numbered = lru_cache(maxsize=64)(self._numbered)
         self.short_for = lru_cache(maxsize=4096)(self._short_for)
         self.similar_side_roads = lru_cache(maxsize=1024)(self._similar_side_roads)
 
@@ -81,7 +88,7 @@ class Gazetteer:
             return [self._match(roads, words[0])], False
         if (words[-1] in names.ROAD_WORDS or "-" in text) and (between := self._between_towns(words)):
             return [between], False
-        return self._inexact(words)
+        return self._inexact(names.without(_LEADING_SPOTS, words[words[0] in _LEADING_SPOTS and len(words) > 1 :]))
 
     def _spellings(self, text: str, words: list[str]) -> Iterator[Sequence[str]]:
         """Yield the words as written, and then as the map may have them."""
@@ -102,8 +109,11 @@ class Gazetteer:
         if not street.types and names.is_distinctive(words) and (roads := self.index.streets([f"{street.key}|"])):
             return [self._match(roads, "".join(words), street)], False
         unsure = NameMatch(key="".join(street.core), street=street, roads_only=True)
-        is_led = words[0] in streets.BEFORE and bool(street.types) and not streets.BEFORE.keys() & street.core[1:]
-        matches, unexplained = ([], True) if is_led else self._split(words, fuzzy=False)
+        # "Rua Ada Quill" and "Ada Q. Marsh" are one name each, whatever their parts may be short for.
+        is_one = (words[0] in streets.BEFORE and bool(street.types) and _LEADING_TYPES.isdisjoint(street.core[1:])) or (
+            len(words) == 3 and len(words[1]) == 1 and not (street.types or self.index.exact(words[0]))
+        )
+        matches, unexplained = ([], True) if is_one else self._split(words, fuzzy=False)
         if len(matches) > 1 and not unexplained and (not street.types or any(match.spots for match in matches)):
             return matches, False
         if len(matches) == 1 and not unexplained and not street.types:
@@ -111,7 +121,7 @@ class Gazetteer:
         for form in _forms(words):
             if features := self.index.misspelled(form):
                 return [self._match(features, "", street)], False
-        if len(names.without(_IN_TOWN, words)) > 1 and not is_led:
+        if len(names.without(_IN_TOWN, words)) > 1 and not is_one:
             matches, unexplained = self._split(words, fuzzy=True)
         if (street.types or street.is_route) and not any(match.spots for match in matches):
             return [unsure], False
@@ -120,8 +130,13 @@ class Gazetteer:
     def look_up_whole(self, text: str) -> NameMatch | None:
         """Match words that are all one name, or one short form."""
         words = names.words(text)
-        key = "".join(words)
-        return self.named(words) or (NameMatch(key=key) if self.index.shortened(key) else None) if words else None
+        if not words:
+            return None
+        if match := self.named(words):
+            return match
+        if self.may_be_street(text):
+            return NameMatch(key="".join(words), street=streets.parse(words))
+        return NameMatch(key="".join(words)) if self.index.shortened("".join(words)) else None
 
     def named(self, words: Sequence[str]) -> NameMatch | None:
         """Match words that are an alias, a feature's name, or a street's name written in another way."""
@@ -184,7 +199,7 @@ class Gazetteer:
         while start < len(words):
             length, match = self._known_start(tuple(words[start:]), start == 0)
             if fuzzy and not match:
-                length, match = self._misspelled_start(words[start:], start == 0)
+                length, match = self._misspelled_start(tuple(words[start:][:3]), start == 0 and len(words) <= 3)
             if match or not (words[start] in _NOISE or words[start].isdigit()):
                 # A route number is a name in itself, so it casts no doubt on its neighbours.
                 pieces.append(match or (None if words[start].isalpha() else NameMatch()))
@@ -214,10 +229,10 @@ class Gazetteer:
                 )
         return 1, None
 
-    def _misspelled_start(self, words: Sequence[str], is_all: bool) -> tuple[int, NameMatch | None]:
+    def _find_misspelled_start(self, words: tuple[str, ...], is_all: bool) -> tuple[int, NameMatch | None]:
         """The same for a name of one or two words that is misspelled."""
-        for end in range(min(2, len(words)), 0, -1):
-            end += end < len(words) and words[end] in names.ROAD_WORDS
+        ends = [end + (end < len(words) and words[end] in names.ROAD_WORDS) for end in (2, 1) if end <= len(words)]
+        for end in dict.fromkeys(ends):
             if not (is_all and end == len(words)) and (features := self.index.misspelled(words[:end])):
                 return end, self._match(features)
         return 1, None
@@ -239,15 +254,16 @@ class Gazetteer:
         return streets.word_key(word) in self.index.road_words
 
     def _is_street(self, text: str) -> bool:
-        """Tell whether words are a known road's name, with its street word or its route's number."""
+        """Tell whether words are a known road's name, with its street word or its route's number, or one of a grid."""
         for words in self._spellings(text, names.words(text)):
-            if self._may_name_a_road(words) and self.index.streets(streets.parse(words).search_keys()):
+            street = streets.parse(words) if self._may_name_a_road(words) else None
+            if street and (self.index.streets(street.search_keys()) or self.may_be_in_a_grid(street)):
                 return True
         return False
 
     def _may_name_a_road(self, words: Sequence[str]) -> bool:
-        """Tell quickly whether some of these words are in a road's name, or may be a route's number."""
-        return any(map(self.is_in_a_road, words)) or _ROUTE.search(" ".join(words)) is not None
+        """Tell quickly whether some of these words are in a road's name, or may be its number."""
+        return any(map(self.is_in_a_road, words)) or _DIGIT.search("".join(words)) is not None
 
     def may_be_street(self, text: str) -> bool:
         """Tell whether some road has the core of these words."""
@@ -255,6 +271,16 @@ class Gazetteer:
         return bool(self._may_name_a_road(words) and self.index.streets([streets.parse(words).key])) or self.is_street(
             text
         )
+
+    def _numbered(self, types: frozenset[str]) -> dict[int, list[int]]:
+        """Return the roads of these types that go by a number, by their number."""
+        numbers = (number for number in range(1, _MOST_NUMBERED) if str(number) in self.index.road_words)
+        found = {number: self.index.streets([f"{number}|{kind}" for kind in types]) for number in numbers}
+        return {number: roads for number, roads in found.items() if roads}
+
+    def may_be_in_a_grid(self, street: StreetName | None) -> bool:
+        """Tell whether a street has a number and a type, as several of the region's have."""
+        return street is not None and street.number > 0 and len(self.numbered(street.types)) >= SMALLEST_GRID
 
     def mark_name(self, word: str, number: str) -> str | None:
         """Return the region's name for an exit or a distance mark. Exit 7 may be mapped as 7A, and 7A as 7."""

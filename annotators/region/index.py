@@ -21,7 +21,7 @@ from .file import KINDS, WELL_KNOWN, FeatureColumns, MultiMap, RegionFile, write
 log = logging.getLogger(__name__)
 
 SMALLEST_CACHED = 10_000
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 """A region whose index has another version is indexed again as it loads."""
 
 _SHORTEST_RESPELLED = 5
@@ -38,7 +38,7 @@ class StoredIndex(Struct):
     features: bytes
     short_forms: MultiMap  # To features.
     skeletons: MultiMap  # To keys.
-    streets: MultiMap  # From a street's core, alone and with each of its types, to roads.
+    streets: MultiMap  # From a street's core, alone and with each of its types, to roads, squares and bridges.
     road_words: list[str]  # The keys of those cores, and of each word in them.
 
 
@@ -59,8 +59,8 @@ def index_names(features: FeatureColumns) -> StoredIndex:
             openings.update(accumulate(name[:-1]))
         if rank <= WELL_KNOWN:
             well_known.update(spelled)
-        if kind == "road":
-            parsed = [*map(streets.parse, spelled.values())]
+        as_streets = [name for name in spelled.values() if kind == "road" or name[0] in streets.STRUCTURES]
+        if parsed := [*map(streets.parse, as_streets)]:
             road_words.update(*(street.word_keys() for street in parsed))
             hashes = sorted({_hash(key) for street in parsed for key in street.index_keys()})
             cores.extend(hashes)

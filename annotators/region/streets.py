@@ -24,12 +24,14 @@ BEFORE = _types("before")
 AFTER = {word: frozenset([word]) for word in names.ROAD_WORDS} | _types("after")
 COMPASS = {form: letters for letters, forms in word_table("compass") for form in forms}
 PARTS, ROUTE_WORDS, NETWORKS = map(word_list, ("part", "route", "network"))
+STRUCTURES = {form for form, types in BEFORE.items() if types <= word_list("structure")}
 TYPES = frozenset({*BEFORE, *AFTER, *ROUTE_WORDS})
 
 _NUMBERS = {form: number for number, forms in word_table("numbers") for form in forms}
 _HONORIFICS, _LOOSE = word_list("honorific"), word_list("loose")
 _LEFT_OUT = names.FILLERS | word_list("and")
 _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th|er|ra|ro|da|do|ta|to|va|vo|ma|mo|na|no|eme)")
+_GRID_NUMBER = re.compile(r"([0-9]{1,3})([a-z]?(?:bis[a-z]?)?)")
 _ROUTE = re.compile(r"((?:[a-z]+ ){0,2}[a-z]+) ?(\d{1,4}(?:[a-df-mo-rt-vx-z])?)[nsew]?(?: ([a-z]+))?")
 _NO_NETWORKS = word_list("exit") | word_list("km") | word_list("mile") | BEFORE.keys() | AFTER.keys()
 _SPECIAL = {*_NUMBERS, *BEFORE, *PARTS}
@@ -52,6 +54,12 @@ class StreetName(Struct, frozen=True, gc=False):
     @property
     def is_numbered(self) -> bool:
         return self.core[0][0].isdigit() and len("".join(self.core)) <= 4
+
+    @property
+    def number(self) -> float:
+        """Its place in a grid, where 15A lies between 15 and 16. It is 0 if it has none."""
+        found = _GRID_NUMBER.fullmatch("".join(self.core))
+        return int(found[1]) + bool(found[2]) / 2 if found else 0
 
     @property
     def key(self) -> str:
@@ -171,7 +179,8 @@ def _split_type(words: Sequence[str]) -> tuple[frozenset[str], Sequence[str]]:
 def _core(words: Sequence[str]) -> tuple[tuple[str, ...], str]:
     """Drop titles and fillers, and write numbers in digits. Return the core and the titles."""
     titles = ""
-    while len(words) > 1 and words[0] in _HONORIFICS:
+    # A letter may start a title of two words, as in "N. Sra." for Nossa Senhora.
+    while len(words) > 1 and words[len(words[0]) == 1 and len(words) > 2] in _HONORIFICS:
         titles, words = titles + words[0][:2], words[1:]
     if len(words) > 1 and words[-1] in ("jr", "sr"):
         titles, words = titles + words[-1], words[:-1]

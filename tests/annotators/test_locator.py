@@ -184,6 +184,7 @@ def test_a_post_that_is_no_report_is_not_located():
         ("Colpetty", "Kollupitiya"),
         ("bamba", "Bambalapitiya"),
         ("Borela junction", "Borella"),
+        ("Borella handiye", "Borella"),
         ("Talavatugoda", "Thalawathugoda"),
         ("Nugegdoa", "Nugegoda"),
         ("#GalleRd", "Galle Road"),

@@ -24,6 +24,7 @@ _ROUNDABOUT_M = 70
 _INTERCHANGE_M = 300
 _LONGEST_RAMP_M = 900
 
+_TRUNK = 1
 _SIDES = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 
 
@@ -61,8 +62,11 @@ def crossings(atlas: Atlas, one: int, other: int) -> list[tuple[MapSpot, float]]
 
 
 def with_ramps(atlas: Atlas, spot: MapSpot, roads: Sequence[MapSpot]) -> MapSpot:
-    """Widen a crossing on a motorway to the ends of its ramps, where the map names those after the two roads."""
-    if not spot.is_crossing or atlas.ranks[spot.road] > 0:
+    """Widen an interchange to the ends of its ramps, where the map names those after the two roads.
+
+    Off a motorway, the roads' own crossing counts for more, and it gets half that reach.
+    """
+    if not spot.is_crossing or atlas.ranks[spot.road] > _TRUNK:
         return spot
     ramps = [
         road
@@ -71,7 +75,8 @@ def with_ramps(atlas: Atlas, spot: MapSpot, roads: Sequence[MapSpot]) -> MapSpot
     ]
     gaps = (np.abs(line - spot.centre) for ramp in ramps for line in atlas.lines(ramp.feature))
     reach = max((float(each.max()) for each in gaps if each.min() <= _ONE_CROSSING_M), default=0)
-    return replace(spot, radius=max(spot.radius, min(reach + _CROSSING_M, _LONGEST_RAMP_M)))
+    reach = min(reach + _CROSSING_M, _LONGEST_RAMP_M)
+    return replace(spot, radius=max(spot.radius, reach / 2 if atlas.ranks[spot.road] else reach))
 
 
 @lru_cache(maxsize=1024)

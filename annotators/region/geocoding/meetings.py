@@ -10,6 +10,7 @@ from ..atlas import Atlas, MapSpot
 from ..gazetteer import Gazetteer
 from ..spots import ROADSIDE_M, covering, holds, reach
 from .crossings import crossings, with_ramps
+from .grid import grid_crossing
 from .toponyms import RIVAL_M, Toponym, guesses, lookalikes, misfit, quadrant_of
 
 _ALONG_M = 100
@@ -55,7 +56,34 @@ def best_meeting(
                 meetings = _join_carriageways(meetings)
             best = meetings[0] if len(meetings) == 1 else _winner(atlas, meetings, context)
             return best and best._replace(spot=with_ramps(atlas, best.spot, [*ones, *others]))
-    return None
+    either = _in_the_grid(gazetteer, first, second), _in_the_grid(gazetteer, second, first, is_swapped=True)
+    return min(filter(None, either), key=lambda meeting: meeting.cost, default=None)
+
+
+def _in_the_grid(gazetteer: Gazetteer, road: Toponym, side: Toponym, *, is_swapped: bool = False) -> Meeting | None:
+    """Find where a numbered street would cross a road, though the map does not show it there."""
+    atlas, street = gazetteer.atlas, side.match.street
+    if not road.is_road or not street or side.is_partial or not gazetteer.may_be_in_a_grid(street):
+        return None
+    street = replace(street, compass=street.compass or quadrant_of([side, road]), is_part=False)
+    own = road.match.street
+    if own and own.number and own.types & street.types:  # They run side by side.
+        return None
+    meetings: list[Meeting] = []
+    for one in road.sure:
+        if one.kind != "road" or one.feature < 0 or not atlas.has_shape(one.feature):
+            continue
+        # A named road may bound two quadrants, and be mapped in either. A numbered one there is another road.
+        cost = min(misfit(atlas, road, one, street.compass), math.inf if own and own.number else _WRONG_COMPASS_COST)
+        is_ramp = atlas.street_names(one.feature)[0].is_part
+        if cost < math.inf and not is_ramp and (found := grid_crossing(gazetteer, one, street)):
+            spot, gap = found
+            other = MapSpot(spot.name.removeprefix(f"{one.name} at "), "road", spot.centre, spot.radius, spot.rank)
+            meetings.append(Meeting(cost + gap / _METRES_A_COST, spot, *((other, one) if is_swapped else (one, other))))
+    best = min(meetings, key=lambda meeting: meeting.cost, default=None)
+    return (
+        None if not best or any(each.cost < best.cost + _TOSS_UP and _apart(best, each) for each in meetings) else best
+    )
 
 
 def _pairings(

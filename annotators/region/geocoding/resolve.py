@@ -13,13 +13,12 @@ from ..file import WELL_KNOWN
 from ..gazetteer import Gazetteer
 from ..spots import holds, stretch
 from . import spans, wording
+from .headings import HEADINGS, away_from, direction_towards
 from .meetings import Meeting, best_meeting
 from .toponyms import RIVAL_M, Toponym, choose, drop_contradicted, find_toponyms, guesses
 
 _UNSURE_M = 1_200
 _FRAGMENT_M = 300
-_APPROACH_M = 700  # How far "approaching" reaches on a fast road.
-_TRUNK = 1
 _CLOSE_CHARACTERS = 40
 
 
@@ -31,41 +30,69 @@ class Placement(Struct, gc=False):
     end: int
     level: Level | None
     road: Toponym | None = None  # The road that it was found on, which other places may be on too.
+    direction: str | None = None  # The way along its road to the place that the post says traffic is going to.
 
 
 def resolve(
-    gazetteer: Gazetteer, text: str, places: Sequence[Place], geotag: MapSpot | None = None
+    gazetteer: Gazetteer,
+    text: str,
+    places: Sequence[Place],
+    geotag: MapSpot | None = None,
+    direction: str | None = None,
 ) -> tuple[list[Placement], list[Place]]:
-    """Return the distinct spots of a post, and the places that are wholly or partly unknown."""
+    """Return the distinct spots of a post, and the places that are wholly or partly unknown.
+
+    `direction` is the one that the post states, such as "northbound".
+    """
     toponyms, unknown = find_toponyms(gazetteer, text, spans.mend(gazetteer, text, places), geotag)
     if len(toponyms) == 1 and len((only := toponyms[0]).sure) == 1 and only.is_plain:  # As most posts are.
         return [Placement(only.sure[0], only.place.start, only.place.end, only.place.level)], unknown
-    may_be_known = any(each.sure or guesses(gazetteer, each, ()) for each in toponyms)
-    found = _Resolver(gazetteer, text, toponyms, geotag).placements() if may_be_known else []
+    may_be_known = any(each.sure for each in toponyms) or any(guesses(gazetteer, each, ()) for each in toponyms)
+    found = _Resolver(gazetteer, text, toponyms, geotag, direction).placements() if may_be_known else []
     for toponym in toponyms:
         is_known = toponym.used or toponym.is_added or (toponym.sure and toponym.place.role == "toward")
         if not is_known and toponym.place not in unknown:
             unknown.append(toponym.place)
-    return _distinct(found) if len(found) > 1 else found, unknown
+    return found, unknown
 
 
 class _Resolver:
     """Uses up one post's toponyms: first as stretches, then in pairs that meet, then alone."""
 
-    def __init__(self, gazetteer: Gazetteer, text: str, toponyms: list[Toponym], geotag: MapSpot | None) -> None:
+    def __init__(
+        self, gazetteer: Gazetteer, text: str, toponyms: list[Toponym], geotag: MapSpot | None, direction: str | None
+    ) -> None:
         self.gazetteer, self.atlas, self.text = gazetteer, gazetteer.atlas, text
-        self.toponyms, self.geotag = toponyms, geotag
+        self.toponyms, self.geotag, self.direction = toponyms, geotag, direction
         self.here = [toponym for toponym in toponyms if toponym.place.role != "toward"]
         self.has_road = any(toponym.is_road for toponym in self.here)
 
     def placements(self) -> list[Placement]:
-        if len(self.here) < 2:
-            return self.singles()
-        has_ends = any(toponym.place.role != "at" for toponym in self.here)
-        return [*(self.stretches() if has_ends else ()), *self.meetings(), *self.singles()]
+        found: list[Placement] = []
+        if len(self.here) > 1:
+            if any(toponym.place.role != "at" for toponym in self.here):
+                found += self.stretches()
+            found += self.meetings()
+        found += self.singles()
+        found = _distinct(found) if len(found) > 1 else found
+        if len(found) == 1 and len(self.here) < len(self.toponyms) and not self.direction:
+            found[0].direction = self._direction_at(found[0].spot)
+        return found
+
+    def _direction_at(self, spot: MapSpot) -> str | None:
+        """Return the way to the places that traffic is going to, if they are all the same way from a spot."""
+        ends = [
+            each
+            for each in self.toponyms
+            if each.place.role == "toward" and wording.is_headed_for(self.text, each.place)
+        ]
+        ways = {direction_towards(self.atlas, spot, end) if (end := self._choose(each)) else None for each in ends}
+        return ways.pop() if len(ways) == 1 else None
 
     def _choose(self, toponym: Toponym) -> MapSpot | None:
         may_be_misplaced = self.has_road or not toponym.is_well_known_area
+        if not may_be_misplaced and len(toponym.sure) == 1:
+            return toponym.sure[0]
         if may_be_misplaced and len(self.toponyms) > 1 and toponym.place.role != "toward" and not toponym.is_road:
             drop_contradicted(self.atlas, self.text, toponym, self.toponyms)
         return choose(self.atlas, toponym, self.toponyms, self.geotag)
@@ -147,7 +174,7 @@ class _Resolver:
             return
         _, spot, one, other = meeting
         roads = (one.kind == "road") + (other.kind == "road")
-        if roads == 2 and spot.kind == "road":  # One road, named twice.
+        if roads == 2 and (spot.kind == "road" or partner.is_named_like(toponym)):  # One road, named twice.
             return
         is_further_road = last and roads == 2 and joint == "and"
         if is_further_road or self._is_list(before, toponym, roads):
@@ -160,8 +187,9 @@ class _Resolver:
             and {each.place.role for each in self.here} >= {"from", "to"}
         ):
             spot = replace(spot, radius=max(spot.radius, _UNSURE_M))
-        if spot.is_crossing and self.atlas.ranks[spot.road] <= _TRUNK and wording.is_short_of(self.text, toponym.place):
-            spot = replace(spot, radius=max(spot.radius, _APPROACH_M))
+        heading = HEADINGS.get(self.direction or "", 0)
+        if spot.is_crossing and (side := wording.side_of(self.text, toponym.place, heading)) is not None:
+            spot = away_from(self.atlas, spot, one, side)
         found.append(_use(spot, toponym, partner))
         if roads:
             road, meaning = (partner, one) if one.kind == "road" else (toponym, other)

@@ -23,14 +23,16 @@ _LONGEST_SPAN = 200  # In characters. Longer text is cut, since what is looked u
 _LONGEST_SIGNED = 1_000  # The same for a post whose words are remembered.
 _CONNECTORS = wording.AND | wording.CROSSING
 _SMALL_WORDS = names.FILLERS | names.TITLES
+_TELLING = (_CONNECTORS | _SMALL_WORDS | streets.TYPES | names.SPELLINGS.keys()) - {"lane"}  # Even in lower case.
 _ROUTE = re.compile(r"\W?[A-Z][A-Za-z]{0,2}-?\d")
 _WITHIN_A_NAME = re.compile(r"[ .'’-]{1,3}")
+_ADDRESS = re.compile(r" ?# ?(\d{1,3} ?[A-Za-z]?(?: sur)?) ?[-–] ?\d")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 
 _spelled = lru_cache(maxsize=16_384)(names.words)
 
-# R may be a road in one word, T is a street type, C a connector, and N a word of a road's name.
-_ROAD_SIGNS = re.compile("R|N[TC]|[TC]N")
+# R may be a road in one word, T is a street type, C a connector, N a word of a road's name, and D a number.
+_ROAD_SIGNS = re.compile("R|N[TC]|[TC]N|DT|TD")
 
 _MARK_NAMES = {word: name for name in ("exit", "km", "mile") for word in word_list(name)}
 _MARK_WORD, _NUMBER = "|".join(_MARK_NAMES), r"(\d{1,4}[a-z]?)(?![a-z\d])"
@@ -42,6 +44,7 @@ _MARKS = re.compile(
 # Written out, a compass word must have its capital, and "North of" is no part of a name.
 _POINTS = "|".join(form.upper() if len(form) < 3 else f"{form.title()}|{form.upper()}" for form in streets.COMPASS)
 _COMPASS_AFTER = re.compile(rf"\.? {{1,2}}(?:[NS]\. ?[EW]|{_POINTS}|sur|sul|norte)(?![\w'’/-]| (?i:of|bound|side)\b)")
+_LETTER = re.compile(r"(?<=\d) {1,2}(?:[A-Z]|[Bb]is|BIS)\b")
 _COMPASS_BEFORE = re.compile(r"(?<![\w'’/.-])(?:[NS][EW]?|[EW]|North|South|East|West)\.? \Z")
 
 
@@ -83,7 +86,9 @@ def mend(gazetteer: Gazetteer, text: str, places: Sequence[Place]) -> list[Place
             spans = _cover(text, spans, start, end)
     elif not marks and len(known) == len(spans) and all(gazetteer.kind(span.text) != "road" for span in spans):
         return spans
-    spans = sorted([*spans, *marks], key=lambda span: span.place.start)
+    spans = sorted(
+        [*spans, *marks, *(_addresses(text, spans) if "#" in text else ())], key=lambda span: span.place.start
+    )
     _add_compass(gazetteer, text, spans)
     _mend_roles(text, spans)
     return spans
@@ -102,8 +107,10 @@ def _signs(gazetteer: Gazetteer) -> Callable[[str], str]:
 
 
 def _sign(gazetteer: Gazetteer, word: str) -> str:
-    """Return the letter of `_ROAD_SIGNS` for a word with its punctuation. A filler has none."""
-    if word in ("lane", "lanes") or (word.startswith(("http", "@")) and len(word) > 1):
+    """Return the letters of `_ROAD_SIGNS` for a word with its punctuation, or a dot. A filler has none."""
+    if word.startswith(("http", "@")) and len(word) > 1:
+        return "."
+    if word.isascii() and word.isalpha() and word.islower() and word not in _TELLING and word not in gazetteer.words:
         return "."
     if names.fold(word) in _CONNECTORS or word == "&amp;":
         return "C"
@@ -113,7 +120,7 @@ def _sign(gazetteer: Gazetteer, word: str) -> str:
         if spelled in streets.TYPES or (spelled in streets.NETWORKS and word.isupper()):
             signs += "T"
         elif spelled not in _SMALL_WORDS:
-            signs += "N" if may_be_a_name and gazetteer.is_in_a_road(spelled) else "."
+            signs += "N" if may_be_a_name and gazetteer.is_in_a_road(spelled) else "D" if spelled[0].isdigit() else "."
     return "R" if _ROUTE.match(word) and gazetteer.is_street(word) else signs
 
 
@@ -135,6 +142,14 @@ def _marks(gazetteer: Gazetteer, text: str) -> Iterator[PlaceSpan]:
         for (start, end, _), label, role in zip(ends, labels, ("from", "to"), strict=False) if any(labels) else ():
             place = Place(start, end, role if is_range else "at")
             yield PlaceSpan(place, label or text[start:end], is_added=True, is_mark=True)
+
+
+def _addresses(text: str, spans: Sequence[PlaceSpan]) -> Iterator[PlaceSpan]:
+    """Find the side street in a Colombian address: "Carrera 9 # 57B-20" is 20 m from Calle 57B."""
+    starts = {span.place.start for span in spans}
+    for span in spans:
+        if (found := _ADDRESS.match(text, span.place.end)) and starts.isdisjoint(range(*found.span())):
+            yield PlaceSpan(Place(*found.span(1), span.place.role), found[1], is_added=True)
 
 
 def _without(text: str, span: PlaceSpan, marks: Sequence[PlaceSpan]) -> Iterator[PlaceSpan]:
@@ -168,10 +183,10 @@ def _words(text: str, known: Sequence[PlaceSpan]) -> list[_Word]:
     ]
 
 
-def _run(text: str, words: Sequence[_Word], at: int, step: int, most: int) -> list[_Word]:
+def _run(text: str, words: Sequence[_Word], at: int, step: int) -> list[_Word]:
     """Return the words from this one on, forward or back, for as long as they could be one name."""
     run = [words[at]]
-    while len(run) < most and 0 <= (at := at + step) < len(words):
+    while len(run) < _LONGEST_NAME and 0 <= (at := at + step) < len(words):
         first, second = (run[-1], words[at])[::step]
         if not _WITHIN_A_NAME.fullmatch(text, first.end, second.start) or not names.WORD.match(words[at].text):
             break
@@ -181,6 +196,15 @@ def _run(text: str, words: Sequence[_Word], at: int, step: int, most: int) -> li
 
 def _typed_streets(gazetteer: Gazetteer, text: str, words: Sequence[_Word]) -> Iterator[tuple[int, int]]:
     """Find the known roads that have a street word or a route's number, by the longest name at each such word."""
+    sign = _signs(gazetteer)
+
+    def names_beside(at: int, step: int) -> list[_Word]:
+        """Return the words that a road's name may reach to, the furthest first."""
+        run = takewhile(
+            lambda word: len(word.text) == 1 or sign(word.text[:_LONGEST_SPAN]) != ".", _run(text, words, at, step)
+        )
+        return [word for word in list(run)[:0:-1] if word.may_be_a_name]
+
     for at, word in enumerate(words):
         if not word.spelled:
             continue
@@ -189,12 +213,10 @@ def _typed_streets(gazetteer: Gazetteer, text: str, words: Sequence[_Word]) -> I
         # In lower case, it may be that of "1 lane", or of "the Ely to Thetford road".
         is_prose = word.text.islower() and (last == "lane" or not words[at - 1].spelled)
         if last in streets.AFTER and not is_prose:
-            run = _run(text, words, at, -1, _LONGEST_NAME)[:0:-1]
-            tries += [(other.start, word.end) for other in run if other.may_be_a_name]
+            tries += [(other.start, word.end) for other in names_beside(at, -1)]
         is_route = first in streets.ROUTE_WORDS or (first in streets.NETWORKS and word.text.isupper() and first != "a")
         if is_route or (first in streets.BEFORE and word.text not in wording.TOWARD):
-            run = _run(text, words, at, 1, _LONGEST_NAME)[:0:-1]
-            tries += [(word.start, other.end) for other in run if other.may_be_a_name]
+            tries += [(word.start, other.end) for other in names_beside(at, 1)]
         if len(word.spelled) > 1 or (word.text[0].isupper() and not word.text.isalpha()):  # "M6", or a compound.
             tries.append((word.start, word.end))
         for start, end in tries:
@@ -221,18 +243,23 @@ def _connected_streets(
     """Find the missed roads of "Munro & Pelham". Both sides of the connector must be places."""
 
     def side(at: int, step: int) -> list[tuple[int, int]] | None:
-        if any(span.place.start <= words[at].start < span.place.end for span in spans):
+        is_marked = any(span.place.start <= words[at].start < span.place.end for span in spans)
+        if is_marked and not words[at].spelled:
             return []
         first, second = (words[at - step], words[at])[::step]
-        run = [] if text[first.end : second.start].strip() else _run(text, words, at, step, _LONGEST_NAME)
+        run = [] if text[first.end : second.start].strip() else _run(text, words, at, step)
         run = list(takewhile(_may_be_in_a_name, run))
         for count in range(len(run), 0, -1):
             first, last = (run[0], run[count - 1])[::step]
             is_typed = count > 1 and (first.is_one_of(streets.BEFORE) or last.is_one_of(names.ROAD_WORDS))
             name = text[first.start : last.end]
-            if first.may_be_a_name and last.may_be_a_name and (is_typed or gazetteer.may_be_street(name)):
+            if (
+                first.may_be_a_name
+                and last.may_be_a_name
+                and ((is_typed and not is_marked) or gazetteer.may_be_street(name))
+            ):
                 return [(first.start, last.end)]
-        return None
+        return [] if is_marked else None
 
     for before, after in _connectors(words):
         if (left := side(before, -1)) is not None and (right := side(after, 1)) is not None:
@@ -277,11 +304,13 @@ def _streetness(gazetteer: Gazetteer, text: str) -> int:
 
 
 def _add_compass(gazetteer: Gazetteer, text: str, spans: list[PlaceSpan]) -> None:
-    """Take the compass words beside a road into its span."""
+    """Take the compass words beside a road into its span, and the letter of "Calle 127 D"."""
     for at, span in enumerate(spans):
         low = spans[at - 1].place.end if at else 0
         high = spans[at + 1].place.start if at + 1 < len(spans) else len(text)
         start, end = span.place.start, span.place.end
+        if (letter := _LETTER.match(text, end)) and letter.end() <= high and gazetteer.kind(text[start : letter.end()]):
+            end = letter.end()
         if (after := _COMPASS_AFTER.match(text, end)) and after.end() <= high:
             end = after.end()
         elif before := _COMPASS_BEFORE.search(text, max(low, start - 7), start):
@@ -292,6 +321,8 @@ def _add_compass(gazetteer: Gazetteer, text: str, spans: list[PlaceSpan]) -> Non
 
 def _mend_roles(text: str, spans: Sequence[PlaceSpan]) -> None:
     """Make "between A and B" a stretch, and "A x B" one spot, whatever the tagger took them for."""
+    if len(spans) > 1 and wording.is_a_turn(text, spans[0].place):
+        spans[0].place, spans[1].place = replace(spans[0].place, role="at"), replace(spans[1].place, role="at")
     for one, other in pairwise(spans):
         roles = None
         match wording.conjunction(text[one.place.end : other.place.start]):

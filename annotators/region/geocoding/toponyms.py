@@ -10,6 +10,7 @@ from ....pipeline.annotations import Place
 from ..atlas import Atlas, MapSpot
 from ..file import WELL_KNOWN
 from ..gazetteer import MOST_CANDIDATES, MOST_NEARBY, Gazetteer, NameMatch
+from ..names import word_list
 from ..spots import covering
 from . import wording
 from .spans import PlaceSpan
@@ -17,6 +18,7 @@ from .spans import PlaceSpan
 RIVAL_M = 500
 """Two meanings that are further apart than this are different spots."""
 
+_PARTICLES = {f" {word} " for word in word_list("particle")}
 _LONGEST_PHRASE = 60
 _NEIGHBOURHOOD_M = 5_000
 _SAME_TOWN_M = 15_000
@@ -54,6 +56,10 @@ class Toponym(Struct, gc=False):
     def is_road(self) -> bool:
         return bool(self.sure) and self.sure[0].kind == "road"
 
+    def is_named_like(self, other: "Toponym") -> bool:
+        one, two = self.match.street, other.match.street
+        return bool(one and two and one.core == two.core and one.types & two.types)
+
 
 def find_toponyms(
     gazetteer: Gazetteer, text: str, spans: Sequence[PlaceSpan], geotag: MapSpot | None
@@ -82,13 +88,14 @@ def find_toponyms(
 def _look_up_all(
     gazetteer: Gazetteer, text: str, spans: Sequence[PlaceSpan]
 ) -> Iterator[tuple[PlaceSpan, list[NameMatch], bool]]:
-    """Look each place up, and join two that only a space divides if the region knows them as one name."""
+    """Look each place up, and join two that only a space or a "de" divides if the region knows them as one name."""
     held = None
     for span in spans:
         if held:
             before, place = held[0].place, span.place
-            if before.role == place.role and text[before.end : place.start] == " " and not span.is_mark:
-                both = Place(before.start, place.end, place.role, before.level or place.level)
+            between = text[before.end : place.start]
+            if (before.role == place.role if between == " " else between.lower() in _PARTICLES) and not span.is_mark:
+                both = Place(before.start, place.end, before.role, before.level or place.level)
                 if match := gazetteer.look_up_whole(words := text[both.start : both.end]):
                     held = PlaceSpan(both, words), [match], False
                     continue

@@ -8,6 +8,7 @@ from typing import Literal
 from ....pipeline.annotations import Place
 from .. import names
 from ..names import word_list
+from .headings import HEADINGS
 
 Conjunction = Literal["none", "crossing", "and", "comma", "list"]
 """What stands between two places. "none" is nothing that matters, as in "A near B"."""
@@ -17,7 +18,11 @@ AND, CROSSING, BETWEEN, TO, TOWARD = map(word_list, ("and", "crossing", "between
 
 _LIST, _CORNER = word_list("list"), word_list("corner")
 _BEFORE_LIST, _AFTER_LIST = word_list("before_list"), word_list("after_list")
-_ALONG, _SHORT_OF = word_list("along"), word_list("short_of")
+_ALONG, _SHORT_OF, _PAST, _HEADING = map(word_list, ("along", "short_of", "past", "heading"))
+_SIDE = re.compile(r"\b(north|south|east|west) of +(?:the )?\Z", re.I)
+_TURN = re.compile(r"\.? +(?:ramp +)?(?:onto|to +(?:[nsew]b|(?:north|south|east|west)bound))\b", re.I)
+_BOUND = re.compile(r"[ -]?bound\b", re.I)
+_FROM, _ARTICLES, _NEAR = map(word_list, ("from", "article", "near"))
 _BREAK = re.compile(r"[;!?\n]|(?:\w{5}|\))\. |\.\.")
 _NEARBY = 40
 _LONGEST_AND = 25
@@ -36,6 +41,8 @@ def conjunction(between: str) -> Conjunction:
     is_prose = "." in between and not phrases & CROSSING
     if names.fold(between).strip(" .") in CROSSING:
         return "crossing"
+    if not _NEAR.isdisjoint(_words_before(between, len(between))[-1:]):
+        return "none"
     if phrases & _LIST or _BREAK.search(between) or (len(between) > _LONGEST_AND and (phrases & AND or is_prose)):
         return "list"
     return "and" if phrases & AND else "comma" if "," in between else "none"
@@ -45,8 +52,37 @@ def word_before(text: str, offset: int) -> str:
     return "".join(TOKEN.findall(names.fold(text[max(offset - _NEARBY, 0) : offset]))[-1:])
 
 
-def is_short_of(text: str, place: Place) -> bool:
-    return word_before(text, place.start) in _SHORT_OF
+def side_of(text: str, place: Place, heading: complex) -> complex | None:
+    """Return which way from a place the condition is: 0 if that cannot be told, and None if it is at the place.
+
+    `heading` is the traffic's, or 0.
+    """
+    if side := _SIDE.search(text, max(place.start - _NEARBY, 0), place.start):
+        return HEADINGS[f"{side[1].lower()}bound"]
+    word = "".join(_words_before(text, place.start)[-1:])
+    return -heading if word in _SHORT_OF else heading if word in _PAST else None
+
+
+def is_headed_for(text: str, place: Place) -> bool:
+    """Tell whether traffic is going to a place with the role "toward", which it may also be coming from."""
+    if _BOUND.match(text, place.end):
+        return True
+    # Indonesian "dari arah" is "from the direction of".
+    words = _words_before(text, place.start)
+    return bool(words) and words[-1] in _HEADING and (len(words) < 2 or words[-2] not in _FROM)
+
+
+def _words_before(text: str, offset: int) -> list[str]:
+    """Return the last words before a place, less the articles that lead it."""
+    words: list[str] = TOKEN.findall(names.fold(text[max(offset - _NEARBY, 0) : offset]))
+    while words and words[-1] in _ARTICLES:
+        words.pop()
+    return words
+
+
+def is_a_turn(text: str, road: Place) -> bool:
+    """Tell whether the words after a road lead into another, as in "A onto B" and "from A to eastbound B"."""
+    return _TURN.match(text, road.end) is not None
 
 
 def speaks_of_a_corner(text: str) -> bool:

@@ -5,7 +5,7 @@ import re
 
 from roadpulse.annotators.locator import Locator
 from roadpulse.model.posts import Post
-from roadpulse.pipeline.annotations import Location, Place, UnknownPlace
+from roadpulse.pipeline.annotations import Direction, Location, Place, UnknownPlace
 from roadpulse.pipeline.cas import Cas
 from tests.annotators.region.towns import TOWN, region_of
 
@@ -13,7 +13,7 @@ TOWN_REGION = region_of(TOWN)
 ROLES, LEVELS = ("at", "from", "to", "toward"), ("clear", "heavy")
 
 
-def located(marked, region=TOWN_REGION, point=None):
+def located(marked, region=TOWN_REGION, point=None, direction=None):
     """A CAS for text whose places are marked as [Name], [Name:role] or [Name:level], after the locator."""
     text, places = "", []
     for at, piece in enumerate(re.split(r"[\[\]]", marked)):
@@ -22,13 +22,18 @@ def located(marked, region=TOWN_REGION, point=None):
             role, level = (note, None) if note in ROLES else ("at", note or None)
             places.append(Place(len(text), len(text) + len(name), role, level))
         text += name
-    cas = Cas(Post(id="1", text=text, point=point), annotations=places)
+    stated = [Direction(0, 0, direction)] if direction else []
+    cas = Cas(Post(id="1", text=text, point=point), annotations=places + stated)
     Locator(region).process([cas])
     return cas
 
 
 def names(marked, region=TOWN_REGION):
     return [location.name for location in located(marked, region).select(Location)]
+
+
+def precise(marked, region):
+    return [each.name for each in located(marked, region).select(Location) if each.precision_m < 1000]
 
 
 def only(marked, region=TOWN_REGION):

@@ -10,7 +10,7 @@ from roadpulse.annotators.region import streets
 from roadpulse.annotators.region.atlas import readable
 from roadpulse.model.posts import Point
 from roadpulse.pipeline.annotations import Location
-from tests.annotators.region.locating import TOWN_REGION, located, metres, names, only, unknown
+from tests.annotators.region.locating import TOWN_REGION, located, metres, names, only, precise, unknown
 from tests.annotators.region.towns import TOWN, place, region_of, road
 
 
@@ -18,10 +18,6 @@ def cross(one, other, lon=36.0, lat=0.0, rank=5):
     """Two roads that cross at a point."""
     across, up = ((lon - 0.02, lat), (lon + 0.02, lat)), ((lon, lat - 0.02), (lon, lat + 0.02))
     return [road(one, *across, rank=rank), road(other, *up, rank=rank)]
-
-
-def precise(marked, region):
-    return [each.name for each in located(marked, region).select(Location) if each.precision_m < 1000]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +92,7 @@ BRAZIL = region_of([*cross("Avenida Teles da Mata", "Rua Doutor Quirino Bastos")
         "Av. [Teles] da Mata, junto à Rua [Quirino] Bastos",
         "Batida na Av Teles da Mata x R Quirino Bastos.",
         "Teles da Mata / Quirino Bastos",
+        "[Teles] da [Mata:from] x Quirino [Bastos]",
     ],
 )
 def test_a_crossing_has_one_id_whatever_the_order_spelling_or_spans(marked):
