@@ -71,6 +71,7 @@ class LastWord(NamedTuple):
 
     time: int
     level: Level | None
+    changed: int
     speaker: int | None
     cleared: int
 
@@ -201,12 +202,17 @@ def post_ids(db: Db, source: str) -> list[str]:
 
 
 def last_words(db: Db, spots: Iterable[str]) -> dict[str, LastWord]:
-    rows = select(db, "id, time, level, speaker, cleared", f"FROM spots WHERE id IN {EACH}", listed(spots))
+    rows = select(db, "id, time, level, changed, speaker, cleared", f"FROM spots WHERE id IN {EACH}", listed(spots))
     return {spot: LastWord(*word) for spot, *word in rows}
 
 
 def save_last_words(db: Db, words: Mapping[str, LastWord]) -> None:
-    insert(db, "REPLACE INTO spots", "id time level speaker cleared", [(spot, *word) for spot, word in words.items()])
+    insert(
+        db,
+        "REPLACE INTO spots",
+        "id time level changed speaker cleared",
+        [(spot, *word) for spot, word in words.items()],
+    )
 
 
 def _row(r: PostRecord) -> tuple[Any, ...]:

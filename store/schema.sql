@@ -116,6 +116,7 @@ CREATE TABLE spots (
     id TEXT PRIMARY KEY,
     time INTEGER NOT NULL,
     level TEXT,
+    changed INTEGER NOT NULL DEFAULT 0,  -- when it was first given that level
     speaker INTEGER,  -- if it calls the spot free, a one-way mark of its author
     cleared INTEGER NOT NULL DEFAULT 0  -- a jam from before this has been called over by a trusted account or two people
 ) WITHOUT ROWID;

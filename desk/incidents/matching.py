@@ -54,7 +54,9 @@ def fits(track: Track, seen: Sighting, gap: Gap) -> bool:
     elif seen.claim == "ended" and not _may_end(track, seen, gap):
         return False
     if seen.trusted and seen.claim == "happening" and seen.type in _VEHICLES and seen.person in track.witnesses:
-        reach = SAME_SPOT  # An agency that names two spots tells of two crashes.
+        if _names_another_place(track, seen) or len({track.direction, post.direction} - {None, "both"}) > 1:
+            return False
+        reach = SAME_SPOT  # An agency that names two spots, or two directions, tells of two crashes.
     else:
         reach = REACHES.get(track.type, POINT)
     return (
@@ -101,6 +103,11 @@ def _may_end(track: Track, seen: Sighting, gap: Gap) -> bool:
     post = seen.record.post
     if track.type == "roadworks" and post.status != "over" and post.incident is None:
         return False  # Traffic may well be free beside them.
-    if post.unknown_places and seen.spot.precision_m > VAGUE_M >= track.spot.precision_m:
-        return False  # It names some other part of the road, which the map lacks.
-    return track.happened and gap.is_within(_ENDS)
+    return track.happened and gap.is_within(_ENDS) and not (seen.unmapped and _names_another_place(track, seen))
+
+
+def _names_another_place(track: Track, seen: Sighting) -> bool:
+    """Tell whether both name a part of one road, and differ, where the map has at most one of those."""
+    if seen.unmapped:
+        return seen.unmapped != track.unmapped and bool(track.unmapped or track.spot.precision_m <= VAGUE_M)
+    return track.unmapped is not None and seen.spot.precision_m <= VAGUE_M

@@ -31,6 +31,7 @@ class Track(Struct, gc=False):
     status: IncidentStatus = "planned"
     happened: bool = False  # Not while it is only announced.
     direction: str | None = None
+    unmapped: str | None = None  # As a sighting's, while it is only known to be on a whole road.
     level: int = 0
     peak: int = 0
     cause: str | None = None
@@ -187,8 +188,12 @@ class Track(Struct, gc=False):
     def _note_place(self, seen: Sighting) -> None:
         spot, time = seen.spot, seen.record.time
         self.direction = self.direction or seen.record.post.direction
-        if spot.precision_m > VAGUE_M >= self.spot.precision_m:
+        if spot.precision_m <= VAGUE_M:
+            self.unmapped = None
+        elif self.spot.precision_m <= VAGUE_M:
             return  # A whole road says nothing new of where it is.
+        else:
+            self.unmapped = self.unmapped or seen.unmapped
         self.marks.pop(spot.id, None)
         if self.marks:
             oldest = time - LIFETIMES[self.type]

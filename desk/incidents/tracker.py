@@ -55,7 +55,7 @@ class Tracker:
             for track in self._match(seen, here) or self._start(seen, here, reuse or {}):
                 if counted and seen.type in counted:
                     counted.remove(seen.type)
-                elif seen.counted and not seen.trusted:
+                elif seen.counted and not seen.trusted and (seen.claim != "ended" or self.taken_back):
                     seen.counted = self._is_within_quota(seen, track)
                 if is_jam and seen.claim == "happening":
                     seen.cause = track.cause or self._cause(seen, here, placed)
@@ -146,7 +146,7 @@ class Tracker:
         name = reuse.get(seen.type) or _new_id(seen)
         while name in self.tracks:  # A moved post may come back to where it began an incident.
             name = _new_id(seen, name)
-        return [Track(name, seen.type, seen.spot, seen.record.time)]
+        return [Track(name, seen.type, seen.spot, seen.record.time, happened=seen.claim == "happening")]
 
     def _cause(self, seen: Sighting, here: Footprint, placed: list[tuple[Sighting, Track]]) -> str | None:
         """Return the incident behind a jam: the one that its post names, or the nearest on its side of the road."""

@@ -150,10 +150,8 @@ class Admission:
             return False
         if copied or record.post.poster not in (None, record.post.author):
             return True
-        said = ((self._last_words.get(spot.id), spot.level) for spot in record.post.locations)
-        return not any(
-            last and earlier.created < last.time <= record.time and last.level != level for last, level in said
-        )
+        said = (self._last_words.get(spot.id) for spot in record.post.locations)
+        return not any(last and earlier.created < last.changed <= record.time for last in said)
 
     def _amend(self, record: PostRecord) -> None:
         self.segments[-1].amendment = record

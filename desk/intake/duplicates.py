@@ -72,7 +72,7 @@ class SeenPosts:
 def is_edit(post: AnnotatedPost, identity: Identity, earlier: Identity) -> bool:
     """Tell whether a post gives new words to an earlier one. A retweet does not, even if it is cut short."""
     return (
-        post.original_id is not None
+        (post.original_id is not None or identity.created > earlier.created)
         and post.poster in (None, post.author)
         and identity.account == earlier.account
         and identity.fingerprint != earlier.fingerprint

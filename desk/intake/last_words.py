@@ -9,15 +9,16 @@ from ..trust import Trust
 
 def last_word(record: PostRecord, level: Level | None, before: LastWord | None, trust: Trust) -> LastWord:
     """Return what is known of a spot once the newest report gives it this level."""
+    changed = before.changed if before and before.level == level else record.time
     cleared = before.cleared if before else 0
     if level not in FREE or trust.ignores(record):
-        return LastWord(record.time, level, None, cleared)
+        return LastWord(record.time, level, changed, None, cleared)
     speaker = _mark(record)
     if trust.believes(record):
         cleared = record.time
     elif before and before.speaker not in (None, speaker):
         cleared = before.time
-    return LastWord(record.time, level, speaker, cleared)
+    return LastWord(record.time, level, changed, speaker, cleared)
 
 
 def is_outdated(record: PostRecord, level: Level | None, newer: LastWord) -> bool:

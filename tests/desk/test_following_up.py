@@ -296,6 +296,11 @@ def test_an_author_who_keeps_editing_is_soon_no_longer_followed(morning, turns):
     assert 3 <= len(sent) <= 7, sent
 
 
+def test_later_words_under_the_same_id_of_a_source_are_an_edit(morning):
+    posts = crash(source="x"), crash(5, place="Kandy", source="x")
+    assert [each.place for each in morning.play(*posts).play(*posts).incidents] == ["Kandy"]
+
+
 def test_an_agency_may_correct_itself_often(morning):
     with notified(morning) as sent:
         morning.play(crash(0, "police", direction="northbound"))

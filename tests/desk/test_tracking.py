@@ -65,6 +65,34 @@ def test_an_agency_that_names_two_spots_tells_of_two_crashes(second, count):
     assert len(play(*(said(0, who, None, spot, incident="accident") for who, spot in reports))[0]) == count
 
 
+def crash_on_galle_road(minute, who, place):
+    if isinstance(place, Spot):
+        return said(minute, who, None, place, incident="accident")
+    crash = said(minute, who, None, GALLE_ROAD, incident="accident", text=f"{place} {minute}")
+    crash.add(UnknownPlace(0, len(place)))
+    return crash
+
+
+@pytest.mark.parametrize(
+    ("who", "places", "count"),
+    [
+        ("police", ["Old Mill", "New Mall"], 2),
+        ("police", ["Old Mill", north(0, level=None)], 2),
+        ("police", [north(0, level=None), "Old Mill"], 2),
+        ("police", ["Old Mill", "old mill", GALLE_ROAD], 1),
+        ("ann", ["Old Mill", "New Mall", north(0, level=None)], 1),
+    ],
+)
+def test_so_does_one_that_names_places_which_the_map_lacks(who, places, count):
+    assert len(play(*(crash_on_galle_road(n, who, place) for n, place in enumerate(places)))[0]) == count
+
+
+@pytest.mark.parametrize(("way", "count"), [("westbound", 2), ("both", 1), (None, 1)])
+def test_so_does_one_that_names_two_directions(way, count):
+    crashes = (said(0, "police", None, "Borella", incident="accident", direction=each) for each in ("northbound", way))
+    assert len(play(*crashes)[0]) == count
+
+
 def test_a_closure_turns_out_to_be_a_crash():
     kinds = enumerate(["closure", "accident", "other"])
     [crash], [_] = play(*(said(n, f"u{n}", None, "Borella", incident=kind) for n, kind in kinds))

@@ -86,6 +86,12 @@ def test_the_same_words_are_news_after_word_to_the_contrary():
     assert [(each.status, len(each.posts)) for each in found] == [("cleared", 2), ("confirmed", 1)]
 
 
+def test_each_witness_may_say_the_same_words_of_a_jam_that_is_back():
+    rows = [("a", "heavy"), ("b", "heavy"), ("a", "clear"), ("a", "heavy"), ("b", "heavy")]
+    _, alerts = play(*(said(n, who, level, "Borella", text=level) for n, (who, level) in enumerate(rows)))
+    assert rules(alerts) == ["jam", "cleared", "jam"]
+
+
 @pytest.mark.parametrize(("source", "allowed", "count"), [("form", False, 0), ("form", True, 3), ("staff", False, 3)])
 def test_anonymous_reports_confirm_nothing_unless_that_is_allowed(desk_on, source, allowed, count):
     with desk_on(anonymous_confirms=allowed) as heard:
