@@ -2,14 +2,14 @@
 
     python benchmarks/cep.py [--siddhi COMMAND] [--bytewax PYTHON] [--events N]
 
-Both engines are fed alike: one event a send, and then 1,000. The baseline is a loop written by hand for one query, with
-no check for nulls, for the clock or for drift. The last table changes one thing at a time: the size of windows, the
-keys that hold state, and how events meet them.
+Both engines are fed alike: one event a send, and then 1,000. The first table is that of docs/figures.md. The time
+window is also written by hand, with no check for nulls, for the clock or for drift. The last table changes one thing at
+a time: the size of windows, the keys that hold state, and how events meet them.
 
 COMMAND runs Siddhi. It is given a CSV file of events (time, road, speed, level) and the number of events to a send,
 reads an app on standard input, and feeds its stream Report in playback mode. It prints its warm time in seconds, taken
-as `fastest` takes ours, and the number of rows that came out of the stream Out. On a busy machine give Java -Xbatch, or
-it may never finish compiling. PYTHON is an interpreter that has Bytewax.
+as `fastest` takes ours, and the number of rows that came out of the stream Out. It must run until Java has finished
+compiling, which on a busy machine may be never. PYTHON is an interpreter that has Bytewax.
 """
 
 import argparse
@@ -30,6 +30,7 @@ from statistics import geometric_mean
 from roadpulse.cep import App
 
 START = 1_700_000_000_000
+SIZES = 1, 1000
 REPORT = "define stream Report (road string, speed double, level int);"
 BY_ROAD = "select road, avg(speed) as mean, count() as n group by road insert into Out;"
 PAIR = "select a.road as road, a.speed as slow, b.speed as fast insert into Out;"
@@ -52,6 +53,14 @@ FEATURES = {
     "expressionBatch": f"from Report#window.expressionBatch('count() <= 10000') {BY_ROAD}",
     "frequent": "from Report#window.frequent(100, road) select * insert into Out;",
 }
+LABELS = {
+    "time window": "time window, average and count by road",
+    "time batch": "time batch, the same",
+    "pattern": "pattern of two steps, partitioned by road",
+    "join": "join by road",
+    "three steps": "pattern of three steps",
+    "aggregation": "aggregation by road, every second to year",
+} | {name: f"`{name}` window" for name in ("expression", "expressionBatch", "frequent")}
 OTHERS = {
     "filter": MAIN["filter"],
     "min and max": "from Report#window.time({span}) select min(speed) as low, max(speed) as high insert into Out;",
@@ -101,11 +110,6 @@ def generate(count, roads):
     return events
 
 
-def filter_by_hand(sends):
-    for events in sends:
-        yield [event for event in events if event[2] < 10.0]
-
-
 def window_by_hand(sends):
     window, groups = deque(), {}
     for events in sends:
@@ -121,35 +125,6 @@ def window_by_hand(sends):
             window.append((now + 1000, group, speed))
             out.append((now, road, group[0] / group[1], group[1]))
         yield out
-
-
-def batch_by_hand(sends):
-    groups, end = {}, START + 1000
-    for events in sends:
-        for now, road, speed, _ in events:
-            if now >= end:
-                yield [(end, name, total / n, n) for name, (total, n) in groups.items()]
-                groups, end = {}, end + 1000
-            group = groups.get(road) or groups.setdefault(road, [0.0, 0])
-            group[0] += speed
-            group[1] += 1
-
-
-def pattern_by_hand(sends):
-    waiting = {}
-    for events in sends:
-        out = []
-        for now, road, speed, _ in events:
-            if speed > 90.0:
-                for then, slow in waiting.pop(road, ()):
-                    if now - then <= 1000:
-                        out.append((now, road, slow, speed))
-            elif speed < 10.0:
-                waiting.setdefault(road, []).append((now, speed))
-        yield out
-
-
-BY_HAND = dict(zip(MAIN, (filter_by_hand, window_by_hand, batch_by_hand, pattern_by_hand), strict=False))
 
 
 def split(events, size):
@@ -205,24 +180,29 @@ def show(label, *cells):
 
 
 def compare(queries, events, file, command):
-    sizes, ratios = (1, 1000), {}
-    show("", "rows out", *(f"{who}, {size}" for size in sizes for who in ("ours", "Siddhi", "ratio")), "by hand")
+    """Print a row of Markdown for each query, and return its ratio at each size."""
+    ratios = []
     for name, query in queries.items():
-        cells, counts = [], set()
-        for size in sizes:
+        speeds, counts = [], set()
+        for size in SIZES:
             speed, rows = ours(REPORT + query, events, size)
             theirs, their_rows = siddhi(command, query, file, len(events), size) if command else (nan, rows)
             counts |= {rows, their_rows if size == 1 else rows}  # In batches, Siddhi gives fewer for some queries.
-            ratios.setdefault(size, []).append(speed / theirs)
-            cells += speed, theirs, speed / theirs
-        if loop := BY_HAND.get(name):
-            speed, rows = fastest(lambda loop=loop: lambda sends: sum(map(len, loop(sends))), events, 1000, 3)
-            counts.add(rows)
-            cells.append(speed)
+            speeds.append((speed, theirs, speed / theirs))
         assert len(counts) == 1, f"{name} gave different numbers of rows: {counts}"
-        show(name, rows, *cells)
-    for size in sizes if command else ():
-        print(f"Geometric mean of the ratios at {size:,} a send: {geometric_mean(ratios[size]):.2f}")
+        ratios.append([ratio for *_, ratio in speeds])
+        print(f"| {LABELS.get(name, name)} |", *(f"{figure(one)} |" for one in chain(*speeds)), flush=True)
+    return ratios
+
+
+def figure(number):
+    return f"{number:.{2 if number < 1 else 1 if number < 10 else 0}f}"
+
+
+def by_hand(events):
+    speed, rows = fastest(lambda: lambda sends: sum(map(len, window_by_hand(sends))), events, 1000, 5)
+    assert rows == len(events)
+    print(f"\nThe time window by hand, 1,000 a send: {figure(speed)}")
 
 
 def on_demand(events):
@@ -273,14 +253,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--siddhi", metavar="COMMAND")
     parser.add_argument("--bytewax", metavar="PYTHON")
-    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--events", type=int, default=100_000)
     options = parser.parse_args()
     events = generate(options.events, 1000)
     with tempfile.TemporaryDirectory() as folder:
         with (file := Path(folder, "events.csv")).open("w", newline="") as opened:
             csv.writer(opened).writerows(events)
-        compare(MAIN, events, file, options.siddhi)
+        print("| query | ours, 1 a send | Siddhi | ratio | ours, 1,000 a send | Siddhi | ratio |\n" + "|---" * 7 + "|")
+        ratios = compare(MAIN, events, file, options.siddhi)
+        print("| **geometric mean** |", *(f"| | {geometric_mean(one):.2f} |" for one in zip(*ratios, strict=True)))
         compare(FEATURES, events, file, options.siddhi)
+        by_hand(events)
         if options.bytewax:
             printed = subprocess.check_output([options.bytewax, "-c", BYTEWAX, file], text=True)
             print(f"Bytewax, time batch, 1,000/send: {float(printed):.2f}")

@@ -93,19 +93,22 @@ class App:
 
     def send(self, stream: str, events: Iterable[Event]) -> None:
         """Process events. Each moves the clock to its time, or is taken at the clock's time if it is older."""
-        if not isinstance(events, list):
+        if type(events) is not list:
             events = list(events)
         try:
-            send = self._direct_senders.get(stream)
-            has_output = send(events) if send else self._send_with_care(stream, events)
+            send = self._direct_senders[stream]
+        except KeyError:
+            send = partial(self._send_with_care, stream)
+        try:
+            if not send(events):
+                return
         except RecursionError as error:
             raise EventError(ENDLESS) from error
         except Exception:
             if stream in self.streams:
                 check_all(events, self.streams[stream])
             raise
-        if has_output:
-            self._deliver()
+        self._deliver()
 
     def advance(self, time: int) -> None:
         """Move the clock forward, and fire each timer on the way at its own time."""

@@ -1,4 +1,4 @@
-"""The parts of aggregates that are too long to write in line. Values may leave these in any order."""
+"""Groups, and the parts of aggregates that are too long to write in line. Values may leave those in any order."""
 
 import math
 from bisect import bisect_left
@@ -7,6 +7,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 from typing import Any, cast
+
+
+class Group:
+    """How many events a group has, and its aggregates' cells. Slots are faster to use than the items of a list."""
+
+    __slots__ = ("cell_0", "cell_1", "cell_2", "cell_3", "cell_4", "cell_5", "cell_6", "size")
+
+
+class WideGroup(Group):
+    """A group with more cells than there are slots."""
 
 
 @dataclass(slots=True)

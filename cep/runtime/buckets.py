@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from ...model.times import from_ms, to_ms
+from .aggregates import Group
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ TIME = re.compile(r"(\d{4})-([\d*]{2})-([\d*]{2}) ([\d*]{2}):([\d*]{2}):([\d*]{2
 TIME_FORM = "'2025-03-04 07:30:00', with or without an offset such as ' +05:30'"
 
 
-GroupsByKey = dict[Hashable, list[Any]]
+GroupsByKey = dict[Hashable, Group]
 
 
 @dataclass(slots=True)

@@ -51,14 +51,14 @@ class AggregationPlan:
                 raise CompileError(column.at, f"there is already a '{column.name}': give this another name with 'as'")
             values[column.name] = evaluate(column.expression, replace(scope, aggregates=self.groups.result))
         with self.code.function(f"{self.make_row}(start, {layout.group})"):
-            self.code.write(f"{layout.size}, event = {layout.group}[0], {self.sample}\nnow = event[0]")
+            self.code.write(f"{layout.size}, event = {layout.group}.size, {self.sample}\nnow = event[0]")
             self.code.write(f"return {tuple_of(['start', *(value.code for value in values.values())])}")
         return tuple(Attribute(name, value.type) for name, value in values.items())
 
     def write(self, feed: EventFeed) -> None:
         code, groups = self.code, self.groups
         with replace(feed, prepare=self.handlers.apply).rows() as row:
-            scope = self.handlers.scope(row := row.packed(code))
+            scope = self.handlers.scope(row)
             given = evaluate(self.definition.time, scope).code if self.definition.time else "now"
             current = code.let(f"{self.store}.at({self.rules_name}, now, {given})", "current")
             key, keep = code.once(groups.key(scope), "key"), f"{self.sample} = {row.event}"

@@ -1,6 +1,6 @@
 """The aggregates, as the code that adds a value to a group, takes it out again, and reads the result.
 
-A group is a list. In the code below, `$` stands for the value.
+In the code below, `$` stands for the value.
 """
 
 from bisect import insort
@@ -9,7 +9,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ....transport.stream import Type
-from ...runtime.aggregates import MinHeap, Moments, concatenate, nth_percentile, remove_sorted, tally_members
+from ...runtime.aggregates import (
+    Group,
+    MinHeap,
+    Moments,
+    WideGroup,
+    concatenate,
+    nth_percentile,
+    remove_sorted,
+    tally_members,
+)
 from ...runtime.values import discard, distinct
 from ..code import CodeWriter
 from ..rows import Value
@@ -23,19 +32,20 @@ class GroupLayout:
     state: AppState
     group: str
     size: str
-    cells: list[str] = field(default_factory=lambda: ["0"])
+    cells: dict[str, str] = field(default_factory=dict[str, str])  # With their initial values.
 
     @property
     def code(self) -> CodeWriter:
         return self.state.code
 
-    @property
-    def blank(self) -> str:
-        return f"[{', '.join(self.cells)}]"
-
     def cell(self, initial: str) -> str:
-        self.cells.append(initial)
-        return f"{self.group}[{len(self.cells) - 1}]"
+        self.cells[cell := f"{self.group}.cell_{len(self.cells)}"] = initial
+        return cell
+
+    def write_new(self, place: str) -> None:
+        kind = Group if len(self.cells) < len(Group.__slots__) else WideGroup
+        self.code.write(f"{self.group} = {place} = {self.code.use(kind)}()\n{self.group}.size = 0")
+        self.code.write("\n".join(f"{cell} = {initial}" for cell, initial in self.cells.items()))
 
 
 @dataclass(frozen=True)
@@ -101,11 +111,9 @@ def total(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:
 
 def average(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:
     add, remove, read, nulls = running_sum(layout, kind, expiry)
-    present = f"({layout.size} - {nulls})"
-    quickest = (
-        f"({read} / {layout.size} if {layout.size} and not {nulls} else {read} / {present} if {present} else None)"
-    )
-    return Accumulator(add, remove, Value(f"({read} / {present})", "double", (f"{present} != 0",), quickest))
+    present = layout.code.name("present")
+    has_value = f"({present} := {layout.size} - {nulls}) != 0"
+    return Accumulator(add, remove, Value(f"({read} / {present})", "double", (has_value,)))
 
 
 def deviation(layout: GroupLayout, kind: Type, expiry: str) -> Accumulator:

@@ -66,7 +66,7 @@ class Groups:
         group = self.layout.group
         self.code.write(f"{group} = {self.store}.get({key})" if self.is_keyed else f"{group} = {self.store}")
         with self.code.when(f"{group} is None"):
-            self.code.write(f"{group} = {self.place(key)} = {self.layout.blank}")
+            self.layout.write_new(self.place(key))
             self.code.write(on_new)
 
     def place(self, key: str) -> str:
@@ -96,7 +96,7 @@ class Groups:
         group = self.layout.group
         steps = ((call, one.add if sign == "+" else one.remove) for call, one in self.accumulators.items())
         filled = [step.replace("$", self.operand(call, scope)) if "$" in step else step for call, step in steps]
-        self.code.write(f"{self.layout.size} = {group}[0] = {group}[0] {sign} 1")
+        self.code.write(f"{self.layout.size} = {group}.size = {group}.size {sign} 1")
         for step in filled:
             self.code.write(step)
 
@@ -112,5 +112,5 @@ class Groups:
         self.clear()
         header = f"for {key}, {group} in {taken}.items()" if self.by else f"if ({group} := {taken}) is not None"
         with self.code.block(header):
-            self.code.write(f"{self.layout.size} = {group}[0]")
+            self.code.write(f"{self.layout.size} = {group}.size")
             yield key
