@@ -93,7 +93,7 @@ class App:
 
     def send(self, stream: str, events: Iterable[Event]) -> None:
         """Process events. Each moves the clock to its time, or is taken at the clock's time if it is older."""
-        if type(events) is not list:
+        if not isinstance(events, list):
             events = list(events)
         try:
             send = self._direct_senders[stream]
