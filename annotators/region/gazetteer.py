@@ -4,6 +4,7 @@ import heapq
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from string import ascii_letters
 
 from msgspec import Struct
@@ -78,7 +79,9 @@ class Gazetteer:
             return [], True
         if self.aliases and any(self.aliases.get("".join(form)) == () for form in (words, words[words[0] == "the" :])):
             return [], False
-        for spelling in self._spellings(text, words):
+        if whole := self._whole(words):
+            return [whole], False
+        for spelling in self._respellings(text, words):
             if whole := self._whole(spelling):
                 return [whole], False
         if len(words) == 1 and _GLUED.search(text) and len(apart := names.words(_GLUED.sub(" ", text))) <= _MOST_WORDS:
@@ -90,9 +93,8 @@ class Gazetteer:
             return [between], False
         return self._inexact(names.without(_LEADING_SPOTS, words[words[0] in _LEADING_SPOTS and len(words) > 1 :]))
 
-    def _spellings(self, text: str, words: list[str]) -> Iterator[Sequence[str]]:
-        """Yield the words as written, and then as the map may have them."""
-        yield words
+    def _respellings(self, text: str, words: list[str]) -> Iterator[Sequence[str]]:
+        """Yield the other ways in which the map may have the words."""
         if self.words:
             yield [self.words.get(word, word) for word in words]
             for short, long in self.words.items():
@@ -165,11 +167,11 @@ class Gazetteer:
         return NameMatch([*map(self.atlas.spot, best_known)], features, key, street)
 
     def _whole(self, words: Sequence[str]) -> NameMatch | None:
-        for form in _forms(words):
+        if (match := self.named(words)) or len(words) == 1:
+            return match
+        for form in islice(_forms(words), 1, None):
             if match := self.named(form):
                 return match
-        if len(words) == 1:
-            return None
         if words[0] in _LEADING:
             return self._whole(words[1:])
         # A road with a word to spare, as in "Galle Main Road", "A1 highway" or "Ward Place Road".
@@ -255,7 +257,8 @@ class Gazetteer:
 
     def _is_street(self, text: str) -> bool:
         """Tell whether words are a known road's name, with its street word or its route's number, or one of a grid."""
-        for words in self._spellings(text, names.words(text)):
+        written = names.words(text)
+        for words in written, *self._respellings(text, written):
             street = streets.parse(words) if self._may_name_a_road(words) else None
             if street and (self.index.streets(street.search_keys()) or self.may_be_in_a_grid(street)):
                 return True

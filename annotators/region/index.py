@@ -176,7 +176,10 @@ class NameIndex:
 
     def streets(self, keys: Sequence[str]) -> list[int]:
         """Return the roads under any of a `StreetName`'s keys."""
-        return sorted({road for key in keys for road in self._streets[_hash(key)]})
+        found: set[int] = set()
+        for key in keys:
+            found.update(self._streets[_hash(key)])
+        return sorted(found)
 
     def starting_with(self, key: str, most: int) -> set[int]:
         """Return the features of the first names, up to `most`, that start with these letters."""

@@ -34,7 +34,7 @@ _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th|er|ra|ro|da|do|ta|to|va|vo|ma|mo|na|
 _GRID_NUMBER = re.compile(r"([0-9]{1,3})([a-z]?(?:bis[a-z]?)?)")
 _ROUTE = re.compile(r"((?:[a-z]+ ){0,2}[a-z]+) ?(\d{1,4}(?:[a-df-mo-rt-vx-z])?)[nsew]?(?: ([a-z]+))?")
 _NO_NETWORKS = word_list("exit") | word_list("km") | word_list("mile") | BEFORE.keys() | AFTER.keys()
-_SPECIAL = {*_NUMBERS, *BEFORE, *PARTS}
+_SPECIAL = {*_NUMBERS, *TYPES, *PARTS, *COMPASS, *_HONORIFICS, *_LEFT_OUT}
 _SHORTEST_BY_SOUND = 5
 
 
@@ -130,8 +130,9 @@ def may_have_a_type(words: Sequence[str]) -> bool:
 
 def parse(words: Sequence[str]) -> StreetName:
     """Split a name's words, as `names.words` gives them, into a street's parts."""
-    if len(words) == 2 and words[1] in names.ROAD_WORDS and words[0].isalpha() and words[0] not in _SPECIAL:
-        return StreetName((words[0],), AFTER[words[1]])  # Most names are this plain.
+    is_typed = len(words) > 1 and words[-1] in names.ROAD_WORDS
+    if _SPECIAL.isdisjoint(core := words[: len(words) - is_typed]) and "".join(core).isalpha():
+        return StreetName(tuple(core), AFTER[words[-1]] if is_typed else frozenset())  # Most names are this plain.
     is_part = "ramp" in words[1:]
     words = [word for word in words if word not in PARTS] or words
     # In "Calle 64 E", the letter is a part of the number.

@@ -43,7 +43,7 @@ def best_meeting(
     is_whole = not (first.is_partial or second.is_partial)
     for ones, others, guessed in _pairings(gazetteer, first, second):
         meetings = [
-            Meeting(_cost(atlas, first, second, one, other, spot, guessed) + gap / _METRES_A_COST, spot, one, other)
+            Meeting(gap / _METRES_A_COST, spot, one, other)
             for one in ones
             for other in others
             for spot, gap in _meet(atlas, one, other)
@@ -51,6 +51,8 @@ def best_meeting(
             # At an interchange of motorways, each has its own number for it.
             if not (first.is_mark or second.is_mark) or spot.road < 0 or gap <= _MARK_GAP_M + atlas.error_m
         ]
+        if len(meetings) > 1 or first.compass or second.compass:  # Or else there is nothing to weigh or to rule out.
+            meetings = [each._replace(cost=each.cost + _cost(atlas, first, second, each, guessed)) for each in meetings]
         if meetings and any(meeting.cost < math.inf for meeting in meetings):
             if first.is_mark or second.is_mark:
                 meetings = _join_carriageways(meetings)
@@ -113,9 +115,8 @@ def _is_confirmed(atlas: Atlas, one: MapSpot, other: MapSpot, gap: float, *, in_
     return in_suburb and (one.is_area or other.is_area)
 
 
-def _cost(
-    atlas: Atlas, first: Toponym, second: Toponym, one: MapSpot, other: MapSpot, spot: MapSpot, guessed: int
-) -> float:
+def _cost(atlas: Atlas, first: Toponym, second: Toponym, meeting: Meeting, guessed: int) -> float:
+    _, spot, one, other = meeting
     quadrant = quadrant_of([second, first])
     low, high = sorted((misfit(atlas, first, one, quadrant), misfit(atlas, second, other, quadrant)))
     # A road that bounds two quadrants is mapped in either, so one that fits makes up for one that does not.
