@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from roadpulse.model.annotated import Spot
 from tests.browser import new_page
 from tests.events import said
 from tests.web.sites import button, colombo, jam, open_desk, served, tell
@@ -64,6 +65,17 @@ def test_a_watch_is_made_in_every_way_and_filters_the_map_and_the_history(desk, 
         button(page, "Everywhere").click()
         expect(page.locator("#watches")).to_contain_text("1 route, 1 area · Mon, 06:32–09:30")
         expect(page.get_by_role("link", name="Is To work clear?")).to_have_attribute("href", link)
+
+
+def test_a_wide_jam_that_was_never_reported_on_the_way_is_not_on_its_map(tmp_path, page):
+    with open_desk(tmp_path) as desk, served(desk, region=colombo()) as site:
+        spots = [Spot(f"Stop {step}", 6.87, 79.9 + step / 100, 100, "heavy", "A Road") for step in range(3)]
+        tell(desk, *(said(step, f"user{step}", "heavy", spot) for step, spot in enumerate(spots)), *jam(5, "Borella"))
+        assert site.http.get("/api/incidents?road=A Road").json()["incidents"][0]["precision_m"] > 1000
+        shapes = [{"type": "Point", "coordinates": [79.905, 6.875]}]
+        site.http.post("/api/watches", json=HOME | {"shapes": shapes})
+        page.goto(f"{site.url}#watch=home")
+        expect(page.locator("#worst .row b")).to_have_text(["Borella"])
 
 
 def test_a_visitor_has_only_the_watch_whose_link_they_followed(desk, page):

@@ -54,6 +54,13 @@ def test_a_place_shows_its_reports_people_trend_and_how_the_hour_compares(desk, 
     expect(panel).to_be_hidden()
 
 
+def test_a_places_trend_is_that_of_its_open_jam(desk, site, page):
+    tell(desk, said(0, "dilan", "light", "Borella"), *jam(30, "Borella"))
+    page.goto(f"{site.url}#place=Borella")
+    expect(page.locator("#place .trend")).to_have_text("Steady")
+    expect(page.locator("#place .figures dd")).to_have_text(["2", "Steady", "3"])
+
+
 def test_a_replay_can_be_paused_sped_up_and_scrubbed_back(desk, site, replay, page):
     tell(desk, *jam(0, "Borella"), *jam(201, "Maradana"))
     page.goto(site.url)

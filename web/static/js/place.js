@@ -3,7 +3,7 @@
 import { get, latestOnly, reason } from "./api.js";
 import { clockHour, columns } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
-import { entryRow, onTheRoad } from "./entries.js";
+import { entryRow, onTheRoad, trendOf } from "./entries.js";
 import { badge, icon, iconButton, mainBadge } from "./icons.js";
 import { fit, map, plainPin } from "./map/view.js";
 import { postCard } from "./post.js";
@@ -142,7 +142,8 @@ function show(place, entries, clock) {
 
 function figures({ total, trend }, condition) {
   const figure = (what, ...value) => h("div", h("dt", what), h("dd", value));
-  const [arrow, words] = TRENDS[trend] ?? [null, "–"];
+  // An open jam's row is right above, and the two must agree.
+  const [arrow, words] = (condition && trendOf(condition)) ?? TRENDS[trend] ?? [null, "–"];
   return h(
     "dl.figures",
     figure("People now", number(condition?.people ?? 0)),

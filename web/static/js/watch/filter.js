@@ -22,6 +22,9 @@ export function startFilter() {
   };
 }
 
+const placesOf = (incidents) =>
+  new Set([...incidents].filter(([, { status }]) => status !== "planned").map(([, { place }]) => place));
+
 function narrowed(scene, known) {
   const open = { incidents: new Map(), spots: new Map() };
 
@@ -42,10 +45,14 @@ function narrowed(scene, known) {
     return lat != null && lon != null && isInside("spots", [name, lat, lon, spot.precision_m].join(), spot);
   }
 
+  // The map draws an incident in place of its condition, so the two must go or stay together.
+  const incidents = [...scene.incidents].filter(([id]) => hasIncident(id));
+  const [taken, kept] = [placesOf(scene.incidents), placesOf(incidents)];
+  const hasCondition = ([place, condition]) => (taken.has(place) ? kept.has(place) : hasSpot(condition));
   const found = {
     ...scene,
-    incidents: new Map([...scene.incidents].filter(([id]) => hasIncident(id))),
-    conditions: new Map([...scene.conditions].filter(([, condition]) => hasSpot(condition))),
+    incidents: new Map(incidents),
+    conditions: new Map([...scene.conditions].filter(hasCondition)),
     alerts: scene.alerts.filter((alert) => (alert.incident_id ? hasIncident(alert.incident_id) : hasSpot(alert))),
     posts: scene.posts.filter(({ locations }) => locations.map(hasSpot).includes(true)),
   };
