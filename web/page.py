@@ -58,7 +58,9 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
     @routes.get("/report/about")
     async def about_the_form(request: Request) -> dict[str, Any]:
         staff, settings = access.may_change(request), site.settings
-        known = {"staff": staff, "public": settings.public_form, "has_token": bool(site.token)}
+        tables = site.desk.rules.language.tables
+        texts = tables["kinds"] | tables["form"] | {"code": tables["formats"]["code"]}
+        known = {"staff": staff, "public": settings.public_form, "has_token": bool(site.token), "texts": texts}
         if not (staff or settings.public_form):
             return known
         return known | {

@@ -136,7 +136,7 @@ def test_a_visitor_and_then_staff_report_from_a_phone(serve, tmp_path):
         page.get_by_label("The desk's token").fill("secret")
         page.keyboard.press("Enter")
         page.get_by_label("Your name").fill("amal")
-        page.get_by_label("A few words").fill("<b>Good morning</b>")
+        page.get_by_label("in a few words").fill("<b>Good morning</b>")
         tap("My position")
         expect(page.locator("#chosen")).to_contain_text("within 12 m")
         tap("Send")
@@ -164,3 +164,16 @@ def test_each_kind_on_the_form_is_understood_as_itself_with_only_a_position(serv
             expect(page.locator("#answer dd").nth(1)).to_have_text(name)
             expect(page.locator("#answer .error")).to_have_count(0)
             page.get_by_role("button", name="Send another").tap()
+
+
+def test_the_form_is_in_the_desks_language(tmp_path, annotate):
+    with open_desk(tmp_path, live=True, language="pt") as desk, chromium() as browser, new_page(browser) as page:
+        parts = {"region": colombo(), "annotate": annotate, "submissions": Submissions(tmp_path / "sources")}
+        with served(desk, **parts) as site:
+            page.goto(f"{site.url}/report")
+            expect(page).to_have_title("Informar o trânsito")
+            page.get_by_role("button", name="Acidente", exact=True).click()
+            page.get_by_label("Ou diga em poucas palavras").fill("Bateram dois carros e um ônibus")
+            page.get_by_label("Uma via").fill("Borella")
+            page.get_by_role("button", name="Enviar").click()
+            expect(page.locator("#answer dl")).to_contain_text("O quêAcidenteOndeBorella")

@@ -27,7 +27,8 @@ export const send = (method, path, body, signal) =>
 
 export const upload = (path, file, signal) => request(path, { method: "POST", signal, body: file });
 
-export const reason = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");
+export const UNREACHABLE = "The server cannot be reached.";
+export const reason = (error) => (error instanceof Refusal ? error.message : UNREACHABLE);
 
 /** Wraps an event's handler, so that a failed request is told to the user. */
 export const telling =

@@ -2,8 +2,10 @@
 
 import { $, $$, fill, h } from "../js/dom.js";
 import { badge } from "../js/icons.js";
-import { INCIDENTS, LEVELS, VAGUE } from "../js/words.js";
+import { say, useTexts } from "../js/language.js";
+import { LEVELS, VAGUE } from "../js/words.js";
 
+// They are English at every desk, since that is what is read best.
 const PHRASES = {
   moderate: "Slow traffic",
   heavy: "Heavy traffic",
@@ -19,11 +21,8 @@ const PHRASES = {
 const form = $("#report");
 const answer = $("#answer");
 const about = await (await fetch("report/about")).json();
-const label = (kind) => [
-  kind in LEVELS ? badge(kind, kind) : badge("incident", kind),
-  LEVELS[kind] ?? INCIDENTS[kind] ?? "Incident",
-];
-const say = (words) => ($("#chosen").textContent = words);
+const label = (kind) => [kind in LEVELS ? badge(kind, kind) : badge("incident", kind), say(kind, { count: 1 })];
+const tell = (words) => ($("#chosen").textContent = words);
 let kind, point, id, sent, map, pin;
 
 function start() {
@@ -32,20 +31,20 @@ function start() {
   for (const button of $$("#kinds button")) button.ariaPressed = false;
   pin?.remove();
   fill($("#matches"));
-  say("");
+  tell("");
   form.hidden = !(about.staff || about.public);
   answer.hidden = true;
 }
 
 function choose(place, words) {
   point = place;
-  say(words);
+  tell(words);
   if (map) pin.setLatLng([place.lat, place.lon]).addTo(map);
 }
 
 async function findPlaces() {
   const q = form.place.value.trim();
-  if (point?.named) ((point = null), pin?.remove(), say(""));
+  if (point?.named) ((point = null), pin?.remove(), tell(""));
   const response = q && (await fetch(`api/places?${new URLSearchParams({ q, limit: 4 })}`).catch(() => null));
   const places = response?.ok ? await response.json() : [];
   if (q !== form.place.value.trim()) return;
@@ -61,13 +60,13 @@ async function findPlaces() {
 }
 
 function locate() {
-  say("Finding you…");
+  tell(say("locating"));
   navigator.geolocation.getCurrentPosition(
     ({ coords: { latitude: lat, longitude: lon, accuracy } }) => {
-      choose({ lat, lon, precision_m: Math.round(accuracy) }, `Your position, within ${Math.round(accuracy)} m.`);
+      choose({ lat, lon, precision_m: Math.round(accuracy) }, say("located", { count: Math.round(accuracy) }));
       map?.setView([lat, lon], 16);
     },
-    () => say("The phone did not give its position. Type a place, or use the map."),
+    () => tell(say("not_located")),
     { enableHighAccuracy: true, timeout: 15_000, maximumAge: 30_000 },
   );
 }
@@ -78,7 +77,7 @@ function toggleMap({ currentTarget }) {
   map = L.map("map", { center: [20, 0], zoom: 2 });
   pin = L.circleMarker([0, 0], { radius: 9, className: "pin", interactive: false, pane: "markerPane" });
   map.attributionControl.setPrefix(false);
-  map.on("click", ({ latlng }) => choose({ lat: latlng.lat, lon: latlng.wrap().lng }, "The point on the map."));
+  map.on("click", ({ latlng }) => choose({ lat: latlng.lat, lon: latlng.wrap().lng }, say("pointed")));
   if (about.bounds) {
     const [west, south, east, north] = about.bounds;
     map.fitBounds(L.latLngBounds([south, west], [north, east]), { animate: false });
@@ -113,8 +112,8 @@ function wording() {
 async function send(event) {
   event.preventDefault();
   const [text, button, error] = [wording(), $(".primary", form), $(".error", form)];
-  if (!text) return (error.textContent = "Tap what is happening, or say it in a few words.");
-  if (!(point || form.place.value.trim() || form.words.value.trim())) return (error.textContent = "Say where it is.");
+  if (!text) return (error.textContent = say("no_what"));
+  if (!(point || form.place.value.trim() || form.words.value.trim())) return (error.textContent = say("no_where"));
   const { lat, lon, precision_m } = (point?.named !== "road" && point) || {}; // A road's middle says nothing.
   // A second try at the same report keeps its id, and so doubles nothing.
   if (sent !== (sent = `${text} ${lat} ${lon}`)) id = crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -124,33 +123,35 @@ async function send(event) {
     const headers = { "Content-Type": "application/json" };
     const response = await fetch("api/posts", { method: "POST", headers, body: JSON.stringify(post) });
     const { understood, detail } = await response.json();
+    const minutes = Math.ceil(response.headers.get("Retry-After") / 60);
     if (response.ok) show(understood);
-    else error.textContent = typeof detail === "string" ? detail : "This report cannot be taken.";
+    else if (response.status === 429) error.textContent = say("too_many", { count: minutes });
+    else error.textContent = typeof detail === "string" ? detail : say("refused");
   } catch {
-    error.textContent = "It was not sent. Check your connection, and press Send again.";
+    error.textContent = say("not_sent");
   }
   button.disabled = false;
 }
 
 function show(post) {
-  const row = (name, ...value) => [h("dt", name), h("dd", { dir: "auto" }, value)];
+  const row = (name, ...value) => [h("dt", say(name)), h("dd", { dir: "auto" }, value)];
   const isReport = post?.report || post?.planned;
   const place = post?.locations.map(({ name }) => name).join(", ");
-  const unknown = post?.unknown_places.length ? `${post.unknown_places.join(", ")} (not on our map)` : "Not found";
+  const unknown = say(post?.unknown_places.length ? "unknown" : "not_found", { name: post?.unknown_places.join(", ") });
   fill(
     answer,
-    h("h2", "Thank you. The desk has your report."),
+    h("h2", say("thanks")),
     post &&
       h(
         "dl",
-        row("You said", post.text),
-        isReport && post.incident && row("What", label(post.incident)),
-        isReport && post.level && row("Traffic", label(post.level)),
-        isReport && row("Where", place || unknown),
+        row("said", post.text),
+        isReport && post.incident && row("kind", label(post.incident)),
+        isReport && post.level && row("traffic", label(post.level)),
+        isReport && row("found", place || unknown),
       ),
-    post && !isReport && h("p.error", "It was not understood as a report on a road. Try again, and tap a kind."),
-    isReport && !place && h("p.error", "It is not on the map. Try again with a known place, or a point on the map."),
-    h("button.primary", { onclick: start }, "Send another"),
+    post && !isReport && h("p.error", say("no_report")),
+    isReport && !place && h("p.error", say("not_placed")),
+    h("button.primary", { onclick: start }, say("again")),
   );
   form.hidden = true;
   answer.hidden = false;
@@ -174,10 +175,12 @@ function kindButton(name) {
   return h("button", { type: "button", onclick }, label(name));
 }
 
+useTexts(about.texts);
+document.title = say("title");
 fill($("#kinds"), Object.keys(PHRASES).map(kindButton));
 form.author.value = localStorage.reporter ?? "";
 form.author.hidden = $("#staff").hidden = !about.staff;
-$("#notice").textContent = about.staff ? "" : "Your words and the place may be shown to anyone. We keep nothing else.";
+$("#notice").hidden = about.staff;
 $("#sign-in").hidden = about.staff || about.public;
 $("#staff-sign-in").hidden = about.staff || !about.public || !about.has_token;
 $("#staff-sign-in").onclick = () => ($("#sign-in").hidden = false);

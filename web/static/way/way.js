@@ -1,8 +1,9 @@
 // Answers "is my way clear?" for one watch, and keeps the answer fresh. With none named, it lists the watches.
 
-import { get, Refusal } from "../js/api.js";
+import { get, Refusal, UNREACHABLE } from "../js/api.js";
 import { $, fill, h } from "../js/dom.js";
 import { badge } from "../js/icons.js";
+import { say, useTexts } from "../js/language.js";
 import { HOUR, hour, isoDay, useZone } from "../js/time.js";
 import { wayLink, when } from "../js/watch/words.js";
 
@@ -12,26 +13,21 @@ const id = new URLSearchParams(location.search).get("watch");
 const onMap = (parameters) => `./#${new URLSearchParams(parameters)}`;
 const badgeOf = ({ type, level }) =>
   type === "jam" ? badge(level ?? "moderate", level ?? "moderate") : badge("incident", type);
-const clock = (time, now) => (Math.abs(now - new Date(time)) < 12 * HOUR ? hour(time) : `${hour(time)}, ${isoDay(time)}`);
+const clock = (time, now) =>
+  Math.abs(now - new Date(time)) < 12 * HOUR ? hour(time) : `${hour(time)}, ${isoDay(time)}`;
 const describe = (watch) =>
-  [[...watch.roads, ...watch.places].join(", "), when(watch, words.short_weekdays.split(" "))].filter(Boolean).join(" · ");
+  [[...watch.roads, ...watch.places].join(", "), when(watch, say("short_weekdays").split(" "))]
+    .filter(Boolean)
+    .join(" · ");
 
-/** The table [way] of the desk's language, once it has come. */
-let words = { not_known: "Not known", unreachable: "The server cannot be reached." };
 let about, shown, timer;
 
-function say(name, values = {}) {
-  const form = words[name].split("|").at(values.count === 1 ? 0 : -1);
-  return form.replace(/{(\w+)}/g, (_, field) => values[field] ?? "");
-}
-
 async function start() {
-  [about, words] = await Promise.all([get("page/about"), get("page/way-words")]);
-  useZone(about.timezone);
+  const [found, texts] = await Promise.all([get("page/about"), get("page/way-words")]);
+  useTexts(texts);
+  useZone((about = found).timezone);
   $("#invented").hidden = !about.invented;
-  document.documentElement.lang = words.code;
-  fill($("h1"), (document.title = say("title")));
-  fill($("#to-map"), say("map"));
+  document.title = say("title");
 }
 
 async function refresh() {
@@ -113,4 +109,5 @@ function showWatches({ watches }) {
 }
 
 document.onvisibilitychange = () => document.hidden || refresh();
+useTexts({ code: "en", title: $("h1").textContent, map: "Map", not_known: "Not known", unreachable: UNREACHABLE });
 refresh();
