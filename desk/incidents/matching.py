@@ -23,7 +23,7 @@ ALONGSIDE = Reach(1000, 300, 250)
 CAUSE_REACHES: dict[IncidentType, Reach] = dict.fromkeys(_VEHICLES, TAILBACK)
 """How far from a jam its cause may be, when no post names one. Any other type must be `ALONGSIDE`."""
 
-CAUSE_AFTER = 60 * MINUTE
+CAUSE_AFTER = 30 * MINUTE
 """For how long after a jam began its cause may first be reported."""
 
 _CAUSE_WITHIN = 90 * MINUTE

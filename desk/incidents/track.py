@@ -12,6 +12,8 @@ UNSPECIFIC: tuple[IncidentType, ...] = ("other", "closure")
 """The types that may turn out to be another: a road is closed, and then we hear why."""
 
 _MOST_MARKS = 6
+_JAM_MARKS_LAST = 60 * MINUTE  # A jam that is only reported elsewhere for this long has left a spot.
+_TRIP_M = 1500  # A less precise stretch that leaves an incident's road is someone's whole trip, and not its extent.
 _MOST_WITNESSES = 100
 _MOST_POSTS = 20
 _CLEARS = Reach(800, 300, -1)  # How far a word that the road is clear reaches. It says nothing of another road.
@@ -31,6 +33,7 @@ class Track(Struct, gc=False):
     status: IncidentStatus = "planned"
     happened: bool = False  # Not while it is only announced.
     direction: str | None = None
+    known_as: Spot | None = None  # Where a jam was confirmed, once it has left that spot. It ends under that name.
     unmapped: str | None = None  # As a sighting's, while it is only known to be on a whole road.
     level: int = 0
     peak: int = 0
@@ -85,7 +88,7 @@ class Track(Struct, gc=False):
             self.status, self.ended, self.expires = "planned", None, time + PLANNED_LIFETIME
 
     def end(self, status: IncidentStatus, time: int) -> None:
-        self.status, self.ended = status, time
+        self.status, self.ended, self.spot = status, time, self.known_as or self.spot
 
     def to_incident(self) -> TrackedIncident:
         spot = self.spot
@@ -137,9 +140,17 @@ class Track(Struct, gc=False):
         if self.status == "cleared" and self.ended is not None and time <= self.ended:
             return
         if time >= self.updated:
+            is_worse = seen.counted and level > self.level
             self.updated, self.doubters = time, []
             self.level = level if seen.counted or not self.level else self.level
             self._note_place(seen)
+            if (
+                is_worse
+                and self.status == "unconfirmed"
+                and seen.spot.id in self.marks
+                and seen.spot.id != self.spot.id
+            ):
+                self.spot = seen.spot  # Its first alert will state this level, and should name where that was seen.
         self._stay_open(time)
 
     def _hear_ended(self, seen: Sighting) -> None:
@@ -188,6 +199,8 @@ class Track(Struct, gc=False):
     def _note_place(self, seen: Sighting) -> None:
         spot, time = seen.spot, seen.record.time
         self.direction = self.direction or seen.record.post.direction
+        if spot.precision_m > _TRIP_M >= self.spot.precision_m and spot.shape and spot.road != self.spot.road:
+            return
         if spot.precision_m <= VAGUE_M:
             self.unmapped = None
         elif self.spot.precision_m <= VAGUE_M:
@@ -196,7 +209,7 @@ class Track(Struct, gc=False):
             self.unmapped = self.unmapped or seen.unmapped
         self.marks.pop(spot.id, None)
         if self.marks:
-            oldest = time - LIFETIMES[self.type]
+            oldest = time - (_JAM_MARKS_LAST if self.type == "jam" else LIFETIMES[self.type])
             kept = [item for item in self.marks.items() if item[1][1] > oldest and item[1][0].precision_m <= VAGUE_M]
             self.marks = dict(kept[1 - _MOST_MARKS :])
         self.marks[spot.id] = spot, time
@@ -207,4 +220,6 @@ class Track(Struct, gc=False):
     def _settle_place(self) -> None:
         """Keep its first name for as long as it is reported there, and then take the oldest that is left."""
         if self.spot.id not in self.marks:
+            if self.type == "jam" and self.status == "confirmed" and self.spot.precision_m <= VAGUE_M:
+                self.known_as = self.known_as or self.spot
             self.spot = next(iter(self.marks.values()))[0]

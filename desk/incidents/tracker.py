@@ -160,7 +160,7 @@ class Tracker:
         """Give a new incident to the jams behind it that have no cause. People often see a queue before its cause."""
         found = {
             jam.id: jam
-            for gap, jam in self._jams.near(here, TAILBACK)
+            for gap, jam in self._jams.near(here, JAM)
             if jam.cause is None
             and jam.is_active
             and cause.started - jam.started <= CAUSE_AFTER

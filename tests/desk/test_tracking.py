@@ -33,6 +33,11 @@ def test_a_jam_grows_along_its_road_and_shrinks_again():
     assert (jam.place, jam.precision_m) == ("Km 0", 2400)
     [jam], alerts = play(*growing, said(9, "u0", "clear", north(0, level="clear")))
     assert (jam.status, jam.place, jam.precision_m, "cleared" in rules(alerts)) == ("confirmed", "Km 1.2", 1200, False)
+    ends = [said(9 + n, f"u{n}", "clear", north(1200 * n, level="clear")) for n in range(3)]
+    assert [(alert.rule, alert.place) for alert in play(*growing, *ends)[1] if alert.incident_id] == [
+        ("jam", "Km 0"),
+        ("cleared", "Km 0"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -40,6 +45,25 @@ def test_a_jam_grows_along_its_road_and_shrinks_again():
 )
 def test_a_jam_reaches_further_along_its_road_than_across(other, count):
     assert len(play(said(0, "a", "heavy", north(0)), said(1, "b", "heavy", other))[0]) == count
+
+
+def test_a_jam_is_announced_where_it_is_worst_and_then_keeps_that_name():
+    levels = enumerate(["moderate", "heavy", "standstill"])
+    _, alerts = play(*(said(n, f"u{n}", level, north(1000 * n, level=level)) for n, level in levels))
+    assert [(alert.place, alert.level) for alert in alerts if alert.incident_id] == [
+        ("Km 1", "heavy"),
+        ("Km 1", "standstill"),
+    ]
+
+
+def test_a_jam_no_longer_reaches_from_a_spot_that_it_has_left():
+    reports = [(0, 0), (5, 1900), (70, 1900), (100, -1900)]
+    assert len(play(*(said(minute, f"u{minute}", "heavy", north(metres)) for minute, metres in reports))[0]) == 2
+
+
+def test_a_whole_trip_does_not_join_the_jams_at_its_two_ends():
+    trip = Spot("Here – There", 6.816, 79.86, 1900, "heavy", None, ((79.86, 6.8), (79.86, 6.832)))
+    assert len(play(*(said(n, f"u{n}", "heavy", at) for n, at in enumerate([north(0), trip, north(3500)])))[0]) == 2
 
 
 def test_a_march_moves():
@@ -185,7 +209,7 @@ def test_an_announcement_has_happened_only_from_when_it_is_confirmed(steps, stat
     assert not began or (jam.ended, jam.peak) == (at(690), "moderate")
 
 
-@pytest.mark.parametrize(("minute", "explained"), [(20, True), (80, False)])
+@pytest.mark.parametrize(("minute", "explained"), [(20, True), (40, False)])
 def test_a_crash_explains_the_jam_that_was_reported_shortly_before_it(minute, explained):
     with timeline() as morning:
         morning.play(said(0, "a", "heavy", north(0)), said(1, "b", "heavy", north(0)))
