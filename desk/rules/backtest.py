@@ -203,6 +203,8 @@ def _main() -> None:
         job.result.stopped = str(error)
     except KeyboardInterrupt:
         job.result.stopped = f"They were stopped after {job.seconds:g} seconds."
+        if not job.span and job.query is None:
+            job.result.stopped += " They are fed the past first: shorten their windows or their @retentionPeriod."
     except MemoryError:
         job.result.stopped = "They were stopped when they had used up their memory."
     if sys.platform != "win32":

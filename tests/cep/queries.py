@@ -1,7 +1,8 @@
 """Queries that, between them, keep every kind of state. None of them needs to remember a key for ever."""
 
 QUERIES = [
-    "from A#window.time(2 sec) select k, avg(v * 0.1) as mean, max(v) as most group by k insert into Out",
+    """from A#window.time(2 sec)
+        select k, avg(v * 0.1) as mean, max(v) as most, sum(id * 0.1) as s, sum(v) as t group by k insert into Out""",
     """from A#window.time(2 sec)
         select k, stdDev(v) as s, list:collect(v, true) as l group by k insert all events into Out""",
     "from A#window.timeBatch(1 sec) select k, count() as n group by k order by n desc, k limit 2 insert into Out",
