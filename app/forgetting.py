@@ -1,6 +1,7 @@
 """Forgetting beyond the store: in recordings, in dead letters, and in the copies of `--to`, which follow no store."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -23,6 +24,7 @@ from .consumers import copy_for, table_for
 from .settings import Settings
 
 _COPY_SECONDS = 10  # For how long a copy that is away is tried.
+_OLD_STORE_SECONDS = 600
 _BEYOND = "Not reached: exports, backups, notifications, and copies or recordings made away from this store."
 
 
@@ -41,6 +43,7 @@ class Screen:
 
     def __init__(self, settings: Settings) -> None:
         self._store, self._published = settings.store, PublishedIds(settings.cursors / "published.db")
+        self._skip_until = 0.0
 
     @property
     def health(self) -> Health:
@@ -49,9 +52,11 @@ class Screen:
     def __call__(self, posts: list[Post]) -> list[Post]:
         if not self._store.exists():
             self._published.add(posts)
-        elif any(post.id for post in posts):
+        elif any(post.id for post in posts) and time.monotonic() > self._skip_until:
             # A store that cannot be read now will still refuse them itself.
             with suppress(RoadpulseError), closing(Store(self._store, "read")) as store, store.read() as db:
+                if store.path != self._store:  # An old format has no marks, and is copied whole to be read.
+                    self._skip_until = time.monotonic() + _OLD_STORE_SECONDS
                 return forgetting.without_forgotten(db, posts)
         return posts
 

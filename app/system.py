@@ -107,8 +107,15 @@ class System(ExitStack):
     def open_sources(self, *more: Submissions, record: Path | None = None) -> Live:
         """Set up the live sources of the settings."""
         settings, screen = self.settings, self.own(Screen(self.settings))
+        # With a form there is a desk here. It refuses forgotten posts itself, and a screen would delay each post.
+        only_to_desk = more and not (record or settings.broker or settings.consumers)
         live = Live(
-            *settings.sources, *more, state=settings.cursors, record=record, stored_ids=screen.stored_ids, screen=screen
+            *settings.sources,
+            *more,
+            state=settings.cursors,
+            record=record,
+            stored_ids=screen.stored_ids,
+            screen=list if only_to_desk else screen,
         )
         if record:
             note_whereabouts(settings, str(record.resolve()))

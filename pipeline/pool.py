@@ -52,7 +52,7 @@ class Pool:
         self._busy: set[Future[Any]] = set()  # What each copy that is starting or at work will finish.
         self._began: dict[int, float] = {}  # When each thread that is at work began its batch.
         self._unfinished = 0
-        self._closed = False
+        self._closed = self._abandoned = False
         try:
             first = self._first = self._add_copy().result()  # Alone, since imports are not safe side by side.
             for made in [self._add_copy() for _ in range(min(start, size) - 1)]:
@@ -89,7 +89,8 @@ class Pool:
                 copy.result()
 
     def abandon(self) -> None:
-        """Close without waiting. A copy that is at work is interrupted, as soon as it runs Python code."""
+        """End the copies, and interrupt those at work. None is closed, since a new pool may share its object."""
+        self._abandoned = True
         self._stop_copies()
         for thread in self._began.copy():
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
@@ -120,7 +121,7 @@ class Pool:
             self._busy.add(future)
             _complete(future, self._process, made, earlier)
             self._busy.remove(future)
-        if not made.exception():
+        if not (made.exception() or self._abandoned):
             made.result().close()
 
     def _process(self, made: Future[Chain], earlier: Future[AnnotatedBatch]) -> AnnotatedBatch:
