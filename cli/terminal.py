@@ -95,6 +95,8 @@ def report_pipeline(system: System, desk: Desk | None = None) -> None:
         say(f"Could not read the language of {stats.unread.total():,} (most of them: {languages}). {mend}.")
     if seconds := dict(stats.seconds) | ({"desk": desk.seconds} if desk else {}):
         say("Time: " + ", ".join(f"{name} {spent:.2f} s" for name, spent in seconds.items()) + ".")
+    if desk and not region and stats.reports:
+        say("With no region, reports have no place, and so make no incidents. `roadpulse region build` makes one.")
     if region and stats.named and stats.located < _FEW_LOCATED * stats.named:
         say(
             f"Few of the places named are in {region.name}. If these posts are from elsewhere, build its region with "

@@ -76,9 +76,10 @@ def test_it_is_not_quiet_while_there_are_reports_that_could_not_be_placed(tmp_pa
     )
     (tmp_path / "posts.csv").write_text("time,text\n" + "".join(f"2025-03-04 {post}\n" for post in posts))
     store = "--store", str(tmp_path / "store.db")
-    CliRunner().invoke(
+    replayed = CliRunner().invoke(
         main, ["replay", str(tmp_path / "posts.csv"), "--no-serve", "--region", "none", "--timezone", "UTC", *store]
     )
+    assert "make no incidents" in replayed.stderr
     said_so = CliRunner().invoke(main, ["bulletin", *store]).stdout.splitlines()
     assert said_so == ["Traffic at 08:10.", "Reports that could not be placed: 2."]
 

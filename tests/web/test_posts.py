@@ -167,11 +167,16 @@ def test_each_kind_on_the_form_is_understood_as_itself_with_only_a_position(serv
 
 
 def test_the_form_is_in_the_desks_language(tmp_path, annotate):
-    with open_desk(tmp_path, live=True, language="pt") as desk, chromium() as browser, new_page(browser) as page:
+    with (
+        open_desk(tmp_path, live=True, language="pt") as desk,
+        chromium() as browser,
+        new_page(browser, **PHONE) as page,
+    ):
         parts = {"region": colombo(), "annotate": annotate, "submissions": Submissions(tmp_path / "sources")}
         with served(desk, **parts) as site:
             page.goto(f"{site.url}/report")
             expect(page).to_have_title("Informar o trânsito")
+            assert page.locator("#kinds button").evaluate_all("all => all.every((b) => b.scrollWidth <= b.clientWidth)")
             page.get_by_role("button", name="Acidente", exact=True).click()
             page.get_by_label("Ou diga em poucas palavras").fill("Bateram dois carros e um ônibus")
             page.get_by_label("Uma via").fill("Borella")

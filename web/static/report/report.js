@@ -54,8 +54,9 @@ async function findPlaces() {
     choose({ lat, lon, precision_m: VAGUE, named: kind }, ""); // It only tells places of one name apart.
     map?.setView([lat, lon], 15);
   };
+  const kindOf = (place) => about.texts.code === "en" && h("span.muted", place.kind);
   const row = (place) =>
-    h("li", h("button", { type: "button", onclick: () => pick(place) }, place.name, h("span.muted", place.kind)));
+    h("li", h("button", { type: "button", onclick: () => pick(place) }, place.name, kindOf(place)));
   fill($("#matches"), places.map(row));
 }
 
