@@ -3,6 +3,7 @@
 import random
 import time
 from contextlib import ExitStack
+from itertools import zip_longest
 
 from tests.activemq import ActiveMQ
 from tests.programs import Running, eventually, free_port, roadpulse
@@ -48,7 +49,9 @@ def kill_at_random(posts, folder, *, speed, kills=20, seed=0):
         start("publish", left, "--broker", broker.url)
         eventually(lambda: count(store) >= len(calm[0]), 120)
         assert server.interrupt() == 0
-    assert calm[1]
-    assert stored(store) == calm
-    assert incidents(store) == incidents(folder / "calm.db") != []
+    expected = *calm, incidents(folder / "calm.db")
+    assert all(expected)
+    for rows, calm_rows in zip((*stored(store), incidents(store)), expected, strict=True):
+        for number, (row, calm_row) in enumerate(zip_longest(rows, calm_rows)):
+            assert row == calm_row, f"Row {number} is {row}, and should be {calm_row}"
     return unfinished
