@@ -251,6 +251,8 @@ def _given(value: str) -> str:
 
 
 def _account(value: str) -> str:
+    if value.isalnum() and value not in NOTHING:
+        return value
     name = from_bytes_literal(_given(value)).removeprefix("@")
     if len(name) > 14 and (profile := _PROFILE.search(name)):  # Pandas writes a whole user object so.
         return profile[1] or profile[2]

@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 
 from .columns import KNOWN, RowReader, needs, plain
 from .context import CUT_OFF, NOTICE, NoPostsError, ReadContext
@@ -18,6 +20,7 @@ Cells = list[tuple[int, list[str]]]
 HEAD_ROWS = 50
 """How far down a header may stand."""
 _MAX_RECORD = 1_000_000  # A quote that is still open after so many characters was never meant as one.
+_RETURN = "\ufdd0"  # No character, so it can stand for a carriage return, which `csv` would take to end a row.
 _ALIKE = 3  # So many rows show how a column is written.
 _SENTIMENT140 = re.compile(r"[024]\t\d+\t\w{3} \w{3} \d\d [\d:]{8} \w+ \d{4}\t")
 
@@ -137,8 +140,11 @@ def _split(text: TextFile, dialect: Dialect, columns: RowReader, context: ReadCo
     number, above, width = 1, Cells(), len(columns.header)
     for number, lines in text.lines():
         number -= len(rest)
-        lines = rest + lines
+        has_returns = "\n" in text.head and width > 1 and "\r" in map(itemgetter(-1), lines)
+        lines = rest + (_join_at_returns(lines, dialect, width) if has_returns else lines)
         rows, used = _rows(number, lines, dialect, width, context, last=False)
+        if has_returns or rest:
+            rows = _with_returns(rows)
         rest = lines[used:]
         number += used
         if (
@@ -149,7 +155,25 @@ def _split(text: TextFile, dialect: Dialect, columns: RowReader, context: ReadCo
             _check_last_cell(rows, above, context)
         above = (above + rows[-_ALIKE:])[-_ALIKE:]
         yield rows
-    yield _rows(number, rest, dialect, width, context, last=True)[0]
+    yield _with_returns(_rows(number, rest, dialect, width, context, last=True)[0])
+
+
+def _join_at_returns(lines: list[str], dialect: Dialect, width: int) -> list[str]:
+    """Rejoin the rows whose text has a carriage return with no quotes, as pandas writes it."""
+    joined: list[str] = []
+    for line in lines:
+        if joined and joined[-1].endswith("\r") and len(joined[-1]) < 1000:
+            row = joined[-1][:-1] + _RETURN + line
+            with suppress(csv.Error):
+                if len(next(dialect.reader([row], strict=True))) <= width:
+                    joined[-1] = row
+                    continue
+        joined.append(line)
+    return joined
+
+
+def _with_returns(rows: Cells) -> Cells:
+    return [(line, [cell.replace(_RETURN, "\r") for cell in cells]) for line, cells in rows]
 
 
 def _check_last_cell(rows: Cells, above: Cells, context: ReadContext) -> None:

@@ -305,3 +305,9 @@ def test_a_workbook_with_no_posts_names_its_columns(tmp_path):
 def test_a_spreadsheets_number_for_seconds_past_midnight_is_not_taken_for_a_bare_date(tmp_path):
     path = write(tmp_path / "a.csv", table([["id", "date", "text"], [FIRST.id, "44714.000174", "jam"]]))
     assert [post.created_at for post in read(path, timezone="UTC")] == [at(2022, 6, 2, 0, 0, 15)]
+
+
+def test_a_carriage_return_with_no_quotes_is_text_unless_it_ends_a_whole_row(tmp_path):
+    path = write(tmp_path / "a.csv", "id,text,user\n1,Jam\rat\rBorella,ann\n2,Crash,bob\r3,Flood,cy\n")
+    posts = [(post.text, post.author) for post in read(path)]
+    assert posts == [("Jam\nat\nBorella", "ann"), ("Crash", "bob"), ("Flood", "cy")]
