@@ -59,12 +59,22 @@ def test_every_written_post_has_true_offsets(folder):
     assert all(row["text"][span["start"] : span["end"]] == span["text"] for row in rows for span in spans(row))
 
 
-def test_labels_of_real_posts_hold_no_text_until_they_are_joined(tmp_path):
-    for path in (WORLD / "labels").glob("*.jsonl"):
+def test_no_blind_post_is_trained_on():
+    blind, trained = (
+        {json.loads(line)["id"] for path in (WORLD / name).glob("*.jsonl") for line in path.read_text().splitlines()}
+        for name in ("blind", "labels")
+    )
+    assert blind
+    assert blind.isdisjoint(trained)
+
+
+@pytest.mark.parametrize("folder", [WORLD / "labels", WORLD / "blind"])
+def test_labels_of_real_posts_hold_no_text_until_they_are_joined(tmp_path, folder):
+    for path in folder.glob("*.jsonl"):
         labels = path.read_text(encoding="utf-8")
         assert '"text"' not in labels
         posts = [json.dumps({"id": json.loads(line)["id"], "text": "x" * 999}) for line in labels.splitlines()]
         (tmp_path / path.name).write_text("\n".join(posts), encoding="utf-8")
-    found = [span for row in markup.read_real(tmp_path) for span in spans(row)]
+    found = [span for row in markup.read_real(tmp_path, folder) for span in spans(row)]
     assert found
     assert all(span["text"] == "x" * (span["end"] - span["start"]) for span in found)

@@ -15,7 +15,7 @@ incident, as in `[over clear accident]`, or is `[not]` for posts that are not re
 
 `\\n` is a line break, and a line that starts with "# " is a comment.
 
-The real posts may not be redistributed, so labels/ holds only their ids, labels and offsets.
+The real posts may not be redistributed, so labels/ and blind/ hold only their ids, labels and offsets.
 """
 
 import argparse

@@ -1,18 +1,20 @@
 """Rebuilds annotators/multilingual/data/: `make models DATA=FOLDER` runs it. docs/languages.md describes the data.
 
 It trains in two rounds. The first leaves out some real posts, and writes them to build/ with the models that it has
-made, for `roadpulse evaluate`. The second goes on with all the posts, and writes the network that ships.
+made, for `roadpulse evaluate`. The second goes on with those too, and writes the network that ships. Neither sees the
+posts of blind/, which are written to build/ as well.
 """
 
 import json
 import random
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import unescape
 from pathlib import Path
 
 import corpus
+import markup
 import numpy as np
 import torch
 
@@ -39,6 +41,13 @@ def held_out(data: Path) -> list[corpus.Row]:
     return [row for row in rows if row["id"].startswith(HELD_OUT_SOURCES) or zlib.crc32(row["id"].encode()) & 2]
 
 
+def write_for_scoring(name: str, rows: Iterable[corpus.Row]) -> None:
+    with (BUILD / f"{name}.jsonl").open("w") as file:
+        for row in rows:
+            places = [{"text": place["text"], "role": place["role"]} for place in row["places"] if place["role"]]
+            print(json.dumps(row | {"text": unescape(row["text"]), "places": places}), file=file)
+
+
 def targets(data: Path, size: int, is_used: Callable[[str], bool], vocabulary: Vocabulary) -> list[Targets]:
     return [targets_of(post, vocabulary.split(post.text)) for post in corpus.gather(data, size, is_used)]
 
@@ -57,11 +66,9 @@ def first_round(data: Path, vocabulary: Vocabulary) -> Network:
     sample = random.Random(0).sample([post for post in posts if len(post.pieces.ids) < 48], 256)
     network, models = base.pretrained_network(trainer.batch_of(sample, vocabulary)), Models.load()
     models.network = fit(network, posts, vocabulary, learning_rate)
-    BUILD.mkdir(exist_ok=True)
     models.save(BUILD / "held-out.npz")
     for name, half in ("tuning", 0), ("held-out", 1):  # The first half is for studying errors.
-        some = [row | {"text": unescape(row["text"])} for row in rows if zlib.crc32(row["id"].encode()) & 1 == half]
-        (BUILD / f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in some))
+        write_for_scoring(name, [row for row in rows if zlib.crc32(row["id"].encode()) & 1 == half])
     return network
 
 
@@ -97,6 +104,8 @@ def write_small_files(data: Path) -> None:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     torch.manual_seed(0)
+    BUILD.mkdir(exist_ok=True)
+    write_for_scoring("blind", markup.read_real(folder / "world", markup.HERE / "blind"))
     base.write_vocabulary(VOCABULARY)
     write_small_files(folder)
     pieces = Vocabulary()
