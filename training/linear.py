@@ -23,7 +23,7 @@ from roadpulse.annotators.learning.trainer import train
 from roadpulse.annotators.region import load_region
 
 LABELS = Path(__file__).with_name("labels")
-VAGUE = re.compile(r"\bincident\b|police (activity|investigation)", re.IGNORECASE)
+VAGUE = re.compile(r"\bincident\b|police (activity|investigation)|emergency vehicles", re.IGNORECASE)
 
 
 def read(path: Path) -> list[dict[str, Any]]:

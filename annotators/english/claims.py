@@ -285,4 +285,5 @@ def _is_later(term: Term, words: list[str], *, timed: bool) -> bool:
     before = words[max(term.start - 5, 0) : term.start]
     if term.value == "modal":
         return not before or before[-1] not in _WRITER or words[term.end : term.end + 2] == ["be", "closed"]
-    return _UP_TO.isdisjoint(before) and (term.kind == "future" or timed or term.value == "named")
+    is_expected = words[term.start] != "today" and "expect" in words[: term.start]  # "Expect jams this evening".
+    return _UP_TO.isdisjoint(before) and (term.kind == "future" or timed or is_expected or term.value == "named")

@@ -1,5 +1,6 @@
 """Classifies a post as a whole, from its words and its claims: whether it is a report, and its level and cause."""
 
+import re
 from bisect import bisect
 from collections.abc import Sequence
 from itertools import pairwise
@@ -41,6 +42,7 @@ _CAUSES: dict[str | None, int] = {cause: number for number, cause in enumerate(C
 _STOPS = ("stop", "question")
 _VAGUENESS = {"other": 1, "closure": 2}  # These are the main cause only when nothing more exact is named.
 _MOODS = {"stated": 1, "asked": 2, "supposed": 4, "past": 8, "tagged": 16, "denied": 32, "rail": 64}
+_TIME_OF_DAY = re.compile(r"\d{4}")  # As in "0930 hrs", which is no length of time.
 _NAME, _ASIDE = code("a name"), code("an aside")
 
 # The kinds of term whose presence is a feature, and those of them that count even inside a name.
@@ -178,11 +180,9 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
     hidden = named & ~np.isin(kind, _TELLING)
 
     rows = np.array([_summarise(cas.scratch["tokens"], cas.scratch["claims"]) for cas in batch], np.uint32)
-    flags = np.logical_or.reduceat(_FLAG_CODES[:, None] == kind * ~hidden, bounds[:-1], axis=1).astype(np.uint32)
-    hints = np.add.reduceat(_HINT_CODES[:, None] == table["sense"] * ~named, bounds[:-1], axis=1, dtype=np.uint32)
-    summary: Columns = dict(
-        zip((*_Summary._fields, *_FLAGS, *_HINTS), (*rows.T, *flags, *hints.clip(0, 2)), strict=True)
-    )
+    flags = _counts(_FLAG_CODES, kind * ~hidden, lengths).clip(0, 1)
+    hints = _counts(_HINT_CODES, table["sense"] * ~named, lengths).clip(0, 2)
+    summary: Columns = dict(zip((*_Summary._fields, *_FLAGS, *_HINTS), (*rows.T, *flags, *hints), strict=True))
     summary["asides"] = (aside_lengths > 0).astype(np.uint32)
     summary["size"] = (np.minimum(lengths - aside_lengths - MARGIN, 40) // 8).astype(np.uint32)
 
@@ -197,6 +197,14 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
     scale = np.asarray(np.where(aside, aside_scale, main_scale) * (table["word"] > 0), np.float32)
     prior = _STATUS_PRIOR[summary["status"]]
     return PostFeatures(_TOKEN_TEMPLATES(table), _POST_TEMPLATES(summary), bounds, scale, prior)
+
+
+def _counts(codes: NDArray[np.uint32], column: NDArray[np.uint32], lengths: NDArray[np.intp]) -> NDArray[np.uint32]:
+    """Count how often each code stands in each post's part of a column."""
+    marked = np.flatnonzero(column)
+    which, where = np.nonzero(codes[:, None] == column[marked])
+    cells = which * len(lengths) + np.arange(len(lengths)).repeat(lengths)[marked[where]]
+    return np.bincount(cells, minlength=len(codes) * len(lengths)).reshape(len(codes), -1).astype(np.uint32)
 
 
 def _asides(tokens: Tokens, claims: Claims) -> list[Span]:
@@ -238,8 +246,7 @@ def _summarise(tokens: Tokens, claims: Claims) -> _Summary:
         cause, backed = _CAUSES[causes[0].value], _backing(causes[0], claims)
         other = next((_CAUSES[claim.value] for claim in causes if claim.value != causes[0].value), 0)
     for term in claims.terms:
-        if term.kind == "span":
-            number = tokens.lower[term.start]
+        if term.kind == "span" and not _TIME_OF_DAY.fullmatch(number := tokens.lower[term.start]):
             span = max(span, 3 if term.value else 2 if (len(number), number) >= (2, "25") else 1)
         elif term.kind in ("degree", "amount", "quality"):
             loose = RANK[term.value]

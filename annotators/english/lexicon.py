@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
+from rapidfuzz.process import extractOne
 
 DATA = Path(__file__).with_name("data")
 
@@ -115,11 +116,9 @@ class Lexicon:
 
     def correct(self, word: str) -> str:
         """Return the word of the lexicon that is one slip away, for a word that is not known in its own right."""
-        if word not in self.phrases:
-            for known in self._long_words.get((word[0], len(word)), ()):
-                if OSA.distance(word, known, score_cutoff=1) <= 1:
-                    return known
-        return word
+        alike = None if word in self.phrases else self._long_words.get((word[0], len(word)))
+        nearest = alike and extractOne(word, alike, scorer=OSA.distance, score_cutoff=1)
+        return nearest[0] if nearest else word
 
 
 built_in_lexicon = cache(Lexicon)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -17,7 +18,8 @@ from .lexicon import HINT, Lexicon, Phrases, built_in_lexicon
 
 # A token with one space after it, or other white space. These pieces tile a text, so their lengths give the offsets.
 PIECE = re.compile(
-    r"""(?:(?i:https?)://\S*|@\w+|&(?:amp|gt|lt);|[-=]>|[.?!]+
+    r"""[A-Za-z]++[ ]  # The commonest case comes first, only for speed.
+    |(?:(?i:https?)://\S*|@\w+|&(?:amp|gt|lt);|[-=]>|[.?!]+
     |\d+(?=(?i:[ap]m|mins?|hrs?)\b)
     |[\w\u0300-\u036f\u0900-\u0dff\u200c\u200d]+(?:['’][^\W\d]+)?  # Python's \w leaves out vowel signs and joiners.
     |\S)[ ]?|\s+""",
@@ -29,6 +31,8 @@ Span = tuple[int, int]  # The first token, and the token after the last.
 
 MARGIN = 2
 """The blank tokens after each post, which keep a model from seeing into the next one."""
+
+_BLANKS = [""] * MARGIN
 
 TRAITS = ("word", "prefix", "end2", "end3", "end4", "shape", "usage", "rarity", "sound")
 COLUMNS = (*TRAITS, "kind", "sense", "glued")
@@ -103,7 +107,8 @@ class Tokenizer(Step):
             self._known = _Vocabulary(self._known.usage, self._known.lexicon)
         known, pieces = self._known, list[str]()
         for cas in batch:
-            pieces += PIECE.findall(cas.post.text) + [""] * MARGIN
+            pieces += PIECE.findall(cas.post.text)
+            pieces += _BLANKS
         rows = np.fromiter(map(known.__getitem__, pieces), np.intp, len(pieces))
         lengths = np.fromiter(map(len, pieces), np.intp, len(pieces))
         starts = np.cumsum(lengths) - lengths
@@ -112,10 +117,11 @@ class Tokenizer(Step):
         bounds: list[int] = [0, *(np.flatnonzero(rows == 0)[MARGIN - 1 :: MARGIN] + 1).tolist()]
 
         table = np.empty((len(COLUMNS), len(rows)), np.uint32)
-        table[: len(TRAITS) + 1] = known.table.take(rows, axis=0).T
+        table[: len(TRAITS) + 1] = np.frombuffer(known.table, np.uint32).reshape(-1, len(TRAITS) + 1).take(rows, 0).T
         ends = starts + table[len(TRAITS)]
         table[-1] = (starts == np.roll(ends, 1)) & (starts > 0)
-        words, lower = known.spellings.take(rows, axis=0).T.tolist()
+        numbers: list[int] = rows.tolist()
+        words, lower = ([spellings[row] for row in numbers] for spellings in (known.words, known.lower))
         first, last, senses = starts.tolist(), ends.tolist(), bytearray(len(rows))
         for cas, (a, b) in zip(batch, pairwise(bounds), strict=True):
             terms = _find_terms(own := words[a:b], known.lexicon.phrases, senses, a)
@@ -124,27 +130,35 @@ class Tokenizer(Step):
 
 
 class _Vocabulary(dict[str, int]):
-    """Maps each piece of text to its row in two tables. The margin has row 0, and plain spaces have -1."""
+    """Maps each piece of text to its row in three tables. The margin has row 0, and plain spaces have -1."""
 
     def __init__(self, usage: Mapping[int, int], lexicon: Lexicon) -> None:
         super().__init__({"": 0})
         self.usage, self.lexicon = usage, lexicon
         self.characters = 0
-        self.table = np.zeros((1024, len(TRAITS) + 1), np.uint32)  # A token's traits, then its length.
-        self.spellings = np.full((1024, 2), "", object)  # Its normal form, and its lower case.
+        self.table = array("I", [0] * (len(TRAITS) + 1))  # A token's traits, then its length.
+        self.words, self.lower = [""], [""]  # Its normal form, and its lower case.
+        self._traits_of_kind = {word: _traits(word, word, usage) for word in ("@name", "http")}
 
     def __missing__(self, piece: str) -> int:
-        if (token := piece.rstrip() or piece) != piece:
-            return self.setdefault(piece, self[token])
-        word, row = self.lexicon.normal(token), len(self)
+        token = piece.rstrip() or piece
+        if (row := self.get(token)) is None:
+            row = self[token] = self._add(token)
+        self[piece] = row
+        return row
+
+    def _add(self, token: str) -> int:
+        word = self.lexicon.normal(token)
+        self.characters += len(token)
+        if not word:
+            return -1
         if len(word) > 5 and word.isalpha() and code(word) not in self.usage:  # An unheard-of word may be a slip.
             word = self.lexicon.correct(word)
-        if row >= len(self.table):
-            self.table, self.spellings = np.vstack([self.table] * 2), np.vstack([self.spellings] * 2)
-        self.table[row] = *_traits(token, word, self.usage), len(token)
-        self.spellings[row] = word, token.lower()
-        self.characters += len(piece)
-        return self.setdefault(piece, row if word else -1)
+        self.table.extend(self._traits_of_kind.get(word) or _traits(token, word, self.usage))
+        self.table.append(len(token))
+        self.words.append(word)
+        self.lower.append(token.lower())
+        return len(self.words) - 1
 
 
 def _find_terms(words: list[str], phrases: Phrases, senses: bytearray, offset: int) -> list[Term]:
@@ -165,8 +179,9 @@ def _find_terms(words: list[str], phrases: Phrases, senses: bytearray, offset: i
             kind, value, number = sense
             if kind != HINT:
                 terms.append(Term(start, end, kind, value))
-            for at in range(offset + start, offset + end):
-                senses[at] = number
+            while start < end:
+                senses[offset + start] = number
+                start += 1
     return terms
 
 
@@ -175,9 +190,9 @@ def _traits(token: str, word: str, usage: Mapping[int, int]) -> tuple[int, ...]:
     spelling = word.encode()
     key = crc32(spelling)
     used = usage.get(key, 0)
-    parts = map(crc32, map(str.encode, (word[:3], word[-2:], word[-3:], word[-4:])))
+    start, end2, end3, end4 = word[:3].encode(), word[-2:].encode(), word[-3:].encode(), word[-4:].encode()
     sound = crc32(spelling[:1] + spelling[1:].translate(_SOUNDS, b"aeiouhy"))  # The same for most spellings of a name.
-    return key, *parts, _shape(token, word), used, used >> 4, sound
+    return key, crc32(start), crc32(end2), crc32(end3), crc32(end4), _shape(token, word), used, used >> 4, sound
 
 
 def _shape(token: str, word: str) -> int:

@@ -6,6 +6,7 @@ STATES = frozenset({"traffic", "level", "blocked", "quality", "degree", "over", 
 BREAKS = frozenset({"stop", "question", "pause", "contrast", "because"})
 
 _GRADES = frozenset({"degree", "amount", "quality"})
+_SIZES = frozenset({"degree", "amount"})
 _GRADED = frozenset({"traffic", "blocked", "level", "incident", "weather", "vehicle", "bus"})
 _SUBJECTS = frozenset({"name", "road", "spot", "lane"})
 _FILLERS = frozenset(
@@ -28,7 +29,7 @@ def level_of(terms: list[Term], index: int, words: list[str]) -> tuple[int, int,
     before = terms[index - 1] if index else _NOTHING
     after = terms[index + 1] if index + 1 < len(terms) else _NOTHING
     graded = term.kind != "traffic" and term.kind != "blocked"
-    if before.kind in ("name", "day") and index > 1 and terms[index - 2].kind == "degree" and before.end == start:
+    if before.kind in ("name", "day") and index > 1 and terms[index - 2].kind in _SIZES and before.end == start:
         before = terms[index - 2]  # "Insane Friday traffic".
 
     if term.kind == "over":

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,24 +33,46 @@ _FOREIGN_ODDS = 3.0  # The log odds against English that make a word foreign.
 class PostLanguage(NamedTuple):
     code: str  # Of ISO 639: the language of most of its words.
     is_mixed: bool = False  # It is mostly English, but has words of another language too.
+    has_words: bool = True
+
+
+_PLAIN_ENGLISH = PostLanguage(ENGLISH)
 
 
 class LanguageClassifier:
     """Naive Bayes over the words of the languages that we train on, which include their Latin spellings.
 
     When the likeliest language does not know a post's words, py3langid is asked: it is slower, and knows many more.
+    Unless `is_thorough`, that happens only if no word is known, which spares an English run the time to load it.
     """
 
-    def __init__(self, path: Path = WORD_RATES) -> None:
+    def __init__(self, path: Path = WORD_RATES, *, is_thorough: bool = True) -> None:
+        self._is_thorough = is_thorough
         with np.load(path) as stored:
             self._codes: list[str] = stored["languages"].tolist()
             self._odds = stored["odds"].astype(np.float32) / 16
             self._rows = {word: row for row, word in enumerate(stored["words"].tobytes().decode().split("\n"))}
         self._english = self._codes.index(ENGLISH)
-        self._is_foreign = self._odds.max(axis=1) - self._odds[:, self._english] > _FOREIGN_ODDS
+        odds_against = self._odds.max(axis=1) - self._odds[:, self._english]
+        self._is_foreign = odds_against > _FOREIGN_ODDS
+        self._foreign_words = frozenset(compress(self._rows, self._is_foreign))
+        self._english_words = frozenset(compress(self._rows, (odds_against < 1) & (self._odds[:, self._english] > 0)))
 
     def detect(self, texts: Sequence[str]) -> list[PostLanguage]:
-        """Return the language of each of these texts, of which there must be at least one."""
+        """Return the language of each of these texts."""
+        is_plain = [*map(self._is_plainly_english, texts)]
+        others = [text for text, plain in zip(texts, is_plain, strict=True) if not plain]
+        languages = iter(self._classify(others) if others else ())
+        return [_PLAIN_ENGLISH if plain else next(languages) for plain in is_plain]
+
+    def _is_plainly_english(self, text: str) -> bool:
+        """Return whether over a third of the words are English and none is foreign. It spares most posts the rest."""
+        words = text[:_MAX_CHARACTERS].lower().split()
+        return 3 * len(self._english_words.intersection(words)) > len(words) + 2 and self._foreign_words.isdisjoint(
+            words
+        )
+
+    def _classify(self, texts: Sequence[str]) -> list[PostLanguage]:
         posts = [["", *words_of(text)] for text in texts]  # The empty word has row 0, as unknown words do.
         words = list(chain.from_iterable(posts))
         starts = np.cumsum([0, *map(len, posts[:-1])])
@@ -69,14 +91,16 @@ class LanguageClassifier:
 
     def _settle(self, text: str, best: int, words: float, known: float, foreign: float) -> PostLanguage:
         if not words:
-            return PostLanguage(UNDETERMINED)
+            return PostLanguage(UNDETERMINED, has_words=False)
         code = self._codes[best]
         is_latin = text.isascii() or not _NOT_LATIN.search(text)
         if known < words / 2 and (words - known >= 3 or not is_latin):
-            other, confidence = _py3langid().classify(" ".join(words_of(text)))
-            # Names and slips of the keyboard are unknown words too, and look to it like some rare language.
-            if confidence >= _SURE or not is_latin:
-                code = other
+            if self._is_thorough or not known:
+                other, confidence = _py3langid().classify(" ".join(words_of(text)))
+                # Names and slips of the keyboard are unknown words too, and look to it like some rare language.
+                code = other if confidence >= _SURE or not is_latin else code
+            elif known < words / 4 if is_latin else code == ENGLISH:
+                code = UNDETERMINED
         return PostLanguage(code, code == ENGLISH and foreign >= max(2, words / 5))
 
 

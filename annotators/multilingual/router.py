@@ -10,13 +10,13 @@ from ...pipeline.annotations import Annotation, Congestion, Place, Verdict
 from ...pipeline.cas import Cas
 from ...pipeline.components import Annotator
 from . import Effort
-from .language import ENGLISH, UNDETERMINED, LanguageClassifier, PostLanguage
+from .language import ENGLISH, LanguageClassifier, PostLanguage
 from .model import MultilingualModel
 
 Reading = list[Annotation]
 """What one model found in a post. It always has a `Verdict`."""
 
-_DOUBTFUL = 0.7  # With `auto`, an English post gets a second reading if the linear models are less confident.
+_DOUBTFUL = 0.8  # With `auto`, an English post gets a second reading if the linear models are less confident.
 _SURE_LEVEL = 0.6  # Under this, their level gives way to the multilingual model's.
 _SURE = 0.9
 
@@ -36,15 +36,13 @@ class Router:
     ) -> None:
         self.gives = {given for step in linear for given in step.gives if given[0].isupper()}
         self._linear, self._effort, self._is_tuned, self._network = linear, effort, is_tuned, network
-        self._detector = LanguageClassifier()
+        self._detector = LanguageClassifier(is_thorough=effort != "fast")
 
     @cached_property
     def _multilingual(self) -> MultilingualModel:
         return MultilingualModel(self._network)  # Loaded only once a post needs it.
 
     def process(self, batch: Sequence[Cas]) -> None:
-        if not batch:
-            return
         languages = self._detector.detect([cas.text for cas in batch])
         marks = [len(cas.annotations) for cas in batch]
         if chosen := [cas for cas, language in zip(batch, languages, strict=True) if self._suits_linear(language)]:
@@ -59,11 +57,11 @@ class Router:
             step.close()
 
     def _suits_linear(self, language: PostLanguage) -> bool:
-        return language.code in (ENGLISH, UNDETERMINED) or self._effort == "best" or self._is_tuned
+        return language.code == ENGLISH or not language.has_words or self._effort == "best" or self._is_tuned
 
     def _final_reading(self, cas: Cas, language: PostLanguage, linear: Reading) -> Reading:
         """Return a post's annotations, given those of the linear models: none if they have not read it."""
-        if self._effort == "fast" or language.code == UNDETERMINED:
+        if self._effort == "fast" or not language.has_words:
             return linear or _unread(cas.text)
         if language.code != ENGLISH:
             return self._foreign_reading(cas.text, language.code, linear)

@@ -26,6 +26,7 @@ LEVELS = {
         "I-35 NB at Riverside: all lanes open",
         "The queue at Kasarani has vanished",
         "Traffic is now normal at Adyar",
+        "Smooth flow of traffic at Nawala",
     ],
     "light": [
         "Not much traffic at Malabe",
@@ -135,6 +136,20 @@ def test_a_lone_location_has_the_worst_level_unless_it_is_set_against_it(text, l
 def test_a_closed_road_is_not_clear_for_being_empty(text):
     got = line(text)
     assert (got.level, got.incident) == (None, "closure")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Traffic accident at Nugegoda",
+        "Traffic collision at Nugegoda",
+        "Two vehicle incident on Kandy Road. Please go slow and watch for crews",
+        "Nose to tail crash on Kandy Road",
+        "Lotus Road closed from 0930 hrs",
+    ],
+)
+def test_words_that_only_look_like_a_level_give_none(text):
+    assert [(got.report, got.level) for got in readings(text)] == [(True, None)] * 6
 
 
 def test_cues_cover_the_words_even_after_an_emoji():

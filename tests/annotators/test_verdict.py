@@ -60,6 +60,7 @@ def test_what_is_no_report_claims_nothing(text):
         "Flower Road is clear now, it will be closed at 10",
         "Marine Drive closing in 10 minutes",
         "Lane closures scheduled on I-90 EB at Harlem Ave",
+        "Expect heavy traffic at Town Hall this evening due to a rally",
     ],
 )
 def test_an_announcement_is_planned(text):
@@ -80,6 +81,7 @@ def test_an_announcement_is_planned(text):
         "Terrible jam on Baseline Road today at 8am",
         "Roadworks on Ngong Road, delays expected",
         "Baseline Road closed today",
+        "Accident at Kottawa this evening, expect delays",
         "Baseline Road seems to be closed",
         "Jam at Borella. Will take an hour to pass",
     ],
@@ -105,6 +107,7 @@ def test_a_denied_or_later_closure_is_no_closure_now(text):
     [
         ("CLEARED: Accident at Maradana. All lanes are open", "accident"),
         ("The crash on Kandy Road has been cleared", "accident"),
+        ("Road works at Maharagama completed", "roadworks"),
         ("Accident at Nawala cleared, but traffic is still slow", "accident"),
         ("Flower Road has reopened after the flooding", "flood"),
         ("The broken down lorry at Kottawa has been removed", "breakdown"),

@@ -14,6 +14,7 @@ from roadpulse.pipeline.annotations import Verdict
 from roadpulse.pipeline.cas import Cas, to_annotated_post
 
 ENGLISH, GERMAN, AMHARIC = "Huge jam at Borella", "Langer Stau auf der A8 bei Ulm", "ዛሬ ጠዋት ቡና ጠጥቻለሁ"
+DUTCH = "File op de A2 richting Utrecht door een ongeval"
 
 
 @cache
@@ -33,13 +34,13 @@ def reader(effort):
         ("macet", "id", False),
         ("mama gedara yanawa machan", "si", False),
         ("รถติดมาก", "th", False),
-        ("File op de A2 richting Utrecht door een ongeval", "nl", False),
+        (DUTCH, "nl", False),
         (AMHARIC, "am", False),
         ("😡 12", "und", False),
     ],
 )
 def test_the_language_of_a_post(text, code, is_mixed):
-    assert LanguageClassifier().detect([ENGLISH, text, ""])[1] == (code, is_mixed)
+    assert LanguageClassifier().detect([ENGLISH, text, ""])[1][:2] == (code, is_mixed)
 
 
 @pytest.mark.parametrize("effort", ["auto", "best"])
@@ -49,7 +50,8 @@ def test_english_and_other_languages_are_read_in_one_batch(effort):
 
 
 def test_fast_reads_only_english_and_does_not_call_the_rest_chatter():
-    english, german = reader("fast").pipe([ENGLISH, GERMAN])
+    english, german, dutch, wordless = reader("fast").pipe([ENGLISH, GERMAN, DUTCH, "😡"])
+    assert [(post.language, post.unread) for post in (dutch, wordless)] == [("und", True), ("und", False)]
     assert (english.report, english.unread) == (True, False)
     assert (german.language, german.report, german.confidence, german.unread) == ("de", False, None, True)
 
@@ -82,9 +84,10 @@ def test_effort_decides_which_english_posts_get_a_second_reading(effort, confide
     assert (got.report, got.level) == (bool(level), level)
 
 
-def test_plain_english_loads_neither_the_large_model_nor_py3langid():
-    loaded = "{'onnxruntime', 'py3langid'} & {*sys.modules}"
-    program = f"import sys, roadpulse; roadpulse.load()({ENGLISH!r}); print({loaded})"
+@pytest.mark.parametrize(("effort", "texts"), [("auto", [ENGLISH]), ("fast", [ENGLISH, DUTCH, GERMAN])])
+def test_a_run_loads_no_library_that_it_can_do_without(effort, texts):
+    loaded = "{'onnxruntime', 'py3langid', 'spacy', 'torch'} & {*sys.modules}"
+    program = f"import sys, roadpulse; list(roadpulse.load(effort={effort!r}).pipe({texts!r})); print({loaded})"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
 
