@@ -11,7 +11,7 @@ from tests.kills import kill_at_random
 from tests.posts import recording
 from tests.stores import incidents, stored
 
-POSTS_A_KILL = 400
+POSTS_A_KILL = 200
 
 
 def main(kills=200, seed=0):

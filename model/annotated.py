@@ -61,7 +61,7 @@ class Spot(Struct, omit_defaults=True, gc=False):
 
 def spot_id(name: str, road: str | None) -> str:
     """Return the id of a named place on a road: "Wellawatte" on Galle Road is "Galle Road at Wellawatte"."""
-    return name if road is None or road == name or " at " in name else f"{road} at {name}"
+    return name if road is None or name.startswith(road) or " at " in name else f"{road} at {name}"
 
 
 class AnnotatedPost(Post, kw_only=True, frozen=True, omit_defaults=False):

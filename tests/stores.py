@@ -12,9 +12,10 @@ def stored(path):
 
 
 def incidents(path):
-    """Its incidents, each with its posts."""
+    """Its incidents, each with its sightings."""
     rows = """SELECT json_array(id, type, status, place, level, people, started, updated, ended, cause,
-        (SELECT json_group_array(post) FROM sightings WHERE incident = incidents.id)) FROM incidents ORDER BY id"""
+        (SELECT json_group_array(json_array(post, claim, counted, sightings.cause))
+        FROM sightings WHERE incident = incidents.id)) FROM incidents ORDER BY id"""
     return _column(path, rows)
 
 

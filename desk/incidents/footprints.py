@@ -90,7 +90,7 @@ class _Gaps(dict[Footprint, Gap]):
 
 
 _NOWHERE = frozenset[Footprint]()
-_known: dict[tuple[str, str, float, float, int], Footprint] = {}
+_known: dict[Hashable, Footprint] = {}
 
 
 def footprint(spot: Spot) -> Footprint:
@@ -101,7 +101,9 @@ def footprint(spot: Spot) -> Footprint:
             each.far.clear()
         _known.clear()
         _Gaps.remembered = 0
-    if (found := _known.get(key := (spot.id, spot.name, spot.lat, spot.lon, spot.precision_m))) is None:
+    # A line's first point tells a stretch from its reverse, and is quicker to hash than the line.
+    key = spot.id, spot.name, spot.road, spot.lat, spot.lon, spot.precision_m, spot.shape[:1]
+    if (found := _known.get(key)) is None:
         _Gaps.remembered += 20
         found = _known[key] = Footprint(spot)
     return found

@@ -42,7 +42,8 @@ def save(db: Db, tracker: Tracker) -> list[TrackedIncident]:
     incidents.save(db, changed)
     incidents.save_tracks(db, {t.id: msgpack.encode(t) if t.id in tracker.tracks else None for t in tracks})
     incidents.add_links(db, links)
-    db.executemany("UPDATE sightings SET cause = ? WHERE incident = ?", [(jam.cause, jam.id) for jam in explained])
+    query = "UPDATE sightings SET cause = ? WHERE incident = ? AND claim = 'happening'"
+    db.executemany(query, [(jam.cause, jam.id) for jam in explained])
     return changed
 
 

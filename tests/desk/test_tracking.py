@@ -3,6 +3,7 @@
 import pytest
 
 from roadpulse.desk.incidents import actions
+from roadpulse.desk.incidents.footprints import Footprint, footprint
 from roadpulse.desk.recovery import PastMap
 from roadpulse.model.annotated import Spot
 from roadpulse.model.times import to_ms
@@ -64,6 +65,15 @@ def test_a_jam_no_longer_reaches_from_a_spot_that_it_has_left():
 def test_a_whole_trip_does_not_join_the_jams_at_its_two_ends():
     trip = Spot("Here – There", 6.816, 79.86, 1900, "heavy", None, ((79.86, 6.8), (79.86, 6.832)))
     assert len(play(*(said(n, f"u{n}", "heavy", at) for n, at in enumerate([north(0), trip, north(3500)])))[0]) == 2
+
+
+def test_a_gap_does_not_depend_on_which_way_its_stretch_was_first_reported():
+    line = ((79.85, 6.88), (79.85, 6.889))
+    there, back = (Spot("A – B", 6.8845, 79.85, 600, "heavy", shape=shape) for shape in (line, line[::-1]))
+    beside = footprint(Spot("C", 6.8827, 79.851, 100, "heavy"))
+    gaps = [beside.gaps[footprint(spot)] for spot in (there, back)]
+    assert gaps == [beside.gaps[Footprint(spot)] for spot in (there, back)]
+    assert gaps[0] != gaps[1]
 
 
 def test_a_march_moves():
