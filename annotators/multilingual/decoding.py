@@ -127,7 +127,7 @@ def _places(text: str, chances: Chances) -> Iterator[Range]:
     for first, last in runs:
         while first < last and not text[starts[first]].isalnum():
             first += 1
-        while first < last and text[starts[last - 1]] in ",-–/(:;#>":
+        while first < last and text[starts[last - 1]] in ".,-–/(:;#>":
             last -= 1
         if first < last and sum(tag[OUTSIDE] for tag in tags[first:last]) < _NO_PLACE * (last - first):
             yield first, last

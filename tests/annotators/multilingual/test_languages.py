@@ -85,6 +85,11 @@ def test_a_report_gives_its_places_direction_and_the_words_behind_its_claims():
     ]
 
 
+def test_a_place_ends_before_its_full_stop():
+    got = line("Marginal Tietê com trânsito lento até a Pte Freguesia do Ó. Evite a região")
+    assert [place.text for place in got.places] == ["Marginal Tietê", "Pte Freguesia do Ó"]
+
+
 def test_each_place_has_its_own_level():
     [cas] = annotate(["Jl. Ijen macet parah, Jl. Kawi lancar"])
     levels = {cas.covered_text(place): place.level for place in cas.select(Place)}
