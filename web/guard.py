@@ -1,4 +1,4 @@
-"""What every request passes first: whose page sent it, and whether it holds the token."""
+"""Checks every request's origin and credentials before an endpoint sees it."""
 
 import asyncio
 import hmac
@@ -139,10 +139,9 @@ class Guard:
             return await self._app(scope, receive, send)
         request = HTTPConnection(scope)
         refusal = self._access.refusal(request)
+        request.state.may_change = self._access.may_change(request)
         if scope["type"] == "websocket":
             return await (send({"type": "websocket.close"}) if refusal else self._serve_socket(request, receive, send))
-
-        request.state.may_change = self._access.may_change(request)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -11,6 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..cep.receivers import Refusals
 from ..model.times import from_ms, now_ms
 from ..transport.health import Health, health_of
 from .api.replay import state_of
@@ -44,9 +45,9 @@ def add_to(app: FastAPI, site: Site, hub: Hub, access: Access) -> None:
     @app.get("/healthz", tags=["Health"])
     @app.head("/healthz", include_in_schema=False)
     def healthz(request: Request) -> JSONResponse:
-        """Answers 200 when all is well, else 503. It needs no token, but only viewers are told what is wrong."""
+        """Answers 200 when all is well, else 503. It needs no token, but only operators are told what is wrong."""
         problems = _problems(site)
-        shown = problems if access.may_view(request) else []
+        shown = _as_shown(problems, request) if access.may_view(request) else []
         return JSONResponse({"ok": not problems, "troubles": shown}, 503 if problems else 200)
 
     @app.get("/metrics", tags=["Health"])
@@ -55,13 +56,13 @@ def add_to(app: FastAPI, site: Site, hub: Hub, access: Access) -> None:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/api/status", tags=["Health"])
-    def status() -> dict[str, Any]:
+    def status(request: Request) -> dict[str, Any]:
         """What the dashboard's status view shows."""
         return {
-            "troubles": _problems(site),
+            "troubles": _as_shown(_problems(site), request),
             "progress": msgspec.structs.asdict(site.desk.progress),
             "waiting": site.desk.waiting,
-            "refused": site.refusals,
+            "refused": site.refusals if request.state.may_change else Refusals(),
             "lag_seconds": _lag(site),
             "seconds": _seconds(site),
             "sources": site.sources(),
@@ -75,6 +76,13 @@ def _problems(site: Site) -> list[str]:
     return Health(
         *site.health().problems, *health_of(site.desk, site.desk.store).problems, _clock_problem(site)
     ).problems
+
+
+def _as_shown(problems: list[str], request: Request) -> list[str]:
+    """Hide the causes from a visitor, since they name files, feeds, watches and the targets of notifications."""
+    if request.state.may_change or not problems:
+        return problems
+    return ["The desk has a problem, so what it shows may be out of date."]
 
 
 def _clock_problem(site: Site) -> str | None:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -17,6 +17,7 @@ from ..desk.processor import RECENT, Changes
 from ..model.alerts import Alert
 from ..model.annotated import AnnotatedPost
 from ..model.incidents import TrackedIncident
+from ..store.posts import StoredPost
 
 BACKLOG = 200
 """How many messages a client may fall behind before it is dropped."""
@@ -25,7 +26,7 @@ _REST_PER_POST = 0.002  # So a lone post waits for nothing, and a flood goes out
 
 
 class Digest:
-    """Merges the desk's changes. A `whole` one is all that a page shows. Any other is news, and drops no alert."""
+    """Merges the desk's changes. A `whole` digest keeps only what a page shows, and any other keeps every alert."""
 
     def __init__(self, *, whole: bool = False) -> None:
         self._start(whole)
@@ -83,6 +84,11 @@ def to_update(changes: Changes, number: int = 0) -> Update:
     )
 
 
+class _Client(NamedTuple):
+    writer: asyncio.Task[None]
+    is_operator: bool
+
+
 class Hub:
     """Sends the desk's changes to every open websocket."""
 
@@ -91,12 +97,12 @@ class Hub:
         """The number of the last message. A snapshot has the number of the last change in it."""
         self.dropped = 0
         self._state = Digest(whole=True)
-        self._snapshot: str | None = None
+        self._snapshots: dict[bool, str] = {}  # For operators, and for visitors.
         self._news: Digest | None = None
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._wake = asyncio.Event()
-        self._clients: dict[asyncio.Queue[str], asyncio.Task[None]] = {}
+        self._clients: dict[asyncio.Queue[str], _Client] = {}
 
     @property
     def clients(self) -> int:
@@ -128,10 +134,12 @@ class Hub:
         await websocket.accept()
         self._broadcast()  # So that the snapshot is of now, and not of the last message.
         backlog = asyncio.Queue[str](BACKLOG)
-        self._snapshot = self._snapshot or self._encode(self._state.changes())
-        backlog.put_nowait(self._snapshot)
+        is_operator = getattr(websocket.state, "may_change", False)  # The guard sets it.
+        if is_operator not in self._snapshots:
+            self._snapshots[is_operator] = self._encode(self._state.changes(), is_operator)
+        backlog.put_nowait(self._snapshots[is_operator])
         tasks = asyncio.create_task(_write(websocket, backlog)), asyncio.create_task(_until_closed(websocket))
-        self._clients[backlog] = tasks[0]
+        self._clients[backlog] = _Client(tasks[0], is_operator)
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -139,8 +147,11 @@ class Hub:
             for task in tasks:
                 task.cancel()
 
-    def _encode(self, changes: Changes) -> str:
-        return msgspec.json.encode(to_update(changes, self.number)).decode()
+    def _encode(self, changes: Changes, is_operator: bool) -> str:
+        update = to_update(changes, self.number)
+        if not is_operator:
+            update.posts = [post for post in update.posts if not (isinstance(post, StoredPost) and post.dismissed)]
+        return msgspec.json.encode(update).decode()
 
     async def _run(self) -> None:
         while True:
@@ -159,15 +170,16 @@ class Hub:
             return 0
         changes = news.changes()
         self._state.add(changes)
-        self._snapshot = None
+        self._snapshots.clear()
         self.number += 1
-        text = self._encode(changes) if self._clients else ""
-        for backlog in list(self._clients):
+        audiences = {client.is_operator for client in self._clients.values()}
+        texts = {is_operator: self._encode(changes, is_operator) for is_operator in audiences}
+        for backlog, client in list(self._clients.items()):
             if backlog.full():
-                self._clients.pop(backlog).cancel()
+                self._clients.pop(backlog).writer.cancel()
                 self.dropped += 1
             else:
-                backlog.put_nowait(text)
+                backlog.put_nowait(texts[client.is_operator])
         return len(changes.posts)
 
 

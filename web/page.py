@@ -1,4 +1,4 @@
-"""The dashboard's page and the API's, their files, and what the dashboard must know before it can draw."""
+"""Serves the HTML pages and their static files, and the endpoints under /page that only they use."""
 
 import gzip
 from functools import cache
@@ -113,7 +113,7 @@ def add_to(app: FastAPI, site: Site, access: Access) -> None:
         with site.desk.store.read() as db:
             lines = posts.by_id(db, ids).values()
         if not access.may_change(request):
-            lines = [line for line in lines if not msgspec.json.decode(line, type=posts.StoredPost).muted]
+            lines = [line for line in lines if not msgspec.json.decode(line, type=posts.StoredPost).dismissed]
         return Response(f"[{','.join(lines)}]", media_type="application/json")
 
     @routes.post("/page/session", status_code=204)

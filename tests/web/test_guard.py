@@ -3,8 +3,10 @@ from starlette.requests import HTTPConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from roadpulse.app.settings import WebSettings
+from roadpulse.cep.receivers import Refusals
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.reader.replay import Replay
+from roadpulse.transport.health import Health
 from roadpulse.web.app import MAX_BODY
 from roadpulse.web.guard import Access
 from roadpulse.web.site import Site
@@ -144,6 +146,34 @@ def test_a_visitor_cannot_learn_who_is_muted(desk):
             assert "amal" not in site.http.get(path).raise_for_status().text, path
         with site.socket() as socket:
             assert "amal" not in socket.recv(60)
+
+
+def test_a_visitor_cannot_read_a_dismissed_report(desk):
+    tell(desk, *jam(0, "Borella", id="hers"))
+    with served(desk, web={"public": True}, token=TOKEN) as site:
+        operator = {
+            "additional_headers": {"Cookie": site.http.post("/page/session", headers=BEARER).headers["set-cookie"]}
+        }
+        site.http.cookies.clear()
+        with site.socket() as visitors, site.socket(**operator) as operators:
+            assert "amal" in visitors.recv(60) and "amal" in operators.recv(60)
+            site.http.post("/api/reports/dismiss", json={"id": "hers"}, headers=BEARER).raise_for_status()
+            assert "amal" not in visitors.recv(60) and "amal" in operators.recv(60)
+        with site.socket(**operator) as operators, site.socket() as visitors:
+            assert "amal" in operators.recv(60) and "amal" not in visitors.recv(60)
+        assert "amal" in site.http.get("/page/posts?id=hers", headers=BEARER).text
+        for path in ("/api/moment", "/api/reports?id=hers", "/api/place?name=Borella", "/page/posts?id=hers"):
+            assert "amal" not in site.http.get(path).raise_for_status().text, path
+
+
+def test_a_visitor_is_told_that_something_is_wrong_but_not_what(desk):
+    refusals, health = Refusals(), Health("Slack follows the watch 'amal-home', but there is none.")
+    refusals.note("HTTP", "amal is no number")
+    with served(desk, web={"public": True}, token=TOKEN, health=lambda: health, refusals=refusals) as site:
+        for path in ("/healthz", "/api/status"):
+            assert "amal" in site.http.get(path, headers=BEARER).text
+            answer = site.http.get(path)
+            assert answer.json()["troubles"] and "amal" not in answer.text
 
 
 @pytest.mark.parametrize("feed", ["/api/cifs.xml", "/api/cifs.json", "/api/conditions.geojson"])
