@@ -3,7 +3,7 @@
 import gc
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import partial
@@ -44,7 +44,7 @@ def open_region(settings: Settings) -> Region | None:
 def open_flow(settings: Settings, region: Region | None, *, alone: bool = False) -> Flow:
     """Set up the annotators in this process. A flow that is served `alone` leaves its callers to check its needs."""
     with ExitStack() as opened:
-        names = names_in(_stages(settings))
+        names = _in_opening_order(names_in(_stages(settings)))
         pools = {name: opened.enter_context(closing(open_step(name, settings, region))) for name in names}
         flow = _flow_of(settings, pools, [need for pool in pools.values() for need in pool.needs] if alone else ())
         opened.pop_all()
@@ -106,7 +106,7 @@ class OnDemand(ExitStack):
             cause = f"The flow has no annotator {unknown[0][:100]!r}" if unknown else "No annotator was chosen"
             raise SetupError(f"{cause}. Choose from: {', '.join(known)}.")
         with self._lock:
-            for name in chosen:
+            for name in _in_opening_order(chosen):
                 if name not in self._pools:
                     self._pools[name] = self.enter_context(closing(open_step(name, self._settings, self._region)))
         flow = _flow_of(self._settings, {name: self._pools[name] for name in chosen})
@@ -165,6 +165,11 @@ def _factory(name: str, table: AnnotatorSettings, settings: Settings) -> Callabl
             f"[annotators.{name}] with one of python, spacy, command and broker."
         )
     return partial(TimeLimited, partial(python.load, name, table.python or name, options, folder), **limits)
+
+
+def _in_opening_order(names: Iterable[str]) -> list[str]:
+    """Put `traffic` last. It looks into the others' modules, which must be imported by the threads that use them."""
+    return sorted(names, key=lambda name: name == TRAFFIC)
 
 
 def _sees_cases(name: str, settings: Settings) -> bool:

@@ -31,9 +31,9 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Or each w
 
 
 class Worker:
-    """The parent's end. A call raises `BrokenExecutor` if the worker dies or freezes before it answers."""
+    """Starts a worker process, and calls it. A call raises `BrokenExecutor` if it dies or freezes before it answers."""
 
-    def __init__(self, recipe: Recipe, patience: float) -> None:
+    def __init__(self, recipe: Recipe, patience: float, shares_cores: bool) -> None:
         self._pipe, theirs = Pipe()
         with theirs:
             self._child = Child(
@@ -41,7 +41,7 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 stdin=DEVNULL,
                 stdout=2,  # What an annotator prints is a message, not data.
-                env=_ONE_THREAD | dict(os.environ),
+                env=_ONE_THREAD | dict(os.environ) if shares_cores else None,
             )
         self._recipe = recipe
         self._numbers = count()

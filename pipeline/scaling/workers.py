@@ -186,7 +186,7 @@ class Workers:
             with self._changed:
                 if self._failure:
                     return
-                self._started.add(worker := Worker(self._recipe, FROZEN))
+                self._started.add(worker := Worker(self._recipe, FROZEN, self._most > 1))
             try:
                 described = worker.start()
             except BrokenExecutor as death:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from roadpulse.app.flows import OnDemand, open_flow, open_workers
-from roadpulse.app.settings import load
+from roadpulse.app.settings import load, with_options
 from roadpulse.app.system import System
 from roadpulse.pipeline.cas import to_annotated_post
 from roadpulse.pipeline.errors import HaltError, SetupError
@@ -284,3 +284,30 @@ def test_a_lasting_run_outlives_a_post_that_ends_or_freezes_python(project, monk
     monkeypatch.setattr("roadpulse.pipeline.scaling.workers.FROZEN", 1)
     [failure] = failures(project, "deadly", [text], lasting=True)
     assert failure.endswith(death)
+
+
+def test_a_module_is_imported_by_the_thread_that_uses_it(project):
+    project.write(
+        "lookup.py",
+        """
+        import sqlite3
+
+        db = sqlite3.connect(":memory:")
+
+        def size(text):
+            return db.execute("SELECT length(?)", [text]).fetchone()[0]
+        """,
+    )
+    project.write("roadpulse.toml", '[annotators.size]\npython = "lookup:size"')
+    with closing(open_flow(load(project.config), None)) as flow:
+        [cas] = flow.process(cases("Jam")).batch
+    assert (cas.failure, cas.results) == (None, {"size": 3})
+
+
+@pytest.mark.parametrize(("workers", "threads"), [(None, None), (2, "1")])
+def test_only_workers_that_share_the_cores_are_held_to_one_thread(project, monkeypatch, workers, threads):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    project.write("threads.py", 'import os\ndef most(text): return os.environ.get("OMP_NUM_THREADS")')
+    project.write("roadpulse.toml", 'pipeline.flow = ["most"]\n[annotators.most]\npython = "threads:most"')
+    with closing(open_workers(with_options(load(project.config), workers=workers), None, lasting=True)) as flow:
+        assert flow.submit(cases("Jam")).result(60).batch[0].results == {"most": threads}
