@@ -50,12 +50,13 @@ class Recorder:
 
         def is_deleted(post: Post) -> bool:
             if (post.source, post.id) in ids or (post.source, post.original_id) in ids:
-                return not post.deletes
-            end = ends.get((post.source, post.author))  # An account that comes back may post again.
-            return bool(end and post.created_at and post.created_at <= end and not post.deletes)
+                return True
+            # An account that comes back may post again.
+            times = (ends.get((post.source, name)) for name in (post.author, post.poster))
+            return any(end and post.created_at and post.created_at <= end for end in times)
 
         if notices:
-            erase(self.path, is_deleted)
+            erase(self.path, lambda post: not post.deletes and is_deleted(post))
 
     def mend(self) -> None:
         """Take off the half line that a kill or a full disk left. Its post was not published, so it comes again."""
@@ -80,15 +81,13 @@ class Recorder:
 
 def erase(path: Path, is_gone: Callable[[Post], bool]) -> int:
     """Overwrite some posts of a recording, and count them. No line moves, so a run may append meanwhile."""
-    with path.open("rb") as file:
+    with path.open("rb+") as file:  # Only once, since another file may take its place at any time.
         gone = [(start, size) for start, size, post in _posts(file) if is_gone(post)]
-    if gone:
-        with path.open("rb+") as file:
-            for start, size in gone:
-                file.seek(start)
-                file.write(_ERASED.ljust(size))
-            file.flush()
-            os.fsync(file.fileno())
+        for start, size in gone:
+            file.seek(start)
+            file.write(_ERASED.ljust(size))
+        file.flush()
+        os.fsync(file.fileno())
     return len(gone)
 
 

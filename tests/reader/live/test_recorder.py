@@ -3,7 +3,7 @@ import pytest
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.posts import Post
 from roadpulse.reader.formats.changes import account_deletion, post_deletion
-from roadpulse.reader.live.recorder import Recorder
+from roadpulse.reader.live.recorder import Recorder, erase
 from tests.programs import eventually
 from tests.recorded import at, read, read_and_count, write
 
@@ -71,3 +71,23 @@ def test_a_run_erases_a_deleted_post_from_its_recording(bluesky, follow, tmp_pat
     bluesky.delete(uri)
     run.texts(2)
     eventually(lambda: "my door" not in path.read_text())
+
+
+def test_what_a_deleted_account_passed_on_is_erased_too(tmp_path):
+    repost = Post(id="2", created_at=at(2025, 3, 4, 1), author="ann", poster="bob", text="Jam", source="x")
+    recorded(path := tmp_path / "posts.jsonl", repost, notice := account_deletion("x", "bob", at(2025, 3, 4, 2)))
+    Recorder(path).erase_deleted()
+    assert read_and_count(path) == ([notice], {"not a post": 1})
+
+
+def test_a_recording_that_is_moved_during_erasing_is_erased_and_the_next_is_left_whole(tmp_path):
+    recorded(path := tmp_path / "posts.jsonl", FIRST)
+
+    def is_gone(post):
+        path.rename(tmp_path / "old.jsonl")
+        recorded(path, SECOND)
+        return True
+
+    assert erase(path, is_gone) == 1
+    assert b"Jam" not in (tmp_path / "old.jsonl").read_bytes()
+    assert path.read_bytes() == recorded(tmp_path / "whole", SECOND)
