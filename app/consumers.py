@@ -26,9 +26,8 @@ def table_for(url: str, settings: Settings, receivers: ReceiverSettings | None =
             return table
     if receivers is None or is_copy(url):
         return ConsumerSettings(url=url)
-    return ConsumerSettings(
-        url=url, user=receivers.user, password_env=receivers.password_env, ca_file=receivers.certificate
-    )
+    login = {key: getattr(receivers, key) for key in ("user", "password_env", "cleartext")}
+    return ConsumerSettings(url=url, ca_file=receivers.certificate, **login)
 
 
 def own_certificate() -> Certificate:

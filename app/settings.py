@@ -68,6 +68,7 @@ class _Table(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
 class _Account(_Table, kw_only=True, frozen=True):
     user: str | None = None
     password_env: str = "ROADPULSE_PASSWORD"
+    cleartext: bool = False  # The password may go to another machine with no TLS.
 
     def login(self) -> Login | None:
         if self.user is None:
@@ -97,7 +98,6 @@ class ConsumerSettings(_Account, kw_only=True, frozen=True):
     url: str
     format: str | None = None
     ca_file: Path | None = None
-    cleartext: bool = False  # The password may go to another machine with no TLS.
 
 
 class NotifySettings(_Table, kw_only=True, frozen=True):

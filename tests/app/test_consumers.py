@@ -26,3 +26,14 @@ def test_a_password_leaves_this_machine_in_the_clear_only_if_asked(monkeypatch, 
     opened(f"{plain}://localhost:9763")
     opened(f"{plain}://cep.example:9763", cleartext=True)
     opened(f"{plain}://cep.example:9763", user=None)
+
+
+def test_a_worker_takes_cleartext_from_beside_the_receivers_user(monkeypatch):
+    def opened(**keys):
+        table = table_for("http://serve.example:9763", Settings(), ReceiverSettings(user="desk", **keys))
+        consumer_for(table, threading.Event()).close()
+
+    monkeypatch.setenv("ROADPULSE_PASSWORD", "sesame")
+    with pytest.raises(RoadpulseError, match="set cleartext = true beside `user`"):
+        opened()
+    opened(cleartext=True)
