@@ -1,73 +1,33 @@
 """Forgetting beyond the store: in recordings, in dead letters, and in the copies of `--to`, which follow no store."""
 
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from ..consumers.copies import Removal, is_copy
+from ..consumers.copies import UNIQUE_ID, Removal, is_copy
 from ..model.errors import RoadpulseError
 from ..model.posts import Post, account_name
 from ..reader.live import recorder
-from ..reader.live.state import PublishedIds
 from ..store import forgetting
 from ..store.database import Store
-from ..store.posts import digest, post_ids
+from ..store.posts import digest
 from ..transport.broker.settings import Broker
-from ..transport.health import Health
 from .consumers import copy_for, table_for
 from .settings import Settings
 
 _COPY_SECONDS = 10  # For how long a copy that is away is tried.
-_OLD_STORE_SECONDS = 600
 _BEYOND = "Not reached: exports, backups, notifications, and copies or recordings made away from this store."
 
 
-class Elsewhere(NamedTuple):
-    """What became of forgotten posts outside the store, in sentences."""
-
-    erased: list[str]
+class ForgetResult(Struct):
+    posts: int  # How many went from the store.
+    erased: list[str]  # Where else they were erased, a sentence each.
     unreached: list[str]
-
-
-class Screen:
-    """Stands before a publisher, and holds back what the store has forgotten.
-
-    Where there is no store, it keeps the ids of what passes, so that the sources can still follow their deletions.
-    """
-
-    def __init__(self, settings: Settings) -> None:
-        self._store, self._published = settings.store, PublishedIds(settings.cursors / "published.db")
-        self._skip_until = 0.0
-
-    @property
-    def health(self) -> Health:
-        return self._published.health
-
-    def __call__(self, posts: list[Post]) -> list[Post]:
-        if not self._store.exists():
-            self._published.add(posts)
-        elif any(post.id for post in posts) and time.monotonic() > self._skip_until:
-            # A store that cannot be read now will still refuse them itself.
-            with suppress(RoadpulseError), closing(Store(self._store, "read")) as store, store.read() as db:
-                if store.path != self._store:  # An old format has no marks, and is copied whole to be read.
-                    self._skip_until = time.monotonic() + _OLD_STORE_SECONDS
-                return forgetting.without_forgotten(db, posts)
-        return posts
-
-    def stored_ids(self, source: str) -> list[str]:
-        if not self._store.exists():
-            return self._published.of(source)
-        with closing(Store(self._store, "read")) as store, store.read() as db:
-            return post_ids(db, source)
-
-    def close(self) -> None:
-        pass
 
 
 def note_whereabouts(settings: Settings, place: str) -> None:
@@ -77,10 +37,18 @@ def note_whereabouts(settings: Settings, place: str) -> None:
         (folder / f"{abs(digest(place)):x}").write_text(place, encoding="utf-8", errors="surrogateescape")
 
 
-def forget_elsewhere(
-    settings: Settings, store: Store, post_id: str | None, author: str | None, source: str | None = None
-) -> Elsewhere:
-    """Erase a post, or an author's posts, from every place that was noted. Call it while the store still has them."""
+def forget_everywhere(
+    settings: Settings,
+    store: Store,
+    forget_in_store: Callable[[], int],
+    post_id: str | None,
+    author: str | None,
+    source: str | None = None,
+) -> ForgetResult:
+    """Erase a post, or an author's posts, from the store and then from every place that was noted.
+
+    The store comes first, as it may refuse the request, and as its marks keep more such posts from being recorded.
+    """
     account = account_name(author or "", source)
     with store.read() as db:
         stored = [record.post for record in forgetting.find(db, post_id, account)]
@@ -91,13 +59,15 @@ def forget_elsewhere(
 
     noted = (settings.cursors / "whereabouts").glob("*")
     places = {file.read_text(encoding="utf-8", errors="surrogateescape") for file in noted}
-    outcome = Elsewhere([], [])
+    removals = _removals(stored, "" if post_id else account) or _removals_as_typed(post_id, author, source)
+    outcome = ForgetResult(forget_in_store(), [], [])
     for place in sorted(places | ({settings.broker.url} if settings.broker else set[str]())):
         name = place.partition("?")[0]  # A query may hold a key.
         try:
             if is_copy(place):
-                _erase_from_copy(settings, place, _removals(stored, "" if post_id else account))
-                outcome.erased.append(f"Erased the store's posts from {name}.")
+                _erase_from_copy(settings, place, removals)
+                what = "the store's posts" if stored else "any posts with that id or name, as it is spelled here,"
+                outcome.erased.append(f"Erased {what} from {name}.")
             elif place.startswith("stomp"):
                 outcome.unreached.append(f"Not reached: the journal of {name}, until the broker clears it.")
                 outcome.erased.append(f"Dead letters deleted at {name}: {_erase_letters(settings, place, is_meant):,}.")
@@ -116,6 +86,8 @@ def _erase_letters(settings: Settings, url: str, is_meant: Callable[[Post], bool
 
 
 def _erase_from_copy(settings: Settings, url: str, removals: Sequence[Removal]) -> None:
+    if not removals:
+        raise RoadpulseError("Several posts there may have so short an id. Give the author too.")
     stop = threading.Event()
     with closing(copy_for(table_for(url, settings), stop)) as copy:
         (timer := threading.Timer(_COPY_SECONDS, stop.set)).start()
@@ -138,3 +110,16 @@ def _removals(posts: Sequence[Post], account: str) -> list[Removal]:
             removals += [Removal({"source": [source], "author": [author], "id": keys})]
             removals += [Removal({"source": [source], "original_id": keys})] if source else []
     return removals
+
+
+def _removals_as_typed(post_id: str | None, author: str | None, source: str | None) -> list[Removal]:
+    """Return what takes posts out of a copy when the store has them no more, as after a try that missed the copy."""
+    if not author:
+        is_unique = len(post_id or "") in UNIQUE_ID
+        return [Removal({field: [post_id]}) for field in ("id", "original_id") if is_unique]
+    name, account = author.strip().removeprefix("@"), account_name(author, source)
+    prefix, _, rest = name.partition(":")
+    readings = {(prefix, rest), *((each, name) for each in (source, None, "x", "bluesky", "mastodon"))}
+    posts = [Post(id=post_id or "", text="", source=each, author=who) for each, who in readings]
+    meant = [post for post in posts if account_name(post.author or "", post.source) == account]
+    return _removals(meant, "" if post_id else account)

@@ -11,7 +11,7 @@ from ..model.alerts import Alert
 from ..reader.publisher import Publisher
 from ..reader.recordings import Recordings
 from ..reader.replay import Replay
-from .forgetting import Screen
+from .screen import Screen
 from .settings import with_options
 from .system import System
 

@@ -42,7 +42,8 @@ from ..transport.health import Health, health_of
 from ..transport.tls import Certificate
 from .consumers import connect_via, consumer_for, copy_for, own_certificate, table_for
 from .flows import DEFAULT_REGION, open_cluster, open_region, open_workers
-from .forgetting import Screen, note_whereabouts
+from .forgetting import note_whereabouts
+from .screen import Screen
 from .settings import ConsumerSettings, ReceiverSettings, Settings, read_text
 
 log = logging.getLogger(__name__)

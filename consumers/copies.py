@@ -27,7 +27,7 @@ STORE_KEY = "store_key"
 IDENTITY = (STORE_KEY, "source", "id", "original_id", "author", "poster")
 """The fields by which documents are removed. A document that was refused keeps them."""
 
-_UNIQUE_ID = range(15, 101)  # A shorter id may be a row's number, which another file uses too.
+UNIQUE_ID = range(15, 101)  # A shorter id may be a row's number, which another file uses too.
 _BARE_SOURCES = (None, "x", "bluesky")  # Indexes have these sources' posts under their ids alone.
 _LAST_TIME = 2**48
 
@@ -136,7 +136,7 @@ def leading_documents(items: Sequence[CopyItem]) -> list[Document]:
 
 def _key(post: Post) -> str:
     key = post.original_id or post.id
-    if len(key) not in _UNIQUE_ID:
+    if len(key) not in UNIQUE_ID:
         words = split_credit(post.text)[1].split()
         key = f"{key[:100]}-{blake2b(' '.join([key, *words]).encode(), digest_size=8).hexdigest()}"
     return key if post.source in _BARE_SOURCES else f"{post.source:.50}:{key}"

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ..app.flows import OnDemand
-from ..app.forgetting import forget_elsewhere
+from ..app.forgetting import forget_everywhere
 from ..app.system import System
 from ..desk.desk import Desk
 from ..model.errors import ConflictError, NotFoundError, RoadpulseError, UnavailableError
@@ -67,7 +67,7 @@ def open_dashboard(system: System, desk: Desk, **about: Any) -> None:
     annotate = system.own(OnDemand(settings, region))
     about = {"health": lambda: system.health, "refusals": system.refusals, "notifier": system.notifier} | about
     reach = settings if desk.live else replace(settings, broker=None)  # A replay leaves a live desk's broker alone.
-    about["forget_elsewhere"] = partial(forget_elsewhere, reach, desk.store)
+    about["forget_everywhere"] = partial(forget_everywhere, reach, desk.store)
     site = Site(desk=desk, region=region, settings=settings.web, annotate=annotate, **about)
     log.info("The map is at %s (Ctrl-C stops it)", system.enter_context(serve(site)).url)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ..annotators.region import Region
-from ..app.forgetting import Elsewhere
+from ..app.forgetting import ForgetResult
 from ..app.settings import WebSettings
 from ..cep.receivers import Refusals
 from ..desk.desk import Desk
@@ -53,8 +53,8 @@ class Site:
     annotate: Annotate | None = None
     submissions: Submissions | None = None
     """Where the posts of the report form go. None in a replay."""
-    forget_elsewhere: Callable[[str | None, str | None, str | None], Elsewhere] | None = None
-    """Takes a post's id, an author and a source, and erases those posts outside the store."""
+    forget_everywhere: Callable[[Callable[[], int], str | None, str | None, str | None], ForgetResult] | None = None
+    """Takes what forgets in the store, a post's id, an author and a source, and erases outside the store too."""
 
     @property
     def timezone(self) -> str:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import click
 
-from ...app.forgetting import forget_elsewhere
+from ...app.forgetting import forget_everywhere
 from ...app.settings import Settings
 from ...desk import operations
 from ...model.errors import StoreInUseError
@@ -35,10 +35,14 @@ def forget(post: str | None, author: str | None, settings: Settings) -> None:
                 f"    curl http://127.0.0.1:{settings.web.port}/api/forget --json {body}\n"
                 'Use its own port, and if it has a token add -H "Authorization: Bearer $ROADPULSE_TOKEN".'
             ) from error
-        elsewhere = forget_elsewhere(settings, store, post, author)
-        with store.write() as db:
-            count = operations.forget(db, settings.trust, post_id=post, author=author)
+
+        def forget_in_store() -> int:
+            with store.write() as db:
+                return operations.forget(db, settings.trust, post_id=post, author=author)
+
+        outcome = forget_everywhere(settings, store, forget_in_store, post, author)
         erasure.scrub(store)
+    count = outcome.posts
     say(f"Forgot {count:,} post{'s' * (count != 1)}." if count else "The store has no such post.")
-    for sentence in (*elsewhere.erased, *elsewhere.unreached):
+    for sentence in (*outcome.erased, *outcome.unreached):
         say(sentence)

@@ -1,9 +1,14 @@
 from contextlib import closing
 
-from roadpulse.app.forgetting import Screen, forget_elsewhere, note_whereabouts
+import pytest
+
+from roadpulse.app.forgetting import forget_everywhere, note_whereabouts
+from roadpulse.app.screen import Screen
 from roadpulse.app.settings import Settings
+from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.posts import Post, tick
 from roadpulse.reader.formats.changes import post_deletion
+from roadpulse.reader.live.recorder import Recorder
 from roadpulse.store import forgetting
 from roadpulse.store.database import Store
 from tests.recorded import at
@@ -44,5 +49,24 @@ def test_a_recording_that_was_moved_is_named_as_not_reached(tmp_path):
     settings = Settings(store=tmp_path / "desk.db")
     note_whereabouts(settings, str(tmp_path / "gone.jsonl"))
     with closing(Store(settings.store)) as store:
-        erased, unreached = forget_elsewhere(settings, store, None, "ann")
-    assert (erased, unreached[0]) == ([], f"Not reached: {tmp_path / 'gone.jsonl'}. No such file or directory.")
+        outcome = forget_everywhere(settings, store, lambda: 0, None, "ann")
+    assert outcome.erased == []
+    assert outcome.unreached[0] == f"Not reached: {tmp_path / 'gone.jsonl'}. No such file or directory."
+
+
+def test_a_recording_is_erased_only_once_the_store_has_agreed_and_holds_more_posts_back(tmp_path):
+    def refuse():
+        raise RoadpulseError("Name another author.")
+
+    def forget_as_one_more_comes():
+        recorder.append([post("2", "ann")])
+        return 0
+
+    settings, recorder = Settings(store=tmp_path / "desk.db"), Recorder(tmp_path / "heard.jsonl")
+    recorder.append([post("1", "ann")])
+    note_whereabouts(settings, str(recorder.path))
+    with closing(Store(settings.store)) as store:
+        with pytest.raises(RoadpulseError, match="another author"):
+            forget_everywhere(settings, store, refuse, None, "ann")
+        outcome = forget_everywhere(settings, store, forget_as_one_more_comes, None, "ann")
+    assert outcome.erased == [f"Lines erased in {recorder.path}: 2."]

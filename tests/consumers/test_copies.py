@@ -9,14 +9,18 @@ from contextlib import closing
 import httpx
 import pytest
 
+from roadpulse.app.forgetting import note_whereabouts
+from roadpulse.app.settings import Settings
 from roadpulse.consumers.copies import IDENTITY, open_copy
 from roadpulse.desk.copies import CopyFollower
-from roadpulse.model.annotated import Spot
+from roadpulse.model.annotated import AnnotatedPost, Spot
+from roadpulse.model.envelopes import to_line
 from roadpulse.model.errors import RoadpulseError, StoppedError
 from roadpulse.model.posts import Post
 from roadpulse.pipeline.cas import Cas
 from roadpulse.pipeline.errors import SetupError
 from roadpulse.store import corrections
+from roadpulse.store.database import Store
 from roadpulse.transport.access import Login
 from roadpulse.transport.tls import self_signed
 from tests.events import said, silence
@@ -369,3 +373,19 @@ def test_forget_reaches_a_copy_that_a_replay_filled_and_another_replay_leaves_it
     assert [document["author"] for document in database.documents(index)] == ["bob"]
     roadpulse(*replay, cwd=tmp_path, check=True)
     assert [document["author"] for document in database.documents(index)] == ["bob"]
+
+
+def test_forgetting_again_reaches_a_copy_that_was_missed_though_the_store_has_the_posts_no_more(mongo, index, tmp_path):
+    def forget(*whom):
+        return roadpulse("forget", "--store", "a.db", *whom, cwd=tmp_path, check=True).stderr
+
+    posts = [("1", "Ann", "telegram"), ("2", "Ann", "x"), (FIRST, "bob", None)]
+    lines = {key: to_line(AnnotatedPost(id=key, author=name, text="Jam", source=source)) for key, name, source in posts}
+    with closing(open_copy(mongo.url(index))) as copy:
+        copy.update([], lines)
+    Store(tmp_path / "a.db").close()
+    note_whereabouts(Settings(store=tmp_path / "a.db"), mongo.url(index))
+    assert "as it is spelled here" in forget("--author", "telegram:Ann")
+    forget("--post", FIRST)
+    assert f"Not reached: {mongo.url(index)}" in forget("--post", "2")  # It could be any file's second row.
+    assert [document["id"] for document in mongo.documents(index)] == ["2"]

@@ -1,12 +1,12 @@
 """Dismissing and moving reports, acknowledging alerts, muting authors, and forgetting."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
-from msgspec import Struct
 from pydantic import Field
 
-from ...app.forgetting import Elsewhere
+from ...app.forgetting import ForgetResult
 from ...model.alerts import Alert
 from ...store import corrections, posts
 from ...store.posts import StoredPost, stored
@@ -48,12 +48,6 @@ class ForgetRequest(RequestBody):
     source: _Source = None
 
 
-class ForgetResult(Struct):
-    posts: int
-    erased: list[str]  # Where else they were erased, a sentence each.
-    unreached: list[str]
-
-
 def add_to(routes: Routes, site: Site) -> None:
     desk = site.desk
 
@@ -85,9 +79,10 @@ def add_to(routes: Routes, site: Site) -> None:
 
     def forget(given: ForgetRequest) -> ForgetResult:
         """Deletes a post, or an author's posts, as `roadpulse forget` does. It cannot be undone."""
-        whom = given.id, given.author, given.source
-        elsewhere = site.forget_elsewhere(*whom) if site.forget_elsewhere else Elsewhere([], [])
-        return ForgetResult(desk.forget(post_id=given.id, author=given.author, source=given.source), *elsewhere)
+        in_store = partial(desk.forget, post_id=given.id, author=given.author, source=given.source)
+        if not site.forget_everywhere:
+            return ForgetResult(in_store(), [], [])
+        return site.forget_everywhere(in_store, given.id, given.author, given.source)
 
     routes.add("POST", "/reports/dismiss", "Corrections", dismiss_report)
     routes.add("POST", "/reports/move", "Corrections", move_report)
