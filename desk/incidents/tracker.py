@@ -17,7 +17,8 @@ from .track import Track
 QUOTA, QUOTA_SPAN = 3, 30 * MINUTE
 """An account that is not trusted counts for this many jams, and as many other incidents, within this time."""
 
-_FEW_PEOPLE = 1000
+_MOST_CLEARED = 8  # At one spot. Others are let go early, so that a flood of jams and clears fills no memory.
+_FEW_SIGHTINGS = 1000
 _NOWHERE: set[Footprint] = set()
 
 
@@ -34,8 +35,7 @@ class Tracker:
         self._changed: dict[str, Track] = {}
         self._links: list[Link] = []
         self._jams, self._others = Grid[Track](), Grid[Track]()
-        self._reported, self._next_index = self._index_witnesses(), _FEW_PEOPLE
-        self._due: list[tuple[int, str]] = []
+        self._reindex()
         self._last_expiry = 0
         for track in tracks:
             self.put(track)
@@ -64,13 +64,15 @@ class Tracker:
                 if may_explain and track.is_credible:
                     self._explain_jams(track, here)
                 self._file(track, is_due_sooner=not 0 < due <= _due(track))
+                if seen.claim == "ended" and track.ended is not None:
+                    self._drop_older_than(track)
                 self._reported[is_jam, seen.person].add(track.id)
                 link = Link(track.id, record.key, seen.rank, seen.type, seen.claim, +seen.counted, seen.cause)
                 self._links.append(link)
                 placed.append((seen, track))
-        if len(self._reported) > self._next_index:  # Most of these are then of tracks that are gone.
-            self._reported = self._index_witnesses()
-            self._next_index = _FEW_PEOPLE + 2 * len(self._reported)
+        self._until_reindex -= len(placed)
+        if self._until_reindex < 0:  # Much of what is indexed may by now be of tracks that are gone.
+            self._reindex()
         return placed
 
     def advance(self, time: int) -> Iterator[Track]:
@@ -185,13 +187,22 @@ class Tracker:
         names.difference_update(gone)
         return lately < QUOTA
 
-    def _index_witnesses(self) -> defaultdict[tuple[bool, str], set[str]]:
-        """Return the ids of the tracks that each person has reported: of jams under True, and of others under False."""
-        reported = defaultdict[tuple[bool, str], set[str]](set)
+    def _drop_older_than(self, cleared: Track) -> None:
+        """Let go of all but the latest incidents that have cleared at the same spot as this one."""
+        here = self._grid(cleared).on_spot(footprint(cleared.spot))
+        ended = sorted({(it.ended, it.id) for it in here if it.ended is not None and it is not cleared})
+        for _, name in ended[: 1 - _MOST_CLEARED]:
+            self._changed[name] = self.tracks[name]
+            self.drop(name)
+
+    def _reindex(self) -> None:
+        """Index the tracks by when they are due, and by who has reported them: jams under True, others under False."""
+        self._due = sorted((_due(track), track.id) for track in self.tracks.values())
+        self._reported = defaultdict[tuple[bool, str], set[str]](set)
         for track in self.tracks.values():
             for person in track.witnesses:
-                reported[track.type == "jam", person].add(track.id)
-        return reported
+                self._reported[track.type == "jam", person].add(track.id)
+        self._until_reindex = _FEW_SIGHTINGS + sum(len(track.witnesses) for track in self.tracks.values())
 
     def _grid(self, track: Track) -> Grid[Track]:
         return self._jams if track.type == "jam" else self._others

@@ -293,6 +293,15 @@ def test_an_incident_that_never_ends_takes_no_more_memory():
         assert (morning.incidents[0].people, max(sizes) < 1300) == (3000, True)
 
 
+def test_a_flood_of_jams_and_clears_at_one_spot_takes_no_more_memory():
+    with timeline() as morning:
+        morning.play(*(said(n / 100, f"u{n // 2}", "clear" if n % 2 else "heavy", "Borella") for n in range(3000)))
+        tracker = morning.desk.rules.tracker
+        assert [incident.status for incident in morning.incidents] == ["cleared"] * 1500
+        with morning.desk.store.read() as db:
+            assert (len(tracker.tracks), len(incidents.tracks(db)), len(tracker._due) < 1100) == (8, 8, True)
+
+
 @pytest.mark.parametrize("restart", [False, True])
 @pytest.mark.parametrize(
     ("end", "late", "status", "told"),
