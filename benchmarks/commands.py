@@ -62,9 +62,9 @@ def main():
         row("replay --store --effort fast", fast, Peer("0.1.0", by_the_release))
         row("converting a store of 0.1.0", convert, BASELINE)
     for transport in ("http", "soap", "thrift"):
-        row(f"replay --via {transport}", partial(another_way, ["--via", transport]), BASELINE)
+        row(f"replay --via {transport}", partial(another_way, ["--via", transport]), BASELINE, most=100_000)
     with ActiveMQ(SCRATCH) as broker:
-        row("replay --broker", partial(another_way, ["--broker", broker.url]), BASELINE)
+        row("replay --broker", partial(another_way, ["--broker", broker.url]), BASELINE, most=100_000)
     finish()
 
 

@@ -41,7 +41,7 @@ def main():
     row("read.pipe", partial(ours, pipe), Peer("annotate --workers 1", annotate))
     row("read, a call each", partial(ours, calls), Peer("annotate --workers 1", annotate), most=100_000)
     row("the spaCy component", partial(ours, in_spacy), Peer("annotate --workers 1", annotate), most=100_000)
-    row("roadpulse.replay", partial(ours, alerts), Peer("replay --no-serve", replay))
+    row("roadpulse.replay", partial(ours, alerts), Peer("replay --no-serve", replay), most=100_000)
     finish()
 
 

@@ -191,7 +191,7 @@ def flood(folder, browser):
 def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (4 * CLIENTS, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     heading("The websocket")
-    row("replay, with a client watching", watched, Peer("--no-serve", unwatched))
+    row("replay, with a client watching", watched, Peer("--no-serve", unwatched), most=100_000)
     print()
     (folder := SCRATCH / "web").mkdir(exist_ok=True)
     websocket(folder)
