@@ -62,7 +62,6 @@ class IncidentFilter(Struct, kw_only=True, frozen=True):
     box: tuple[float, float, float, float] | None = None  # West, south, east and north.
     since: int | None = None
     until: int | None = None
-    posts: Sequence[int] | None = None  # The keys of posts.
     among: Sequence[str] | None = None  # Like `ids`, but an empty one chooses nothing.
 
 
@@ -134,8 +133,10 @@ def page(
     order, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
     if after:
         test, values = f"{test} AND (started, id) {beyond} (?, ?)", [*values, *after]
-    query = f"SELECT {', '.join(_COLUMNS)}, {_POSTS} FROM incidents WHERE {test} ORDER BY started {order}, id {order}"
-    return [_incident(row) for row in db.execute(f"{query} LIMIT ?", (*values, limit))]
+    in_order = f"ORDER BY started {order}, id {order}"
+    chosen = f"SELECT * FROM incidents WHERE {test} {in_order} LIMIT ?"  # Only these then have their posts looked up.
+    query = f"SELECT {', '.join(_COLUMNS)}, {_POSTS} FROM ({chosen}) AS incidents {in_order}"
+    return [_incident(row) for row in db.execute(query, (*values, limit))]
 
 
 def each(db: Db, wanted: IncidentFilter) -> Iterator[TrackedIncident]:
@@ -153,12 +154,24 @@ def count(db: Db, wanted: IncidentFilter) -> int:
 
 def facets(db: Db, wanted: IncidentFilter) -> dict[str, list[Count]]:
     """Count the incidents that have each value of each facet, leaving out that facet's own filter."""
-    found: dict[str, list[Count]] = {}
-    for name, (column, part) in _FACETS.items():
-        test, values = condition(replace(wanted, **{part: ()}))
-        query = f"SELECT json_group_array({column}) FROM incidents WHERE {test} AND {column} NOT NULL"
-        found[name] = commonest(Counter(json.decode(db.execute(query, values).fetchone()[0])), getattr(wanted, part))
-    return found
+    chosen: dict[str, Any] = {part: getattr(wanted, part) for _, part in _FACETS.values()}
+    lists: list[str] = []
+    values: list[object] = []
+    for column, part in _FACETS.values():
+        test, some = condition(replace(IncidentFilter(**chosen), **{part: ()}))
+        lists.append(f"json_group_array({column}) FILTER (WHERE {test} AND {column} NOT NULL)")
+        values += some
+    test, some = condition(replace(wanted, **dict.fromkeys(chosen, ())))
+    found = db.execute(f"SELECT {', '.join(lists)} FROM incidents WHERE {test}", values + some).fetchone()
+    return {
+        name: commonest(Counter(json.decode(each)), chosen[part])
+        for (name, (_, part)), each in zip(_FACETS.items(), found, strict=True)
+    }
+
+
+def of_posts(db: Db, keys: Iterable[int]) -> list[str]:
+    """Return the ids of the incidents that these posts are about."""
+    return [name for (name,) in select(db, "incident", f"FROM sightings WHERE post IN {EACH}", listed(keys))]
 
 
 def ids(db: Db, wanted: IncidentFilter) -> list[str]:
@@ -206,8 +219,6 @@ def condition(wanted: IncidentFilter) -> tuple[str, list[object]]:
         tests[f"road COLLATE NOCASE IN {EACH}"] = [listed(wanted.roads)]
     if wanted.places:
         tests[f"(place IN {EACH} OR spot IN {EACH})"] = [listed(wanted.places)] * 2
-    if wanted.posts is not None:
-        tests[f"id IN (SELECT incident FROM sightings WHERE post IN {EACH})"] = [listed(wanted.posts)]
     if wanted.among is not None:
         tests[f"(id IN {EACH})"] = [listed(wanted.among)]
     if wanted.box:

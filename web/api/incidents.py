@@ -51,7 +51,7 @@ class IncidentFilters(ScopeQuery):
             places=with_map_names(site.region, self.place),
             since=since,
             until=until,
-            posts=_posts_with(store, self.q) if self.q.strip() else None,
+            among=_with_words(store, self.q) if self.q.strip() else None,
         )
         with store.read() as db:
             return self.to_scope(site).narrow_incidents(db, wanted)
@@ -188,10 +188,10 @@ def _add_actions(routes: Routes, site: Site) -> None:
     routes.add("POST", "/actions/{id}/undo", "Incidents", undo_action)
 
 
-def _posts_with(store: Store, text: str) -> list[int]:
+def _with_words(store: Store, text: str) -> list[str]:
     words.catch_up(store)
     with store.read() as db:
-        return words.matching(db, text).tolist()
+        return sorted(set(incidents.of_posts(db, words.matching(db, text).tolist())))
 
 
 def _lines(store: Store, wanted: IncidentFilter) -> Iterator[str]:
