@@ -158,7 +158,7 @@ def _factory(name: str, table: AnnotatorSettings, settings: Settings) -> Callabl
         return lambda: python.FunctionAnnotator(name, program := start(), program.close)
     if table.spacy:
         return partial(TimeLimited, partial(python.load_spacy, name, table.spacy, options, folder), **limits)
-    if not (table.python or ":" in name or name in python.installed()):
+    if not _is_python(name, table):
         known = dict.fromkeys([TRAFFIC, *python.installed(), *(each for each in settings.annotators if each != name)])
         raise SetupError(
             f"There is no annotator {name!r}. Choose from {', '.join(known)}, or give it a table "
@@ -175,10 +175,12 @@ def _in_opening_order(names: Iterable[str]) -> list[str]:
 def _sees_cases(name: str, settings: Settings) -> bool:
     """Tell whether an annotator can reach `cas.scratch["doc"]`. Making that takes spaCy, which is slow to import."""
     table = _table(name, settings)
-    is_python = not table.given("spacy", "command", "broker") and (
-        table.python or ":" in name or name in python.installed()
-    )
-    return bool(is_python) and python.sees_cases(table.python or name, settings.pipeline.folder)
+    return _is_python(name, table) and python.sees_cases(table.python or name, settings.pipeline.folder)
+
+
+def _is_python(name: str, table: AnnotatorSettings) -> bool:
+    is_importable = bool(table.python) or ":" in name or name in python.installed()
+    return is_importable and not table.given("spacy", "command", "broker")
 
 
 def _threshold(name: str, table: AnnotatorSettings) -> ErrorThreshold | None:

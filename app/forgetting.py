@@ -1,4 +1,4 @@
-"""Forgetting beyond the store: in recordings, in dead letters, and in the copies of `--to`, which follow no store."""
+"""Erases forgotten posts outside the store: from recordings, dead letters, and the copies that `--to` filled."""
 
 import threading
 from collections import defaultdict
@@ -31,7 +31,7 @@ class ForgetResult(Struct):
 
 
 def note_whereabouts(settings: Settings, place: str) -> None:
-    """Note beside the store that its posts also go to a recording's path, or to a broker's or a copy's URL."""
+    """Save the path of a recording, or the URL of a broker or a copy, so that `forget` can find posts there."""
     with suppress(OSError):  # A worker needs no folder that it can write to.
         (folder := settings.cursors / "whereabouts").mkdir(parents=True, exist_ok=True)
         (folder / f"{abs(digest(place)):x}").write_text(place, encoding="utf-8", errors="surrogateescape")

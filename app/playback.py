@@ -1,4 +1,4 @@
-"""A recording on its way through the whole pipeline, for `replay`, `demo` and `roadpulse.replay`."""
+"""Plays a recording through the whole pipeline, for `replay`, `demo` and `roadpulse.replay`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

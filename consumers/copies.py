@@ -1,4 +1,4 @@
-"""A copy of the reports in another database: what it is sent, whichever database that is."""
+"""Keeps a copy of the reports in another database. What OpenSearch and MongoDB share is here."""
 
 import logging
 import threading
@@ -51,7 +51,7 @@ CopyItem = Document | Removal
 
 
 class CopyWriter(Client[CopyItem], Protocol):
-    """`send` keeps to its list's order, and removes from it what is done, so that a retry sends only the rest."""
+    """Writes to one database. `send` works in order, and removes what is done, so a retry sends only the rest."""
 
     is_new: bool  # It found no index or collection, and made one.
 

@@ -10,7 +10,7 @@ from ..pipeline.report_stream import to_envelope
 
 
 class DirectConsumer:
-    """While the desk's store cannot be written, it holds the reader back and tries again each second."""
+    """Submits each batch to the desk, and tries again each second while the store cannot be written."""
 
     name = "sending"
     needs = ()

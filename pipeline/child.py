@@ -16,7 +16,7 @@ _GUARD = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
 
 
 class Child:
-    """Starts `command`. `options` are those of `subprocess.Popen`."""
+    """Starts `command` as a child process. `options` are those of `subprocess.Popen`."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         if os.name != "posix":

@@ -27,7 +27,7 @@ class Health:
 
 
 def health_of(*parts: object) -> Health:
-    """Join the health of several parts. One that has no `health` counts as well."""
+    """Join the health of several parts. One that has no `health` counts as healthy."""
     return Health(*(problem for part in parts for problem in getattr(part, "health", Health()).problems))
 
 

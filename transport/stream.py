@@ -11,7 +11,7 @@ Event = tuple[Any, ...]
 
 
 class Attribute(NamedTuple):
-    """A name that starts with `meta_` or `correlation_` travels in that section of a WSO2 event."""
+    """A field of a stream. One named `meta_…` or `correlation_…` travels in that section of a WSO2 event."""
 
     name: str
     type: Type

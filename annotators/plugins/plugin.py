@@ -1,4 +1,4 @@
-"""What stands around every annotator that a user brings, so that it behaves the same wherever it runs."""
+"""Wraps a user's annotator: checks its results and counts its errors, the same wherever it runs."""
 
 import math
 import threading

@@ -142,7 +142,7 @@ class _ProgramProcess:
         self._poll.register(self._output, select.POLLIN)
 
     def is_quiet(self) -> bool:
-        """Whether it is still there, and has said nothing unasked."""
+        """Tell whether the program is still running, and has written nothing since its last reply."""
         return not self._poll.poll(0) or self._output.read(65536).isspace()
 
     def exchange(self, request: bytes, framing: Framing, seconds: float) -> bytes:

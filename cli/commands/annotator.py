@@ -47,7 +47,7 @@ def _served(name: str, settings: Settings) -> Settings:
     table = settings.annotators.get(name)
     tables: dict[str, AnnotatorSettings] = {}
     if table and name != TRAFFIC:
-        limits = {} if table.command else {"retries": None}
-        tables[name] = replace(table, broker=None, fields={}, max_errors=None, on_errors=None, **limits)
+        retries = table.retries if table.command else None
+        tables[name] = replace(table, broker=None, fields={}, max_errors=None, on_errors=None, retries=retries)
     region = settings.region if name == TRAFFIC else "none"
     return replace(settings, region=region, pipeline=replace(settings.pipeline, flow=(name,)), annotators=tables)

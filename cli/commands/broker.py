@@ -1,5 +1,3 @@
-"""`roadpulse broker`"""
-
 import shutil
 import signal
 from pathlib import Path

@@ -1,5 +1,3 @@
-"""`roadpulse dead-letters`"""
-
 import click
 import msgspec
 

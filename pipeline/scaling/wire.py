@@ -1,4 +1,4 @@
-"""A batch on its way to another process or machine, and the findings on their way back. Both are typed JSON."""
+"""Encodes the batches that go to another process or machine, and the findings that come back, as JSON."""
 
 from collections.abc import Sequence
 from typing import Any

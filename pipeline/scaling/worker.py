@@ -124,7 +124,7 @@ class Worker:
 
 
 def _serve(pipe: Connection) -> None:
-    """Be the child's end: set the flow up, and answer requests until an empty one comes."""
+    """Run in the child: set the flow up, and answer requests until an empty one comes."""
     os.set_inheritable(pipe.fileno(), False)
     sys.path[:] = pipe.recv()
     recipe: Recipe = pipe.recv()

@@ -48,7 +48,7 @@ def letters(broker: Broker) -> Iterator[DeadLetter]:
     """Yield the dead letters, oldest first. They stay on the queue."""
     with Connection(broker, patient=False) as connection:
         can_browse = connection.product == ACTIVEMQ
-    for delivery in _browse(broker) if can_browse else _go_round(broker, lambda _: broker.dead_letters):
+    for delivery in _browse(broker) if can_browse else _redistribute(broker, lambda _: broker.dead_letters):
         try:
             body = to_text(delivery.body)
         except UnicodeError:
@@ -64,7 +64,7 @@ def remove(broker: Broker, ids: Collection[str] | None, *, retry: bool) -> list[
             return broker.dead_letters
         return broker.destination if retry else None
 
-    seen = (message_id(letter.headers) for letter in _go_round(broker, destination))
+    seen = (message_id(letter.headers) for letter in _redistribute(broker, destination))
     return [each for each in seen if ids is None or each in ids]
 
 
@@ -74,18 +74,18 @@ def erase(broker: Broker, is_gone: Callable[[Post], bool]) -> int:
     def destination(letter: Incoming) -> str | None:
         return None if is_gone(to_cas(letter.headers, letter.body).post) else broker.dead_letters
 
-    return sum(not destination(letter) for letter in _go_round(broker, destination))
+    return sum(not destination(letter) for letter in _redistribute(broker, destination))
 
 
-def _go_round(broker: Broker, destination: Callable[[Incoming], str | None]) -> Iterator[Incoming]:
+def _redistribute(broker: Broker, destination: Callable[[Incoming], str | None]) -> Iterator[Incoming]:
     """Move each letter to its destination, which may be the back of the queue, or nowhere, and then yield it.
 
     A marker at the back shows where to stop. A selector would see only the head of a long queue.
     """
     token, seen = secrets.token_hex(8), set[tuple[str, bytes]]()
 
-    def is_double(letter: Incoming) -> bool:
-        """RabbitMQ cannot send and acknowledge as one, so a crash between the two leaves a letter twice."""
+    def is_duplicate(letter: Incoming) -> bool:
+        """Tell whether a letter came before. RabbitMQ's moves are not atomic, so a crash may leave two."""
         known, content = len(seen), blake2b(letter.body, digest_size=16).digest()
         seen.add((message_id(letter.headers), content))
         return len(seen) == known and letter.session.product == RABBITMQ
@@ -96,7 +96,7 @@ def _go_round(broker: Broker, destination: Callable[[Incoming], str | None]) -> 
         while True:
             came = _next(connection)
             end = next((count for count, each in enumerate(came, 1) if each.headers.get(MARKER) == token), None)
-            found = [each for each in came[:end] if MARKER not in each.headers and not is_double(each)]
+            found = [each for each in came[:end] if MARKER not in each.headers and not is_duplicate(each)]
             moves = [_moved(each, to, broker) for each in found if (to := destination(each))]
             if not connection.ack(came[:end][-1], sending=moves):
                 raise _interrupted(connection)

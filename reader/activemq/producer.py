@@ -27,7 +27,7 @@ class BrokerProducer:
         self._broker = broker
         self._stop = stop
         self._connection = Connection(broker, stop=stop, patient=patient)
-        self._enrolled = not broker.is_topic
+        self._has_subscription = not broker.is_topic
         self._stopped = False
 
     @property
@@ -35,12 +35,12 @@ class BrokerProducer:
         return self._connection.health
 
     def send(self, messages: Sequence[Cas], receipt: Receipt | None = None) -> None:
-        """If it is stopped first it gives no receipt, and sends nothing more, so that the run has no gap."""
+        """Send messages, and then give the receipt. Once stopped it does neither, so that the run has no gap."""
         if self._stopped:
             return
         try:
-            if not self._enrolled:
-                self._enrol()
+            if not self._has_subscription:
+                self._create_subscription()
             for transaction in self._transactions(messages):
                 self._connection.send(transaction)
         except StoppedError:
@@ -66,10 +66,10 @@ class BrokerProducer:
         if transaction:
             yield transaction
 
-    def _enrol(self) -> None:
-        """A topic keeps messages only for subscriptions that it knows, and the worker may never have run."""
+    def _create_subscription(self) -> None:
+        """Create the workers' durable subscription, since a topic keeps no messages until it has one."""
         self._connection.wait()
         with subscribe(self._broker, 1, self._stop, quiet=True) as connection, suppress(BrokerRefusedError):
             while not connection.wait(IDLE) and "already connected" not in str(connection.health):
                 pass
-        self._enrolled = True
+        self._has_subscription = True

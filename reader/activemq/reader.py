@@ -107,7 +107,7 @@ class BrokerReader:
                 yield self._to_batch(deliveries)
 
     def annotated(self, batch: Sequence[Cas]) -> None:
-        """Clear these posts of blame for a death from now on, as while a consumer waits for its receiver."""
+        """Note that the oldest batch is annotated, so that a later crash is not counted against its posts."""
         self._attempts.end(map(_identity, self._unacknowledged[0]))
 
     def acknowledge(self, batch: Sequence[Cas]) -> None:
@@ -177,7 +177,7 @@ def _is_redelivered(delivery: Incoming) -> bool:
 
 
 def _identity(delivery: Incoming) -> str:
-    """Return what stays the same when a message comes again. On RabbitMQ its id does not."""
+    """Return a hash that is the same each time that a message is delivered."""
     return sha256(delivery.headers.get(STAMP, "").encode() + delivery.body).hexdigest()[:32]
 
 

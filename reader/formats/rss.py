@@ -26,9 +26,8 @@ _LOOSE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);
 _CDATA = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.DOTALL)
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _WORDS = ("title", "description", "summary", "content", "encoded")
-_NO_CONTROLS = bytes(
-    32 if byte < 32 and byte not in b"\t\n\r\x1b" else byte for byte in range(256)
-)  # XML forbids them.
+# Turns the control characters that XML forbids into spaces.
+_NO_CONTROLS = bytes(32 if byte < 32 and byte not in b"\t\n\r\x1b" else byte for byte in range(256))
 _OTHER_SPACES = ("{http://search.yahoo.com/mrss", "{http://www.itunes.com")  # They have a title and a content too.
 
 

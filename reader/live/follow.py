@@ -135,7 +135,7 @@ class Live:
         publisher.publish(posts, sent=self._clock.now(), receipt=checkpoint.commit if checkpoint else None)
 
     def _record(self, recorder: Recorder, posts: list[Post]) -> None:
-        """Record posts, and wait for room if need be, so that no cursor passes a post that it lacks."""
+        """Record posts, trying again while the disk is full, so that no cursor passes an unrecorded post."""
         while True:
             try:
                 if not self._recording.health.ok:

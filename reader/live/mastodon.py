@@ -65,7 +65,7 @@ _OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
 class MastodonSource:
-    """Only polls move the cursor, so nothing is lost with the stream, which just brings the same posts sooner."""
+    """Polls timelines, and listens to the stream between polls. Only polls move the cursor, so no post is lost."""
 
     def __init__(self, settings: MastodonSettings, context: SourceContext) -> None:
         self._settings, self._context = settings, context

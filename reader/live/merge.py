@@ -24,7 +24,7 @@ LONGEST_WAIT = MINUTE
 
 @dataclass
 class Checkpoint:
-    """What is to be done once some posts are safe."""
+    """The cursors to save, and the threads to wake, once some posts are safe."""
 
     cursors: dict[SourceContext, SourceCursor] = field(default_factory=dict[SourceContext, SourceCursor])
     waiters: list[threading.Event] = field(default_factory=list[threading.Event])

@@ -1,4 +1,4 @@
-"""What a live source is given to work with. Cursors, retries, repeats, edits, deletions and health are here, once.
+"""Handles cursors, retries, repeats, edits, deletions and health for all live sources.
 
 A source is a function that reads one connection, or makes one poll, and hands its posts to a `SourceContext`. It is
 called again when it returns, and after a pause when it raises `SourceError`. Times and spans are in milliseconds.
@@ -113,9 +113,7 @@ class SourceContext:
         self._files: list[object] = []
         self.stored = self.state("cursor", SourceCursor(through=clock.now()))
         self.cursor = self.stored.value  # Runs ahead of the stored one, so that a reconnection repeats little.
-        self.waiting: deque[Post | SourceCursor | threading.Event] = (
-            deque()
-        )  # Posts, and what waits until they are safe.
+        self.waiting = deque[Post | SourceCursor | threading.Event]()  # Posts, and what waits until they are safe.
         self.watermark = 0  # The source has handed over all that it knows of up to this time.
         self.paused_until = 0  # It will hand over nothing before this time.
         self.idle = 0  # For how long the other sources have waited with no news from it.

@@ -1,17 +1,13 @@
-"""The files that a live run keeps: each source's state as JSON, and the ids of what was published."""
+"""Keeps each live source's cursor, and its other state, in JSON files."""
 
 import os
-import sqlite3
 import threading
-from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from ...model.posts import Post
 from ...pipeline.errors import SetupError
 from ...transport.health import Outage
 
@@ -75,37 +71,3 @@ class StateFile(Outage, Generic[State]):
 
     def _cannot_write(self, error: OSError) -> str:
         return f"Cannot keep {self._path}: {error.strerror}. Its folder must be writable and have room."
-
-
-class PublishedIds(Outage):
-    """The ids of the posts whose deletions matter, for a publisher that cannot ask the store."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        self._path = path
-        self._new: set[tuple[str | None, str]] = set()  # Not yet on disk.
-        self._deleted: set[tuple[str | None, str | None]] = set()
-
-    def add(self, posts: Sequence[Post]) -> None:
-        """Note posts that are about to be published. A deleted id goes at the next call, when its notice is safe."""
-        for post in posts:
-            self._new.update((post.source, key) for key in (post.id, post.original_id) if key and not post.deletes)
-        try:
-            if self._new or self._deleted:
-                with closing(self._open()) as db, db:
-                    db.executemany("REPLACE INTO posts VALUES (?, ?)", self._new)
-                    db.executemany("DELETE FROM posts WHERE source = ? AND id = ?", self._deleted)
-                self._new, self._deleted = set(), set()
-                self.end()
-        except sqlite3.Error as error:
-            self.note(f"Cannot keep {self._path}: {error}. Its folder must be writable and have room.")
-        self._deleted.update((post.source, post.original_id) for post in posts if post.deletes)
-
-    def of(self, source: str) -> list[str]:
-        with closing(self._open()) as db:
-            return [key for (key,) in db.execute("SELECT id FROM posts WHERE source = ?", (source,))]
-
-    def _open(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self._path)
-        db.execute("CREATE TABLE IF NOT EXISTS posts (source TEXT, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID")
-        return db

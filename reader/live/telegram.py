@@ -66,7 +66,7 @@ _MESSAGE = msgspec.json.Decoder(BotMessage)
 
 
 class TelegramSource:
-    """Telegram keeps each update until a request confirms it, so none is confirmed before its post is safe."""
+    """Polls the Bot API. Telegram drops an update once it is confirmed, so that waits until its post is safe."""
 
     def __init__(self, settings: TelegramSettings, context: SourceContext) -> None:
         if not (token := read_token(TOKEN_VARIABLE)) or not re.fullmatch(r"\d+:[\w-]+", token):

@@ -1,4 +1,4 @@
-"""The quick way through our own recordings, whose lines leave nothing to mend or to guess."""
+"""Decodes the lines of `--record` directly, which is quicker than reading them as rows."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal

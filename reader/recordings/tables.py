@@ -177,7 +177,7 @@ def _with_returns(rows: Cells) -> Cells:
 
 
 def _check_last_cell(rows: Cells, above: Cells, context: ReadContext) -> None:
-    """Deal with a last row that has no line end, as a cut one has not, and many whole ones."""
+    """Check a last row that has no line end: skip it if its last cell looks cut short, and otherwise warn."""
     line, cells = rows[-1]
     before = [each[len(cells) - 1] for _, each in (above + rows[:-1])[-_ALIKE:] if len(each) >= len(cells)]
     if len(before) == _ALIKE and all(_is_start_of(cells[-1], each) for each in before):

@@ -168,7 +168,7 @@ def disconnected(cause: str) -> SourceError:
 
 
 class _Stream(tweepy.StreamingClient):
-    """Left alone, tweepy reconnects at once and for ever. An exception in a callback is the way out of its loop."""
+    """tweepy's stream, made to raise from its callbacks when it fails. Left alone, it reconnects for ever."""
 
     ending: Exception
 

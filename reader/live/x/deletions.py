@@ -36,7 +36,7 @@ _EVENTS = msgspec.json.Decoder(ComplianceEvent)
 
 
 class XDeletions:
-    """Uses a batch compliance job, which costs no reads. An app that may not make one looks posts up in turn."""
+    """Finds deleted posts by a compliance job, which costs no reads, or by lookups if the app may not make one."""
 
     def __init__(self, settings: XSettings, budget: ReadBudget, context: SourceContext) -> None:
         self._settings, self._budget, self._context = settings, budget, context
