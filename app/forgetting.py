@@ -82,7 +82,9 @@ def forget_everywhere(
 def _erase_letters(settings: Settings, url: str, is_meant: Callable[[Post], bool]) -> int:
     from ..reader.activemq import dead_letters  # As it is imported, stomp.py asks DNS for this machine's name.
 
-    return dead_letters.erase(replace(settings.broker or Broker(), url=url), is_meant)
+    broker = settings.broker or Broker()
+    # Today's password must not go to a broker that was used before.
+    return dead_letters.erase(broker if url == broker.url else replace(broker, url=url, user=None), is_meant)
 
 
 def _erase_from_copy(settings: Settings, url: str, removals: Sequence[Removal]) -> None:

@@ -1,3 +1,4 @@
+import socket
 from contextlib import closing
 
 import pytest
@@ -7,10 +8,12 @@ from roadpulse.app.screen import Screen
 from roadpulse.app.settings import Settings
 from roadpulse.model.errors import RoadpulseError
 from roadpulse.model.posts import Post, tick
+from roadpulse.pipeline.pool import in_thread
 from roadpulse.reader.formats.changes import post_deletion
 from roadpulse.reader.live.recorder import Recorder
 from roadpulse.store import forgetting
 from roadpulse.store.database import Store
+from roadpulse.transport.broker.settings import PASSWORD, Broker
 from tests.recorded import at
 
 NOON = at(2025, 3, 4, 12)
@@ -70,3 +73,21 @@ def test_a_recording_is_erased_only_once_the_store_has_agreed_and_holds_more_pos
             forget_everywhere(settings, store, refuse, None, "ann")
         outcome = forget_everywhere(settings, store, forget_as_one_more_comes, None, "ann")
     assert outcome.erased == [f"Lines erased in {recorder.path}: 2."]
+
+
+def test_an_earlier_broker_is_not_given_the_password_of_todays(tmp_path, monkeypatch):
+    def login_heard_by(listener):
+        with listener, listener.accept()[0] as client:
+            login = client.recv(10_000)
+            client.sendall(b"ERROR\nmessage:User name or password is invalid\n\n\0")
+            return login
+
+    monkeypatch.setenv(PASSWORD, "new-secret")
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+    earlier, today = (f"stomp://127.0.0.1:{each.getsockname()[1]}" for each in listeners)
+    logins = [in_thread(login_heard_by, each) for each in listeners]
+    settings = Settings(store=tmp_path / "desk.db", broker=Broker(today, user="desk"))
+    note_whereabouts(settings, earlier)
+    with closing(Store(settings.store)) as store:
+        forget_everywhere(settings, store, lambda: 0, None, "ann")
+    assert [b"new-secret" in login.result(60) for login in logins] == [False, True]
