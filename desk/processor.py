@@ -28,6 +28,7 @@ from .intake.clock import Delays, IdleClock, Timing, has_run_ahead
 from .intake.order import ReorderBuffer
 from .recovery import Checkpoints, Moment
 from .rules import DEFAULT_RULES, Rules, rulebook
+from .rules.engine import LIVE_SECONDS
 
 T = TypeVar("T")
 
@@ -180,6 +181,8 @@ class Processor:
 
     def _load(self) -> None:
         self._ahead_of_store, self._loaded = True, time.monotonic()
+        if self._timing.live and self.rules.text != DEFAULT_RULES:  # A replay's alerts must not depend on its speed.
+            self.rules.max_seconds = LIVE_SECONDS
         self._deleted: set[str] = set()  # The ids of deleted posts that the rules may still remember.
         with self._store.read() as db:
             self.progress, self._is_reviewed = state.progress(db), rulebook.is_reviewed(db, self.rules)
@@ -237,7 +240,7 @@ class Processor:
     def _set_back(self) -> None:
         self._ahead_of_store, self._idle = True, IdleClock()
         with self._store.write() as db:
-            recovery.set_back(db, self.rules, now_ms() + self._timing.lateness)
+            recovery.set_back(db, self.rules, now_ms(), self._timing.lateness)
         self.reload()
         self._tell(self.state())
 

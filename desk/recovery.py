@@ -12,7 +12,7 @@ from ..model.alerts import Alert
 from ..model.errors import RoadpulseError, UnavailableError
 from ..model.incidents import TrackedIncident
 from ..model.times import from_ms
-from ..store import incidents, log, state
+from ..store import blocks, incidents, log, posts, state
 from ..store.database import Store
 from ..store.incidents import IncidentFilter
 from ..store.log import Position
@@ -31,6 +31,7 @@ Moment = Literal["busy", "idle", "closing"]
 
 _CHECKPOINT_AFTER: dict[Moment, int] = {"busy": 8000, "idle": 1000, "closing": 1}  # Log entries.
 _BATCH = 1000
+_MOST_CLOCK_ERROR = 86_400_000  # Posts from further ahead may be days old by now.
 _MOST_FOR_THE_PAST = 5_000  # So that a slider can be dragged through a flood.
 
 
@@ -86,18 +87,19 @@ def catch_up(db: Db, rules: Rules) -> Position:
     return start
 
 
-def set_back(db: Db, rules: Rules, now: int) -> None:
-    """Turn the clock back to the last post that is not dated after `now`. What had run ahead counts as late."""
-    progress = state.progress(db)
-    if progress.post_clock > now:
-        logging.getLogger(__name__).warning(
-            "This store has posts dated up to %s, which the rules now leave out. If that is not in the future, "
-            "check this machine's clock.",
-            f"{from_ms(progress.post_clock):%Y-%m-%d %H:%M} UTC",
-        )
-        (progress.post_clock,) = db.execute(
-            "SELECT coalesce(max(time), 0) FROM posts WHERE time <= ?", (now,)
-        ).fetchone()
+def set_back(db: Db, rules: Rules, now: int, lateness: int) -> None:
+    """Turn the clock back to the last post that is not dated in the future. What had run ahead counts as late."""
+    progress, future = state.progress(db), now + lateness
+    if progress.post_clock > future:
+        _redate_own_posts(db, now)
+        query = "SELECT coalesce(max(time) FILTER (WHERE time <= ?), 0), coalesce(max(time), 0) FROM posts"
+        progress.post_clock, latest = db.execute(query, (future,)).fetchone()
+        if latest > future:
+            logging.getLogger(__name__).warning(
+                "This store has posts dated up to %s, which the rules now leave out. If that is not in the future, "
+                "check this machine's clock.",
+                f"{from_ms(latest):%Y-%m-%d %H:%M} UTC",
+            )
     progress.clock = progress.post_clock
     state.save(db, "progress", progress)
     state.drop_checkpoints(db)
@@ -126,6 +128,15 @@ class PastMap:
             view, were_open = MapView(), revision.open_at(db, rules.trust, time)
             view.update(were_open, rules.board, rules.board.conditions)
             return were_open, view.conditions
+
+
+def _redate_own_posts(db: Db, now: int) -> None:
+    """Give the present time to the posts that this machine dated while its clock was fast, and to their alerts."""
+    ahead = "time > ?1 AND time <= ?1 + ?2"
+    query = f"UPDATE posts SET time = ?1 WHERE {ahead} AND {posts.DATED_HERE} RETURNING key"
+    if keys := [key for (key,) in db.execute(query, (now, _MOST_CLOCK_ERROR))]:
+        blocks.outdate(db, keys)
+        db.execute(f"UPDATE alerts SET time = ?1 WHERE {ahead}", (now, _MOST_CLOCK_ERROR))
 
 
 def _restore(db: Db, rules: Rules) -> Position | None:

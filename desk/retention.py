@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 
 from ..model.times import from_ms
-from ..store import erasure, state
+from ..store import erasure, posts, state
 from ..store.database import Store
 from ..store.sql import Db
 
@@ -24,8 +24,7 @@ def believed_time(db: Db, wall: int, elapsed: int) -> int:
     """
     last = state.load(db, state.BELIEVED_TIME, int) or wall
     latest = "SELECT created, source FROM posts ORDER BY key DESC LIMIT 1000"
-    # Only a platform dates its posts by a clock of its own.
-    query = f"SELECT count(*) FROM ({latest}) WHERE source NOT IN ('staff', 'form') AND abs(created - ?) < {_DAY}"
+    query = f"SELECT count(*) FROM ({latest}) WHERE NOT {posts.DATED_HERE} AND abs(created - ?) < {_DAY}"
     is_credible = wall - last <= _BELIEVED_JUMP or db.execute(query, (wall,)).fetchone()[0] >= _WITNESSES
     state.save(db, state.BELIEVED_TIME, believed := wall if is_credible else min(wall, last + elapsed))
     return believed

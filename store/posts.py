@@ -19,6 +19,9 @@ SHOWN = f"NOT dismissed AND {NOT_MUTED}"
 COUNTED = f"kind != 'other' AND NOT late AND {SHOWN}"
 """The test for a post that the desk acts on."""
 
+DATED_HERE = "source IN ('staff', 'form')"
+"""The test for a post that has its time from this machine's clock, and not from a platform's."""
+
 _UNEDITED = ("key", "time", "entered", "late", "created_at")
 _STEP = 24  # As in the index posts_by_fingerprint.
 _COLUMNS = """key kind account relay fingerprint created time entered late id created_at author text original_id source

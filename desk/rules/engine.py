@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from math import isfinite
+from time import thread_time
 from typing import Any
 
 from msgspec import DecodeError, Struct, msgpack
@@ -27,6 +28,9 @@ from .expansion import DEFAULT_RULES, Expansion
 
 LIMITS = Limits(max_rows=10_000, max_work=1_000_000, max_state_bytes=100_000_000)
 """What users' rules may make and look through for one event, and may remember."""
+
+LIVE_SECONDS = 10
+"""How long users' rules may hold up a live desk over one batch, which is some thousands of events."""
 
 _MOST_ALERTS = 2000, 20  # In one step: this many, and that many more for each event.
 _LEAST_LOOKBACK = 3 * 3_600_000
@@ -62,6 +66,8 @@ class Rules:
         self.trust = trust or Trust()
         self.language = language or built_in()
         self.safe_mode = safe_mode
+        self.max_seconds: float | None = None
+        """How much of the processor's time one call of `feed` may take."""
         self.tracker = Tracker(self.trust)
         self.board = Board()
         self._app = app = self.expansion.compile(limits=None if text == DEFAULT_RULES else LIMITS)  # Ours are bounded.
@@ -84,7 +90,13 @@ class Rules:
 
     def feed(self, entries: Iterable[Entry]) -> None:
         """Send posts and events to the streams that these rules define."""
+        started = thread_time()
         for entry in entries:
+            if self.max_seconds is not None and thread_time() - started >= self.max_seconds:
+                raise LimitError(
+                    f"The rules held up all alerts for over {self.max_seconds:g} seconds. Give their joins' windows a "
+                    "length."
+                )
             if not isinstance(entry, EventRecord):
                 self._feed_post(entry)
             elif stream := self.inputs.get(entry.stream):

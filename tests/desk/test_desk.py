@@ -152,6 +152,17 @@ def test_a_replayed_post_from_2099_does_not_silence_later_live_runs(desk_on, tmp
     assert echoed(heard) == ["The jam at Borella has cleared."]
 
 
+@pytest.mark.parametrize("source", ["staff", "form"])
+def test_what_was_entered_while_the_clock_was_fast_stands_once_it_is_put_right(desk_on, source):
+    now = (time.time() - MORNING.timestamp()) / 60
+    with desk_on(anonymous_confirms=True) as heard:
+        heard.send(*stamped([said(now + 20, "a", place="Borella", incident="accident", source=source)]))
+    with desk_on(live=True, anonymous_confirms=True) as heard:
+        (incident,), (alert,) = heard.incidents, heard.desk.now().alerts
+        assert not alert.withdrawn
+        assert max(to_ms(alert.time), to_ms(incident.started), heard.desk.progress.clock) <= time.time() * 1000
+
+
 def test_live_a_gap_is_skipped_and_what_comes_later_is_still_stored(desk_on):
     first, second, third = stamped([said(minute, "a", "heavy", id=str(minute)) for minute in range(3)])
     with desk_on(rules=ECHO, live=True, gap_seconds=0.1) as heard:

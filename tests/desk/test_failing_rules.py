@@ -28,6 +28,19 @@ def send(heard, *cars):
     return [(alert.message, alert.fields["cars"]) for alert in heard.alerts]
 
 
+def test_live_rules_that_hold_up_the_desk_are_stopped_and_a_replays_are_not(desk_on):
+    slow = "@app:defaults(jam_people = 3)"
+    with desk_on("replay.db", rules=slow) as heard:
+        assert heard.desk.rules.max_seconds is None
+    with desk_on(live=True) as heard:
+        heard.desk.apply_rules(slow)
+        assert heard.desk.rules.max_seconds == 10
+        heard.desk.rules.max_seconds = 0
+        heard.play(said(0, "a", "heavy", "Borella"), said(1, "b", "heavy", "Borella"))
+        assert ([alert.rule for alert in heard.alerts], heard.desk.rules.max_seconds) == (["jam"], None)
+        assert "held up all alerts" in str(heard.desk.health)
+
+
 def test_an_event_that_the_rules_fail_on_costs_no_other_its_alert_even_after_a_restart(desk_on, tmp_path):
     with desk_on(rules=ENDLESS_AT_13) as heard:
         assert send(heard, 1, 13, 2, 13, 3) == [("1", 1), ("2", 13), ("3", 2), ("4", 13), ("5", 3)]
