@@ -170,8 +170,9 @@ def facets(db: Db, wanted: IncidentFilter) -> dict[str, list[Count]]:
 
 
 def of_posts(db: Db, keys: Iterable[int]) -> list[str]:
-    """Return the ids of the incidents that these posts are about."""
-    return [name for (name,) in select(db, "incident", f"FROM sightings WHERE post IN {EACH}", listed(keys))]
+    """Return the ids of the incidents that these posts are about. Dismissed and muted posts do not count."""
+    shown = f"SELECT key FROM posts WHERE key IN {EACH} AND {posts.SHOWN}"
+    return [name for (name,) in select(db, "incident", f"FROM sightings WHERE post IN ({shown})", listed(keys))]
 
 
 def ids(db: Db, wanted: IncidentFilter) -> list[str]:

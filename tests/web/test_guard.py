@@ -149,7 +149,8 @@ def test_a_visitor_cannot_learn_who_is_muted(desk):
 
 
 def test_a_visitor_cannot_read_a_dismissed_report(desk):
-    tell(desk, *jam(0, "Borella", id="hers"))
+    hers, his = jam(0, "Borella", id="hers")
+    tell(desk, hers, his)
     with served(desk, web={"public": True}, token=TOKEN) as site:
         operator = {
             "additional_headers": {"Cookie": site.http.post("/page/session", headers=BEARER).headers["set-cookie"]}
@@ -162,6 +163,8 @@ def test_a_visitor_cannot_read_a_dismissed_report(desk):
         with site.socket(**operator) as operators, site.socket() as visitors:
             assert "amal" in operators.recv(60) and "amal" not in visitors.recv(60)
         assert "amal" in site.http.get("/page/posts?id=hers", headers=BEARER).text
+        found = [site.http.get("/api/incidents", params={"q": cas.text}).json()["total"] for cas in (hers, his)]
+        assert found == [0, 1]
         for path in ("/api/moment", "/api/reports?id=hers", "/api/place?name=Borella", "/page/posts?id=hers"):
             assert "amal" not in site.http.get(path).raise_for_status().text, path
 
