@@ -11,14 +11,13 @@ from ..model.annotated import LEVEL_NAMES, LEVEL_NUMBERS, Spot, spot_id
 from ..pipeline.annotations import Congestion, Direction, Location, Place, UnknownPlace, Verdict
 from ..pipeline.cas import Cas
 from .region import Region
-from .region.atlas import Atlas, MapSpot, readable
+from .region.atlas import PIN_RADIUS_M, Atlas, MapSpot, readable
 from .region.geocoding.resolve import Placement, resolve
 from .region.spots import roads_of
 
 _VAGUE_M = 3_000
 _MOST_PLACES = 40
 _EXACT_M = 200  # A post's own point must be this precise to place it, and this near a road to be on it.
-_PIN_M = 150
 _NEAR_M = 10_000
 _MARK = re.compile(r"(?:Exit|km|mile) \d")
 
@@ -77,22 +76,26 @@ def spot_at(region: Region, lat: float, lon: float) -> Spot | None:
 
 
 def _pin(atlas: Atlas, geotag: MapSpot, found: list[Placement], *, is_unnamed: bool) -> None:
-    """Let an exact point place a post that names no place, or only the whole road that the point is on."""
+    """Move a post to its own exact point, if it names no place, or only the whole road that the point is on."""
     if not found and is_unnamed and (spot := _named_point(atlas, geotag.centre)):
         found.append(Placement(spot, 0, 0, None))
     for each in found:
         road = each.spot
         is_whole_road = road.kind == "road" and not road.line and road.feature >= 0 and atlas.has_shape(road.feature)
         if is_whole_road and atlas.distance(road, geotag.centre) <= _EXACT_M + atlas.error_m:
-            each.spot = MapSpot(road.name, "landmark", geotag.centre, _PIN_M, road.rank, road=road.feature, is_pin=True)
+            each.spot = _pin_on(road, geotag.centre)
+
+
+def _pin_on(road: MapSpot, point: complex) -> MapSpot:
+    return MapSpot(road.name, "landmark", point, PIN_RADIUS_M, road.rank, road=road.feature, is_pin=True)
 
 
 def _named_point(atlas: Atlas, point: complex) -> MapSpot | None:
     nearby = atlas.around(point, _EXACT_M + atlas.error_m)
     if road := next((spot for _, spot in nearby if atlas.has_shape(spot.feature)), None):
-        return MapSpot(road.name, "landmark", point, _PIN_M, road.rank, road=road.feature, is_pin=True)
+        return _pin_on(road, point)
     for _, spot in nearby or atlas.around(point, _NEAR_M):
-        return MapSpot(spot.name, "landmark", point, _PIN_M, spot.rank, is_pin=True)
+        return MapSpot(spot.name, "landmark", point, PIN_RADIUS_M, spot.rank, is_pin=True)
     return None
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from ..annotators.region import Region
 from ..annotators.region.atlas import MapSpot, readable
+from ..annotators.region.suggestions import suggest
 from ..model.errors import RoadpulseError
 from ..model.watches import DAYS, Day, Line, PlaceCircle, Shape, Watch, parse_hours, watch_id
 from .shapes import lines_of, simplified
@@ -98,7 +99,7 @@ def _touches(region: Region, shapes: Sequence[Shape]) -> bool:
 
 def _find(region: Region, text: str, *, is_road: bool) -> list[MapSpot]:
     """Return the features that go by exactly this name, or else the one that a post would mean by it."""
-    like = [spot for spot in region.gazetteer.search(text, 20) if spot.kind == "road" or not is_road]
+    like = [spot for spot in suggest(region.gazetteer, text, 20) if spot.kind == "road" or not is_road]
     if same := [spot for spot in like if readable(spot.name).casefold() == text.strip().casefold()]:
         return same
     matches, is_partial = region.gazetteer.look_up(text)

@@ -1,4 +1,4 @@
-"""Who is signed in. Each sign-in has a cookie of its own, which lasts until its sign-out, also over restarts."""
+"""Sign-in sessions. Each has a cookie of its own, and survives restarts."""
 
 import asyncio
 import hmac
@@ -14,9 +14,9 @@ SECONDS = 30 * 86_400
 
 
 class Sessions:
-    """The store holds only a hash of each cookie with the token, so a new token signs everyone out.
+    """Starts, checks and ends sessions. Use it on the server's event loop.
 
-    Use it on the server's event loop.
+    The store holds only a hash of each cookie with the token, so a new token signs everyone out.
     """
 
     def __init__(self, store: Store, token: bytes) -> None:

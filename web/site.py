@@ -1,4 +1,4 @@
-"""All that the dashboard and the API show and act on."""
+"""The parts and settings that are passed to every endpoint."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What the pages ask for as they edit a watch, filter the map by one, or tell whether its way is clear."""
+"""The endpoints with which the pages edit a watch, filter the map by one, and show "Is my way clear?"."""
 
 from typing import Annotated
 
@@ -14,6 +14,7 @@ from ..model.errors import MalformedError
 from ..store import incidents, watches
 from ..store.incidents import IncidentFilter
 from ..store.scope import GeoScope
+from .api.routes import json_response
 from .api.watches import NewWatch, require_key
 from .site import Site
 
@@ -26,18 +27,18 @@ class _Question(Struct):
 
 def add_to(app: FastAPI, site: Site) -> None:
     async def read_file(request: Request) -> Response:
-        return _json(await run_in_threadpool(shapes.read_shapes, await request.body()))
+        return json_response(await run_in_threadpool(shapes.read_shapes, await request.body()))
 
     @app.get("/page/way-words", include_in_schema=False)
     async def way_words() -> Response:
         """Return what the page "Is my way clear?" says, in the desk's language."""
         tables = site.desk.rules.language.tables
-        return _json(tables["way"] | {name: tables["formats"][name] for name in ("code", "short_weekdays")})
+        return json_response(tables["way"] | {name: tables["formats"][name] for name in ("code", "short_weekdays")})
 
     @app.post("/page/outline", include_in_schema=False)
     def outline(given: NewWatch) -> Response:
         """Return a watch as it would be saved."""
-        return _json(given.to_watch(site))
+        return json_response(given.to_watch(site))
 
     @app.post("/page/covered", include_in_schema=False)
     async def covered(request: Request) -> Response:
@@ -46,7 +47,7 @@ def add_to(app: FastAPI, site: Site) -> None:
             question = msgspec.json.decode(await request.body(), type=_Question)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise MalformedError(f"The request cannot be read: {error}.") from None
-        return _json(await run_in_threadpool(answer, request, question))
+        return json_response(await run_in_threadpool(answer, request, question))
 
     def answer(request: Request, question: _Question) -> dict[str, list[bool]]:
         require_key(site, request, question.watch)
@@ -59,7 +60,3 @@ def add_to(app: FastAPI, site: Site) -> None:
         }
 
     app.router.routes.append(Route("/page/shapes", read_file, methods=["POST"], max_body_size=shapes.MAX_BYTES))
-
-
-def _json(value: object) -> Response:
-    return Response(msgspec.json.encode(value), media_type="application/json")

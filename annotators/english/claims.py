@@ -1,4 +1,4 @@
-"""Reads a post's terms as sentences: what they state about congestion and its causes, ask, deny or only announce."""
+"""Finds a post's claims about congestion and its causes, and whether each is stated, asked, denied or planned."""
 
 from bisect import bisect
 from collections.abc import Sequence
@@ -250,7 +250,7 @@ def _is_planned(tokens: Tokens, claims: Claims) -> bool:
     expected = {bisect(breaks, term.start) for term in claims.terms if term.kind == "expecting"}
     present = {bisect(breaks, term.start) for term in claims.terms if term.kind == "now"}
     announced = clear = False
-    for claim in sorted(claims.levels + claims.causes, key=lambda claim: claim.start):
+    for claim in sorted(claims.levels + claims.causes, key=_START):
         clause = bisect(breaks, claim.start)
         if claim.mood != "stated":
             continue

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -179,7 +179,8 @@ def post_features(batch: Sequence[Cas]) -> PostFeatures:
     aside_lengths = np.add.reduceat(aside, bounds[:-1], dtype=np.intp)
     hidden = named & ~np.isin(kind, _TELLING)
 
-    rows = np.array([_summarise(cas.scratch["tokens"], cas.scratch["claims"]) for cas in batch], np.uint32)
+    summaries = (_summarise(cas.scratch["tokens"], cas.scratch["claims"]) for cas in batch)
+    rows = np.fromiter(chain.from_iterable(summaries), np.uint32).reshape(len(batch), -1)
     flags = _counts(_FLAG_CODES, kind * ~hidden, lengths).clip(0, 1)
     hints = _counts(_HINT_CODES, table["sense"] * ~named, lengths).clip(0, 2)
     summary: Columns = dict(zip((*_Summary._fields, *_FLAGS, *_HINTS), (*rows.T, *flags, *hints), strict=True))

@@ -75,7 +75,7 @@ class NameFinder(Step):
 def name_features(posts: Sequence[Tokens], matches: Sequence[Matches]) -> tuple[Features, NDArray[np.intp]]:
     """Return the features of every token, and where each post starts."""
     table, bounds = columns(posts)
-    known = [OUTSIDE] * int(bounds[-1])
+    known = bytearray(int(bounds[-1]))  # All OUTSIDE.
     for offset, found in zip(bounds.tolist(), matches, strict=False):
         for start, end, _ in found:
             known[offset + start : offset + end] = span_tags(end - start)
@@ -188,7 +188,7 @@ def role_features(posts: Sequence[Tokens], names: Sequence[Sequence[Span]]) -> F
 
 
 def _share_worst(places: list[Place], cues: list[Congestion], claims: Claims) -> None:
-    """Give the places a worst level that none of them took: "Traffic at Fort. Total standstill".
+    """Give the places the post's worst level, if none has it yet, as in "Traffic at Fort. Total standstill".
 
     A place that is set against it keeps its own: "Jams all over, but Park Road is fine".
     """

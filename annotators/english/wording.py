@@ -1,4 +1,4 @@
-"""The level that one term states among its neighbours: "not much traffic", "the jam is terrible", "Fort is fine"."""
+"""Reads the level that a term states in context: "not much traffic", "the jam is terrible", "Fort is fine"."""
 
 from .tokens import Term
 

@@ -1,17 +1,16 @@
 """How well lines of `annotate` agree with labels."""
 
-import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
 from ...model.annotated import LEVELS, AnnotatedPost, Spot
+from ..region.atlas import Plane
 from .examples import Example, TruePoint
 
 Pair = tuple[Example, AnnotatedPost]
 
 _BANDS: dict[str | None, str] = dict(zip(LEVELS, ("low", "low", "mid", "high", "high"), strict=True))
-_METRES_A_DEGREE = 111_195
 
 
 def scores(pairs: Sequence[Pair], *, located: bool) -> dict[str, float]:
@@ -66,8 +65,7 @@ def _roles(post: Example | AnnotatedPost) -> dict[str, str]:
 
 
 def _is_near(point: TruePoint, spot: Spot) -> bool:
-    east = (point.lon - spot.lon) * math.cos(math.radians(point.lat))
-    return _METRES_A_DEGREE * math.hypot(point.lat - spot.lat, east) <= point.within_m
+    return abs(Plane(point.lat, point.lon).point(spot.lat, spot.lon)) <= point.within_m
 
 
 def _f1(answers: Iterable[tuple[set[Any], set[Any]]]) -> float:

@@ -72,7 +72,7 @@ def _likeliest(chances: Chances, question: str) -> Any:
 
 
 def _likeliest_level(chances: NDArray[np.float32]) -> Level | None:
-    """A level or none is settled first, then its band, then the step within that."""
+    """Choose the level in three steps: whether there is one, then its band, then the level within that band."""
     if chances[0] > _NO_LEVEL:
         return None
     band = np.bincount(_BANDS, chances[1:]).argmax()

@@ -68,9 +68,8 @@ class LanguageClassifier:
     def _is_plainly_english(self, text: str) -> bool:
         """Return whether over a third of the words are English and none is foreign. It spares most posts the rest."""
         words = text[:_MAX_CHARACTERS].lower().split()
-        return 3 * len(self._english_words.intersection(words)) > len(words) + 2 and self._foreign_words.isdisjoint(
-            words
-        )
+        english = self._english_words.intersection(words)
+        return 3 * len(english) > len(words) + 2 and self._foreign_words.isdisjoint(words)
 
     def _classify(self, texts: Sequence[str]) -> list[PostLanguage]:
         posts = [["", *words_of(text)] for text in texts]  # The empty word has row 0, as unknown words do.

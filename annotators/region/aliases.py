@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from ...pipeline.errors import InputError
 from . import names, streets
-from .atlas import Atlas, MapSpot, readable
+from .atlas import PIN_RADIUS_M, Atlas, MapSpot, readable
 from .file import WELL_KNOWN, write_whole
 from .gazetteer import Gazetteer
 from .index import NameIndex
+from .suggestions import suggest
 
 _LONGEST = 200
-_PIN_RADIUS_M = 150
 _LONG_DRIVE_M = 500_000
 _FEWEST_ROADS_OF_A_WORD = 3
 _COORDINATES = re.compile(r"\(?([-+]?\d+(?:\.\d+)?)\s*(?:,\s*|\s)([-+]?\d+(?:\.\d+)?)\)?")
@@ -32,7 +32,7 @@ class TaughtName(Struct, frozen=True):
 
     @property
     def keys(self) -> list[str]:
-        """The alias's key, and the same without its article, since a place is seldom marked with that."""
+        """The alias's key, and its key without a leading "the", which the tagger usually leaves out of a place."""
         words = names.words(self.alias)
         return ["".join(form) for form in ((words, words[1:]) if words[0] == "the" and words[1:] else (words,))]
 
@@ -126,7 +126,7 @@ class AliasTable:
         key = names.key(name)
         spots = self.spots.get(key) or [*map(self._atlas.spot, self._index.exact(key))]
         if not spots:
-            hint = "".join(f' Did you mean "{readable(spot.name)}"?' for spot in self.gazetteer().search(name, 1))
+            hint = "".join(f' Did you mean "{readable(spot.name)}"?' for spot in suggest(self.gazetteer(), name, 1))
             raise InputError(f'The region has no place called "{name}".{hint}')
         return [spot for spot in spots if spot.name == name] or spots
 
@@ -136,4 +136,4 @@ class AliasTable:
         centre = self._atlas.plane.point(taught.lat, taught.lon)
         if abs(centre) > _LONG_DRIVE_M and self._atlas.gap(centre) > _LONG_DRIVE_M:
             raise InputError("That is far from the region. Give the latitude first, then the longitude.")
-        return [MapSpot(taught.alias, "landmark", centre, _PIN_RADIUS_M, WELL_KNOWN)]
+        return [MapSpot(taught.alias, "landmark", centre, PIN_RADIUS_M, WELL_KNOWN)]

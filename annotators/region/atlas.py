@@ -20,7 +20,8 @@ from .file import KINDS, WELL_KNOWN, Kind, MultiMap, RegionFile
 Points = NDArray[np.complex64]
 
 MOST_SHAPE_POINTS = 24
-_METRES_PER_DEGREE = 111_195
+PIN_RADIUS_M = 150  # Of a spot that is given as a point.
+METRES_PER_DEGREE = 111_195
 _APART = re.compile(r" \((?:\d+\)|(?:[^()]*, )?near .*)$")
 _NUMBER_APART = re.compile(r" \(\d+\)")
 _NEIGHBOUR = re.compile(r"([^(]+) \((?:([^()]*), )?near (.*)\)")
@@ -32,14 +33,14 @@ class Plane:
 
     def __init__(self, lat: float, lon: float) -> None:
         self.lat, self.lon = lat, lon
-        self.east = _METRES_PER_DEGREE * math.cos(math.radians(lat))
+        self.east = METRES_PER_DEGREE * math.cos(math.radians(lat))
 
     def point(self, lat: float, lon: float) -> complex:
-        return complex((lon - self.lon) * self.east, (lat - self.lat) * _METRES_PER_DEGREE)
+        return complex((lon - self.lon) * self.east, (lat - self.lat) * METRES_PER_DEGREE)
 
     def lon_lat(self, point: complex) -> tuple[float, float]:
         # Rounding to a whole number is three times as quick as rounding to five decimals.
-        lon, lat = self.lon + point.real / self.east, self.lat + point.imag / _METRES_PER_DEGREE
+        lon, lat = self.lon + point.real / self.east, self.lat + point.imag / METRES_PER_DEGREE
         return round(lon * 1e5) / 1e5, round(lat * 1e5) / 1e5
 
     def shape(self, line: Sequence[complex]) -> tuple[tuple[float, float], ...]:
@@ -73,6 +74,8 @@ class MapSpot(Struct, frozen=True, gc=False):
 
 
 class Atlas:
+    """Answers questions about a region's geometry."""
+
     def __init__(self, stored: RegionFile) -> None:
         features, crossings = stored.features, stored.crossings
         self.plane = Plane(*stored.origin)
@@ -148,7 +151,7 @@ class Atlas:
         return MultiMap.of(pairs.ravel(), pairs[:, ::-1].ravel())
 
     def corner_name(self, road: int, street: int) -> str:
-        """Name a crossing. The street loses what tells it from its namesakes, since the road now does that."""
+        """Name a crossing "A at B". B loses a suffix such as "(near X)", since A now tells it from its namesakes."""
         return f"{self.names[road]} at {_APART.sub('', self.names[street])}"
 
     def crossing(self, one: int, other: int) -> MapSpot | None:

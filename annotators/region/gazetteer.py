@@ -1,6 +1,5 @@
 """Looks the words of one place up among a region's names and its user's aliases."""
 
-import heapq
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from . import names, streets
-from .atlas import Atlas, MapSpot, readable
+from .atlas import Atlas, MapSpot
 from .file import KINDS, WELL_KNOWN, Kind
 from .index import NameIndex
 from .spots import stretch
@@ -27,7 +26,6 @@ SMALLEST_GRID = 3
 _MOST_NUMBERED = 300
 _MOST_WORDS = 12
 _LONGEST_NAME = 8
-_MOST_SEARCHED = 5_000
 _SHORTEST_CLIPPED = 7
 _SURROUNDINGS_M = 400
 _GLUED = re.compile(r"(?<=[a-zà-ÿ]{2})(?=[A-Z]|(?:rd|mw|ave|junction)$)|(?<=^[A-Z][a-z])(?=[A-Z])")
@@ -42,7 +40,7 @@ _NOISE = names.GENERIC | names.FILLERS | streets.PARTS | {"f", "o"}
 
 
 class NameMatch(Struct, frozen=True, gc=False):
-    """What some words name outright, and how to look for what they may be short for."""
+    """The result of looking up one name: its exact matches, and the keys by which to find looser ones."""
 
     spots: Sequence[MapSpot] = ()  # The best known first, and only a few of very many.
     features: Sequence[int] = ()  # All of them. It is empty for an alias.
@@ -52,7 +50,7 @@ class NameMatch(Struct, frozen=True, gc=False):
 
 
 class Gazetteer:
-    """A region's names and aliases at one moment. It never changes, so it needs no lock and remembers its answers."""
+    """Looks names up in a region's index and aliases. It never changes, so it caches its answers with no lock."""
 
     def __init__(
         self, atlas: Atlas, index: NameIndex, aliases: Mapping[str, Sequence[MapSpot]], words: Mapping[str, str]
@@ -215,7 +213,10 @@ class Gazetteer:
         return matches, len(matches) < len(pieces) or not matches
 
     def _find_known_start(self, words: tuple[str, ...], is_all: bool) -> tuple[int, NameMatch | None]:
-        """Find the longest name or short form that the words start with, and its length. All of a place is no name."""
+        """Return the length and the match of the longest name or short form that the words start with.
+
+        `is_all` says that they are the whole place, which has already been looked up as one name.
+        """
         may_be_road = self._may_name_a_road(words)
         for end in range(min(len(words), _LONGEST_NAME), 0, -1):
             piece = words[:end]
@@ -232,7 +233,7 @@ class Gazetteer:
         return 1, None
 
     def _find_misspelled_start(self, words: tuple[str, ...], is_all: bool) -> tuple[int, NameMatch | None]:
-        """The same for a name of one or two words that is misspelled."""
+        """Return the length and the match of a misspelled name of one or two words that the words start with."""
         ends = [end + (end < len(words) and words[end] in names.ROAD_WORDS) for end in (2, 1) if end <= len(words)]
         for end in dict.fromkeys(ends):
             if not (is_all and end == len(words)) and (features := self.index.misspelled(words[:end])):
@@ -271,9 +272,8 @@ class Gazetteer:
     def may_be_street(self, text: str) -> bool:
         """Tell whether some road has the core of these words."""
         words = [self.words.get(word, word) for word in names.words(text)]
-        return bool(self._may_name_a_road(words) and self.index.streets([streets.parse(words).key])) or self.is_street(
-            text
-        )
+        has_core = self._may_name_a_road(words) and self.index.streets([streets.parse(words).key])
+        return bool(has_core) or self.is_street(text)
 
     def _numbered(self, types: frozenset[str]) -> dict[int, list[int]]:
         """Return the roads of these types that go by a number, by their number."""
@@ -296,7 +296,7 @@ class Gazetteer:
         return next((label for label in labels if self.index.exact(names.key(label))), None)
 
     def _short_for(self, key: str, street: StreetName | None, *, is_known: bool) -> list[int]:
-        """Return the features that a match may be a part of the name of, or whose type it may have left out."""
+        """Return the features that a name may be short for, with words or the street type left out."""
         features = set(self.index.streets([street.key]) if street else ())
         if street and street.types and not is_known:
             features.update(self._similar_roads(street))
@@ -320,7 +320,7 @@ class Gazetteer:
         return [sides[at] for _, _, at in alike if street.resembles(self.atlas.street_names(sides[at])[0])]
 
     def begun_by(self, street: StreetName) -> set[int]:
-        """Return the features whose names start with a long word that people cut them down to."""
+        """Return the features whose names start with the street's core, if that is long enough to be telling."""
         key = "".join(street.core)
         return self.index.starting_with(key, MOST_CANDIDATES) if len(key) >= _SHORTEST_CLIPPED else set()
 
@@ -331,44 +331,6 @@ class Gazetteer:
         known = [spot for spot in map(self.atlas.spot, features) if spot.kind == "landmark" and spot.rank <= WELL_KNOWN]
         called = [spot for spot in known if names.without(names.FACILITY_WORDS, names.words(spot.name)) == words]
         return replace(called[0], radius=called[0].radius + _SURROUNDINGS_M) if len(called) == 1 else None
-
-    def search(self, text: str, limit: int) -> list[MapSpot]:
-        """Return what someone who has typed this much may mean. Names that start with the typed letters come first."""
-        words, index = names.words(text), self.index
-        if not words:
-            return []
-        key, typed, street = "".join(words), _letters(text), streets.parse(words)
-        core = "".join(street.core)
-
-        def starting_with(letters: str) -> list[int]:
-            return heapq.nsmallest(10 * limit, index.starting_with(letters, _MOST_SEARCHED))
-
-        # "Gall Rd" is the start of a name, and its type.
-        begun = starting_with(core) if street.types else []
-        begun = [each for each in begun if any(street.types & name.types for name in self.atlas.street_names(each))]
-        matches, _ = self.look_up(text)
-        inexact = [
-            *begun,
-            *index.streets([street.key])[:limit],
-            *index.misspelled(words),
-            *index.shortened(key)[:limit],
-        ]
-        aliased = self.aliases.get(key, ())
-        spots = [
-            *map(self.atlas.spot, [*index.exact(key)[:limit], *starting_with(key), *starting_with(typed)]),
-            *(matches[0].spots if len(matches) == 1 else ()),
-            *map(self.atlas.spot, inexact),
-        ]
-        starts = typed, core if street.types else typed
-        spots.sort(key=lambda spot: [not _letters(readable(spot.name)).startswith(start) for start in starts])
-        distinct: dict[str, MapSpot] = {}
-        for spot in [*aliased, *spots]:
-            distinct.setdefault(spot.name, spot)
-        return list(distinct.values())[:limit]
-
-
-def _letters(text: str) -> str:
-    return "".join(names.WORD.findall(names.fold(text)))
 
 
 def _forms(words: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -1,4 +1,4 @@
-"""From a name, as people write it, to the features that may bear it."""
+"""Builds and searches the index of a region's names: exact, shortened and misspelled."""
 
 import logging
 from array import array

@@ -17,6 +17,7 @@ from .aliases import AliasTable, TaughtName
 from .atlas import Atlas, readable
 from .file import KINDS, Kind, RegionFile
 from .index import NameIndex
+from .suggestions import suggest
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ class Region:
 
     def search(self, text: str, limit: int = 10) -> list[Known]:
         """Return the places that someone who has typed this much may mean, the likeliest first."""
-        spots, plane = self.gazetteer.search(text, limit), self.atlas.plane
+        spots, plane = suggest(self.gazetteer, text, limit), self.atlas.plane
         return [Known(readable(spot.name), spot.kind, *plane.lon_lat(spot.centre)[::-1]) for spot in spots]
 
     def list_aliases(self) -> list[TaughtName]:
@@ -189,7 +190,7 @@ class Region:
         return problems
 
     def _use(self, table: AliasTable) -> None:
-        """Put a table in force. What readers use is replaced, never changed, so that they take no lock."""
+        """Start using a table of aliases. The gazetteer is replaced, never changed, so look-ups need no lock."""
         forms = (names.words(each.alias) for each in table.taught.values())
         openings = {key: "" for words in forms for form in (words, words[1:]) for key in accumulate(form[:-1])}
         self._alias_kinds = openings | {key: spots[0].kind for key, spots in table.spots.items() if spots}

@@ -1,4 +1,4 @@
-"""A street's name in its parts, so that "N 2nd Ave" is "North Second Avenue", and "R. Dr. Flores" is "Rua Flores"."""
+"""Parses street names, so that "N 2nd Ave" matches "North Second Avenue", and "R. Dr. Flores" "Rua Flores"."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ _SHORTEST_BY_SOUND = 5
 
 
 class StreetName(Struct, frozen=True, gc=False):
-    """The core is what every way of writing the street has. The other parts may be left out."""
+    """A parsed street name. Every way of writing the street has the core, and may leave out the other parts."""
 
     core: tuple[str, ...]  # For a route, "#" and its number.
     types: frozenset[str] = frozenset()  # What its street word may stand for. For a route, its network.

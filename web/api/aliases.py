@@ -1,4 +1,4 @@
-"""The names that operators teach the region. The stored posts that have such a name follow."""
+"""Adding and removing aliases, which also relocates the stored posts that use them."""
 
 import re
 from typing import Annotated

@@ -6,14 +6,13 @@ from typing import Annotated, Literal
 
 from fastapi import Response
 from fastapi.responses import HTMLResponse
-from msgspec import json
 from pydantic import Field
 
 from ...model.annotated import AnnotatedPost
 from ...model.errors import RoadpulseError
 from ...model.posts import MAX_TEXT
 from ..site import Site
-from .routes import RequestBody, Routes
+from .routes import RequestBody, Routes, json_response
 
 
 class AnnotateRequest(RequestBody):
@@ -37,7 +36,7 @@ def add_to(routes: Routes, site: Site) -> None:
         post, chosen = site.annotate(given.text, given.annotators), given.fields or list(keys)
         if given.format == "html":
             return HTMLResponse(to_html(post, chosen))
-        return Response(json.encode({key: getattr(post, key) for key in chosen}), media_type="application/json")
+        return json_response({key: getattr(post, key) for key in chosen})
 
     routes.add("POST", "/annotate", "Annotate", annotate, AnnotatedPost)
 

@@ -9,6 +9,7 @@ from shapely import LineString, Point
 from shapely.ops import substring
 
 from ...annotators.region.atlas import Atlas, readable
+from ...annotators.region.geocoding.headings import HEADINGS
 from ...model.annotated import AnnotatedPost
 from ...model.incidents import TrackedIncident
 
@@ -39,7 +40,6 @@ _TYPES = {  # By a jam's level, or another incident's type.
     "closure": _CifsType("HAZARD", "HAZARD_ON_ROAD", "Closure"),
 }
 _FILL_A_STRETCH = ("jam", "closure")  # All else is at one spot, somewhere along it.
-_HEADINGS = {"eastbound": 1, "northbound": 1j, "westbound": -1, "southbound": -1j}
 _LEAST_ALONG = 0.35  # The cosine of 70°. A road that runs more across a heading than that cannot be oriented by it.
 _WITHIN_NAMES = "\u00a0\u200c\u200d"  # They do not count as printable, but Sinhala needs its joiners.
 
@@ -108,9 +108,9 @@ def _on_road(atlas: Atlas, road: str, places: Sequence[complex]) -> list[complex
 
 def _oriented(line: list[complex], direction: str | None) -> list[complex]:
     """Return a line in the order in which the traffic passes along it, or nothing if the direction does not tell."""
-    if not line or direction not in _HEADINGS:
+    if not line or direction not in HEADINGS:
         return []
-    span = (line[-1] - line[0]) / _HEADINGS[direction]
+    span = (line[-1] - line[0]) / HEADINGS[direction]
     return [] if abs(span.real) <= _LEAST_ALONG * abs(span) else line if span.real > 0 else line[::-1]
 
 

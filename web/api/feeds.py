@@ -20,7 +20,7 @@ from ...store.incidents import IncidentFilter
 from ...store.scope import GeoScope
 from ..site import Site
 from .listing import ScopeQuery
-from .routes import Routes
+from .routes import Routes, json_response
 
 _PRECISION_M = 200  # A junction is placed within this. A suburb is not.
 
@@ -67,8 +67,7 @@ def add_to(routes: Routes, site: Site) -> None:
 
         CIFS cannot say that a place is vague or a post invented, so it has only what lies on a surveyed road.
         """
-        listed = [{"incident": incident} for incident in _for_waze(site, query)]
-        return Response(json.encode({"incidents": listed}), media_type="application/json")
+        return json_response({"incidents": [{"incident": incident} for incident in _for_waze(site, query)]})
 
     def waze_feed_as_xml(query: Annotated[WazeQuery, Query()]) -> Response:
         """Gives the same incidents as /api/cifs.json, in the XML of Waze's cifsv2.xsd."""
@@ -137,5 +136,4 @@ def _feature(
 
 def _collection(site: Site, clock: int, features: list[dict[str, Any]]) -> Response:
     about = {"time": from_ms(clock) if clock else None, "attribution": site.region and site.region.credit}
-    collection = {"type": "FeatureCollection", **about, "features": features}
-    return Response(json.encode(collection), media_type="application/geo+json")
+    return json_response({"type": "FeatureCollection", **about, "features": features}, "application/geo+json")

@@ -1,4 +1,4 @@
-"""How a long list leaves the API: for a part of the city, and a page at a time or whole as a file."""
+"""What the list endpoints share: filtering by area, paging, and downloading as a file."""
 
 import os
 from collections.abc import Iterator, Sequence

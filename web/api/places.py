@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ...annotators.locator import Locator, spot_at
 from ...annotators.region import Region, names
+from ...annotators.region.atlas import METRES_PER_DEGREE, PIN_RADIUS_M
 from ...model.annotated import AnnotatedPost, Spot
 from ...model.errors import RoadpulseError
 from ...model.posts import Post
@@ -20,7 +21,6 @@ from ...store.search import Search
 from ..site import Site
 from .routes import RequestBody, Routes
 
-_PIN_RADIUS_M = 150
 _FROM_ROADS_M = 2000
 
 
@@ -78,7 +78,7 @@ def spot_of(site: Site, to: Somewhere) -> Spot:
         spot = _spot_on_land(site.region, to.lat, to.lon) if site.region else None
         if spot is None or to.name:
             return Spot(
-                to.name or f"{to.lat:.4f}, {to.lon:.4f}", to.lat, to.lon, _PIN_RADIUS_M, None, spot and spot.road
+                to.name or f"{to.lat:.4f}, {to.lon:.4f}", to.lat, to.lon, PIN_RADIUS_M, None, spot and spot.road
             )
         return spot
     if not to.name or to.lat is not None or to.lon is not None:
@@ -92,7 +92,7 @@ def refuse_the_sea(region: Region, lat: float, lon: float) -> None:
 
     land = (each for each in region.basemap()["features"] if each["properties"]["kind"] == "land")
     coasts = [Polygon(ring) for each in land for ring in each["geometry"]["coordinates"]]
-    if coasts and min(coast.distance(Point(lon, lat)) for coast in coasts) * 111_000 > region.atlas.error_m:
+    if coasts and min(coast.distance(Point(lon, lat)) for coast in coasts) * METRES_PER_DEGREE > region.atlas.error_m:
         raise RoadpulseError(f"That point is in the sea, or outside {region.title}.")
 
 
@@ -117,7 +117,7 @@ def _spot_named(region: Region, name: str) -> Spot:
     cas = Cas(Post(id="1", text=place.name), annotations=[Place(0, len(place.name))])
     Locator(region).process([cas])
     located = (spot for spot in to_annotated_post(cas).locations if spot.name == place.name)
-    return next(located, Spot(place.name, place.lat, place.lon, _PIN_RADIUS_M, None))
+    return next(located, Spot(place.name, place.lat, place.lon, PIN_RADIUS_M, None))
 
 
 def _as_written(text: str, line: str) -> str:

@@ -55,9 +55,7 @@ class Routes:
             result = endpoint(**given)
             if isinstance(result, Response):
                 return result
-            if result is None:
-                return Response(status_code=204)
-            return Response(msgspec.json.encode(result), media_type="application/json")
+            return Response(status_code=204) if result is None else json_response(result)
 
         responses: dict[int | str, dict[str, Any]] = {400: {"description": "Refused", **_content(Refusal)}}
         if isinstance(answer, str):
@@ -88,6 +86,10 @@ class Routes:
         return document
 
 
+def json_response(value: object, media_type: str = "application/json") -> Response:
+    return Response(msgspec.json.encode(value), media_type=media_type)
+
+
 def _parameters_of(endpoint: Callable[..., Any]) -> list[str]:
     """Return the names that an endpoint takes in its query, also those of a model of parameters."""
     names: list[str] = []
@@ -101,7 +103,7 @@ def _parameters_of(endpoint: Callable[..., Any]) -> list[str]:
 
 async def _refuse_unknown(known: list[str], request: Request) -> None:
     """Refuse a parameter that would be ignored, since a filter that is ignored gives a wrong answer."""
-    for name in request.query_params.keys() - known:
+    for name in sorted(request.query_params.keys() - known):
         choices = f"Choose from: {', '.join(known)}." if known else "This request takes none."
         raise RoadpulseError(f"There is no parameter {name[:50]!a}. {choices}")
 

@@ -56,7 +56,7 @@ class RunningRules(Struct):
 
 
 class RulesCheck(Struct):
-    """`extension` has these rules as additions to the default ones, if they are a whole file that can be put so."""
+    """The faults in some rules. `extension` is a whole file rewritten as additions to the defaults, if it can be."""
 
     error: RulesFault | None
     warnings: list[RulesFault]
@@ -71,7 +71,7 @@ class RulesHistory(Struct):
 
 
 class PastRules(RulesVersion):
-    """`added` and `removed` are the lines in which they differ from the version before, with the defaults filled in."""
+    """One version of the rules, with the lines that were `added` and `removed` once the defaults are filled in."""
 
     text: str
     added: list[str]
@@ -79,7 +79,7 @@ class PastRules(RulesVersion):
 
 
 class TrialResult(backtest.BacktestResult, kw_only=True):
-    """`stored_by_rule` counts the alerts that were in fact raised between `since` and `until`, the span covered."""
+    """A backtest's result. `stored_by_rule` counts the alerts that were really raised between `since` and `until`."""
 
     stored_by_rule: dict[str, int]
 

@@ -86,7 +86,7 @@ class AlertQuery(Paging, ScopeQuery):
 
 
 class ReportPage(Struct):
-    """`heat` has a row for each weekday from Monday, and a column for each hour, in the region's zone."""
+    """A page of reports. `heat` has a row for each weekday from Monday, and a column for each local hour."""
 
     total: int
     reports: list[StoredPost]

@@ -65,7 +65,7 @@ class Label(Struct):
 
 
 class Way(Situation, kw_only=True):
-    """`behind` is true when the desk has a problem or its clock trails the time, so that this may be out of date."""
+    """What is on a watch's way. `behind` says that it may be out of date, since the desk has a problem or lags."""
 
     watch: Watch
     time: int

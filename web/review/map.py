@@ -10,12 +10,12 @@ import numpy as np
 import shapely
 
 from ...annotators.region import Region
+from ...annotators.region.atlas import METRES_PER_DEGREE
 from ...app.shapes import lines_of
 from ...model.watches import Watch
 from .figures import SpotTotal
 
 _WIDTH, _HEIGHT = 420, 450
-_METRES_PER_DEGREE = 111_195
 _MARGIN = 26
 _LEAST_METRES = 6000  # From the top to the bottom.
 _MOST_CIRCLES = 400
@@ -35,7 +35,7 @@ class Circle(NamedTuple):
 
 
 class Map:
-    """It shows where most incidents are. `places` has at least one, the worst first, and the first few get numbers."""
+    """The layout of a map of where most incidents are. `places` is not empty, and has the worst first."""
 
     width, height = _WIDTH, _HEIGHT
 
@@ -62,7 +62,7 @@ class Map:
     def _frame(self, points: np.ndarray, counts: Sequence[int], numbered: int) -> None:
         """Fit the frame to the bulk of the incidents, so that one in a far town does not shrink the city to a dot."""
         middle = np.median(np.repeat(points, counts, axis=0), axis=0)
-        metres = np.array([math.cos(math.radians(middle[1])), -1]) * _METRES_PER_DEGREE
+        metres = np.array([math.cos(math.radians(middle[1])), -1]) * METRES_PER_DEGREE
         distances = np.hypot(*((points - middle) * metres).T)
         reach = max(_LEAST_METRES, 2 * float(np.median(np.repeat(distances, counts))))
         near = points[distances <= np.where(np.arange(len(points)) < numbered, 2 * reach, reach)]

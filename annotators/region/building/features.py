@@ -1,4 +1,4 @@
-"""A named thing as a map file gives it, and what OpenStreetMap's tags say that it is and is called."""
+"""Turns OpenStreetMap's tags into features: named roads and places, each with a kind and a rank."""
 
 import math
 import re

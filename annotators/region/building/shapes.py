@@ -1,4 +1,4 @@
-"""Whole roads from the pieces that maps cut them into, and what lies near what. Only this module uses Shapely."""
+"""Geometry for building a region: joins a road's pieces, and finds what crosses or lies near what."""
 
 # Shapely's stubs leave the keyword arguments of its functions untyped.
 # pyright: reportUnknownMemberType=false

@@ -1,4 +1,4 @@
-"""The spot that two names mark out together: a crossing, a part of a road, or a place in a suburb."""
+"""Finds the spot that two names mean together: a crossing, a part of a road, or a place in a suburb."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -53,7 +53,7 @@ def best_meeting(
         ]
         if len(meetings) > 1 or first.compass or second.compass:  # Or else there is nothing to weigh or to rule out.
             meetings = [each._replace(cost=each.cost + _cost(atlas, first, second, each, guessed)) for each in meetings]
-        if meetings and any(meeting.cost < math.inf for meeting in meetings):
+        if any(meeting.cost < math.inf for meeting in meetings):
             if first.is_mark or second.is_mark:
                 meetings = _join_carriageways(meetings)
             best = meetings[0] if len(meetings) == 1 else _winner(atlas, meetings, context)
@@ -83,9 +83,8 @@ def _in_the_grid(gazetteer: Gazetteer, road: Toponym, side: Toponym, *, is_swapp
             other = MapSpot(spot.name.removeprefix(f"{one.name} at "), "road", spot.centre, spot.radius, spot.rank)
             meetings.append(Meeting(cost + gap / _METRES_A_COST, spot, *((other, one) if is_swapped else (one, other))))
     best = min(meetings, key=lambda meeting: meeting.cost, default=None)
-    return (
-        None if not best or any(each.cost < best.cost + _TOSS_UP and _apart(best, each) for each in meetings) else best
-    )
+    has_rival = best and any(each.cost < best.cost + _TOSS_UP and _apart(best, each) for each in meetings)
+    return None if has_rival else best
 
 
 def _pairings(

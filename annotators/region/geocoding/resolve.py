@@ -1,4 +1,4 @@
-"""From all the places of one post to the spots that they mean together."""
+"""Resolves all the places of one post into spots on the map."""
 
 from collections.abc import Sequence
 from itertools import pairwise, permutations
@@ -57,7 +57,7 @@ def resolve(
 
 
 class _Resolver:
-    """Uses up one post's toponyms: first as stretches, then in pairs that meet, then alone."""
+    """Places each of a post's toponyms once: as an end of a stretch, else in a pair that meets, else alone."""
 
     def __init__(
         self, gazetteer: Gazetteer, text: str, toponyms: list[Toponym], geotag: MapSpot | None, direction: str | None
@@ -181,11 +181,8 @@ class _Resolver:
             return
         # One end of a stretch, whose other end is unknown, says only roughly where it is.
         is_an_end = partner.place.role == "at" and toponym.place.role != "at"
-        if (
-            (spot.is_crossing or toponym.is_mark)
-            and is_an_end
-            and {each.place.role for each in self.here} >= {"from", "to"}
-        ):
+        is_exact = spot.is_crossing or toponym.is_mark
+        if is_exact and is_an_end and {each.place.role for each in self.here} >= {"from", "to"}:
             spot = replace(spot, radius=max(spot.radius, _UNSURE_M))
         heading = HEADINGS.get(self.direction or "", 0)
         if spot.is_crossing and (side := wording.side_of(self.text, toponym.place, heading)) is not None:
@@ -248,7 +245,7 @@ class _Resolver:
         return found
 
     def _stands_alone(self, toponym: Toponym) -> bool:
-        """Tell whether a name can be a location with no other to bear it out."""
+        """Tell whether a name may be placed with no other name to confirm it."""
         if toponym.is_mark:
             return all(each.is_mark for each in self.here) and toponym.match.key.startswith("exit")
         return not toponym.is_added or all(each.is_added or each.is_mark for each in self.here)
@@ -306,15 +303,12 @@ def _are_close(first: Toponym, second: Toponym) -> bool:
 
 def _end(meeting: Meeting) -> MapSpot:
     _, spot, _, place = meeting
-    return (
-        MapSpot(place.name, "junction", spot.centre, spot.radius, place.rank)
-        if place.kind in ("road", "junction")
-        else place
-    )
+    is_on_the_road = place.kind in ("road", "junction")
+    return MapSpot(place.name, "junction", spot.centre, spot.radius, place.rank) if is_on_the_road else place
 
 
 def _are_ends(start: MapSpot, end: MapSpot) -> bool:
-    """Tell whether two spots can end a stretch, which a road can only if it is short beside it."""
+    """Tell whether two spots can be the ends of a stretch. A road can only if it is much shorter than the stretch."""
     return all(spot.kind != "road" or spot.radius <= abs(start.centre - end.centre) / 2 for spot in (start, end))
 
 

@@ -86,9 +86,8 @@ def mend(gazetteer: Gazetteer, text: str, places: Sequence[Place]) -> list[Place
             spans = _cover(text, spans, start, end)
     elif not marks and len(known) == len(spans) and all(gazetteer.kind(span.text) != "road" for span in spans):
         return spans
-    spans = sorted(
-        [*spans, *marks, *(_addresses(text, spans) if "#" in text else ())], key=lambda span: span.place.start
-    )
+    addresses = _addresses(text, spans) if "#" in text else ()
+    spans = sorted([*spans, *marks, *addresses], key=lambda span: span.place.start)
     _add_compass(gazetteer, text, spans)
     _mend_roles(text, spans)
     return spans
@@ -173,7 +172,7 @@ def _without(text: str, span: PlaceSpan, marks: Sequence[PlaceSpan]) -> Iterator
 
 
 def _words(text: str, known: Sequence[PlaceSpan]) -> list[_Word]:
-    """Return the words outside the known places. Those in them are kept with no spelling, so they start no search."""
+    """Split a text into words. Those inside known places get no spelling, so that no search starts from them."""
     covered = {at for span in known for at in range(span.place.start, span.place.end)}
     return [
         _Word(

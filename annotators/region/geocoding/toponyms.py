@@ -26,6 +26,8 @@ _OFF_THE_ROAD_M = 2_000
 
 
 class Toponym(Struct, gc=False):
+    """One name in a post, with the features that it may mean."""
+
     place: Place
     sure: Sequence[MapSpot]  # What has this very name, the best known first.
     match: NameMatch = NameMatch()
@@ -106,7 +108,7 @@ def _look_up_all(
 
 
 def _around(atlas: Atlas, features: Sequence[int], anchors: Sequence[MapSpot]) -> list[MapSpot]:
-    """Pick, of the hundreds of Station Roads, the few that are near the post's plainer names."""
+    """Return the few namesakes, of perhaps hundreds of Station Roads, that are nearest to the anchors."""
     if len(features) > MOST_NEARBY and anchors:
         features = atlas.closest(features, anchors[:MOST_CANDIDATES], MOST_NEARBY)
     return [*map(atlas.spot, features[:MOST_CANDIDATES])]
@@ -126,13 +128,9 @@ def lookalikes(gazetteer: Gazetteer, toponym: Toponym, roads: Sequence[MapSpot])
     """Return what lies on these roads and has nearly this name, for a name that the region does not know."""
     atlas, street = gazetteer.atlas, toponym.match.street
     roads = [road for road in roads[:MOST_NEARBY] if road.kind == "road" and road.feature >= 0]
-    if (
-        not street
-        or not roads
-        or street.is_numbered
-        or street.is_route
-        or ((toponym.sure or toponym.is_added) and not street.types)
-    ):
+    if not street or not roads or street.is_numbered or street.is_route:
+        return []
+    if (toponym.sure or toponym.is_added) and not street.types:
         return []
     # One word with no street word is as likely a suburb that the map lacks.
     if street.types or len(street.core) > 1:
@@ -183,8 +181,8 @@ def drop_contradicted(atlas: Atlas, text: str, toponym: Toponym, post: Sequence[
         is_listed = joint in ("list", "and") or (joint == "comma" and first.role == second.role)
         is_listed |= first.level != second.level
         if not is_listed and second.start - first.end <= _LONGEST_PHRASE:
-            is_direction = other.place.role == "toward"
-            witnesses += [spot for spot in other.sure if spot.kind != "town" and not (is_direction and spot.rank < 3)]
+            best_rank = WELL_KNOWN if other.place.role == "toward" else 0  # People head for big places from afar.
+            witnesses += [spot for spot in other.sure if spot.kind != "town" and spot.rank >= best_rank]
 
     def is_borne_out(spot: MapSpot) -> bool:
         if spot.is_area:

@@ -1,4 +1,4 @@
-"""What the words around two places say about them, in any language that `words/` has."""
+"""Reads the words around places, such as "and", "corner" and "past", in any language that `words/` has."""
 
 import re
 from functools import lru_cache
@@ -49,7 +49,11 @@ def conjunction(between: str) -> Conjunction:
 
 
 def word_before(text: str, offset: int) -> str:
-    return "".join(TOKEN.findall(names.fold(text[max(offset - _NEARBY, 0) : offset]))[-1:])
+    return "".join(_tokens_before(text, offset)[-1:])
+
+
+def _tokens_before(text: str, offset: int) -> list[str]:
+    return TOKEN.findall(names.fold(text[max(offset - _NEARBY, 0) : offset]))
 
 
 def side_of(text: str, place: Place, heading: complex) -> complex | None:
@@ -74,7 +78,7 @@ def is_headed_for(text: str, place: Place) -> bool:
 
 def _words_before(text: str, offset: int) -> list[str]:
     """Return the last words before a place, less the articles that lead it."""
-    words: list[str] = TOKEN.findall(names.fold(text[max(offset - _NEARBY, 0) : offset]))
+    words = _tokens_before(text, offset)
     while words and words[-1] in _ARTICLES:
         words.pop()
     return words
