@@ -1,5 +1,6 @@
 """Turns the multilingual model's chances into annotations."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -26,6 +27,7 @@ _NO_LEVEL = 0.7  # The chance that "no level" needs. A new wording is more often
 _REPORT_HANDICAP, _TEMPERATURE = 2.5, 1.5  # Fitted on posts of cities that were left out of training.
 _JOINING = 3  # One name is more often cut in two than two are joined, so going on with a name counts this many times.
 _NO_PLACE = 0.15  # A name is dropped if its pieces have this chance, on average, of being outside any.
+_LETTER_AND_STOP = re.compile(r" \w\.\Z")  # The network takes "do Ó." for an abbreviation, such as "Vatan Cad.".
 _THAI = "\u0e00", "\u0e7f"
 
 Range = tuple[int, int]
@@ -127,7 +129,9 @@ def _places(text: str, chances: Chances) -> Iterator[Range]:
     for first, last in runs:
         while first < last and not text[starts[first]].isalnum():
             first += 1
-        while first < last and text[starts[last - 1]] in ".,-–/(:;#>":
+        while first < last and text[starts[last - 1]] in ",-–/(:;#>":
+            last -= 1
+        if first < last and _LETTER_AND_STOP.search(text, starts[first], chances.pieces.ends[last - 1]):
             last -= 1
         if first < last and sum(tag[OUTSIDE] for tag in tags[first:last]) < _NO_PLACE * (last - first):
             yield first, last

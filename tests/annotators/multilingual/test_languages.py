@@ -90,6 +90,10 @@ def test_a_place_ends_before_its_full_stop():
     assert [place.text for place in got.places] == ["Marginal Tietê", "Pte Freguesia do Ó"]
 
 
+def test_an_abbreviation_keeps_its_full_stop():
+    assert "Lale Cad." in [place.text for place in line("Lale Cad. yönünde kaza nedeniyle trafik yoğun").places]
+
+
 def test_each_place_has_its_own_level():
     [cas] = annotate(["Jl. Ijen macet parah, Jl. Kawi lancar"])
     levels = {cas.covered_text(place): place.level for place in cas.select(Place)}
