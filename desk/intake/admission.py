@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from ...model.annotated import AnnotatedPost
+from ...model.annotated import AnnotatedPost, Level, Spot
 from ...model.envelopes import Envelope
 from ...model.posts import account_name, split_credit
 from ...model.times import LAST_TIME, from_ms
@@ -150,8 +150,12 @@ class Admission:
             return False
         if copied or record.post.poster not in (None, record.post.author):
             return True
-        said = (self._last_words.get(spot.id) for spot in record.post.locations)
-        return not any(last and earlier.created < last.changed <= record.time for last in said)
+        # Some sources give times only to the minute, so the word to the contrary may bear the same time.
+        return not any(
+            earlier.created < last.changed or last.level != _level_at(spot, record.post)
+            for spot in record.post.locations
+            if (last := self._last_words.get(spot.id)) and earlier.created <= last.changed <= record.time
+        )
 
     def _amend(self, record: PostRecord) -> None:
         self.segments[-1].amendment = record
@@ -172,12 +176,15 @@ class Admission:
                     if is_outdated(record, spot.level, last):
                         record.outdated = [*record.outdated, spot.id]
                 elif is_shown:
-                    level = "clear" if post.status == "over" and not spot.level else spot.level
-                    self._last_words[spot.id] = last_word(record, level, last, self._trust)
+                    self._last_words[spot.id] = last_word(record, _level_at(spot, post), last, self._trust)
         if is_shown:
             self.shown.append(post)
             if (post.report or post.planned) and not record.late:
                 segment.counted.append(record)
+
+
+def _level_at(spot: Spot, post: AnnotatedPost) -> Level | None:
+    return "clear" if post.status == "over" and not spot.level else spot.level
 
 
 def _open(envelope: Envelope, latest: int, trust: Trust) -> _Opened:

@@ -90,6 +90,14 @@ def test_repeats_retweets_and_edits_are_one_report(desk_on, second, is_repeat, t
     assert len(heard.posts) == 2 - is_repeat
 
 
+@pytest.mark.parametrize("minutes", [(0, 5, 10), (0, 0, 10), (0, 0, 0)])
+def test_the_same_words_are_news_after_word_to_the_contrary_but_only_once(desk_on, minutes):
+    posts = zip((*minutes, 11), ("heavy", "clear", "heavy", "heavy"), "1234", strict=True)
+    with desk_on() as heard:
+        heard.play(*(said(minute, "agency", level, "Borella", id=id, text=level) for minute, level, id in posts))
+    assert [post.id for post in heard.posts] == ["1", "2", "3"]
+
+
 @pytest.mark.parametrize(("source", "posts"), [("x", 1), ("mastodon", 2)])
 def test_ids_belong_to_their_source(desk_on, source, posts):
     first, second = said(0, "a", "heavy", id="42", source="x"), said(1, "a", "heavy", original_id="42", source=source)
