@@ -75,7 +75,9 @@ export function startHistory() {
     view() === "history" && isTyped() && go(amended(Object.fromEntries(new FormData(form))), { replace: true });
   form.oninput = () => (clearTimeout(timer), (timer = setTimeout(submit, 200)));
   form.onsubmit = (event) => (event.preventDefault(), submit());
-  sheet.onscroll = () => listed?.query === query() && view() === "history" && (listed.anchor = position());
+  const notePosition = () => listed?.query === query() && view() === "history" && (listed.anchor = position());
+  sheet.onscroll = notePosition;
+  sheet.addEventListener("click", notePosition, { capture: true }); // A scroll is only told at the next frame.
   onRoute(() => {
     if (view() !== "history") return void nextSignal();
     for (const input of form.elements) {
