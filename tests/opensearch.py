@@ -68,12 +68,12 @@ class OpenSearch:
         return f"opensearch://127.0.0.1:{self.port}/{index}"
 
     def search(self, index, **body):
-        self.http.post(f"/{index}/_refresh")
-        return (
-            self.http.post(f"/{index}/_search?ignore_unavailable=true", json={"size": 10_000, **body})
-            .raise_for_status()
-            .json()
-        )
+        def ask():
+            self.http.post(f"/{index}/_refresh")
+            reply = self.http.post(f"/{index}/_search?ignore_unavailable=true", json={"size": 10_000, **body})
+            return reply.status_code != 503 and reply  # A new index's shard takes a moment to start.
+
+        return eventually(ask).raise_for_status().json()
 
     def documents(self, index, **body):
         return [hit["_source"] for hit in self.search(index, **body)["hits"]["hits"]]

@@ -37,7 +37,7 @@ LOCAL_COMMAND = re.compile(
     r"(echo .*\| )?roadpulse (annotate|replay|export|bulletin|report|watch|forget|cep|init|train|evaluate)"
     r"|roadpulse region search|echo .* > |sqlite3 "
 )
-NEEDS_MORE = re.compile(r"--(to|broker|ray|multilingual) |build/|\.xlsx")
+NEEDS_MORE = re.compile(r"--(to|broker|ray) |build/|\.xlsx")
 
 
 def text_of(page):
@@ -150,6 +150,7 @@ def readers_folder(tmp_path_factory):
         "places.csv": "name,lat,lon\nPangani,-1.269,36.837\nWestlands,-1.268,36.811\nNgong Road,-1.3,36.78\n",
         "posts.jsonl": json.dumps(post),
         "archive.jsonl": json.dumps(post),
+        "last-week.jsonl": json.dumps(post | {"id": "1", "created_at": "2025-02-26T02:00:00Z"}),
         "march/posts.csv": "time,Body\n2025-03-04 07:30,Huge jam at Borella\n",
         "labelled.jsonl": blocks(ROOT / "docs/annotators.md", "json")[0],
         "test.jsonl": blocks(ROOT / "docs/annotators.md", "json")[0],
@@ -168,7 +169,7 @@ def readers_folder(tmp_path_factory):
 
     for line in [
         "region build nairobi.region --from places.csv",
-        "replay posts.jsonl --no-serve --store roadpulse.db",
+        "replay last-week.jsonl posts.jsonl --no-serve --store roadpulse.db",
         "watch add school-run --place Borella",
         "annotate posts.jsonl --format xmi --output cases",
     ]:
@@ -183,6 +184,11 @@ def shell(line, folder):
     return subprocess.run(["bash", "-o", "pipefail", "-c", script], cwd=folder, capture_output=True, encoding="utf-8")
 
 
+def for_a_test(line):
+    """A replay must end by itself, and CI does not train the large model."""
+    return line.replace("roadpulse replay", "roadpulse replay --no-serve").replace(" --multilingual", "")
+
+
 def test_command_lines_run(readers_folder, tmp_path):
     require("sqlite3", "apt install sqlite3")
 
@@ -190,7 +196,9 @@ def test_command_lines_run(readers_folder, tmp_path):
         lines = [line for line in shell_lines(page) if LOCAL_COMMAND.match(line) and not NEEDS_MORE.search(line)]
         made_here = shutil.ignore_patterns("cases")  # An example makes this folder, which must be new.
         folder = shutil.copytree(readers_folder, tmp_path / page.parent.name / page.stem, ignore=made_here)
-        done = {line: shell(line.replace("roadpulse replay", "roadpulse replay --no-serve"), folder) for line in lines}
+        if any("watch add" in line for line in lines):
+            roadpulse("watch", "remove", "school-run", cwd=folder, check=True)
+        done = {line: shell(for_a_test(line), folder) for line in lines}
         return [(page.name, line, result.stderr) for line, result in done.items() if result.returncode]
 
     with ThreadPoolExecutor(2) as pool:
