@@ -86,8 +86,8 @@ def configured(*names: str) -> Callable[[Command], Command]:
 
         for name in reversed(names):
             kind, metavar, explanation = _OVERRIDES[name]
-            flag, multiple = f"--{name.replace('_', '-')}", explanation.endswith("Repeatable.")
-            click.option(flag, type=kind, metavar=metavar, multiple=multiple, help=explanation)(with_settings)
+            flag = f"--{name.replace('_', '-')}"
+            click.option(flag, type=kind, metavar=metavar, multiple=name == "relay", help=explanation)(with_settings)
         return click.option("--config", type=EXISTING_FILE, help="Settings: ./roadpulse.toml by default.")(
             with_settings
         )
