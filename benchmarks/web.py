@@ -13,7 +13,7 @@ import socket
 import statistics
 import time
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 
 import httpx
 from _matrix import LARGEST, SCRATCH, Peer, finish, heading, row, spread, timed
@@ -129,10 +129,9 @@ def websocket(folder):
             spread("A lone post, source to websocket", lone, "target 50 ms")
             with Crowd(int(run.url.rpartition(":")[2])) as crowd:
                 crowd.wait_for(b"Galle")
-                times = [
-                    crowd.time(lambda at=at: bluesky.post(f"Accident at {at}, heavy traffic"), b"crash reported")
-                    for at in PLACES[:ROUNDS]
-                ]
+                # Each has its own author, since the desk counts only a few posts of one account at a time.
+                crashes = [(f"Accident at {at}, heavy traffic", f"{at.lower()}.example.org") for at in PLACES[:ROUNDS]]
+                times = [crowd.time(partial(bluesky.post, *crash), b"crash reported") for crash in crashes]
     bare = bare_fan_out(alert)
     spread(f"An alert, source to the last of {CLIENTS:,} clients", times, "target 250 ms")
     ratio = statistics.median(times) / statistics.median(bare)
